@@ -1,0 +1,49 @@
+version: "2"
+linters:
+  default: standard
+  enable: [depguard, errorlint, gochecknoglobals, gochecknoinits, misspell, nolintlint, revive, unconvert, unparam]
+  settings:
+    misspell:
+      ignore-rules: [proviion]
+    staticcheck:
+      # Messages that playbooks match on keep Ansible's capitals and full stops.
+      checks: [all, -ST1005]
+    revive:
+      rules:
+        - name: exported
+          arguments: [disableStutteringCheck]
+        - name: package-comments
+        - name: context-as-argument
+        - name: indent-error-flow
+        - name: unused-parameter
+    depguard:
+      rules:
+        leaves:
+          files: ["**/internal/value/**", "**/internal/diag/**", "!$test"]
+          allow: [$gostd, github.com/slipway-project/slipway/internal/diag]
+        language-neutral:
+          files:
+            - "**/internal/{yaml,pyjson,pyre,jinja,shellwords,inventory,wire,remote,agent,host,lab}/**"
+            - "!**/internal/ansible/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/slipway-project/slipway/internal/ansible, desc: every language shares this package}
+            - {pkg: github.com/slipway-project/slipway/internal/cli, desc: commands sit on top}
+        agent-side:
+          files: ["**/internal/{wire,agent,host}/**", "**/internal/ansible/{module,modules}/**", "!$test"]
+          deny:
+            - {pkg: github.com/slipway-project/slipway/internal/remote, desc: the agent knows nothing of the controller}
+            - {pkg: github.com/slipway-project/slipway/internal/inventory, desc: the agent knows nothing of the controller}
+            - {pkg: github.com/slipway-project/slipway/internal/jinja, desc: nothing is rendered on a host}
+        no-ssh-in-languages:
+          files: ["**/internal/ansible/**", "!$test"]
+          deny:
+            - {pkg: golang.org/x/crypto/ssh, desc: reach hosts through the remote package}
+            - {pkg: github.com/slipway-project/slipway/internal/cli, desc: commands sit on top}
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

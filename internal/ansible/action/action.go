@@ -1,0 +1,54 @@
+// Package action holds the controller's side of each module: what happens before, or instead of,
+// a request to the host.
+package action
+
+import (
+	"context"
+	"io"
+
+	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/wire"
+)
+
+// Action is something that a task can name.
+type Action struct {
+	module.Spec
+	// Run returns the task's result. An error becomes a failed (or unreachable) result.
+	// A nil Run sends the arguments to the host's module of the same name.
+	Run func(ctx context.Context, task Task) (*value.Dict, error)
+}
+
+// Task is one attempt of a task on one host, as an action sees it.
+type Task interface {
+	// Args are the rendered arguments, the action's own to change. Their names have been checked
+	// against the Spec; aliases, types and defaults have not been applied.
+	Args() *value.Dict
+	Check() bool
+	Diff() bool
+	Verbosity() int
+	// HostName is inventory_hostname.
+	HostName() string
+	// Var returns a variable's rendered value.
+	Var(name string) (v value.Value, found bool, err error)
+	Warn(message string)
+
+	// Call runs the host module request.Op, filling in Check, Diff, Env and Dir.
+	Call(ctx context.Context, request *wire.Request) (*value.Dict, error)
+	// Raw runs a command line in the login shell (or executable), with become but with no agent.
+	Raw(ctx context.Context, command, executable string) (exitCode int, stdout, stderr string, err error)
+	// Becomes reports whether the task runs as another user.
+	Becomes() bool
+
+	// BaseDir is the playbook's folder.
+	BaseDir() string
+	// FindFile searches the role's and the play's folders, first in their subfolder kind
+	// ("files", "templates"). A trailing slash on name is kept. The error lists the places tried.
+	FindFile(kind, name string) (string, error)
+	// Open opens a file on the controller, decrypting it if it is a vault and decrypt is set.
+	Open(path string, decrypt bool) (io.ReadCloser, error)
+	// RenderFile renders a template file with the task's variables, those that describe the
+	// template (ansible_managed, template_path and so on) and extra. Each key of syntax is an
+	// option of the template module, such as trim_blocks or variable_start_string.
+	RenderFile(path string, syntax, extra *value.Dict) (string, error)
+}

@@ -1,0 +1,62 @@
+// Package module declares Ansible modules. One declaration drives validation, hints and reference pages.
+package module
+
+import (
+	"context"
+
+	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/wire"
+)
+
+// Type is what an option's value is converted to.
+type Type string
+
+// The option types, named as in Ansible's documentation.
+const (
+	Str   Type = "str"
+	Bool  Type = "bool"
+	Int   Type = "int"
+	Float Type = "float"
+	Path  Type = "path" // a str with ~ and $VARIABLES expanded on the host
+	List  Type = "list"
+	Dict  Type = "dict"
+	Raw   Type = "raw" // anything, unconverted
+)
+
+// Option is one of a module's parameters.
+type Option struct {
+	Name     string
+	Aliases  []string
+	Type     Type // Str if empty
+	Elements Type // of a List
+	Required bool
+	Default  value.Value
+	Choices  []string
+	Secret   bool
+	Doc      string
+}
+
+// Spec is all that is known of a module without running it.
+type Spec struct {
+	Name    string // without the collection
+	Summary string
+	Options []Option
+	// FreeForm modules take text that is not key=value, as the argument _raw_params.
+	FreeForm bool
+	// AnyOptions modules take names of the user's choosing, as set_fact does.
+	AnyOptions bool
+	// CheckMode modules can predict their result. The others are skipped under --check.
+	CheckMode bool
+}
+
+// Call is one run of a module on a host. Args are validated, converted and have their defaults.
+type Call struct {
+	*wire.Request
+}
+
+// Module is a module that runs in the agent.
+type Module struct {
+	Spec
+	// Run returns Ansible's result. An error becomes a failed result with that message.
+	Run func(ctx context.Context, call *Call) (*value.Dict, error)
+}

@@ -1,0 +1,37 @@
+// Package wire is the protocol between the controller and its agents. It knows no language.
+package wire
+
+import (
+	"context"
+	"io"
+
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// Request asks an agent to run one operation.
+type Request struct {
+	Op   string
+	Args *value.Dict
+	// Check asks what would change, without changing it. Diff asks for the states before and after.
+	Check, Diff bool
+	// Env holds NAME=value pairs laid over the agent's environment for this request alone.
+	Env []string
+	// Dir is the folder that relative paths start from. Empty means where the agent started.
+	Dir string
+	// Files are contents that the operation may read. Small ones travel with the request.
+	Files []File
+	// Sink receives what the operation streams back. The controller chooses it, never the host.
+	// In the agent it is always set, and fails if the controller gave none.
+	Sink io.Writer
+}
+
+// File is content on the controller. In the agent, Open streams it if it did not come along.
+type File struct {
+	Size int64
+	SHA1 string // in hex
+	Open func() (io.ReadCloser, error)
+}
+
+// Handler runs a request in the agent. Requests run concurrently. ctx ends when the controller
+// cancels the request or goes away. An error means that the operation could not be run at all.
+type Handler func(ctx context.Context, request *Request) (*value.Dict, error)
