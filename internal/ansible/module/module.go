@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/slipway-project/slipway/internal/value"
-	"github.com/slipway-project/slipway/internal/wire"
 )
 
 // Type is what an option's value is converted to.
@@ -47,16 +46,15 @@ type Spec struct {
 	AnyOptions bool
 	// CheckMode modules can predict their result. The others are skipped under --check.
 	CheckMode bool
-}
 
-// Call is one run of a module on a host. Args are validated, converted and have their defaults.
-type Call struct {
-	*wire.Request
+	// Each of these lists groups of option names.
+	MutuallyExclusive, RequiredTogether, RequiredOneOf [][]string
 }
 
 // Module is a module that runs in the agent.
 type Module struct {
 	Spec
-	// Run returns Ansible's result. An error becomes a failed result with that message.
+	// Run returns Ansible's result. An error becomes a failed result with that message, to which
+	// a result returned with it adds its keys.
 	Run func(ctx context.Context, call *Call) (*value.Dict, error)
 }
