@@ -247,7 +247,8 @@ func (t *translator) group(startsPattern bool) string {
 		t.pos += end + 1
 		return ""
 	case kind == 'P' && t.accept('<'):
-		at, name := t.pos, t.name('>')
+		at := t.pos
+		name := t.name('>')
 		if !isIdentifier(name) {
 			return t.fail(at, "bad character in group name '%s'", name)
 		}
@@ -256,7 +257,8 @@ func (t *translator) group(startsPattern bool) string {
 		}
 		return t.capture(name, start)
 	case kind == 'P' && t.accept('='):
-		at, name := t.pos, t.name(')')
+		at := t.pos
+		name := t.name(')')
 		return t.backReference(t.groupNamed(name, at), at)
 	case kind == '(':
 		return t.conditional(start)
@@ -310,7 +312,8 @@ func (t *translator) groupNamed(name string, at int) int {
 }
 
 func (t *translator) conditional(start int) string {
-	at, name := t.pos, t.name(')')
+	at := t.pos
+	name := t.name(')')
 	group, err := strconv.Atoi(name)
 	if err != nil {
 		group = t.groupNamed(name, at)
