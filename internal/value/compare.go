@@ -21,9 +21,13 @@ func Equal(a, b Value) bool {
 	if order, ok := compareNumbers(a, b); ok {
 		return order == 0 && !isNaN(a) && !isNaN(b)
 	}
+	a, b = plainTuple(a), plainTuple(b)
 	switch a := a.(type) {
 	case nil:
 		return b == nil
+	case *Undefined:
+		_, ok := b.(*Undefined)
+		return ok
 	case *List:
 		b, ok := b.(*List)
 		return ok && slices.EqualFunc(a.Items, b.Items, Equal)
@@ -32,7 +36,7 @@ func Equal(a, b Value) bool {
 		return ok && slices.EqualFunc(a, b, Equal)
 	case Time:
 		b, ok := b.(Time)
-		return ok && a.DateOnly == b.DateOnly && a.Aware == b.Aware && a.At.Equal(b.At)
+		return ok && a.DateOnly == b.DateOnly && a.Aware == b.Aware && a.instant().Equal(b.instant())
 	case Equaler:
 		return a.Equal(b)
 	case Mapping:
@@ -67,7 +71,12 @@ func Compare(op string, a, b Value) (int, error) {
 			return strings.Compare(s, t), nil
 		}
 	}
+	a, b = plainTuple(a), plainTuple(b)
 	switch a := a.(type) {
+	case Duration:
+		if b, ok := b.(Duration); ok {
+			return cmp.Compare(a, b), nil
+		}
 	case Bytes:
 		if b, ok := b.(Bytes); ok {
 			return cmp.Compare(a, b), nil
@@ -82,8 +91,11 @@ func Compare(op string, a, b Value) (int, error) {
 		}
 	case Time:
 		if b, ok := b.(Time); ok && a.DateOnly == b.DateOnly && a.Aware == b.Aware {
-			return a.At.Compare(b.At), nil
+			return a.instant().Compare(b.instant()), nil
 		}
+	}
+	if err := bothPresent(a, b); err != nil {
+		return 0, err
 	}
 	return 0, Errorf("TypeError", "'%s' not supported between instances of '%s' and '%s'", op, TypeName(a), TypeName(b))
 }

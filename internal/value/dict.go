@@ -259,8 +259,10 @@ func hashKey(key Value) string {
 // Hashable returns Python's TypeError if v cannot be a dict key or a set member.
 func Hashable(v Value) error {
 	switch v := v.(type) {
-	case *List, Mapping:
+	case *List, Mapping, *Set, *View:
 		return Errorf("TypeError", "unhashable type: '%s'", TypeName(v))
+	case *Undefined:
+		return Defined(v)
 	case Tuple:
 		for _, item := range v {
 			if err := Hashable(item); err != nil {

@@ -1,7 +1,7 @@
 // Package value holds data with Python's semantics, which every language that Slipway runs shares.
 //
 // A Value is one of: nil (None), bool, int64, *big.Int (only beyond int64), float64, string, Bytes,
-// *List, Tuple, *Dict, Time, *Undefined, or a type that implements Text, Mapping or Iterable.
+// *List, Tuple, *Dict, Time, Duration, *Undefined, or a type that implements Text, Mapping or Iterable.
 //
 // A Go string is always inert. Only a *Template is ever evaluated, and only loaders of the
 // operator's own files make one, so text from a host cannot become code.
@@ -92,6 +92,8 @@ type Undefined struct {
 	// Err is what using the value reports. It wraps an *Error of kind UndefinedError.
 	// It is a function because most undefined values are only tested, and hints cost time.
 	Err func() error
+	// Lenient marks one that prints as nothing, is false and iterates as empty.
+	Lenient bool
 }
 
 // Error is a Python exception.
@@ -128,6 +130,8 @@ func AsSlice(v Value) ([]Value, bool) {
 		return v.Items, true
 	case Tuple:
 		return v, true
+	case *NamedTuple:
+		return v.Items, true
 	}
 	return nil, false
 }
@@ -147,14 +151,19 @@ func Items(v Value) ([]Value, error) {
 	}
 	if s, ok := AsString(v); ok {
 		items := make([]Value, 0, len(s))
-		for _, r := range s {
-			items = append(items, string(r))
+		for _, char := range Chars(s) {
+			items = append(items, char)
 		}
 		return items, nil
 	}
 	switch v := v.(type) {
 	case Mapping:
 		return v.Keys(), nil
+	case Range:
+		if v.Len() > MaxItems {
+			return nil, tooLarge("a range", MaxItems, "items")
+		}
+		return slices.Collect(v.Iterate()), nil
 	case Iterable:
 		return slices.Collect(v.Iterate()), nil
 	case Bytes:
@@ -164,7 +173,7 @@ func Items(v Value) ([]Value, error) {
 		}
 		return items, nil
 	case *Undefined:
-		return nil, v.Err()
+		return nil, Defined(v)
 	}
 	return nil, Errorf("TypeError", "'%s' object is not iterable", TypeName(v))
 }
@@ -192,6 +201,8 @@ func Truthy(v Value) bool {
 		return v.Text() != ""
 	case Sized:
 		return v.Len() > 0
+	case Duration:
+		return v != 0
 	}
 	return true
 }
@@ -243,6 +254,8 @@ func DeepCopy(v Value) Value {
 			copied.entries[i].value = DeepCopy(copied.entries[i].value)
 		}
 		return copied
+	case *Set:
+		return v.Copy()
 	}
 	return v
 }
