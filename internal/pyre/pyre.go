@@ -40,6 +40,7 @@ const (
 // Regexp is a compiled pattern. It is safe for concurrent use.
 type Regexp struct {
 	pattern string
+	flags   Flags
 	bytes   bool
 	names   []string // by group number; "" if unnamed
 	// Each way of matching is its own program, compiled on first use.
@@ -52,11 +53,11 @@ func Compile(pattern string, flags Flags) (*Regexp, error) {
 	if re.bytes {
 		flags |= ASCII
 	}
-	translated, names, err := translate(re.decode(pattern).runes, flags)
-	if err != nil {
-		return nil, err
+	translated, parsed := translate(re.decode(pattern).runes, flags)
+	if parsed.err != nil {
+		return nil, parsed.err
 	}
-	re.names = names
+	re.names, re.flags = parsed.names, parsed.flags
 	re.search = lazyProgram(translated)
 	re.match = lazyProgram(`\A(?:` + translated + `)`)
 	re.fullMatch = lazyProgram(`\A(?:` + translated + `)\z`)
@@ -77,6 +78,9 @@ func lazyProgram(source string) func() (*regexp2.Regexp, error) {
 
 // String returns the pattern.
 func (re *Regexp) String() string { return re.pattern }
+
+// Flags returns the flags in force, with those that the pattern itself sets.
+func (re *Regexp) Flags() Flags { return re.flags }
 
 // NumGroups returns the number of capturing groups.
 func (re *Regexp) NumGroups() int { return len(re.names) - 1 }

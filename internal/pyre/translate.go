@@ -30,13 +30,13 @@ type translator struct {
 	err   error
 }
 
-func translate(pattern []rune, flags Flags) (source string, names []string, err error) {
-	t := &translator{in: pattern, flags: flags, names: []string{""}}
+func translate(pattern []rune, flags Flags) (source string, t *translator) {
+	t = &translator{in: pattern, flags: flags, names: []string{""}}
 	source = strings.Join(t.branches(), "|")
 	if !t.done() {
 		t.fail(t.pos, "unbalanced parenthesis")
 	}
-	return source, t.names, t.err
+	return source, t
 }
 
 func (t *translator) fail(at int, format string, args ...any) string {

@@ -1,12 +1,40 @@
 package action
 
-import "github.com/slipway-project/slipway/internal/ansible/modules"
+import (
+	"context"
+
+	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/modules"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// boundFunc is an action that gets its arguments converted, and with their defaults.
+type boundFunc func(ctx context.Context, task Task, args *value.Dict) (*value.Dict, error)
 
 // Builtin returns an action for every module that does its work on a host.
 func Builtin() []*Action {
-	var actions []*Action
+	controllerSide := map[string]boundFunc{
+		"copy": runCopy, "fetch": runFetch, "script": runScript, "shell": runShell,
+	}
+	actions := []*Action{newAction(rawSpec(), runRaw), newAction(templateSpec(), runTemplate)}
 	for _, m := range modules.All() {
-		actions = append(actions, &Action{Spec: m.Spec})
+		actions = append(actions, newAction(m.Spec, controllerSide[m.Name]))
 	}
 	return actions
 }
+
+func newAction(spec module.Spec, run boundFunc) *Action {
+	a := &Action{Spec: spec}
+	if run != nil {
+		a.Run = func(ctx context.Context, task Task) (*value.Dict, error) {
+			args, err := spec.Bind(task.Args())
+			if err != nil {
+				return nil, err
+			}
+			return run(ctx, task, args)
+		}
+	}
+	return a
+}
+
+func isSet(args *value.Dict, option string) bool { return value.Truthy(args.Get(option)) }

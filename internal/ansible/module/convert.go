@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/pyjson"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -126,7 +127,7 @@ func toDict(v value.Value) (value.Value, error) {
 	case !ok:
 		return nil, fmt.Errorf("%s cannot be converted to a dict", className(v))
 	case strings.HasPrefix(s, "{"):
-		parsed, err := ParseJSON(s)
+		parsed, err := pyjson.Decode(s)
 		if err != nil {
 			return nil, errors.New("unable to evaluate string as dictionary")
 		}

@@ -4,15 +4,22 @@ package modules
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
+	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/host/process"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
 )
 
 // All returns every module that runs on a host.
 func All() []*module.Module {
-	return []*module.Module{pingModule()}
+	return []*module.Module{
+		blockInFileModule(), commandModule(), copyModule(), fetchModule(), fileModule(), findModule(),
+		lineInFileModule(), pingModule(), replaceModule(), scriptModule(), shellModule(),
+		slurpModule(), statModule(), tempfileModule(), waitForModule(),
+	}
 }
 
 // NewHandler returns a handler that runs the module that a request's Op names.
@@ -26,14 +33,80 @@ func NewHandler() wire.Handler {
 		if m == nil {
 			return nil, fmt.Errorf("this agent has no module '%s'", request.Op)
 		}
-		bound := *request
-		var err error
-		if bound.Args, err = m.Bind(request.Args); err == nil {
-			var result *value.Dict
-			if result, err = m.Run(ctx, &module.Call{Request: &bound}); err == nil {
-				return result, nil
+		return handle(ctx, m, *request), nil
+	}
+}
+
+func handle(ctx context.Context, m *module.Module, request wire.Request) *value.Dict {
+	args, err := m.Bind(request.Args)
+	if err != nil {
+		return failedResult(nil, err)
+	}
+	if request.Check && !m.CheckMode {
+		return value.DictOf("skipped", true, "changed", false, "msg", fmt.Sprintf("remote module (%s) does not support check mode", m.Name))
+	}
+	request.Args = args
+	expandPaths(&m.Spec, args, process.Environment{Vars: request.Env})
+	call := &module.Call{Request: &request}
+	result, err := runGuarded(ctx, m, call)
+	if err != nil {
+		result = failedResult(result, err)
+	}
+	if call.Warnings != nil {
+		result.Set("warnings", call.Warnings)
+	}
+	for _, option := range m.Options {
+		if secret := args.GetString(option.Name); option.Secret && secret != "" {
+			mask(result, secret)
+		}
+	}
+	return result
+}
+
+// runGuarded keeps a fault in one module from ending the agent, and every other request with it.
+func runGuarded(ctx context.Context, m *module.Module, call *module.Call) (result *value.Dict, err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			result = value.DictOf("exception", string(debug.Stack()))
+			err = fmt.Errorf("internal error in the %s module, please report it: %v", m.Name, fault)
+		}
+	}()
+	return m.Run(ctx, call)
+}
+
+func expandPaths(spec *module.Spec, args *value.Dict, env process.Environment) {
+	for _, option := range spec.Options {
+		switch given := args.Get(option.Name).(type) {
+		case string:
+			if option.Type == module.Path {
+				args.Set(option.Name, env.Expand(given))
+			}
+		case *value.List:
+			if option.Elements == module.Path {
+				for i, item := range given.Items {
+					given.Items[i] = env.Expand(value.Str(item))
+				}
 			}
 		}
-		return value.DictOf("failed", true, "msg", err.Error()), nil
 	}
+}
+
+// mask hides secret in every string of v, changing lists and dicts in place.
+func mask(v value.Value, secret string) value.Value {
+	switch v := v.(type) {
+	case string:
+		if v == secret {
+			return "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
+		}
+		return strings.ReplaceAll(v, secret, "********")
+	case *value.List:
+		for i, item := range v.Items {
+			v.Items[i] = mask(item, secret)
+		}
+	case *value.Dict:
+		for key, item := range v.All() {
+			v.Set(key, mask(item, secret))
+		}
+	}
+	return v
 }

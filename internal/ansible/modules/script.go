@@ -1,0 +1,96 @@
+package modules
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/host/files"
+	"github.com/slipway-project/slipway/internal/shellwords"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+func scriptModule() *module.Module {
+	return define(module.Spec{
+		Name: "script", Summary: "Send a script from the controller to the host, and run it there.", FreeForm: true, CheckMode: true,
+		Options: []module.Option{
+			{Name: "cmd", Doc: "The script's path and arguments, if they are not given as free-form text."},
+			{Name: "chdir", Doc: "The folder to run in, as an absolute path."},
+			{Name: "creates", Type: module.Path, Doc: "Do not run if this path exists."},
+			{Name: "removes", Type: module.Path, Doc: "Run only if this path exists."},
+			{Name: "executable", Doc: "The interpreter to run the script with."},
+			DecryptOption(),
+			{Name: "_name", Doc: "The script's file name."},
+			{Name: "_arguments", Doc: "The rest of the command line."},
+		},
+		RequiredOneOf: [][]string{{module.RawParams, "cmd"}},
+	}, runScript)
+}
+
+// DecryptOption declares the option of every module that reads a file on the controller.
+func DecryptOption() module.Option {
+	return module.Option{Name: "decrypt", Type: module.Bool, Default: true, Doc: "Decrypt a source file that is a vault."}
+}
+
+func runScript(t *task) (*value.Dict, error) {
+	skip := func(message string) (*value.Dict, error) {
+		return value.DictOf("changed", false, "skipped", true, "msg", message), nil
+	}
+	creates, removes, dir := t.Str("creates"), t.Str("removes"), t.Str("chdir")
+	switch {
+	case creates != "" && files.Glob(t.env.Dir, creates) != nil:
+		return skip(creates + " exists, matching creates option")
+	case removes != "" && files.Glob(t.env.Dir, removes) == nil:
+		return skip(removes + " does not exist, matching removes option")
+	case dir != "" && !filepath.IsAbs(dir):
+		return nil, fmt.Errorf("chdir %s must be an absolute path for a Unix-aware remote node", dir)
+	case t.Check && creates == "" && removes == "":
+		return skip("Check mode is not supported for this task.")
+	case t.Check:
+		return value.DictOf("changed", true), nil
+	}
+	if err := t.enter(dir); err != nil {
+		return nil, fmt.Errorf("Unable to change directory before execution: %w", err)
+	}
+	folder, err := t.executableFolder()
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(folder)
+	script := filepath.Join(folder, filepath.Base(t.Str("_name")))
+	if err := saveNew(script, 0o700, t.upload(0)); err != nil {
+		return nil, err
+	}
+	// Until every fork that began during the write has gone on to exec, the script is "busy".
+	syscall.ForkLock.Lock()
+	syscall.ForkLock.Unlock() //nolint:staticcheck // taking the lock is the wait
+	ran, err := t.env.Run(t.ctx, "/bin/sh", "-c", t.Str("executable")+" "+shellwords.Quote(script)+t.Str("_arguments"))
+	if err != nil {
+		return nil, err
+	}
+	return value.DictOf("changed", true, "rc", ran.Code, "stdout", ran.Stdout, "stderr", ran.Stderr), exitError(ran.Code)
+}
+
+// executableFolder makes a private folder on a file system that is not mounted noexec.
+func (t *task) executableFolder() (string, error) {
+	for _, parent := range []string{t.env.TempDir(), t.env.Get("HOME"), "/var/tmp", "/dev/shm"} {
+		folder, err := os.MkdirTemp(parent, ".slipway-")
+		if err != nil {
+			continue
+		}
+		probe := folder + "/.probe"
+		if os.WriteFile(probe, nil, 0o700) == nil && unix.Access(probe, unix.X_OK) == nil {
+			return filepath.Abs(folder)
+		}
+		os.RemoveAll(folder)
+	}
+	if t.Str("executable") != "" {
+		return os.MkdirTemp(t.env.TempDir(), ".slipway-")
+	}
+	return "", errors.New("found no folder where a script can be written and run; set TMPDIR in the task's environment")
+}

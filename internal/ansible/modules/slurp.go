@@ -1,0 +1,42 @@
+package modules
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io/fs"
+	"syscall"
+
+	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/host/files"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// slurpLimit keeps a file within one reply, once it is in base64.
+const slurpLimit = 32 << 20
+
+func slurpModule() *module.Module {
+	return define(module.Spec{
+		Name: "slurp", Summary: "Read a host's file into a variable, in base64.", CheckMode: true,
+		Options: []module.Option{{Name: "src", Aliases: []string{"path"}, Type: module.Path, Required: true, Doc: "The file to read."}},
+	}, func(t *task) (*value.Dict, error) {
+		source := t.Str("src")
+		content, err := files.Read(t.at(source), slurpLimit)
+		if err != nil {
+			return nil, readFailure(source, err)
+		}
+		return value.DictOf("content", base64.StdEncoding.EncodeToString([]byte(content)), "source", source, "encoding", "base64"), nil
+	})
+}
+
+func readFailure(source string, err error) error {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("file not found: %s", source)
+	case errors.Is(err, syscall.EACCES):
+		return fmt.Errorf("file is not readable: %s", source)
+	case errors.Is(err, syscall.EISDIR):
+		return fmt.Errorf("source is a directory and must be a file: %s", source)
+	}
+	return fmt.Errorf("unable to slurp file: %w", err)
+}

@@ -1,0 +1,118 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+)
+
+// MakeDirs creates dir and its missing parents, and gives the attributes to those it creates.
+// It returns them, outermost first.
+func (e *Editor) MakeDirs(ctx context.Context, dir string, want Attributes) (created []string, changes []Change, err error) {
+	if IsDir(dir) {
+		return nil, nil, nil
+	}
+	if parent, _ := Split(strings.TrimRight(dir, "/")); parent != dir && !Exists(parent) {
+		if created, changes, err = e.MakeDirs(ctx, parent, want); err != nil {
+			return created, changes, err
+		}
+	}
+	err = e.do(func() error {
+		if err := os.Mkdir(dir, 0o777); err != nil {
+			return err
+		}
+		changes, err = e.SetAttributes(ctx, dir, want)
+		return err
+	})
+	if errors.Is(err, fs.ErrExist) && IsDir(dir) {
+		return created, changes, nil
+	}
+	return append(created, dir), changes, err
+}
+
+// Create makes an empty file if there is none.
+func (e *Editor) Create(path string) error {
+	return e.do(func() error {
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
+		if err != nil {
+			return err
+		}
+		return file.Close()
+	})
+}
+
+// Remove deletes a file, a link, or a folder with all that it holds.
+func (e *Editor) Remove(path string) error {
+	if trimmed := strings.TrimRight(path, "/"); trimmed != path && IsLink(trimmed) {
+		return errors.New("Cannot call rmtree on a symbolic link")
+	}
+	return e.do(func() error { return os.RemoveAll(path) })
+}
+
+// Symlink makes path a symbolic link, in place of any file, link or empty folder.
+func (e *Editor) Symlink(target, path string) error {
+	return e.do(func() error { return link(os.Symlink, target, path) })
+}
+
+// HardLink makes path another name of target, in place of any file, link or empty folder.
+func (e *Editor) HardLink(target, path string) error {
+	return e.do(func() error { return link(os.Link, target, path) })
+}
+
+func link(create func(target, path string) error, target, path string) error {
+	old, _ := Lstat(path)
+	if old == nil {
+		return create(target, path)
+	}
+	dir, _ := Split(strings.TrimRight(path, "/"))
+	staged := tempName(dir)
+	if err := create(target, staged); err != nil {
+		return err
+	}
+	defer os.Remove(staged)
+	if old.IsDir() {
+		if err := os.Remove(path); err != nil {
+			return err
+		}
+	}
+	return os.Rename(staged, path)
+}
+
+// Walk visits everything below dir, parents first. With follow it also visits what links lead to,
+// each folder once.
+func Walk(ctx context.Context, dir string, follow bool, visit func(path string, info *Info) error) error {
+	seen := map[string]bool{}
+	var enter func(path string, isTop bool) error
+	enter = func(path string, isTop bool) error {
+		info, err := Lstat(path)
+		if IsMissing(err) {
+			return nil
+		} else if err = errors.Join(err, ctx.Err()); err != nil {
+			return err
+		}
+		if !isTop {
+			if err := visit(path, info); err != nil {
+				return err
+			}
+		}
+		if info.IsLink() && (follow || isTop) && Exists(path) {
+			return enter(RealPath(path), isTop)
+		}
+		if !info.IsDir() || seen[path] {
+			return nil
+		}
+		if follow {
+			seen[path] = true
+		}
+		entries, err := os.ReadDir(path)
+		for _, entry := range entries {
+			if err == nil {
+				err = enter(Join(path, entry.Name()), false)
+			}
+		}
+		return err
+	}
+	return enter(dir, true)
+}

@@ -1,0 +1,229 @@
+package files
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Replacement says how a file gets new contents.
+type Replacement struct {
+	// Write produces the contents. If it fails, the file stays as it was.
+	Write func(io.Writer) error
+	// Attributes are laid over the old file's, before the contents become visible.
+	Attributes Attributes
+	// Validate may refuse the finished contents, which it is shown under a temporary name.
+	Validate func(path string) error
+	Backup   bool
+	// InPlace allows a write that is not atomic where a rename is impossible, as for a bind mount.
+	InPlace bool
+	// Like, if set, gives its times, and in place of the old file's attributes its mode.
+	Like *Info
+}
+
+// Replaced tells what Replace did besides writing.
+type Replaced struct {
+	Backup  string
+	Changes []Change
+}
+
+// FromText returns a Replacement.Write for text.
+func FromText(text string) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	}
+}
+
+// FromFile returns a Replacement.Write that copies a file.
+func FromFile(path string) func(io.Writer) error {
+	return func(w io.Writer) error {
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		_, err = io.Copy(w, file)
+		return err
+	}
+}
+
+// tempName is hidden and has no extension, so that nothing that watches the folder picks it up.
+func tempName(dir string) string { return Join(dir, ".slipway-"+rand.Text()[:12]) }
+
+// Replace gives path new contents atomically. The file keeps its owner, mode and extended
+// attributes. A link at path is itself replaced.
+func (e *Editor) Replace(ctx context.Context, path string, r Replacement) (done Replaced, err error) {
+	old, _ := Lstat(path)
+	if old.IsLink() {
+		old = nil
+	}
+	if e.Check {
+		if old != nil {
+			done.Changes, err = e.SetAttributes(ctx, path, r.Attributes)
+		}
+		return done, err
+	}
+	staged, beside, err := e.stage(path, r, old != nil)
+	if staged != "" {
+		defer os.Remove(staged)
+	}
+	if err != nil {
+		return done, err
+	}
+	if err := e.baseAttributes(ctx, staged, path, old, r.Like); err != nil {
+		return done, err
+	}
+	early := r.Attributes
+	early.Flags = "" // an immutable file cannot be renamed
+	if done.Changes, err = e.setAttributes(ctx, staged, path, early); err != nil {
+		return done, err
+	}
+	if r.Validate != nil {
+		if err := r.Validate(staged); err != nil {
+			return done, err
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return done, err
+	}
+	if r.Backup && Exists(path) {
+		if done.Backup, err = e.Backup(path); err != nil {
+			return done, err
+		}
+	}
+	late := Attributes{Flags: r.Attributes.Flags}
+	if beside {
+		err = os.Rename(staged, path)
+	}
+	if !beside || (err != nil && r.InPlace) {
+		err, late = overwrite(path, staged), r.Attributes
+	}
+	if err != nil {
+		return done, fmt.Errorf("Could not replace file %s: %w", path, err)
+	}
+	changes, err := e.SetAttributes(ctx, path, late)
+	done.Changes = append(done.Changes, changes...)
+	return done, err
+}
+
+// stage writes the new contents to a private file, beside path if possible.
+func (e *Editor) stage(path string, r Replacement, replacing bool) (staged string, beside bool, err error) {
+	dir, name := Split(path)
+	extension := ""
+	if r.Validate != nil {
+		extension = filepath.Ext(name) // some validators choose a format by it
+	}
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
+	file, err := os.OpenFile(tempName(dir)+extension, flags, 0o600)
+	if beside = err == nil; !beside && r.InPlace {
+		file, err = os.OpenFile(tempName(e.Env.TempDir())+extension, flags, 0o600)
+	}
+	if err != nil {
+		return "", false, fmt.Errorf("The destination directory (%s) is not writable by the current user. Error was: %w", dir, err)
+	}
+	if err = r.Write(file); err == nil && replacing {
+		// Only here could a crash lose something that was there before.
+		if err = file.Sync(); errors.Is(err, unix.EINVAL) || errors.Is(err, unix.ENOTSUP) {
+			err = nil
+		}
+	}
+	if closeErr := file.Close(); err == nil {
+		err = closeErr
+	}
+	return file.Name(), beside, err
+}
+
+// baseAttributes gives a staged file what it has when nothing else is asked for.
+func (e *Editor) baseAttributes(ctx context.Context, staged, path string, old, like *Info) error {
+	if old != nil && like == nil {
+		return inherit(staged, path, old)
+	}
+	if SELinuxEnabled() {
+		// Without the policy's tool, the file keeps the label that its folder gave it.
+		if label, err := e.policyLabel(ctx, path); err == nil {
+			if _, err := e.setLabel(ctx, staged, path, label); err != nil {
+				return err
+			}
+		}
+	}
+	if like != nil {
+		if err := copyTimes(staged, like); err != nil {
+			return err
+		}
+	}
+	if old == nil {
+		return chmodIfAble(staged, 0o666&^Umask())
+	}
+	return chmodIfAble(staged, like.Permissions())
+}
+
+func copyTimes(path string, from *Info) error {
+	return os.Chtimes(path, time.Unix(from.Atim.Unix()), time.Unix(from.Mtim.Unix()))
+}
+
+func overwrite(path, from string) error {
+	_ = os.Chmod(from, 0o600) // it may have been given a mode that forbids reading
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+	if err != nil {
+		return err
+	}
+	return errors.Join(FromFile(from)(file), file.Close())
+}
+
+// Backup copies a file, with its attributes, to NAME.NUMBER.DATE@TIME~, and returns that name.
+func (e *Editor) Backup(path string) (string, error) {
+	source := RealPath(path)
+	info, err := Stat(source)
+	if err != nil || e.Check {
+		return "", err
+	}
+	stamp := time.Now().Format("2006-01-02@15:04:05")
+	// One agent can back a file up twice in a second, so its process ID is only a starting point.
+	for number := os.Getpid(); ; number++ {
+		backup := fmt.Sprintf("%s.%d.%s~", path, number, stamp)
+		file, err := os.OpenFile(backup, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if errors.Is(err, fs.ErrExist) {
+			continue
+		}
+		if err == nil {
+			if err = errors.Join(FromFile(source)(file), file.Close(), inherit(backup, source, info), copyTimes(backup, info)); err != nil {
+				os.Remove(backup)
+			}
+		}
+		if err != nil {
+			return "", fmt.Errorf("Could not make backup of %s to %s: %w", path, backup, err)
+		}
+		return backup, nil
+	}
+}
+
+// LockEdits keeps other Slipway requests from editing files in path's folder, so that hosts that
+// delegate to one machine do not lose each other's lines. Other programs lock folders too, for as
+// long as they like, so after a while it goes ahead without the lock.
+func LockEdits(ctx context.Context, path string) (unlock func()) {
+	const patience = 10 * time.Second
+	dir, _ := Split(path)
+	folder, err := os.Open(dir)
+	if err != nil {
+		return func() {}
+	}
+	fd := int(folder.Fd())
+	for start := time.Now(); ctx.Err() == nil && time.Since(start) < patience; time.Sleep(time.Millisecond) {
+		if !errors.Is(unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
+			break
+		}
+	}
+	return func() {
+		_ = unix.Flock(fd, unix.LOCK_UN)
+		folder.Close()
+	}
+}
