@@ -1,0 +1,66 @@
+// Package agent is the process that runs on a host: it serves one controller on its standard streams.
+package agent
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/slipway-project/slipway/internal/wire"
+)
+
+// Serve speaks the protocol on stdin and stdout until the controller goes away or the process is
+// signalled. It returns the exit code.
+func Serve(handler wire.Handler) int {
+	if err := serve(handler); err != nil {
+		fmt.Fprintln(os.Stderr, "slipway agent:", err)
+		return 1
+	}
+	return 0
+}
+
+func serve(handler wire.Handler) error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// A closed pipe must not kill an operation halfway. Ignoring the signal would pass on to children.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	leaveTerminal()
+	fromController, toController, err := takeStreams()
+	if err != nil {
+		return err
+	}
+	return wire.Serve(ctx, fromController, toController, whileFresh(sessionFiles(), handler))
+}
+
+// takeStreams moves stdin and stdout out of the way, so that nothing else can disturb the protocol.
+func takeStreams() (in, out *os.File, err error) {
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer null.Close()
+	var taken [2]*os.File
+	for fd := range taken {
+		private, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3)
+		if err == nil {
+			err = unix.Dup2(int(null.Fd()), fd)
+		}
+		if err != nil {
+			return nil, nil, fmt.Errorf("cannot take over the standard streams: %w", err)
+		}
+		taken[fd] = os.NewFile(uintptr(private), "controller")
+	}
+	return taken[0], taken[1], nil
+}
+
+// leaveTerminal keeps commands from reaching the protocol through /dev/tty, where a terminal carries it.
+func leaveTerminal() {
+	// A session's leader would hang up on itself.
+	if session, err := unix.Getsid(0); err == nil && session != os.Getpid() {
+		_ = unix.IoctlSetInt(0, unix.TIOCNOTTY, 0) // fails when stdin is no terminal
+	}
+}

@@ -1,0 +1,118 @@
+package remote
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/shellwords"
+)
+
+var (
+	// suPrompt matches an unfinished line that asks for a password. su takes no prompt of our choosing,
+	// and speaks the host's language.
+	suPrompt = regexp.MustCompile(`(?i)(pass|kennwort|wachtwoord|contrase|senha|has[łl]o|heslo|jelsz|l[öo]senord|` +
+		`adgangskode|salasana|parol|lozinka|geslo|sandi|pasahitza|slaptažodis|mật khẩu|парол|лозинка|κωδικ|συνθηματ|` +
+		`סיסמה|ססמה|密码|密碼|口令|パスワード|암호|비밀번호|शब्दकूट|कूटशब्द)[^\n]*[:：] ?$`)
+	wantsTerminal   = regexp.MustCompile(`must have a tty|must be run from a terminal|must be a tty|terminal is required`)
+	wantsPassword   = regexp.MustCompile(`a password is required|authentication is required`)
+	refusedPassword = regexp.MustCompile(`(?i)authentication fail|incorrect password|su: sorry`)
+)
+
+func (b Become) active() bool { return b != Become{} }
+
+// String leaves out the password.
+func (b Become) String() string { return b.Method + " to " + b.User }
+
+func (b Become) withDefaults() Become {
+	if b.active() {
+		b.Method, b.User = cmp.Or(b.Method, "sudo"), cmp.Or(b.User, "root")
+	}
+	return b
+}
+
+func (b Become) validate() error {
+	switch {
+	case b.Method != "" && b.Method != "sudo" && b.Method != "su":
+		return diag.Errorf(diag.Pos{}, "the become method '%s' is not supported", b.Method).WithHint("use sudo or su")
+	case strings.HasPrefix(b.User, "-"):
+		return fmt.Errorf("'%s' is not a user's name", b.User)
+	case strings.ContainsAny(b.Password, "\n\x00"):
+		return fmt.Errorf("a become password cannot hold a line break")
+	}
+	if _, err := shellwords.Split(b.Flags); err != nil {
+		return fmt.Errorf("cannot read the become flags %q: %w", b.Flags, err)
+	}
+	return nil
+}
+
+func sudoPrompt(mark string) string { return "[" + mark + "] password:" }
+
+// wrap returns a script that runs script as the user, after printing the mark with the word "became".
+func (b Become) wrap(script, mark string) string {
+	inner := "/bin/sh -c " + shellwords.Quote("echo "+mark+" "+wordBecame+"; "+script)
+	program := cmp.Or(b.Program, "exec "+b.Method)
+	user := shellwords.Quote(b.User)
+	if b.Method == "su" {
+		return program + " " + b.Flags + " " + user + " -c " + shellwords.Quote("exec "+inner)
+	}
+	return program + " " + b.sudoFlags() + " -p " + shellwords.Quote(sudoPrompt(mark)) + " -u " + user + " " + inner
+}
+
+// sudoFlags makes sure that sudo asks for a password where we can hear it, and that it may ask if we have one.
+func (b Become) sudoFlags() string {
+	flags, _ := shellwords.Split(cmp.Or(b.Flags, "-H -S -n")) // validate has checked them
+	if b.Password != "" {
+		for i, flag := range flags {
+			if len(flag) > 1 && flag[0] == '-' && strings.Trim(flag[1:], "AbBEHikKnNPSs") == "" {
+				flags[i] = strings.ReplaceAll(flag, "n", "")
+			}
+		}
+		flags = slices.DeleteFunc(flags, func(flag string) bool { return flag == "-" || flag == "--non-interactive" })
+	}
+	if !slices.Contains(flags, "-S") && !slices.Contains(flags, "-A") {
+		flags = append(flags, "-S")
+	}
+	return shellwords.Join(flags)
+}
+
+// asks reports whether line, which is still unfinished, is the method's password prompt.
+func (b Become) asks(line, mark string) bool {
+	if b.Method == "su" {
+		return suPrompt.MatchString(line)
+	}
+	return strings.Contains(line, sudoPrompt(mark))
+}
+
+func (b Become) missingPassword() error {
+	return diag.Errorf(diag.Pos{}, "Missing %s password", b.Method).
+		WithHint("give the become password, or let this user run %s without one", b.Method)
+}
+
+func (b Become) wrongPassword() error {
+	whose := "the password of the user who logs in"
+	if b.Method == "su" {
+		whose = "the password of " + b.User
+	}
+	return diag.Errorf(diag.Pos{}, "Incorrect %s password", b.Method).WithHint("%s wants %s", b.Method, whose)
+}
+
+// needsTerminalError is a refusal that a terminal would overcome.
+type needsTerminalError struct{ error }
+
+// refusal explains why the method exited without running anything, from what it said.
+func (b Become) refusal(said string, gavePassword bool) error {
+	err := fmt.Errorf("cannot become %s through %s%s", b.User, b.Method, said)
+	switch {
+	case wantsTerminal.MatchString(said):
+		return needsTerminalError{err}
+	case !gavePassword && wantsPassword.MatchString(said):
+		return b.missingPassword()
+	case gavePassword && refusedPassword.MatchString(said):
+		return b.wrongPassword()
+	}
+	return err
+}

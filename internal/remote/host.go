@@ -1,0 +1,186 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/slipway-project/slipway/internal/remote/lazy"
+	"github.com/slipway-project/slipway/internal/remote/transport"
+	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/wire"
+)
+
+const (
+	// suspectAfter is how long an agent may sit idle before it is pinged ahead of a request. A host
+	// that lost power meanwhile is then redialled, where a request sent blindly would be in doubt.
+	suspectAfter = 5 * time.Second
+	// exitPatience is how long a process gets to exit once it has been told to, or has closed its output.
+	exitPatience = 2 * time.Second
+	// maxRestarts bounds the agents that are started for one request which none of them has run.
+	maxRestarts = 8
+)
+
+// host is one target's connection and agents.
+type host struct {
+	target   Target
+	dialer   *transport.Dialer
+	programs *agentPrograms
+
+	// open ends when the host is closed, and with it whatever is being started.
+	open  context.Context
+	close func()
+
+	connection lazy.Map[struct{}, transport.Conn]
+	agents     lazy.Map[Become, *runningAgent]
+	// processes counts the agents and commands that have yet to exit.
+	processes sync.WaitGroup
+	mu        sync.Mutex // orders additions to processes before the wait for them
+}
+
+// runningAgent is an agent that has greeted the controller.
+type runningAgent struct {
+	*wire.Client
+	conn    transport.Conn
+	session *session
+}
+
+func newHost(t Target, dialer *transport.Dialer, programs *agentPrograms) *host {
+	open, cancel := context.WithCancel(context.Background())
+	h := &host{target: t, dialer: dialer, programs: programs, open: open}
+	h.close = sync.OnceFunc(func() {
+		h.mu.Lock()
+		cancel()
+		h.mu.Unlock()
+		h.processes.Wait()
+		for _, conn := range h.connection.Drain() {
+			conn.Close()
+		}
+	})
+	return h
+}
+
+// hold keeps the connection open until processes.Done is called. It fails once the host is closing.
+func (h *host) hold() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.open.Err() != nil {
+		return errClosed
+	}
+	h.processes.Add(1)
+	return nil
+}
+
+func (h *host) connect(ctx context.Context) (transport.Conn, error) {
+	return h.connection.Get(ctx, struct{}{}, func() (transport.Conn, error) {
+		t := h.target
+		if t.Local {
+			return transport.Local(), nil
+		}
+		conn, err := h.dialer.Dial(h.open, transport.Destination{
+			Host: cmp.Or(t.Address, t.Name), Port: t.Port, User: t.User, Password: t.Password, KeyFile: t.KeyFile,
+			LeadingArgs: t.LeadingSSHArgs, Args: t.SSHArgs, Program: t.SSHProgram,
+			SkipHostKeyCheck: t.SkipHostKeyCheck, Timeout: t.Timeout, Retries: t.Retries,
+		})
+		if err != nil {
+			return nil, connectionError{err}
+		}
+		return conn, nil
+	})
+}
+
+// start runs command on the host. A connection that turns out to be dead is dialled again, once.
+func (h *host) start(ctx context.Context, command transport.Command) (transport.Conn, *transport.Process, error) {
+	for redialled := false; ; redialled = true {
+		conn, err := h.connect(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+		process, err := conn.Start(ctx, command)
+		switch {
+		case err == nil:
+			return conn, process, nil
+		case h.target.Local:
+			return nil, nil, agentError{err}
+		case redialled || conn.Usable() || ctx.Err() != nil:
+			return nil, nil, connectionError{err}
+		}
+	}
+}
+
+func (h *host) call(ctx context.Context, b Become, r *wire.Request) (*value.Dict, error) {
+	for range maxRestarts {
+		agent, err := h.agents.Get(ctx, b, func() (*runningAgent, error) { return h.startAgent(b) })
+		if err != nil {
+			return nil, err
+		}
+		if !h.target.Local && agent.Idle() > suspectAfter && !h.answers(ctx, agent) {
+			continue
+		}
+		result, err := agent.Call(ctx, r)
+		if _, isNonsense := errors.AsType[*wire.NonsenseError](err); isNonsense {
+			agent.Close()
+			return nil, agentError{fmt.Errorf("the agent's answer makes no sense: %w", err)}
+		}
+		if errors.Is(err, wire.ErrLost) {
+			return nil, agent.explainLoss()
+		}
+		if !errors.Is(err, wire.ErrNotRun) {
+			return result, err
+		}
+	}
+	return nil, agentError{fmt.Errorf("%d agents in a row stopped before they ran the request", maxRestarts)}
+}
+
+// answers pings the agent, and gives it up if it is silent, with its connection if that is silent too.
+func (h *host) answers(ctx context.Context, agent *runningAgent) bool {
+	limited, cancel := context.WithTimeout(ctx, h.target.timeout())
+	defer cancel()
+	err := agent.Ping(limited)
+	if err == nil || ctx.Err() != nil {
+		return true
+	}
+	agent.Close()
+	if errors.Is(err, context.DeadlineExceeded) {
+		agent.conn.Check(exitPatience)
+	}
+	return false
+}
+
+// startAgent also arranges for the agent to be stopped when the host is closed.
+func (h *host) startAgent(b Become) (*runningAgent, error) {
+	if err := h.hold(); err != nil {
+		return nil, err
+	}
+	agent, err := h.launch(b)
+	if err != nil {
+		h.processes.Done()
+		return nil, err
+	}
+	go func() {
+		defer h.processes.Done()
+		select {
+		case <-agent.Done():
+		case <-h.open.Done():
+		}
+		agent.Close()
+		agent.session.end()
+	}()
+	return agent, nil
+}
+
+// explainLoss tells a lost connection from an agent that died.
+func (a *runningAgent) explainLoss() error {
+	exitCode, err := a.session.wait()
+	if err == nil && !a.conn.Check(exitPatience) {
+		err = transport.ErrLost
+	}
+	if err != nil {
+		return connectionError{fmt.Errorf("%w during the request, which may or may not have run", err)}
+	}
+	return agentError{fmt.Errorf("the agent stopped with exit code %d during the request, which may or may not have run%s",
+		exitCode, a.session.lastWords())}
+}

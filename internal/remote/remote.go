@@ -1,0 +1,79 @@
+// Package remote reaches hosts: it connects, becomes another user, places the agent and talks to it.
+// It knows no language.
+package remote
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/slipway-project/slipway/internal/remote/agentbin"
+)
+
+// Target says how to reach a host. Equal targets share a connection, as do all local ones.
+type Target struct {
+	Local bool
+	// Name is the inventory's name for the host. It appears in messages, and keeps hosts apart.
+	Name string
+	// Address, Port and User come from the SSH configuration, or the defaults, when they are zero.
+	Address string
+	Port    int
+	User    string
+
+	Password, KeyFile string
+	// SSHArgs are options of the ssh command. As ssh takes the first value it meets, LeadingSSHArgs
+	// win over the fields of the target, and those win over SSHArgs.
+	LeadingSSHArgs, SSHArgs string
+	// SSHProgram, if set, is the ssh to use instead of the built-in client.
+	SSHProgram       string
+	SkipHostKeyCheck bool
+	// Timeout bounds each attempt to connect. Retries is how often a failed one is repeated.
+	Timeout time.Duration
+	Retries int
+	// TempDir is the first choice for the agent's folder. It may start with ~ or $HOME.
+	TempDir string
+	// NoTerminal makes Run do without the terminal that it otherwise asks an SSH server for.
+	NoTerminal bool
+}
+
+const defaultTimeout = 10 * time.Second
+
+func (t Target) timeout() time.Duration { return cmp.Or(t.Timeout, defaultTimeout) }
+
+func (t Target) label() string { return cmp.Or(t.Name, t.Address, "localhost") }
+
+// String names the target, and leaves out its password.
+func (t Target) String() string { return t.label() }
+
+// Become says which user to work as. The zero value stays the user who logged in.
+type Become struct {
+	// Method is "sudo", the default, or "su". User defaults to root.
+	Method, User, Password string
+	// Program and Flags are shell text that replaces the method's own command and default flags.
+	Program, Flags string
+}
+
+// AgentSource lists the agents that can be placed on hosts, one for each platform.
+type AgentSource []agentbin.Binary
+
+// Options are a Pool's settings.
+type Options struct {
+	// Agents defaults to the embedded ones, and to this program wherever none of those fits.
+	// By default, this program is also the local agent. An agent is started as "PROGRAM agent".
+	Agents AgentSource
+	// Warn is told of what a user should know but that stops nothing. It must be safe for concurrent use.
+	Warn func(message string)
+	// Ask puts a question to the user, such as a key's passphrase. It defaults to asking on the terminal.
+	Ask func(ctx context.Context, question string, secret bool) (string, error)
+}
+
+// UnreachableError means that a host could not be connected to or logged in to, or that the
+// connection was lost. A hint, if there is one, is a *diag.Error in its chain.
+type UnreachableError struct {
+	Host  string
+	Cause error
+}
+
+func (e *UnreachableError) Error() string { return "cannot reach " + e.Host + ": " + e.Cause.Error() }
+
+func (e *UnreachableError) Unwrap() error { return e.Cause }

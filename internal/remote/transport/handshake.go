@@ -1,0 +1,127 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/slipway-project/slipway/internal/remote/sshconfig"
+)
+
+// login is what the built-in client needs to reach one server.
+type login struct {
+	settings *sshconfig.Settings
+	password string
+	// jumpDepth is above zero for a jump host, which may ask the user for a password or a code.
+	jumpDepth int
+}
+
+func (d *Dialer) dialNative(ctx context.Context, l login) (*nativeConn, error) {
+	s := l.settings
+	hostKey, err := d.newHostKeyCheck(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	config, err := clientConfig(s, hostKey)
+	if err != nil {
+		return nil, err
+	}
+	config.AuthCallback = (&authentication{ctx: ctx, dialer: d, login: l, hostKey: hostKey}).next
+
+	var jump *nativeConn
+	if s.ProxyJump != "" {
+		if jump, err = d.jumpHost(ctx, l); err != nil {
+			return nil, err
+		}
+	}
+	server := d.gateFor(s, jump != nil)
+	if err := server.enter(ctx); err != nil {
+		return nil, err
+	}
+	defer server.leave()
+	stream, err := openStream(ctx, s, jump)
+	if err != nil {
+		return nil, err
+	}
+	if err := d.handshakes.enter(ctx); err != nil {
+		stream.Close()
+		return nil, err
+	}
+	defer d.handshakes.leave()
+	client, err := handshake(ctx, stream, s, config)
+	if err != nil {
+		return nil, err
+	}
+	if hostKey.distrusted {
+		s = new(*s)
+		s.ForwardSocket = ""
+	}
+	return newNativeConn(client, s), nil
+}
+
+func clientConfig(s *sshconfig.Settings, hostKey *hostKeyCheck) (*ssh.ClientConfig, error) {
+	safe, weak := ssh.SupportedAlgorithms(), ssh.InsecureAlgorithms()
+	config := &ssh.ClientConfig{
+		User:              s.User,
+		HostKeyCallback:   hostKey.verify,
+		HostKeyAlgorithms: hostKey.algorithms(),
+		Config: ssh.Config{
+			// These come cheapest first, and lack the sntrup761 that takes most of OpenSSH's own handshake.
+			KeyExchanges: s.KeyExchanges.Apply(safe.KeyExchanges, slices.Concat(safe.KeyExchanges, weak.KeyExchanges)),
+			Ciphers:      s.Ciphers.Apply(safe.Ciphers, slices.Concat(safe.Ciphers, weak.Ciphers)),
+			MACs:         s.MACs.Apply(safe.MACs, slices.Concat(safe.MACs, weak.MACs)),
+		},
+	}
+	// To the library, an empty list means its own defaults.
+	if min(len(config.KeyExchanges), len(config.Ciphers), len(config.MACs), len(config.HostKeyAlgorithms)) == 0 {
+		return nil, needsSystemError{errors.New("the configured algorithms")}
+	}
+	return config, nil
+}
+
+// handshake closes the stream if it fails.
+func handshake(ctx context.Context, stream net.Conn, s *sshconfig.Settings, config *ssh.ClientConfig) (*ssh.Client, error) {
+	var late, identified atomic.Bool
+	deadline := time.AfterFunc(connectTimeout(s), func() {
+		late.Store(true)
+		stream.Close()
+	})
+	defer deadline.Stop()
+	defer context.AfterFunc(ctx, func() { stream.Close() })()
+	verify := config.HostKeyCallback
+	config.HostKeyCallback = func(name string, from net.Addr, key ssh.PublicKey) error {
+		if !identified.Swap(true) {
+			deadline.Reset(loginPatience)
+		}
+		return verify(name, from, key)
+	}
+
+	conn, channels, requests, err := ssh.NewClientConn(stream, address(s), config)
+	if err == nil {
+		return ssh.NewClient(conn, channels, requests), nil
+	}
+	stream.Close()
+	if inner := errors.Unwrap(err); inner != nil && strings.HasPrefix(err.Error(), "ssh: handshake failed") {
+		err = inner
+	}
+	switch proxy, isProxied := stream.(*proxyStream); {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case late.Load():
+		return nil, networkError{fmt.Errorf("%s timed out during the SSH handshake", address(s))}
+	case is[*ssh.AlgorithmNegotiationError](err):
+		return nil, needsSystemError{err}
+	case identified.Load():
+		return nil, err
+	case isProxied:
+		return nil, proxy.failure(err)
+	}
+	return nil, busyError{fmt.Errorf("%s broke off the SSH handshake: %w", address(s), err)}
+}

@@ -1,0 +1,295 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// cancelGrace is how long a cancelled call waits for the agent to confirm that it has stopped.
+const cancelGrace = time.Second
+
+var (
+	// ErrNotRun means that the agent certainly did not run the request, so another agent may.
+	ErrNotRun = errors.New("the agent went away before it got the request")
+	// ErrLost means that the agent went away with the request, which may or may not have run.
+	ErrLost = errors.New("the agent went away")
+)
+
+// Client is the controller's end of the protocol. It is safe for concurrent use.
+type Client struct {
+	outgoing  chan []byte
+	closing   chan struct{}
+	close     func()
+	done      chan struct{}
+	err       error // why the agent is gone; set before done is closed
+	lastHeard atomic.Pointer[time.Time]
+
+	mu      sync.Mutex
+	lastID  uint32
+	calls   map[uint32]*call
+	streams map[uint32]*outgoingFile
+	retired bool
+}
+
+// call is a request that awaits its answer.
+type call struct {
+	files    []File
+	incoming chan frame
+	finished chan struct{}
+}
+
+// NewClient talks to an agent whose Greeting has been read already.
+func NewClient(fromAgent io.Reader, toAgent io.WriteCloser) *Client {
+	c := &Client{
+		outgoing: make(chan []byte),
+		closing:  make(chan struct{}),
+		done:     make(chan struct{}),
+		calls:    map[uint32]*call{},
+		streams:  map[uint32]*outgoingFile{},
+	}
+	c.close = sync.OnceFunc(func() { close(c.closing) })
+	c.lastHeard.Store(new(time.Now()))
+	go c.writeFrames(toAgent)
+	go func() {
+		c.err = c.readFrames(fromAgent)
+		close(c.done)
+	}()
+	return c
+}
+
+// Close tells the agent to cancel everything and exit. It does not wait: see Done.
+func (c *Client) Close() { c.close() }
+
+// Done is closed once the agent's output has ended, or has stopped making sense.
+func (c *Client) Done() <-chan struct{} { return c.done }
+
+// Usable reports whether the agent, as far as is known, takes further requests.
+func (c *Client) Usable() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.usable()
+}
+
+func (c *Client) usable() bool {
+	select {
+	case <-c.done:
+		return false
+	case <-c.closing:
+		return false
+	default:
+		return !c.retired
+	}
+}
+
+// Idle returns how long the agent has had nothing to do and nothing to say.
+func (c *Client) Idle() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.calls) > 0 {
+		return 0
+	}
+	return time.Since(*c.lastHeard.Load())
+}
+
+// Ping waits for a sign of life.
+func (c *Client) Ping(ctx context.Context) error {
+	_, err := c.exchange(ctx, framePing, make([]byte, headerSize), &Request{})
+	return err
+}
+
+// Call runs r in the agent. Besides the operation's own errors and ctx's, it can return
+// ErrNotRun, ErrLost or a *NonsenseError.
+func (c *Client) Call(ctx context.Context, r *Request) (*value.Dict, error) {
+	unsealed, err := encodeRequest(r)
+	if err != nil {
+		return nil, err
+	}
+	payload, err := c.exchange(ctx, frameRequest, unsealed, r)
+	if err != nil {
+		return nil, err
+	}
+	d := &decoder{rest: payload}
+	result := d.dict()
+	if err := d.finish(); err != nil {
+		return nil, &NonsenseError{Cause: err}
+	}
+	return result, nil
+}
+
+func (c *Client) exchange(ctx context.Context, kind frameKind, unsealed []byte, r *Request) ([]byte, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	pending := &call{files: r.Files, incoming: make(chan frame), finished: make(chan struct{})}
+	id, ok := c.register(pending)
+	if !ok {
+		return nil, ErrNotRun
+	}
+	defer c.unregister(id, pending)
+	if !c.send(seal(unsealed, kind, id), ctx.Done()) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		return nil, ErrNotRun
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			c.cancel(id, pending)
+			return nil, ctx.Err()
+		case <-c.done:
+			return nil, c.err
+		case f := <-pending.incoming:
+			if f.kind != frameSinkData {
+				return c.answer(f)
+			}
+			if err := writeToSink(r.Sink, f.payload); err != nil {
+				c.cancel(id, pending)
+				return nil, err
+			}
+		}
+	}
+}
+
+func writeToSink(sink io.Writer, data []byte) error {
+	if sink == nil {
+		return nonsense("the agent sent data that nobody asked for")
+	}
+	_, err := sink.Write(data)
+	return err
+}
+
+func (c *Client) answer(f frame) ([]byte, error) {
+	switch f.kind {
+	case frameFailure:
+		return nil, errors.New(string(f.payload))
+	case frameStale:
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.retired = true
+		return nil, ErrNotRun
+	default:
+		return f.payload, nil
+	}
+}
+
+// cancel stops a request, and gives it a moment so that it does not overlap the caller's next one.
+func (c *Client) cancel(id uint32, pending *call) {
+	go c.send(newFrame(frameCancel, id, nil), nil)
+	patience := time.After(cancelGrace)
+	for {
+		select {
+		case f := <-pending.incoming:
+			if f.kind != frameSinkData {
+				return
+			}
+		case <-patience:
+			return
+		case <-c.done:
+			return
+		}
+	}
+}
+
+func (c *Client) register(pending *call) (id uint32, ok bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.usable() {
+		return 0, false
+	}
+	c.lastID++
+	c.calls[c.lastID] = pending
+	return c.lastID, true
+}
+
+func (c *Client) unregister(id uint32, pending *call) {
+	close(pending.finished)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.calls, id)
+	if c.retired && len(c.calls) == 0 {
+		c.close()
+	}
+}
+
+// send reports whether the writer took the frame. If not, none of it was written.
+func (c *Client) send(sealed []byte, giveUp <-chan struct{}) bool {
+	select {
+	case c.outgoing <- sealed:
+		return true
+	case <-giveUp:
+	case <-c.closing:
+	case <-c.done:
+	}
+	return false
+}
+
+// writeFrames has a goroutine of its own, so that a host that stops reading blocks no caller.
+func (c *Client) writeFrames(toAgent io.WriteCloser) {
+	defer toAgent.Close()
+	defer c.close()
+	for {
+		select {
+		case sealed := <-c.outgoing:
+			if _, err := toAgent.Write(sealed); err != nil {
+				return
+			}
+		case <-c.closing:
+			_, _ = toAgent.Write(newFrame(frameGoodbye, 0, nil)) // it may be gone already
+			return
+		case <-c.done:
+			return
+		}
+	}
+}
+
+func (c *Client) readFrames(fromAgent io.Reader) error {
+	for {
+		f, err := readFrame(fromAgent)
+		if err == nil {
+			c.lastHeard.Store(new(time.Now()))
+			err = c.dispatch(f)
+		}
+		if _, isNonsense := errors.AsType[*NonsenseError](err); isNonsense {
+			return err
+		} else if err != nil {
+			return ErrLost
+		}
+	}
+}
+
+func (c *Client) dispatch(f frame) error {
+	switch f.kind {
+	case frameFileOpen:
+		return c.openFile(f)
+	case frameFileMore, frameFileClose:
+		c.steerFile(f)
+		return nil
+	case frameReply, frameFailure, frameStale, frameSinkData:
+		return c.deliver(f)
+	default:
+		return nonsense("the agent sent a message of kind %d, which only a controller sends", f.kind)
+	}
+}
+
+func (c *Client) deliver(f frame) error {
+	c.mu.Lock()
+	pending, neverSent := c.calls[f.id], f.id == 0 || f.id > c.lastID
+	c.mu.Unlock()
+	if neverSent {
+		return nonsense("the agent answered request %d, which was never sent", f.id)
+	}
+	if pending != nil { // else it was cancelled
+		select {
+		case pending.incoming <- f:
+		case <-pending.finished:
+		}
+	}
+	return nil
+}
