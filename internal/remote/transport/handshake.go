@@ -73,7 +73,7 @@ func clientConfig(s *sshconfig.Settings, hostKey *hostKeyCheck) (*ssh.ClientConf
 		HostKeyCallback:   hostKey.verify,
 		HostKeyAlgorithms: hostKey.algorithms(),
 		Config: ssh.Config{
-			// These come cheapest first, and lack the sntrup761 that takes most of OpenSSH's own handshake.
+			// ML-KEM and Curve25519 lead. Both cost far less than the sntrup761 that OpenSSH 9 prefers.
 			KeyExchanges: s.KeyExchanges.Apply(safe.KeyExchanges, slices.Concat(safe.KeyExchanges, weak.KeyExchanges)),
 			Ciphers:      s.Ciphers.Apply(safe.Ciphers, slices.Concat(safe.Ciphers, weak.Ciphers)),
 			MACs:         s.MACs.Apply(safe.MACs, slices.Concat(safe.MACs, weak.MACs)),

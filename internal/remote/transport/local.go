@@ -28,23 +28,29 @@ func (localConn) Start(_ context.Context, command Command) (*Process, error) {
 		return spawnOnTerminal(cmd)
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: command.OwnGroup}
-	return spawn(cmd, nil)
+	return spawn(cmd, pipeInput, nil)
 }
 
-// spawn starts a program on this machine, with pipes. judge, if set, may turn its exit code into an error.
-func spawn(cmd *exec.Cmd, judge func(exitCode int) error) (*Process, error) {
+// channelMaker makes a stream between this process and a child.
+type channelMaker func() (ours, theirs *os.File, err error)
+
+func pipeInput() (ours, theirs *os.File, err error) {
+	theirs, ours, err = os.Pipe()
+	return ours, theirs, err
+}
+
+// spawn starts a program on this machine, with its output on pipes. judge, if set, may turn its
+// exit code into an error.
+func spawn(cmd *exec.Cmd, input channelMaker, judge func(exitCode int) error) (*Process, error) {
 	var ours, theirs []*os.File
 	defer func() { closeFiles(theirs) }()
-	for fd := range 3 {
-		r, w, err := os.Pipe()
+	for _, open := range []channelMaker{input, os.Pipe, os.Pipe} {
+		ourEnd, theirEnd, err := open()
 		if err != nil {
 			closeFiles(ours)
 			return nil, err
 		}
-		if fd == 0 {
-			r, w = w, r
-		}
-		ours, theirs = append(ours, r), append(theirs, w)
+		ours, theirs = append(ours, ourEnd), append(theirs, theirEnd)
 	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs[0], theirs[1], theirs[2]
 	return supervise(cmd, &Process{Stdin: ours[0], Stdout: ours[1], Stderr: ours[2]}, ours, judge)

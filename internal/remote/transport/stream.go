@@ -124,7 +124,7 @@ type proxyStream struct {
 }
 
 func startProxy(command string) (net.Conn, error) {
-	process, err := spawn(exec.Command(cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "-c", "exec "+command), nil)
+	process, err := spawn(exec.Command(cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "-c", "exec "+command), pipeInput, nil)
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the ProxyCommand: %w", err)
 	}

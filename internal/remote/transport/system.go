@@ -17,6 +17,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/creack/pty"
+
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/remote/sshconfig"
 	"github.com/slipway-project/slipway/internal/shellwords"
@@ -125,7 +127,7 @@ func (c *systemConn) command(master string, terminal bool, line string) *exec.Cm
 func (c *systemConn) startAnchor(ctx context.Context, s *sshconfig.Settings) error {
 	script := fmt.Sprintf("while echo %s && read -r line; do :; done", anchorReply)
 	var err error
-	if c.anchor, err = spawn(c.command("auto", false, "exec /bin/sh -c "+shellwords.Quote(script)), nil); err != nil {
+	if c.anchor, err = spawn(c.command("auto", false, "exec /bin/sh -c "+shellwords.Quote(script)), pipeInput, nil); err != nil {
 		return err
 	}
 	stderr := collectComplaints(c.anchor.Stderr)
@@ -153,14 +155,18 @@ func (c *systemConn) Start(_ context.Context, command Command) (*Process, error)
 	if !c.Usable() {
 		return nil, ErrLost
 	}
-	process, err := spawn(c.command("no", command.Terminal, command.Line), func(exitCode int) error {
+	input := pipeInput
+	if command.Terminal {
+		input = pty.Open // ssh gives the remote terminal the settings of its stdin
+	}
+	process, err := spawn(c.command("no", command.Terminal, command.Line), input, func(exitCode int) error {
 		if exitCode == sshFailed && !c.Check(defaultTimeout) { // else it is the command's own
 			return ErrLost
 		}
 		return nil
 	})
-	if err == nil {
-		process.HasTerminal = command.Terminal
+	if err == nil && command.Terminal {
+		process.Stdin, process.HasTerminal = terminalInput{process.Stdin}, true
 	}
 	return process, err
 }

@@ -1,0 +1,106 @@
+package remote_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"testing"
+
+	"github.com/slipway-project/slipway/internal/remote"
+	"github.com/slipway-project/slipway/internal/remote/agentbin"
+	"github.com/slipway-project/slipway/internal/remote/sshtest"
+	"github.com/slipway-project/slipway/internal/wire"
+)
+
+// placedAgent returns the only file in dir's agent folder.
+func placedAgent(t *testing.T, dir string) (string, os.FileInfo) {
+	t.Helper()
+	files, _ := filepath.Glob(filepath.Join(dir, "*slipway*", "*"))
+	if len(files) != 1 {
+		t.Fatalf("the agent's folder holds %q", files)
+	}
+	info, err := os.Stat(files[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	return files[0], info
+}
+
+func TestAgentIsPlacedOncePrivatelyAndMendedIfDamaged(t *testing.T) {
+	target := startHost(t).Target()
+	target.TempDir = filepath.Join(t.TempDir(), "it's new")
+	pool := newPool(t)
+	var hosts sync.WaitGroup
+	for i := range 4 { // which share a file system
+		target := target
+		target.Name = fmt.Sprint("host", i)
+		hosts.Go(func() {
+			_, err := pool.Call(t.Context(), target, noBecome, &wire.Request{Op: "pid"})
+			expect(t, "error", err, nil)
+		})
+	}
+	hosts.Wait()
+	pool.Close()
+	path, placed := placedAgent(t, target.TempDir)
+	folder, _ := os.Stat(filepath.Dir(path))
+	expect(t, "modes", fmt.Sprint(folder.Mode(), " ", placed.Mode()), "drwx------ -rwx------")
+
+	pool = newPool(t)
+	sh(t, pool, target, noBecome, "true")
+	pool.Close()
+	_, reused := placedAgent(t, target.TempDir)
+	expect(t, "reused", os.SameFile(placed, reused), true)
+
+	for _, size := range []int64{0, 5000} {
+		expect(t, "truncate", os.Truncate(path, size), nil)
+		pool = newPool(t)
+		expect(t, "the agent's umask", sh(t, pool, target, noBecome, "umask") != "0077", true)
+		pool.Close()
+		_, mended := placedAgent(t, target.TempDir)
+		expect(t, "size", mended.Size(), placed.Size())
+	}
+}
+
+func TestLinkIsNotTakenForTheAgentsFolder(t *testing.T) {
+	host, elsewhere := sshtest.StartInProcess(t), t.TempDir()
+	target := host.Target()
+	target.TempDir = t.TempDir()
+	expect(t, "link", os.Symlink(elsewhere, filepath.Join(target.TempDir, fmt.Sprint("slipway-", os.Getuid()))), nil)
+	sh(t, newPool(t), target, noBecome, "true")
+	placedAgent(t, filepath.Join(host.Dir, "home"))
+	entries, _ := os.ReadDir(elsewhere)
+	expect(t, "files behind the link", len(entries), 0)
+}
+
+// scriptAgent is a compressed agent for this machine that is only a shell script.
+func scriptAgent(text string) remote.AgentSource {
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	fmt.Fprintf(packer, "#!/bin/sh\n%s\n", text)
+	packer.Close()
+	binary := agentbin.Compressed(runtime.GOARCH, packed.String(), "0123\n")
+	binary.OS = runtime.GOOS
+	return remote.AgentSource{binary}
+}
+
+func TestUselessAgents(t *testing.T) {
+	self, _ := os.Executable()
+	foreign := agentbin.File(self)
+	foreign.Arch = "vax"
+	host := startHost(t)
+	for phrase, source := range map[string]remote.AgentSource{
+		"has no agent for":     {foreign},
+		"libc.so.9: not found": scriptAgent("echo libc.so.9: not found >&2; exit 127"),
+		"makes no sense":       scriptAgent("echo " + wire.Greeting + "; head -c 1 >/dev/null; echo What a lovely day; cat >/dev/null"),
+		"printed more than":    scriptAgent("yes | head -c 2000000"),
+	} {
+		target := host.Target()
+		target.TempDir = t.TempDir()
+		_, err := newPoolWith(t, remote.Options{Agents: source}).Call(t.Context(), target, noBecome, &wire.Request{Op: "pid"})
+		expectFailure(t, err, false, "testhost", phrase)
+	}
+}
