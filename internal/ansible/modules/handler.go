@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/modules/setup"
 	"github.com/slipway-project/slipway/internal/host/process"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
@@ -17,7 +18,7 @@ import (
 func All() []*module.Module {
 	return []*module.Module{
 		blockInFileModule(), commandModule(), copyModule(), fetchModule(), fileModule(), findModule(),
-		lineInFileModule(), pingModule(), replaceModule(), scriptModule(), shellModule(),
+		lineInFileModule(), pingModule(), replaceModule(), scriptModule(), setup.Module(), shellModule(),
 		slurpModule(), statModule(), tempfileModule(), waitForModule(),
 	}
 }
