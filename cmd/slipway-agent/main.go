@@ -10,6 +10,9 @@ import (
 )
 
 func main() {
+	if len(os.Args) == 3 && os.Args[1] == "agent" && os.Args[2] == "job" {
+		os.Exit(modules.RunJob())
+	}
 	if len(os.Args) != 2 || os.Args[1] != "agent" {
 		fmt.Fprintln(os.Stderr, "This is Slipway's agent, which a controller starts. It is safe to delete.")
 		os.Exit(2)

@@ -14,7 +14,8 @@ type boundFunc func(ctx context.Context, task Task, args *value.Dict) (*value.Di
 // Builtin returns an action for every module that does its work on a host.
 func Builtin() []*Action {
 	controllerSide := map[string]boundFunc{
-		"copy": runCopy, "fetch": runFetch, "script": runScript, "shell": runShell,
+		"assemble": runAssemble, "copy": runCopy, "fetch": runFetch, "script": runScript, "shell": runShell,
+		"async_status": runAsyncStatus, "unarchive": runUnarchive, "uri": runURI,
 	}
 	actions := []*Action{newAction(rawSpec(), runRaw), newAction(templateSpec(), runTemplate)}
 	for _, m := range modules.All() {

@@ -82,3 +82,14 @@ func cutFirstWord(line string) (word, rest string, err error) {
 	}
 	return "", "", cmp.Or(err, errors.New("no script given"))
 }
+
+func runAsyncStatus(ctx context.Context, task Task, args *value.Dict) (*value.Dict, error) {
+	dir, found, err := task.Var("ansible_async_dir")
+	if err != nil {
+		return nil, err
+	}
+	if found && !task.Args().Has("_async_dir") {
+		args.Set("_async_dir", dir)
+	}
+	return task.Call(ctx, &wire.Request{Op: "async_status", Args: args})
+}

@@ -129,7 +129,7 @@ func (t *task) validate(path string) error {
 		argv[i] = strings.NewReplacer("%%", "%", "%s", filled).Replace(word)
 	}
 	result, err := t.env.Run(t.ctx, argv...)
-	if err == nil && result.Code != 0 {
+	if t.validation = &result; err == nil && result.Code != 0 {
 		return &rejection{result}
 	}
 	return err

@@ -17,16 +17,17 @@ import (
 // All returns every module that runs on a host.
 func All() []*module.Module {
 	return []*module.Module{
-		blockInFileModule(), commandModule(), copyModule(), fetchModule(), fileModule(), findModule(),
+		assembleModule(), asyncStatusModule(), blockInFileModule(), commandModule(), copyModule(), expectModule(),
+		fetchModule(), fileModule(), findModule(), getURLModule(), getentModule(), knownHostsModule(),
 		lineInFileModule(), pingModule(), replaceModule(), scriptModule(), setup.Module(), shellModule(),
-		slurpModule(), statModule(), tempfileModule(), waitForModule(),
+		slurpModule(), statModule(), tempfileModule(), unarchiveModule(), uriModule(), waitForModule(),
 	}
 }
 
 // NewHandler returns a handler that runs the module that a request's Op names.
 func NewHandler() wire.Handler {
 	byName := map[string]*module.Module{}
-	for _, m := range All() {
+	for _, m := range append(All(), asyncStartModule()) {
 		byName[m.Name] = m
 	}
 	return func(ctx context.Context, request *wire.Request) (*value.Dict, error) {

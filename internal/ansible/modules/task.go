@@ -24,6 +24,8 @@ type task struct {
 	ctx  context.Context
 	env  process.Environment
 	disk *files.Editor
+	// validation is what the validate command did, once it has run.
+	validation *process.Result
 }
 
 type runFunc func(*task) (*value.Dict, error)
@@ -58,11 +60,6 @@ func (t *task) regexp(option string, flags pyre.Flags) (*pyre.Regexp, error) {
 		return nil, fmt.Errorf("Invalid regular expression in %s: %w", option, err)
 	}
 	return re, nil
-}
-
-// run runs a program, with ~ and $VARIABLES expanded in its arguments as Ansible's modules do.
-func (t *task) run(argv ...string) (process.Result, error) {
-	return t.env.Run(t.ctx, t.expandAll(argv)...)
 }
 
 func (t *task) expandAll(words []string) []string {
@@ -120,4 +117,18 @@ func saveNew(path string, mode fs.FileMode, write func(io.Writer) error) error {
 		return err
 	}
 	return file.Close()
+}
+
+// spool returns what write produces as a file that has no name, and so cannot be left behind.
+func (t *task) spool(write func(io.Writer) error) (file *os.File, size int64, err error) {
+	if file, err = os.CreateTemp(t.env.TempDir(), ".slipway-"); err != nil {
+		return nil, 0, err
+	}
+	if err = errors.Join(os.Remove(file.Name()), write(file)); err == nil {
+		size, err = file.Seek(0, io.SeekCurrent)
+	}
+	if err != nil {
+		file.Close()
+	}
+	return file, size, err
 }
