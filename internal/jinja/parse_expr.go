@@ -444,6 +444,12 @@ func (p *parser) plugin(subject Expr, isTest bool) (node *Apply, hasBrackets boo
 func (p *parser) filter(subject Expr) Expr {
 	node, _ := p.plugin(subject, false)
 	p.template.mutates = p.template.mutates || node.Name == "attr"
+	if node.Name == "map" && len(node.Args) > 0 {
+		if mapped, ok := node.Args[0].(*Const); ok {
+			name, _ := mapped.Value.(string)
+			p.template.plugins = append(p.template.plugins, pluginUse{&Apply{At: mapped.At, Name: name}, true})
+		}
+	}
 	return node
 }
 

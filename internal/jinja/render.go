@@ -106,6 +106,9 @@ func (o *output) write(v value.Value) error {
 
 func (e *Env) newRenderer(t *Template, scope Scope, load Loader) *renderer {
 	r := &renderer{env: e, scope: scope, load: load, copies: t.mutates}
+	for i := 0; e.SeesIdentity != nil && !r.copies && i < len(t.plugins); i++ {
+		r.copies = e.SeesIdentity(t.plugins[i].node.Name)
+	}
 	r.out, r.globals = &r.top, r.firstGlobals[:0]
 	r.root.template, r.root.unit = t, &r.unit
 	return r

@@ -1,0 +1,214 @@
+// Package filters holds the filters and tests that Ansible adds to Jinja, and its changes to Jinja's own.
+package filters
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/slipway-project/slipway/internal/jinja"
+	"github.com/slipway-project/slipway/internal/pyre"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// Options choose between the two sets of rules.
+type Options struct {
+	// Modern selects the rules of ansible-core 2.19 and later.
+	Modern bool
+	// Warn hears each warning once. It may be nil.
+	Warn func(string)
+}
+
+// table holds filters or tests by name.
+type table = map[string]jinja.Func
+
+// plugins is what the filters and tests of one Env share.
+type plugins struct {
+	Options
+	patterns pyre.Cache
+	warned   sync.Map
+}
+
+// Install adds Ansible's filters and tests to env, which jinja.NewEnv made.
+func Install(env *jinja.Env, options Options) {
+	p := &plugins{Options: options}
+	for _, more := range []table{
+		p.logicFilters(), dataFilters(), textFilters(), p.regexFilters(), p.serialFilters(), pathFilters(),
+		setFilters(env.Filters["unique"]), combinatoricFilters(), numberFilters(), timeFilters(), secretFilters(), urlFilters(),
+	} {
+		maps.Copy(env.Filters, more)
+	}
+	for _, more := range []table{p.resultTests(), p.valueTests(), fileTests(), urlTests()} {
+		maps.Copy(env.Tests, more)
+		for name, test := range more {
+			if env.Filters[name] == nil {
+				env.Filters[name] = p.abandoned(test, fmt.Sprintf("Using tests as filters is no longer supported by Ansible. "+
+					"Instead of 'value | %s', write 'value is %[1]s'.", name))
+			}
+		}
+	}
+	installCollections(env)
+	for name, filter := range env.Filters {
+		env.Filters[name] = p.finishFilter(name, filter)
+	}
+	for name, test := range env.Tests {
+		env.Tests[name] = p.passUndefined(name, test)
+	}
+	env.CanonicalName = canonicalName
+	env.ExtraMethod = p.python2Method
+	env.SeesIdentity = func(name string) bool { return strings.HasSuffix(name, "_yaml") && strings.Contains(name, "to_") }
+}
+
+func canonicalName(name string) string {
+	for _, prefix := range []string{"ansible.builtin.", "ansible.legacy."} {
+		name = strings.TrimPrefix(name, prefix)
+	}
+	return name
+}
+
+func (p *plugins) warn(format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
+	if _, repeated := p.warned.LoadOrStore(message, true); !repeated && p.Warn != nil {
+		p.Warn(message)
+	}
+}
+
+// abandoned returns f with a warning.
+func (p *plugins) abandoned(f jinja.Func, advice string) jinja.Func {
+	return func(c *jinja.Call) (value.Value, error) {
+		p.warn("%s", advice)
+		return f(c)
+	}
+}
+
+// python2Method supplies the methods that dicts lost with Python 2.
+func (p *plugins) python2Method(receiver value.Value, name string) jinja.Func {
+	m, ok := receiver.(value.Mapping)
+	if !ok {
+		return nil
+	}
+	switch name {
+	case "iteritems", "iterkeys", "itervalues":
+		kind := strings.TrimPrefix(name, "iter")
+		return p.abandoned(func(c *jinja.Call) (value.Value, error) {
+			if err := c.Unpack(""); err != nil {
+				return nil, err
+			}
+			return jinja.ViewOf(m, kind)
+		}, fmt.Sprintf("Python 3 has no '%s()'. Write '%s()' instead.", name, kind))
+	case "has_key":
+		return p.abandoned(unary(func(key value.Value) (value.Value, error) { return value.Contains(m, key) }),
+			"Python 3 has no 'has_key()'. Write 'key in dict' instead.")
+	}
+	return nil
+}
+
+// finishFilter applies what Ansible does to every filter's result: what is lazy becomes a list, and
+// under the 2.18 rules the text from a serialising filter is never read back as data.
+func (p *plugins) finishFilter(name string, filter jinja.Func) jinja.Func {
+	verbatim := !p.Modern && slices.Contains([]string{"string", "to_json", "to_nice_json", "to_yaml", "to_nice_yaml"}, name)
+	return p.passUndefined(name, func(c *jinja.Call) (value.Value, error) {
+		result, err := filter(c)
+		if err != nil {
+			return nil, err
+		}
+		switch lazy := result.(type) {
+		case *value.Iterator:
+			return value.NewList(slices.Clone(lazy.Rest)...), nil
+		case *value.View, value.Range:
+			items, err := value.Items(lazy)
+			return value.NewList(slices.Clone(items)...), err
+		}
+		if verbatim {
+			return value.Verbatim(value.Str(result)), nil
+		}
+		return result, nil
+	})
+}
+
+// passUndefined applies the modern rule that a filter or test which meets an undefined value does
+// not fail, but is undefined itself.
+func (p *plugins) passUndefined(name string, f jinja.Func) jinja.Func {
+	if !p.Modern || name == "defined" || name == "undefined" {
+		return f
+	}
+	takesUndefined := slices.Contains([]string{"default", "d", "mandatory", "ternary", "type_debug"}, name)
+	return func(c *jinja.Call) (value.Value, error) {
+		if u := firstUndefined(c); u != nil && !takesUndefined {
+			return u, nil
+		}
+		result, err := f(c)
+		if err != nil && jinja.IsUndefined(err) {
+			return &value.Undefined{Err: func() error { return err }}, nil
+		}
+		return result, err
+	}
+}
+
+func firstUndefined(c *jinja.Call) *value.Undefined {
+	for _, arg := range c.Args {
+		if u, ok := arg.(*value.Undefined); ok && !u.Lenient {
+			return u
+		}
+	}
+	for _, arg := range c.Kwargs.All() {
+		if u, ok := arg.(*value.Undefined); ok && !u.Lenient {
+			return u
+		}
+	}
+	return nil
+}
+
+// unary makes a filter or test that takes nothing but its subject.
+func unary(f func(value.Value) (value.Value, error)) jinja.Func {
+	return func(c *jinja.Call) (value.Value, error) {
+		var v value.Value
+		if err := c.Unpack("value", &v); err != nil {
+			return nil, err
+		}
+		return f(v)
+	}
+}
+
+// onString makes a filter or test that takes nothing but a str.
+func onString[T any](f func(string) T) jinja.Func {
+	return func(c *jinja.Call) (value.Value, error) {
+		var s string
+		if err := c.Unpack("value", &s); err != nil {
+			return nil, err
+		}
+		return f(s), nil
+	}
+}
+
+// text is Ansible's to_text: bytes are decoded, and anything else is printed.
+func text(v value.Value) (string, error) {
+	if data, ok := v.(value.Bytes); ok {
+		return string(data), nil
+	}
+	return value.ToStr(v)
+}
+
+func filterError(format string, args ...any) error {
+	return value.Errorf("AnsibleFilterError", format, args...)
+}
+
+func typeError(format string, args ...any) error { return value.Errorf("TypeError", format, args...) }
+
+func class(v value.Value) string { return "<class '" + value.TypeName(v) + "'>" }
+
+func is[T any](v value.Value) bool {
+	_, ok := v.(T)
+	return ok
+}
+
+// asSequence returns the items of a list, a tuple or a range.
+func asSequence(v value.Value) ([]value.Value, bool) {
+	if is[value.Range](v) {
+		items, err := value.Items(v)
+		return items, err == nil
+	}
+	return value.AsSlice(v)
+}
