@@ -75,7 +75,7 @@ func serveConnection(conn net.Conn, config *ssh.ServerConfig, home string) {
 
 func serveSession(channel ssh.Channel, requests <-chan *ssh.Request, home string) {
 	env := []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
-	wantsTerminal := false
+	wantsTerminal, onLeaving := false, func() {}
 	for request := range requests {
 		var variable struct{ Name, Value string }
 		var command struct{ Line string }
@@ -91,7 +91,7 @@ func serveSession(channel ssh.Channel, requests <-chan *ssh.Request, home string
 			output, hangUp, err := startCommand(cmd, channel, wantsTerminal)
 			_ = request.Reply(err == nil, nil)
 			if err == nil {
-				defer hangUp()
+				onLeaving = hangUp
 				go reportExit(cmd, channel, output)
 			}
 			continue
@@ -100,6 +100,7 @@ func serveSession(channel ssh.Channel, requests <-chan *ssh.Request, home string
 		}
 		_ = request.Reply(ok, nil)
 	}
+	onLeaving()
 }
 
 // startCommand returns the streams to copy to the client, stdout first, and what to do when the client leaves.
