@@ -58,6 +58,9 @@ func Convert(t Type, v value.Value) (value.Value, error) {
 	case Dict:
 		return toDict(v)
 	}
+	if text, ok := value.AsString(v); ok {
+		return text, nil
+	}
 	return v, nil
 }
 

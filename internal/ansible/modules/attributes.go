@@ -46,6 +46,12 @@ func (t *task) attributesWith(mode value.Value) (want files.Attributes, err erro
 		Owner: t.Str("owner"), Group: t.Str("group"), Flags: t.Str("attributes"),
 		Label: files.Label{t.Str("seuser"), t.Str("serole"), t.Str("setype"), t.Str("selevel")},
 	}
+	// An empty name is usually a variable that was not set, and must not mean "leave it".
+	if t.Args.Get("owner") == "" {
+		return want, errors.New("chown failed: failed to look up user ")
+	} else if t.Args.Get("group") == "" {
+		return want, errors.New("chgrp failed: failed to look up group ")
+	}
 	switch mode := mode.(type) {
 	case nil:
 	case int64:

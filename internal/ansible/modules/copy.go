@@ -85,7 +85,7 @@ func copyFromController(t *task) (*value.Dict, error) {
 	for i, about := range uploads {
 		result, err := t.placeUpload(t.uploadedSource(i, about.(*value.Dict)), dest, t.Bool("follow") && len(folders) == 0)
 		if err != nil {
-			return nil, withKeys(err, "checksum", t.Files[i].SHA1)
+			return nil, err
 		}
 		if shown, ok := value.AsSlice(result.Get("diff")); ok {
 			diffs = append(diffs, shown...)
@@ -152,7 +152,7 @@ func (t *task) placeUpload(s source, dest string, follow bool) (*value.Dict, err
 	}
 	written, err := t.writeSource(s, e.path, e.want)
 	result.Update(written)
-	return t.describePath(result), err
+	return t.describePath(result), withKeys(err, "checksum", s.sha1)
 }
 
 // makeParents creates the folders above path, and reports whether any was missing.

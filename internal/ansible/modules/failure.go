@@ -39,6 +39,10 @@ func failedResult(partial *value.Dict, err error) *value.Dict {
 	return result
 }
 
+func skipped(reason string) *value.Dict {
+	return value.DictOf("changed", false, "skipped", true, "msg", reason)
+}
+
 // describe spells a failed system call as Python does, since playbooks match on that text.
 func describe(err error) string {
 	var errno syscall.Errno

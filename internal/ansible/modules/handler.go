@@ -45,7 +45,7 @@ func handle(ctx context.Context, m *module.Module, request wire.Request) *value.
 		return failedResult(nil, err)
 	}
 	if request.Check && !m.CheckMode {
-		return value.DictOf("skipped", true, "changed", false, "msg", fmt.Sprintf("remote module (%s) does not support check mode", m.Name))
+		return skipped(fmt.Sprintf("remote module (%s) does not support check mode", m.Name))
 	}
 	request.Args = args
 	expandPaths(&m.Spec, args, process.Environment{Vars: request.Env})

@@ -38,19 +38,16 @@ func DecryptOption() module.Option {
 }
 
 func runScript(t *task) (*value.Dict, error) {
-	skip := func(message string) (*value.Dict, error) {
-		return value.DictOf("changed", false, "skipped", true, "msg", message), nil
-	}
 	creates, removes, dir := t.Str("creates"), t.Str("removes"), t.Str("chdir")
 	switch {
 	case creates != "" && files.Glob(t.env.Dir, creates) != nil:
-		return skip(creates + " exists, matching creates option")
+		return skipped(creates + " exists, matching creates option"), nil
 	case removes != "" && files.Glob(t.env.Dir, removes) == nil:
-		return skip(removes + " does not exist, matching removes option")
+		return skipped(removes + " does not exist, matching removes option"), nil
 	case dir != "" && !filepath.IsAbs(dir):
 		return nil, fmt.Errorf("chdir %s must be an absolute path for a Unix-aware remote node", dir)
 	case t.Check && creates == "" && removes == "":
-		return skip("Check mode is not supported for this task.")
+		return skipped("Check mode is not supported for this task."), nil
 	case t.Check:
 		return value.DictOf("changed", true), nil
 	}

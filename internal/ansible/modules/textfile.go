@@ -31,6 +31,12 @@ func editText(edit func(*textFile) (*value.Dict, error)) runFunc {
 		if files.IsDir(f.real) {
 			return nil, withKeys(fmt.Errorf("Path %s is a directory !", f.path), "rc", 256)
 		}
+		// The lock is on the folder, so that comes first.
+		if dir, _ := files.Split(f.real); t.Bool("create") && t.Str("state") == "present" {
+			if _, _, err := t.disk.MakeDirs(t.ctx, dir, files.Attributes{}); err != nil {
+				return nil, fmt.Errorf("Error creating %s (%w)", dir, err)
+			}
+		}
 		defer files.LockEdits(t.ctx, f.real)()
 		var err error
 		f.contents, err = files.Read(f.real, files.ReadLimit)
@@ -63,11 +69,6 @@ func (f *textFile) save(contents, message string) (saved, error) {
 	var done files.Replaced
 	switch {
 	case message != "":
-		if dir, _ := files.Split(f.real); !f.exists {
-			if _, _, err := f.disk.MakeDirs(f.ctx, dir, files.Attributes{}); err != nil {
-				return saved{}, fmt.Errorf("Error creating %s (%w)", dir, err)
-			}
-		}
 		done, err = f.disk.Replace(f.ctx, f.real, f.replacement(want, files.FromText(contents)))
 	case f.exists:
 		done.Changes, err = f.setAttributes(f.real, want)

@@ -43,7 +43,7 @@ func unarchiveModule() *module.Module {
 
 func runUnarchive(t *task) (*value.Dict, error) {
 	if creates := t.Str("creates"); creates != "" && files.Glob(t.env.Dir, creates) != nil {
-		return value.DictOf("changed", false, "skipped", true, "msg", "skipped, since "+creates+" exists"), nil
+		return skipped("skipped, since "+creates+" exists"), nil
 	}
 	dest, err := filepath.Abs(t.at(t.Str("dest")))
 	if err != nil || !files.IsDir(dest) {
@@ -103,7 +103,7 @@ func (t *task) unpack(source, dest string) (*value.Dict, error) {
 		return nil, err
 	}
 	if t.Check && format != archive.Zip {
-		return value.DictOf("changed", false, "skipped", true, "msg", "remote module (unarchive) does not support check mode when using gtar"), nil
+		return skipped("remote module (unarchive) does not support check mode when using gtar"), nil
 	}
 	opened, err := archive.Open(t.ctx, format, archive.Job{
 		Env: t.env, Source: source, Dest: dest, Include: t.Strings("include"), Exclude: t.Strings("exclude"), Options: t.Strings("extra_opts"),

@@ -11,7 +11,7 @@ import (
 
 const labelAttribute = "security.selinux"
 
-// DefaultLabel, as a part of a Label, stands for what the policy gives the path.
+// DefaultLabel is the part of a Label that stands for what the policy gives the path.
 const DefaultLabel = "_default"
 
 // Label is an SELinux context: user, role, type and level. Empty parts are left alone.

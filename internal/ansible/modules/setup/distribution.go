@@ -72,11 +72,11 @@ func identify(p *probe) release {
 		major, _, _ := strings.Cut(version, ".")
 		return release{name: "MacOSX", version: strings.TrimSpace(version), major: major, codename: facts.Uname().Release}
 	}
-	about := p.OSRelease()
-	r := release{name: cmp.Or(about["NAME"], "OtherLinux"), version: about["VERSION_ID"], file: "/etc/os-release", variety: "NA"}
+	about, older := p.OSRelease(), p.Settings("/etc/lsb-release")
+	r := release{name: cmp.Or(about["NAME"], "OtherLinux"), version: cmp.Or(about["VERSION_ID"], older["DISTRIB_RELEASE"]), file: "/etc/os-release", variety: "NA"}
 	var stated bool
 	if r.codename, stated = about["VERSION_CODENAME"]; !stated {
-		r.codename = cmp.Or(about["UBUNTU_CODENAME"], inParentheses(about["VERSION"]), inParentheses(p.Read("/etc/redhat-release")), "NA")
+		r.codename = cmp.Or(about["UBUNTU_CODENAME"], inParentheses(about["VERSION"]), older["DISTRIB_CODENAME"], inParentheses(p.Read("/etc/redhat-release")), "NA")
 	}
 	for _, recognise := range []func(*probe, map[string]string, *release) bool{redHatLike, independent, suseLike, debianLike} {
 		if recognise(p, about, &r) {
@@ -95,6 +95,8 @@ func redHatLike(p *probe, about map[string]string, r *release) bool {
 		r.name, r.file, r.variety = "OracleLinux", "/etc/oracle-release", "OracleLinux"
 	case strings.Contains(centos, "CentOS Stream"):
 		r.name, r.codename, r.file, r.variety = "CentOS", "Stream", "/etc/centos-release", "CentOS"
+	case strings.Contains(centos, "TencentOS"):
+		r.name, r.file, r.variety = "TencentOS", "/etc/centos-release", "CentOS"
 	case banner != "":
 		r.name, r.file, r.variety = firstWord(banner), "/etc/redhat-release", "RedHat"
 		if strings.Contains(banner, "Red Hat") {
