@@ -50,7 +50,7 @@ func (r *renderer) item(f *frame, at At, of, key value.Value) (value.Value, erro
 		if v, found, err := m.Lookup(key); found || err != nil {
 			return v, err
 		}
-	} else if i, ok := asIndex(key); ok {
+	} else if i, ok := value.AsIndex(key); ok {
 		if v, found := element(of, i); found {
 			return v, nil
 		}
@@ -131,40 +131,6 @@ func byteOffset(s string, chars int) (offset int) {
 	return offset
 }
 
-// sliceIndexes returns the positions that [start:stop:step] picks from size items.
-func sliceIndexes(size int, start, stop, step value.Value) (value.Range, error) {
-	var numbers [3]int
-	for i, v := range [...]value.Value{start, stop, step} {
-		var ok bool
-		if numbers[i], ok = asIndex(v); !ok && v != nil {
-			if err := value.Defined(v); err != nil {
-				return value.Range{}, err
-			}
-			return value.Range{}, typeError("slice indices must be integers or None or have an __index__ method")
-		}
-	}
-	if step == nil {
-		numbers[2] = 1
-	} else if numbers[2] == 0 {
-		return value.Range{}, valueError("slice step cannot be zero")
-	}
-	low, high := 0, size
-	first, last := low, high
-	if numbers[2] < 0 {
-		low, high = -1, size-1
-		first, last = high, low
-	}
-	resolve := func(given value.Value, n, otherwise int) int64 {
-		if given == nil {
-			return int64(otherwise)
-		} else if n < 0 {
-			n += size
-		}
-		return int64(max(low, min(n, high)))
-	}
-	return value.Range{Start: resolve(start, numbers[0], first), Stop: resolve(stop, numbers[1], last), Step: int64(numbers[2])}, nil
-}
-
 func slice(of, start, stop, step value.Value) (value.Value, error) {
 	switch of.(type) {
 	case string, value.Text, value.Bytes, *value.List, value.Tuple, *value.NamedTuple, value.Range:
@@ -172,7 +138,7 @@ func slice(of, start, stop, step value.Value) (value.Value, error) {
 		return nil, typeError("'%s' object is not subscriptable", value.TypeName(of))
 	}
 	size, _ := value.Len(of)
-	indexes, err := sliceIndexes(size, start, stop, step)
+	indexes, err := value.SliceIndexes(size, start, stop, step)
 	if err != nil {
 		return nil, err
 	}

@@ -1,8 +1,6 @@
 package jinja
 
 import (
-	"math"
-	"math/big"
 	"slices"
 	"strings"
 
@@ -152,7 +150,7 @@ func (c *Call) store(target any, name string, v value.Value) (err error) {
 		*t, ok = value.AsString(v)
 		want = "str"
 	case *int:
-		*t, ok = asIndex(v)
+		*t, ok = value.AsIndex(v)
 		want = "int"
 	case *float64:
 		*t, ok = value.AsFloat(v)
@@ -167,14 +165,4 @@ func (c *Call) store(target any, name string, v value.Value) (err error) {
 		return typeError("%s() argument '%s' must be %s, not %s", c.Name, name, want, value.TypeName(v))
 	}
 	return err
-}
-
-// asIndex returns an int, with those that no index can reach brought within reach of arithmetic.
-func asIndex(v value.Value) (int, bool) {
-	const far = math.MaxInt / 4
-	if n, ok := v.(*big.Int); ok {
-		return n.Sign() * far, true
-	}
-	n, ok := value.AsInt(v)
-	return int(max(-far, min(n, far))), ok
 }

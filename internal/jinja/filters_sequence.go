@@ -1,7 +1,6 @@
 package jinja
 
 import (
-	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -138,22 +137,10 @@ func sumFilter(c *Call) (value.Value, error) {
 		return nil, typeError("sum() can't sum strings [use ''.join(seq) instead]")
 	}
 	items, err := c.attributes(items, path, nil)
-	// Like Python, carry what adding floats rounds away (Neumaier's summation).
-	lost := 0.0
-	for i := 0; err == nil && i < len(items); i++ {
-		sum, summing := total.(float64)
-		if x, ok := value.AsFloat(items[i]); ok && summing {
-			if math.Abs(sum) < math.Abs(x) {
-				sum, x = x, sum
-			}
-			lost += sum - (sum + x) + x
-		}
-		total, err = value.Binary("+", total, items[i])
+	if err != nil {
+		return nil, err
 	}
-	if sum, ok := total.(float64); ok && lost != 0 && !math.IsNaN(lost) && !math.IsInf(lost, 0) {
-		total = sum + lost
-	}
-	return total, err
+	return value.Sum(total, items)
 }
 
 func batchFilter(c *Call) (value.Value, error) {

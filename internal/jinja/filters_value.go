@@ -56,7 +56,7 @@ func intFilter(c *Call) (value.Value, error) {
 		if n, err := value.ToInt(v); !isKind(err, "TypeError", "ValueError") {
 			return n, err
 		}
-	} else if radix, ok := asIndex(base); ok {
+	} else if radix, ok := value.AsIndex(base); ok {
 		if n, err := value.ParseInt(s, radix); err == nil {
 			return n, nil
 		}
@@ -95,7 +95,7 @@ func roundFilter(c *Call) (value.Value, error) {
 	default:
 		return nil, argumentError("method must be common, ceil or floor")
 	}
-	digits, ok := asIndex(precision)
+	digits, ok := value.AsIndex(precision)
 	if !ok && precision != nil {
 		return nil, typeError("'%s' object cannot be interpreted as an integer", value.TypeName(precision))
 	}

@@ -21,7 +21,7 @@ func sequenceMethod(name string) method {
 		if err != nil {
 			return nil, err
 		}
-		bounds, err := sliceIndexes(len(items), start, stop, nil)
+		bounds, err := value.SliceIndexes(len(items), start, stop, nil)
 		if err != nil {
 			return nil, err
 		}

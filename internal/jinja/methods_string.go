@@ -169,8 +169,8 @@ func window(s string, start, end value.Value) (part string, offset int, valid bo
 	if start == nil && end == nil {
 		return s, 0, true, nil
 	}
-	bounds, err := sliceIndexes(utf8.RuneCountInString(s), start, end, nil)
-	asked, _ := asIndex(start)
+	bounds, err := value.SliceIndexes(utf8.RuneCountInString(s), start, end, nil)
+	asked, _ := value.AsIndex(start)
 	valid = bounds.Start <= bounds.Stop && asked <= int(bounds.Start)
 	return substring(s, int(bounds.Start), int(bounds.Stop)), int(bounds.Start), valid, err
 }

@@ -76,6 +76,27 @@ func Unary(op string, v Value) (Value, error) {
 	return nil, Errorf("TypeError", "bad operand type for unary %s: '%s'", op, TypeName(v))
 }
 
+// Sum is Python's sum, which carries what adding floats rounds away (Neumaier's summation).
+func Sum(total Value, items []Value) (_ Value, err error) {
+	lost := 0.0
+	for _, item := range items {
+		sum, summing := total.(float64)
+		if x, ok := AsFloat(item); ok && summing {
+			if math.Abs(sum) < math.Abs(x) {
+				sum, x = x, sum
+			}
+			lost += sum - (sum + x) + x
+		}
+		if total, err = Binary("+", total, item); err != nil {
+			return nil, err
+		}
+	}
+	if sum, ok := total.(float64); ok && lost != 0 && !math.IsNaN(lost) && !math.IsInf(lost, 0) {
+		return sum + lost, nil
+	}
+	return total, nil
+}
+
 // smallIntArithmetic handles the common cases that cannot overflow.
 func smallIntArithmetic(op string, x, y int64) (int64, bool) {
 	small := func(n int64, bits int) bool { return n > -1<<bits && n < 1<<bits }

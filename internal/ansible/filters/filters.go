@@ -49,7 +49,7 @@ func Install(env *jinja.Env, options Options) {
 			}
 		}
 	}
-	installCollections(env)
+	p.installCollections(env)
 	for name, filter := range env.Filters {
 		env.Filters[name] = p.finishFilter(name, filter)
 	}
