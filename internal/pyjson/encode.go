@@ -53,7 +53,7 @@ func Encode(v value.Value, options Options) (string, error) {
 // and keys that cannot be sorted keep their order. An indent of 0 gives one line.
 func Show(v value.Value, indent int) string {
 	options := Options{
-		Multiline: indent > 0, Indent: strings.Repeat(" ", indent), SortKeys: true, KeepUnicode: true, Default: showable,
+		Multiline: indent > 0, Indent: strings.Repeat(" ", indent), SortKeys: true, KeepUnicode: true, Default: AsText,
 	}
 	text, err := Encode(v, options)
 	if err != nil {
@@ -65,7 +65,8 @@ func Show(v value.Value, indent int) string {
 	return text
 }
 
-func showable(v value.Value) (value.Value, error) {
+// AsText is a Default that never fails: it gives a list for a collection, and text for the rest.
+func AsText(v value.Value) (value.Value, error) {
 	switch v := v.(type) {
 	case value.Time:
 		return v.ISO("T"), nil

@@ -46,7 +46,7 @@ func Load(file string) (*Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		if c.entries, err = ParseINI(string(data), c.File, true); err != nil {
+		if c.entries, err = ParseINI(string(data), c.File, INIOptions{InlineComments: true}); err != nil {
 			return nil, fmt.Errorf("Error reading config file (%s): %w", c.File, err)
 		}
 	}
@@ -110,6 +110,10 @@ func (c *Config) resolve(s Setting) error {
 			text, origin, base, pos = v, "env: "+name, "", diag.Pos{}
 		}
 	}
+	return c.set(s, text, origin, base, pos)
+}
+
+func (c *Config) set(s Setting, text, origin, base string, pos diag.Pos) error {
 	v, err := s.convert(text, base)
 	if usual, _ := s.convert(s.Default, ""); err == nil && s.Fixed && !value.Equal(v, usual) {
 		err = fmt.Errorf("Slipway supports only its default, %s", value.Repr(usual))
@@ -200,9 +204,9 @@ func (c *Config) Find(name string) (Resolved, bool) {
 	return r, ok
 }
 
-// Override gives a setting the value of a command-line flag.
-func (c *Config) Override(name string, v value.Value) {
-	c.values[name] = Resolved{c.must(name).Setting, value.From(v), "command line"}
+// Override gives a setting the text of a command-line flag.
+func (c *Config) Override(name, text string) error {
+	return c.set(c.must(name).Setting, text, "command line", "", diag.Pos{})
 }
 
 func (c *Config) must(name string) Resolved {

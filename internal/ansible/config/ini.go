@@ -13,16 +13,24 @@ var inlineComment = regexp.MustCompile(`\s;.*$`)
 type Entry struct {
 	Section, Key, Value string
 	Pos                 diag.Pos
+	// Bare marks a key that has no value at all.
+	Bare bool
 }
 
-// ParseINI reads the dialect of Python's configparser. Keys keep their case. With inlineComments,
-// a semicolon after a space ends the line.
-func ParseINI(text, file string, inlineComments bool) ([]Entry, error) {
+// INIOptions vary the dialect.
+type INIOptions struct {
+	// InlineComments lets a semicolon after a space end the line.
+	InlineComments bool
+	BareKeys       bool
+}
+
+// ParseINI reads the dialect of Python's configparser. Keys keep their case.
+func ParseINI(text, file string, options INIOptions) ([]Entry, error) {
 	var entries []Entry
 	section, indent := "", -1 // indent is that of the key which the next line may continue
 	for n, raw := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
 		pos := diag.Pos{File: file, Line: n + 1, Column: 1}
-		if inlineComments {
+		if options.InlineComments {
 			raw = inlineComment.ReplaceAllString(raw, "")
 		}
 		line := strings.TrimSpace(raw)
@@ -37,11 +45,13 @@ func ParseINI(text, file string, inlineComments bool) ([]Entry, error) {
 			section, indent = line[1:strings.LastIndexByte(line, ']')], -1
 		case section == "":
 			return nil, diag.Errorf(pos, "File contains no section headers").WithHint("start the file with a line such as [defaults]")
+		case at < 0 && options.BareKeys:
+			entries = append(entries, Entry{Section: section, Key: line, Pos: pos, Bare: true})
 		case at < 1:
 			return nil, diag.Errorf(pos, "Source contains parsing errors: this line is neither a [section] nor a setting").
 				WithHint("write 'name = value', or start a comment with #")
 		default:
-			entries = append(entries, Entry{section, strings.TrimSpace(line[:at]), strings.TrimSpace(line[at+1:]), pos})
+			entries = append(entries, Entry{Section: section, Key: strings.TrimSpace(line[:at]), Value: strings.TrimSpace(line[at+1:]), Pos: pos})
 			indent = depth
 		}
 	}

@@ -137,6 +137,7 @@ func Settings() []Setting {
 		{Name: "SSH_COMMON_ARGS", Env: "SSH_COMMON_ARGS", INI: "ssh_connection.ssh_common_args"},
 		{Name: "SSH_EXECUTABLE", Env: "SSH_EXECUTABLE", INI: "ssh_connection.ssh_executable"},
 		{Name: "SSH_EXTRA_ARGS", Env: "SSH_EXTRA_ARGS", INI: "ssh_connection.ssh_extra_args"},
+		{Name: "SSH_USETTY", Env: "SSH_USETTY", INI: "ssh_connection.usetty", Kind: Bool, Default: "true"},
 		{Name: "SSH_RETRIES", Env: "SSH_RETRIES", INI: "connection.retries ssh_connection.retries", Kind: Int, Default: "0"},
 
 		// Becoming another user

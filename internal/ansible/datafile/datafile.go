@@ -91,6 +91,15 @@ func (r *Reader) Load(path string) (*yaml.Node, error) {
 	return node, err
 }
 
+// Exists reports whether path is a file, without asking the system again about one that was loaded.
+func (r *Reader) Exists(path string) bool {
+	if _, loaded := r.parsed.Load(path); loaded {
+		return true
+	}
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
+}
+
 // LoadFresh parses a file as it is now.
 func (r *Reader) LoadFresh(path string) (*yaml.Node, error) {
 	data, _, err := r.Read(path)

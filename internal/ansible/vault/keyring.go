@@ -11,7 +11,6 @@ import (
 	"sync"
 
 	"github.com/slipway-project/slipway/internal/diag"
-	"github.com/slipway-project/slipway/internal/value"
 )
 
 // Secret is a password and its label.
@@ -89,19 +88,19 @@ func runPasswordScript(path, id string) ([]byte, error) {
 // Value is a !vault string, which is decrypted when it is first used.
 type Value struct {
 	Envelope string
-	open     func() (value.Value, error)
+	open     func() (string, error)
 }
 
 // NewValue returns the encrypted value found at pos.
 func (k *Keyring) NewValue(envelope string, pos diag.Pos) *Value {
-	return &Value{Envelope: envelope, open: sync.OnceValues(func() (value.Value, error) {
+	return &Value{Envelope: envelope, open: sync.OnceValues(func() (string, error) {
 		plain, _, err := k.Open([]byte(strings.TrimSpace(envelope)))
 		return string(plain), diag.At(pos, err)
 	})}
 }
 
-// Resolve returns the decrypted text.
-func (v *Value) Resolve() (value.Value, error) { return v.open() }
+// Open returns the decrypted text.
+func (v *Value) Open() (string, error) { return v.open() }
 
 // Repr keeps the secret out of messages.
 func (v *Value) Repr() string { return "<vault>" }

@@ -1,0 +1,161 @@
+// Package lookup holds the lookup plugins, which read data on the controller.
+package lookup
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/slipway-project/slipway/internal/ansible/config"
+	"github.com/slipway-project/slipway/internal/ansible/keyvalue"
+	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/templar"
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// call is one use of a plugin.
+type call struct {
+	*templar.Scope
+	config  *config.Config
+	terms   []value.Value
+	options *value.Dict
+}
+
+type plugin struct {
+	run func(*call) ([]value.Value, error)
+	// options are the names that it takes, separated by spaces.
+	options string
+}
+
+func plugins() map[string]plugin {
+	return map[string]plugin{
+		"list":                {run: func(c *call) ([]value.Value, error) { return c.terms, nil }},
+		"items":               {run: func(c *call) ([]value.Value, error) { return flatten(c.terms, 1), nil }},
+		"flattened":           {run: func(c *call) ([]value.Value, error) { return flatten(c.terms, -1), nil }},
+		"indexed_items":       {run: indexedItems},
+		"dict":                {run: dict},
+		"nested":              {run: nested},
+		"cartesian":           {run: nested},
+		"together":            {run: together},
+		"subelements":         {run: subelements},
+		"random_choice":       {run: randomChoice},
+		"sequence":            {sequence, "start end count stride format"},
+		"vars":                {variables, "default"},
+		"varnames":            {run: variableNames},
+		"inventory_hostnames": {run: inventoryHostnames},
+		"config":              {setting, "on_missing show_origin"},
+		"env":                 {environment, "default"},
+		"pipe":                {run: pipe},
+		"lines":               {run: lines},
+		"file":                {file, "lstrip rstrip"},
+		"unvault":             {run: unvault},
+		"fileglob":            {run: fileglob},
+		"first_found":         {firstFound, "files paths skip"},
+		"template": {template, "convert_data template_vars jinja2_native variable_start_string variable_end_string " +
+			"comment_start_string comment_end_string trim_blocks"},
+		"ini":      {ini, iniOptions},
+		"csvfile":  {csvfile, csvOptions},
+		"password": {password, passwordOptions},
+		"url": {fetchURL, "validate_certs split_lines use_proxy username password headers force timeout http_agent " +
+			"force_basic_auth follow_redirects ca_path"},
+	}
+}
+
+// Names lists the plugins.
+func Names() []string { return slices.Sorted(maps.Keys(plugins())) }
+
+// New returns the function that runs lookups. own finds a project's own plugin, which is refused.
+func New(settings *config.Config, own func(name string) string) templar.Lookup {
+	known := plugins()
+	return func(s *templar.Scope, name string, terms []value.Value, options *value.Dict) (value.Value, error) {
+		if path := own(name); path != "" {
+			return nil, diag.Errorf(diag.Pos{}, "the lookup plugin '%s' is not supported: it is Python code in %s", name, path).WithToken(name)
+		}
+		short := name
+		for _, collection := range []string{"ansible.builtin.", "ansible.legacy.", "community.general."} {
+			short = strings.TrimPrefix(short, collection)
+		}
+		p, ok := known[short]
+		if !ok {
+			return nil, diag.Errorf(diag.Pos{}, "lookup plugin (%s) not found", name).
+				WithHint("'slipway doc -t lookup -l' lists them").Suggesting(short, Names())
+		}
+		if err := checkOptions(options, p.options); err != nil {
+			return nil, err
+		}
+		items, err := p.run(&call{s, settings, terms, options})
+		return value.NewList(items...), err
+	}
+}
+
+func checkOptions(options *value.Dict, allowed string) error {
+	for _, name := range options.Names() {
+		if !slices.Contains(strings.Fields(allowed), name) {
+			return diag.Errorf(diag.Pos{}, "%s is not a valid option.", name).Suggesting(name, strings.Fields(allowed))
+		}
+	}
+	return nil
+}
+
+// each gathers one result for each term.
+func (c *call) each(find func(term string) (value.Value, error)) ([]value.Value, error) {
+	return c.gather(func(term string) ([]value.Value, error) {
+		found, err := find(term)
+		return []value.Value{found}, err
+	})
+}
+
+// gather gathers any number of results for each term.
+func (c *call) gather(find func(term string) ([]value.Value, error)) (results []value.Value, err error) {
+	for _, term := range c.terms {
+		found, err := find(value.Str(term))
+		if err != nil {
+			return nil, err
+		}
+		results = append(results, found...)
+	}
+	return results, nil
+}
+
+// withInline returns the subject of a term such as "user section=db", and a call with its options.
+func (c *call) withInline(term, allowed string) (subject string, inner *call, err error) {
+	inline, err := keyvalue.Parse(term, false)
+	if err != nil {
+		return "", nil, err
+	}
+	free, _ := inline.Delete(keyvalue.RawParams)
+	inner = &call{c.Scope, c.config, c.terms, c.options.Copy()}
+	inner.options.Update(inline)
+	subject, _ = free.(string)
+	return subject, inner, checkOptions(inline, allowed)
+}
+
+func (c *call) text(option, fallback string) string {
+	if v := c.options.Get(option); v != nil {
+		return value.Str(v)
+	}
+	return fallback
+}
+
+func (c *call) flag(option string, fallback bool) bool {
+	if b, ok := module.ToBool(c.options.Get(option)); ok {
+		return b
+	}
+	return fallback
+}
+
+func (c *call) integer(option string, fallback int64) (int64, error) {
+	v := c.options.Get(option)
+	if text, isText := value.AsString(v); isText {
+		v, _ = value.ParseInt(text, 0)
+	} else if v == nil {
+		return fallback, nil
+	}
+	n, ok := value.AsInt(v)
+	if !ok {
+		return 0, fmt.Errorf("can't parse %s=%s as integer", option, value.Str(c.options.Get(option)))
+	}
+	return n, nil
+}

@@ -1,0 +1,183 @@
+// Package project assembles an operator's settings, secrets, inventory and variables into one whole.
+package project
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/slipway-project/slipway/internal/ansible/action"
+	"github.com/slipway-project/slipway/internal/ansible/config"
+	"github.com/slipway-project/slipway/internal/ansible/control"
+	"github.com/slipway-project/slipway/internal/ansible/datafile"
+	"github.com/slipway-project/slipway/internal/ansible/keyvalue"
+	"github.com/slipway-project/slipway/internal/ansible/lookup"
+	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/templar"
+	"github.com/slipway-project/slipway/internal/ansible/vars"
+	"github.com/slipway-project/slipway/internal/ansible/vault"
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// Options are what a command line gives.
+type Options struct {
+	Config  *config.Config
+	Keyring *vault.Keyring
+	// Sources replace the configured inventory.
+	Sources, ExtraVars []string
+	Limit              string
+	// OnlyTags defaults to "all".
+	OnlyTags, SkipTags []string
+	CheckMode          bool
+	// StrictInventory makes a mistake in an inventory file an error. Ansible only warns of one.
+	StrictInventory bool
+	// Warn tells the user. Note does so only when they ask for detail.
+	Warn, Note func(string)
+}
+
+// Project is safe for concurrent use.
+type Project struct {
+	Options
+	Files  *datafile.Reader
+	Engine *templar.Engine
+	Vars   *vars.Store
+	Loader *playbook.Loader
+
+	limit []string
+	// joined is what add_host and group_by have done, to be done again after a refresh.
+	joined []*control.Membership
+}
+
+// Actions returns everything that a task can name.
+func Actions() map[string]*action.Action {
+	actions := map[string]*action.Action{}
+	for _, a := range slices.Concat(action.Builtin(), control.Builtin()) {
+		actions[a.Name] = a
+	}
+	return actions
+}
+
+// Open reads the extra variables and the inventory.
+func Open(options Options) (*Project, error) {
+	p, c := &Project{Options: options}, options.Config
+	if len(p.Sources) == 0 {
+		p.Sources = c.List("DEFAULT_HOST_LIST")
+	}
+	if len(p.OnlyTags) == 0 {
+		p.OnlyTags = []string{"all"}
+	}
+	if err := checkExtensions(c); err != nil {
+		return nil, err
+	}
+	p.Files = &datafile.Reader{
+		Keyring: p.Keyring, DuplicateKeys: c.String("DUPLICATE_YAML_DICT_KEY"), Extensions: c.List("YAML_FILENAME_EXTENSIONS"), Warn: p.Warn,
+	}
+	p.Vars = &vars.Store{Merger: c.String("DEFAULT_HASH_BEHAVIOUR") == "merge", Config: c, Files: p.Files}
+	p.Loader = &playbook.Loader{Config: c, Files: p.Files, Actions: Actions(), Render: p.renderAtLoad, Merge: p.Vars.Merge, Warn: p.Warn}
+	p.Engine = templar.New(templar.Options{
+		Modern: c.IsModern(), Native: c.Bool("DEFAULT_JINJA2_NATIVE"), Managed: c.String("DEFAULT_MANAGED_STR"),
+		Files: p.Files, Lookup: lookup.New(c, p.Loader.OwnLookup), Warn: p.Warn,
+	})
+	p.Vars.Engine = p.Engine
+	for _, step := range []func() error{p.openFactCache, p.readExtraVars, p.readLimit, p.LoadInventory} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+func checkExtensions(c *config.Config) error {
+	for _, name := range c.List("DEFAULT_JINJA2_EXTENSIONS") {
+		if !slices.Contains([]string{"jinja2.ext.do", "jinja2.ext.loopcontrols", "jinja2.ext.with_"}, name) {
+			return diag.Errorf(diag.Pos{File: c.File}, "the Jinja extension '%s' is not supported", name).
+				WithHint("jinja2.ext.do and jinja2.ext.loopcontrols are always on")
+		}
+	}
+	return nil
+}
+
+func (p *Project) openFactCache() error {
+	if !strings.HasSuffix(p.Config.String("CACHE_PLUGIN"), "jsonfile") {
+		return nil
+	}
+	p.Vars.Cache = vars.FactCache{
+		Dir: p.Config.String("CACHE_PLUGIN_CONNECTION"), Prefix: p.Config.String("CACHE_PLUGIN_PREFIX"),
+		Lifetime: time.Duration(p.Config.Int("CACHE_PLUGIN_TIMEOUT")) * time.Second, Warn: p.Warn,
+	}
+	if p.Vars.Cache.Dir == "" {
+		return errors.New("the jsonfile fact cache needs a folder: set fact_caching_connection")
+	}
+	return nil
+}
+
+func (p *Project) renderAtLoad(frame *playbook.Frame, v value.Value) (value.Value, error) {
+	if !templar.HasTemplates(v) {
+		return v, nil
+	}
+	view, err := p.Vars.Play(frame.Play).FrameView(frame)
+	if err != nil {
+		return nil, err
+	}
+	return p.Engine.Scope(view).Render(v)
+}
+
+func (p *Project) readExtraVars() error {
+	for _, argument := range p.ExtraVars {
+		more, err := p.parseExtraVars(argument)
+		if err != nil {
+			return err
+		}
+		p.Vars.Extra = p.Vars.Merge(p.Vars.Extra, more)
+	}
+	major, minor, revision := p.Config.AnsibleVersion()
+	full := fmt.Sprintf("%d.%d.%d", major, minor, revision)
+	python, _ := exec.LookPath("python3") // playbooks only pass it on
+	p.Vars.Options = value.DictOf(
+		"ansible_version", value.DictOf("string", full, "full", full, "major", major, "minor", minor, "revision", revision),
+		"ansible_check_mode", p.CheckMode, "ansible_diff_mode", p.Config.Bool("DIFF_ALWAYS"),
+		"ansible_forks", p.Config.Int("DEFAULT_FORKS"), "ansible_verbosity", p.Config.Int("DEFAULT_VERBOSITY"),
+		"ansible_inventory_sources", p.Sources, "ansible_run_tags", p.OnlyTags, "ansible_skip_tags", p.SkipTags,
+		"ansible_playbook_python", cmp.Or(python, "/usr/bin/python3"), "ansible_config_file", nil,
+	)
+	if p.Config.File != "" {
+		p.Vars.Options.Set("ansible_config_file", p.Config.File)
+	}
+	if p.Limit != "" {
+		p.Vars.Options.Set("ansible_limit", p.Limit)
+	}
+	return nil
+}
+
+func (p *Project) parseExtraVars(argument string) (*value.Dict, error) {
+	switch {
+	case argument == "":
+		return nil, nil
+	case argument[0] == '@':
+		return p.Files.LoadVars(config.ExpandPath(argument[1:], ""))
+	case argument[0] == '/' || argument[0] == '.':
+		return nil, fmt.Errorf("Please prepend extra_vars filename '%s' with '@'", argument)
+	case argument[0] == '{' || argument[0] == '[':
+		node, err := p.Files.Parse([]byte(argument), "")
+		if err != nil {
+			return nil, fmt.Errorf("--extra-vars: %w", err)
+		}
+		if !node.IsDict() {
+			return nil, errors.New("Invalid extra vars data supplied: a list could not be made into a dictionary")
+		}
+		return node.Value.(*value.Dict), nil
+	}
+	pairs, err := keyvalue.Parse(argument, false)
+	if err != nil {
+		return nil, err
+	}
+	if _, stray := pairs.Delete(keyvalue.RawParams); stray {
+		p.Warn("--extra-vars has words that are not name=value, and they set nothing. Quote a value that has spaces, or put @ before a file.")
+	}
+	return datafile.MarkAll(pairs, diag.Pos{}).(*value.Dict), nil
+}

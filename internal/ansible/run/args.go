@@ -1,0 +1,165 @@
+package run
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/slipway-project/slipway/internal/ansible/control"
+	"github.com/slipway-project/slipway/internal/ansible/datafile"
+	"github.com/slipway-project/slipway/internal/ansible/keyvalue"
+	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// readArgs finds the module and renders its arguments: its defaults, then those that a template
+// gives whole, then those written out.
+func (a *attempt) readArgs() error {
+	task := a.x.task
+	if a.module = task.Module; a.module == nil {
+		name, err := a.scope.Render(task.Action)
+		if err == nil {
+			a.module, err = a.x.Loader.Resolve(value.Str(name), task.Collections, task.Play.Dir)
+		}
+		if err != nil {
+			return err
+		}
+		if a.module.Run == nil && control.SteersFlow(a.module.Name) {
+			return fmt.Errorf("'%s' must be written out, not named by a template", a.module.Name)
+		}
+	}
+	if a.module.Unsupported != nil {
+		return a.module.Unsupported
+	}
+	a.args, a.tainted = value.NewDict(task.Args.Len()), map[string]bool{}
+	if err := a.addDefaults(); err != nil {
+		return err
+	}
+	if task.ArgsFrom != nil {
+		if err := a.addRendered(task.ArgsFrom); err != nil {
+			return err
+		}
+	}
+	for _, name := range task.Args.Names() {
+		if err := a.addArg(name, task.Args.Get(name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *attempt) addArg(name string, raw value.Value) error {
+	if control.Unrendered(a.module.Name, name) || (name == "apply" && a.x.task.IsInclude()) {
+		a.args.Set(name, raw)
+		return nil
+	}
+	v, tainted, err := a.scope.RenderTraced(raw)
+	if err != nil {
+		return err
+	}
+	if a.module.AnyOptions && datafile.HasTemplate(name) {
+		rendered, err := a.scope.Render(datafile.Mark(name, a.x.task.ArgPos(name)))
+		if err != nil {
+			return err
+		}
+		name = value.Str(rendered)
+	}
+	a.setArg(name, v, tainted)
+	return nil
+}
+
+func (a *attempt) setArg(name string, v value.Value, tainted bool) {
+	if !isOmit(a.scope, v) {
+		a.tainted[name] = tainted
+		a.args.Set(name, a.withoutOmitted(v))
+	}
+}
+
+// addRendered adds the arguments in the dictionary that raw renders to.
+func (a *attempt) addRendered(raw value.Value) error {
+	rendered, tainted, err := a.scope.RenderTraced(raw)
+	if err != nil {
+		return err
+	}
+	args, isDict := rendered.(*value.Dict)
+	if text, isText := value.AsString(rendered); isText && !tainted {
+		args, err = keyvalue.Parse(text, false)
+		isDict = err == nil && !args.Has(module.RawParams)
+	}
+	if !isDict {
+		return diag.Errorf(a.x.task.Pos, "invalid or malformed argument: '%s'", value.Str(rendered)).
+			WithHint("a template that gives all the arguments must give a dictionary")
+	}
+	for _, name := range args.Names() {
+		a.setArg(name, args.Get(name), tainted)
+	}
+	return nil
+}
+
+// addDefaults applies module_defaults. The innermost entry for a module replaces the outer ones.
+func (a *attempt) addDefaults() error {
+	var defaults value.Value
+	for _, node := range a.x.task.ModuleDefaults {
+		if !node.IsDict() {
+			return diag.Errorf(node.Pos, "The field 'module_defaults' is supposed to be a dictionary or list of dictionaries, "+
+				"the keys of which must be static action, module, or group names.")
+		}
+		for _, entry := range node.Entries {
+			name := strings.TrimPrefix(strings.TrimPrefix(entry.Name(), "ansible.builtin."), "ansible.legacy.")
+			if name == a.module.Name || (name == "setup" && a.module.Name == "gather_facts") {
+				defaults = entry.Value.Value
+			}
+		}
+	}
+	if defaults == nil {
+		return nil
+	}
+	return a.addRendered(defaults)
+}
+
+func (a *attempt) withoutOmitted(v value.Value) value.Value {
+	switch v := v.(type) {
+	case *value.Dict:
+		kept := value.NewDict(v.Len())
+		for key, item := range v.All() {
+			if !isOmit(a.scope, item) {
+				kept.Set(key, a.withoutOmitted(item))
+			}
+		}
+		return kept
+	case *value.List:
+		kept := &value.List{Items: make([]value.Value, 0, len(v.Items))}
+		for _, item := range v.Items {
+			if !a.x.Engine.Modern || !isOmit(a.scope, item) {
+				kept.Append(a.withoutOmitted(item))
+			}
+		}
+		return kept
+	}
+	return v
+}
+
+// addInvocation records the arguments where Ansible lets them be seen: in a registered loop, and with -vvv.
+func (a *attempt) addInvocation() {
+	wanted := a.Verbosity() >= 3 || (a.x.task.Loop != nil && a.x.registerName() != "")
+	if !wanted || a.connection == nil || a.data.Has("invocation") {
+		return
+	}
+	args, err := a.module.Bind(a.args)
+	if err != nil {
+		return
+	}
+	for _, option := range a.module.Options {
+		if option.Secret && args.Get(option.Name) != nil {
+			args.Set(option.Name, "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER")
+		} else if !args.Has(option.Name) && !option.Internal() {
+			args.Set(option.Name, nil)
+		}
+	}
+	for _, alias := range a.args.Names() {
+		if option := a.module.Option(alias); option != nil {
+			args.Set(alias, args.Get(option.Name))
+		}
+	}
+	a.data.Set("invocation", value.DictOf("module_args", args))
+}

@@ -1,0 +1,306 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/slipway-project/slipway/internal/ansible/control"
+	"github.com/slipway-project/slipway/internal/ansible/event"
+	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/templar"
+	"github.com/slipway-project/slipway/internal/ansible/vars"
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/jinja"
+	"github.com/slipway-project/slipway/internal/remote"
+	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/wire"
+	"github.com/slipway-project/slipway/internal/yaml"
+)
+
+// attempt is a task, or one item of its loop, on one host, with its retries.
+type attempt struct {
+	x        *execution
+	loopVars *value.Dict
+	label    value.Value
+	scope    *templar.Scope
+	keywords *keywords
+
+	module  *playbook.Module
+	args    *value.Dict
+	tainted map[string]bool
+	// callArgs is the action's own copy of args.
+	callArgs *value.Dict
+
+	// delegateTo is the host that does the work, and delegate is how that is shown.
+	delegateTo, delegate string
+	// factsFor is the host that gets the facts, if that is the delegate.
+	factsFor                        string
+	check, diff, noLog              bool
+	ignoreErrors, ignoreUnreachable bool
+	notify                          []string
+	connection                      *connection
+
+	data    *value.Dict
+	effects control.Effects
+	mistake error
+}
+
+func (x *execution) newAttempt(loopVars *value.Dict) *attempt {
+	return &attempt{x: x, loopVars: loopVars, noLog: x.started.NoLog}
+}
+
+func (a *attempt) status() event.Status {
+	switch {
+	case value.Truthy(a.data.Get("unreachable")):
+		return event.Unreachable
+	case value.Truthy(a.data.Get("failed")):
+		return event.Failed
+	case value.Truthy(a.data.Get("skipped")):
+		return event.Skipped
+	}
+	return event.OK
+}
+
+func (a *attempt) failWith(err error) {
+	a.data, a.mistake = value.DictOf("failed", true, "msg", err.Error()), diag.At(a.x.task.Pos, err)
+}
+
+func (a *attempt) skip(unmet *yaml.Node) {
+	condition := unmet.Value
+	if isTemplate(condition) {
+		condition = value.Str(condition)
+	}
+	a.data = value.DictOf("changed", false, "skipped", true, "skip_reason", "Conditional result was False", "false_condition", condition)
+}
+
+// report returns the result as it may be shown.
+func (a *attempt) report() *event.Result {
+	status := a.status()
+	r := &event.Result{
+		Task: a.x.started, Host: a.x.host.name, Delegate: a.delegate, Status: status, Changed: value.Truthy(a.data.Get("changed")),
+		Ignored: (status == event.Failed && a.ignoreErrors) || (status == event.Unreachable && a.ignoreUnreachable),
+		Data:    a.data, Loud: a.effects.Loud, Quiet: a.effects.Quiet, ShowDiff: a.diff, Mistake: a.mistake, ItemLabel: a.label,
+	}
+	if a.noLog || a.effects.NoLog {
+		r.NoLog, r.Loud, r.Mistake, r.ItemLabel, r.Data = true, false, nil, nil, value.DictOf("censored", censoredNotice)
+		for _, key := range []string{"attempts", "changed", "retries"} {
+			if v, ok := a.data.Find(key); ok {
+				r.Data.Set(key, v)
+			}
+		}
+	}
+	return r
+}
+
+func (a *attempt) run(ctx context.Context) {
+	x := a.x
+	a.scope = x.scopeWith(a.loopVars)
+	a.keywords = &keywords{frame: x.task.Frame, scope: a.scope}
+	a.ignoreErrors, a.ignoreUnreachable = a.keywords.flag("ignore_errors", false), a.keywords.flag("ignore_unreachable", false)
+	secrecy := keywords{frame: x.task.Frame, scope: a.scope}
+	a.noLog = secrecy.flag("no_log", x.Config.Bool("DEFAULT_NO_LOG")) || secrecy.err != nil
+	a.keywords.note(secrecy.err)
+
+	unmet, err := firstFalse(a.scope, x.task.When)
+	if unmet != nil && err == nil {
+		a.skip(unmet)
+		return
+	}
+	if err == nil {
+		err = a.prepare()
+	}
+	switch {
+	case err != nil:
+		a.failWith(err)
+	case x.task.Is("include_role"):
+		a.data = value.DictOf("changed", false, "include_args", a.args)
+	case x.task.Is("include_tasks"):
+		a.data = value.DictOf("changed", false, "include", x.Loader.IncludeName(x.task, a.args), "include_args", &value.Dict{})
+	default:
+		if err := a.retry(ctx); err != nil {
+			a.failWith(err)
+		}
+	}
+}
+
+func (a *attempt) prepare() error {
+	x, k := a.x, a.keywords
+	if err := a.readArgs(); err != nil && jinja.IsUndefined(err) {
+		return fmt.Errorf("The task includes an option with an undefined variable. The error was: %w", err)
+	} else if err != nil || x.task.IsInclude() {
+		return err
+	}
+	a.check, a.diff = k.flag("check_mode", x.Check), k.flag("diff", x.Config.Bool("DIFF_ALWAYS"))
+	if a.delegateTo = k.text("delegate_to", ""); a.delegateTo != "" {
+		if k.flag("delegate_facts", false) {
+			a.factsFor = x.CanonicalName(a.delegateTo)
+		}
+		a.describeDelegate()
+	}
+	for _, topic := range k.list("notify") {
+		a.notify = append(a.notify, patternsIn(topic)...)
+	}
+	return k.err
+}
+
+// retry runs the module until it satisfies until, or as often as retries allows.
+func (a *attempt) retry(ctx context.Context) error {
+	until, tries := a.x.task.List("until"), 1
+	if len(until) > 0 {
+		tries = 4
+	}
+	tries = 1 + max(0, int(a.keywords.number("retries", float64(tries-1))))
+	delay, timeout := a.keywords.number("delay", 5), a.keywords.number("timeout", float64(a.x.Config.Int("TASK_TIMEOUT")))
+	if a.keywords.err != nil {
+		return a.keywords.err
+	}
+	if delay < 0 {
+		delay = 1
+	}
+	for try := 1; ; try++ {
+		if ended := a.runWithin(ctx, timeout); ended {
+			return nil
+		}
+		if tries > 1 {
+			a.data.Set("attempts", try)
+		}
+		scope := a.judge()
+		if tries == 1 {
+			return nil
+		}
+		unmet, err := firstFalse(scope(), until)
+		switch {
+		case err != nil, unmet == nil && (len(until) > 0 || a.status() != event.Failed):
+			return err
+		case try == tries:
+			a.data.Update(value.DictOf("attempts", tries-1, "failed", true))
+			return nil
+		}
+		a.data.Set("retries", tries)
+		a.x.emit(event.Retrying{Result: a.report(), Left: tries - try})
+		if err := control.Sleep(ctx, time.Duration(delay*float64(time.Second))); err != nil {
+			return err
+		}
+	}
+}
+
+// runWithin runs the module once, and reports whether the result is past judging and retrying.
+func (a *attempt) runWithin(ctx context.Context, seconds float64) (ended bool) {
+	limited := ctx
+	if seconds > 0 {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, time.Duration(seconds*float64(time.Second)))
+		defer cancel()
+	}
+	a.callArgs, a.effects, a.mistake = a.args.Copy(), control.Effects{}, nil
+	data, err := a.invoke(limited)
+	var unreachable *remote.UnreachableError
+	var unusable *connectionError
+	switch {
+	case limited.Err() != nil:
+		a.data = value.DictOf("failed", true, "timedout", value.DictOf("frame", nil, "period", int(seconds)), "msg", fmt.Sprintf(
+			"The %s action failed to execute in the expected time frame (%d) and was terminated", value.Str(a.x.task.Action), int(seconds)))
+		return true
+	case errors.As(err, &unreachable):
+		a.data, a.mistake = value.DictOf("unreachable", true, "msg", err.Error(), "changed", false), err
+		return true
+	case errors.As(err, &unusable):
+		a.failWith(err)
+		return true
+	case err != nil:
+		a.failWith(err)
+		a.data = vars.Merger(false).Merge(data, a.data)
+	default:
+		a.data = data
+	}
+	if a.data == nil {
+		a.data = &value.Dict{}
+	}
+	a.complete()
+	return false
+}
+
+func (a *attempt) invoke(ctx context.Context) (*value.Dict, error) {
+	if err := a.module.CheckNames(a.args); err != nil {
+		return nil, diag.At(a.x.task.ArgPos(diag.Locate(err).Token), err)
+	}
+	if a.module.Run != nil {
+		return a.module.Run(ctx, a)
+	}
+	return a.Call(ctx, &wire.Request{Op: a.module.Name, Args: a.callArgs})
+}
+
+// complete fills in what every result has, and carries out what the module asked for.
+func (a *attempt) complete() {
+	data := a.data
+	for _, stream := range []string{"stdout", "stderr"} {
+		if text, ok := data.Get(stream).(string); ok && !data.Has(stream+"_lines") && !a.x.task.Is("debug") && !a.x.task.Is("pause") {
+			data.Set(stream+"_lines", jinja.SplitLines(text, false))
+		}
+	}
+	if !data.Has("failed") {
+		rc, hasCode := data.Find("rc")
+		data.Set("failed", hasCode && !a.x.task.Is("debug") && value.Str(rc) != "0")
+	}
+	if !data.Has("changed") {
+		data.Set("changed", false)
+	}
+	if e := &a.effects; e.SetVars == nil && e.IncludedVars == nil && !a.x.task.Is("debug") {
+		e.Facts = data.GetDict("ansible_facts")
+	}
+	if a.effects.Membership != nil {
+		changed, err := a.x.Join(a.effects.Membership)
+		if data.Set("changed", changed); err != nil {
+			a.failWith(err)
+		}
+	}
+	a.addInvocation()
+}
+
+// judge applies changed_when and failed_when. It returns a way to get a scope that has the result.
+func (a *attempt) judge() func() *templar.Scope {
+	x := a.x
+	if a.factsFor == "" && (x.task.Loop != nil || len(x.task.List("until")) > 0 || x.task.Setting("changed_when") != nil || x.task.Setting("failed_when") != nil) {
+		a.learnEffects()
+	}
+	scope := func() *templar.Scope {
+		if name := x.registerName(); name != "" {
+			x.learn(value.DictOf(name, x.registered(a.data.Copy())))
+		}
+		return x.scopeWith(a.loopVars)
+	}
+	for _, key := range []string{"changed", "failed"} {
+		conditions := x.task.List(key + "_when")
+		if len(conditions) == 0 || a.data.Has("skipped") {
+			continue
+		}
+		unmet, err := firstFalse(scope(), conditions)
+		if err != nil {
+			a.data.Update(value.DictOf("failed", true, key+"_when_result", err.Error()))
+			a.mistake = err
+			break
+		}
+		if a.data.Set(key, unmet == nil); key == "failed" {
+			a.data.Set("failed_when_result", unmet == nil)
+		}
+	}
+	if x.task.Loop != nil {
+		scope() // the next item sees this one's result
+	}
+	return scope
+}
+
+func (a *attempt) learnEffects() {
+	x := a.x
+	if a.effects.Facts.Len() > 0 {
+		namespaced, injected := x.Vars.Expose(a.effects.Facts)
+		known, _, _ := a.scope.Vars().Raw("ansible_facts") // a view never fails
+		old, _ := templar.Unwrap(known).(*value.Dict)
+		injected.Set("ansible_facts", templar.Untrusted{Value: vars.Merger(false).Merge(old, namespaced)})
+		x.learn(injected)
+	}
+	x.learn(a.effects.IncludedVars)
+	x.learn(a.effects.SetVars)
+}

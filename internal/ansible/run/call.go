@@ -1,0 +1,244 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/slipway-project/slipway/internal/ansible/control"
+	"github.com/slipway-project/slipway/internal/ansible/datafile"
+	"github.com/slipway-project/slipway/internal/ansible/event"
+	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/templar"
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/jinja"
+	"github.com/slipway-project/slipway/internal/remote"
+	"github.com/slipway-project/slipway/internal/shellwords"
+	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/wire"
+)
+
+// This file makes an attempt a control.Task.
+
+// connection is where, as whom and in what environment an attempt's requests run.
+type connection struct {
+	target remote.Target
+	become remote.Become
+	env    []string
+	dir    string
+	// scope has the variables of the host that does the work.
+	scope *templar.Scope
+}
+
+// connectionError is a failure to run the module at all, which failed_when cannot overrule.
+type connectionError struct{ error }
+
+func (e *connectionError) Unwrap() error { return e.error }
+
+func (a *attempt) Args() *value.Dict              { return a.callArgs }
+func (a *attempt) Check() bool                    { return a.check }
+func (a *attempt) Diff() bool                     { return a.diff }
+func (a *attempt) Verbosity() int                 { return a.x.Config.Int("DEFAULT_VERBOSITY") }
+func (a *attempt) HostName() string               { return a.x.host.name }
+func (a *attempt) Warn(message string)            { a.x.Warn(message) }
+func (a *attempt) BaseDir() string                { return a.x.task.Play.Dir }
+func (a *attempt) Definition() *playbook.Task     { return a.x.task }
+func (a *attempt) Scope() *templar.Scope          { return a.scope }
+func (a *attempt) Files() *datafile.Reader        { return a.x.Files }
+func (a *attempt) Terminal() control.Terminal     { return a.x.Terminal }
+func (a *attempt) IsTainted(argument string) bool { return a.tainted[argument] }
+func (a *attempt) Effects() *control.Effects      { return &a.effects }
+
+func (a *attempt) Var(name string) (value.Value, bool, error) { return a.scope.Var(name) }
+
+func (a *attempt) FindFile(kind, name string) (string, error) { return a.scope.FindFile(kind, name) }
+
+func (a *attempt) Open(path string, decrypt bool) (io.ReadCloser, error) {
+	return a.x.Files.Open(path, decrypt)
+}
+
+func (a *attempt) RenderFile(path string, syntax, extra *value.Dict) (string, error) {
+	final := value.NewDict(extra.Len())
+	for name, v := range extra.All() {
+		final.Set(name, templar.Untrusted{Value: v})
+	}
+	text, err := a.scope.RenderFile(path, syntax, final)
+	if jinja.IsUndefined(err) {
+		err = fmt.Errorf("AnsibleUndefinedVariable: %w", err)
+	}
+	return text, err
+}
+
+func (a *attempt) Becomes() bool {
+	c, err := a.connect()
+	return err == nil && c.become != remote.Become{}
+}
+
+// workerScope returns the name and the variables of the host that does the work.
+func (a *attempt) workerScope() (string, *templar.Scope, error) {
+	x := a.x
+	if a.delegateTo == "" {
+		return x.host.name, x.Engine.Scope(x.varsWith(x.view, a.loopVars)), nil
+	}
+	name := x.CanonicalName(a.delegateTo)
+	view, err := x.playVars.TaskView(name, x.task)
+	if err != nil {
+		return "", nil, err
+	}
+	return name, x.Engine.Scope(templar.Overlay(templar.Overlay(view, a.loopVars), value.DictOf("inventory_hostname", x.host.name))), nil
+}
+
+func (a *attempt) describeDelegate() {
+	if a.delegateTo == a.x.host.name {
+		return
+	}
+	a.delegate = a.delegateTo
+	if _, scope, err := a.workerScope(); err == nil {
+		if address, found, err := scope.Var("ansible_host"); found && err == nil && value.Str(address) != a.delegateTo {
+			a.delegate += "(" + value.Str(address) + ")"
+		}
+	}
+}
+
+func (a *attempt) connect() (*connection, error) {
+	if a.connection != nil {
+		return a.connection, nil
+	}
+	c := &connection{}
+	name, scope, err := a.workerScope()
+	if err == nil {
+		c.scope = scope
+		c.target, c.become, err = a.x.route(name, scope, a.keywords)
+	}
+	if err == nil {
+		c.env, err = a.environment()
+	}
+	if err != nil {
+		return nil, &connectionError{err}
+	}
+	if c.target.Local {
+		c.dir = a.BaseDir()
+	}
+	a.connection = c
+	return c, nil
+}
+
+func (a *attempt) environment() ([]string, error) {
+	merged := &value.Dict{}
+	for _, node := range a.x.task.Environment {
+		rendered, err := a.scope.Render(node.Value)
+		if jinja.IsUndefined(err) && (a.x.task.Is("gather_facts") || a.x.task.Is("setup")) {
+			continue // it may use the facts that are about to be gathered
+		} else if err != nil {
+			return nil, fmt.Errorf("The field 'environment' has an invalid value. The error was: %w", err)
+		}
+		parts, isList := value.AsSlice(rendered)
+		if !isList {
+			parts = []value.Value{rendered}
+		}
+		for _, part := range parts {
+			if variables, isDict := part.(*value.Dict); isDict {
+				merged.Update(variables)
+			} else if value.Truthy(part) && !isOmit(a.scope, part) {
+				a.Warn(fmt.Sprintf("could not parse environment value, skipping: %s (%s)", value.Repr(part), node.Pos))
+			}
+		}
+	}
+	var env []string
+	for name, v := range merged.All() {
+		if !isOmit(a.scope, v) {
+			env = append(env, value.Str(name)+"="+value.Str(v))
+		}
+	}
+	return env, nil
+}
+
+func (a *attempt) Call(ctx context.Context, request *wire.Request) (*value.Dict, error) {
+	c, err := a.connect()
+	if err != nil {
+		return nil, err
+	}
+	request.Check, request.Diff, request.Env, request.Dir = a.check, a.diff, c.env, c.dir
+	limit := a.keywords.number("async", 0)
+	if limit > 0 || request.Op == "async_status" {
+		dir := connectionVars{c.scope, a.keywords}.first(a.x.Config.String("ASYNC_DIR"), "ansible_async_dir")
+		if limit > 0 {
+			return a.inBackground(ctx, request, limit, dir)
+		}
+		request.Args.Set("_async_dir", dir)
+	}
+	return a.send(ctx, request)
+}
+
+func (a *attempt) send(ctx context.Context, request *wire.Request) (*value.Dict, error) {
+	if a.keywords.err != nil {
+		return nil, &connectionError{a.keywords.err}
+	}
+	result, err := a.x.Hosts.Call(ctx, a.connection.target, a.connection.become, request)
+	if err != nil {
+		return nil, &connectionError{err}
+	}
+	return withoutInternalKeys(result), nil
+}
+
+// inBackground starts the request as a job on the host and, unless poll is 0, waits for it.
+func (a *attempt) inBackground(ctx context.Context, request *wire.Request, limit float64, dir string) (*value.Dict, error) {
+	if a.check {
+		return nil, diag.Errorf(a.x.task.Setting("async").Pos, "check mode and async cannot be used on same task.").
+			WithHint("add 'check_mode: false', or skip the task with 'when: not ansible_check_mode'")
+	}
+	start := *request
+	start.Op, start.Args = "async_start", value.DictOf("module", request.Op, "args", request.Args, "timeout", int(limit), "dir", dir)
+	started, err := a.send(ctx, &start)
+	interval := a.keywords.number("poll", float64(a.x.Config.Int("DEFAULT_POLL_INTERVAL")))
+	if err != nil || interval <= 0 || value.Truthy(started.Get("failed")) {
+		return started, err
+	}
+	job := started.GetString("ansible_job_id")
+	ask := func(mode string) (*value.Dict, error) {
+		return a.send(ctx, &wire.Request{Op: "async_status", Env: request.Env, Args: value.DictOf("jid", job, "mode", mode, "_async_dir", dir)})
+	}
+	var status *value.Dict
+	for left := limit; left > 0; left -= interval {
+		if err := control.Sleep(ctx, time.Duration(interval*float64(time.Second))); err != nil {
+			return nil, err
+		}
+		var unreachable *remote.UnreachableError
+		if status, err = ask("status"); errors.As(err, &unreachable) {
+			continue // the job may be restarting the network
+		} else if err != nil {
+			return nil, err
+		}
+		failed := value.Truthy(status.Get("failed"))
+		finished := failed || value.Truthy(status.Get("finished"))
+		if a.x.emit(event.AsyncPolled{Host: a.HostName(), Job: job, Finished: finished, Failed: failed}); finished {
+			_, err = ask("cleanup")
+			return status, err
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	a.x.emit(event.AsyncPolled{Host: a.HostName(), Job: job, Finished: true, Failed: true})
+	return value.DictOf("failed", true, "async_result", status,
+		"msg", fmt.Sprintf("async task did not complete within the requested time - %ds", int(limit))), nil
+}
+
+func (a *attempt) Raw(ctx context.Context, command, executable string) (exitCode int, stdout, stderr string, err error) {
+	c, err := a.connect()
+	if err != nil {
+		return 0, "", "", err
+	}
+	if executable != "" {
+		command = executable + " -c " + shellwords.Quote(command)
+	}
+	if c.dir != "" {
+		command = "cd " + shellwords.Quote(c.dir) + " || exit\n" + command
+	}
+	if exitCode, stdout, stderr, err = a.x.Hosts.Run(ctx, c.target, c.become, command); err != nil {
+		err = &connectionError{err}
+	}
+	return exitCode, stdout, stderr, err
+}

@@ -1,0 +1,216 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/slipway-project/slipway/internal/ansible/control"
+	"github.com/slipway-project/slipway/internal/ansible/event"
+	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/templar"
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// orderlyPeriod is how long a task's output waits to come in the hosts' order. After it, each
+// host's output is shown as it comes, so that a slow host hides no other.
+const orderlyPeriod = 500 * time.Millisecond
+
+// dispatch is one task going out to some hosts.
+type dispatch struct {
+	task    *playbook.Task
+	started *event.TaskStarted
+	// once is run_once: the first host works, and all get its variables.
+	once, fatal bool
+	throttle    int
+}
+
+func (b *batch) scope(h *host, task *playbook.Task) (*templar.Scope, error) {
+	view, err := b.playVars.TaskView(h.name, task)
+	if err != nil {
+		return nil, err
+	}
+	return b.Engine.Scope(view), nil
+}
+
+// prepare reads the keywords that hold for all hosts, with the first one's variables.
+func (b *batch) prepare(task *playbook.Task, first *host) (*dispatch, error) {
+	scope, err := b.scope(first, task)
+	if err != nil {
+		return nil, err
+	}
+	name := task.WrittenName()
+	if rendered, err := scope.Render(task.Name); err == nil && rendered != nil {
+		name = value.Str(rendered)
+	}
+	// These two may need the loop's item, and are read again where that is known.
+	lenient := keywords{frame: task.Frame, scope: scope}
+	started := &event.TaskStarted{Task: task, Label: task.Label(name), CheckMode: lenient.flag("check_mode", b.Check)}
+	started.NoLog = lenient.flag("no_log", b.Config.Bool("DEFAULT_NO_LOG")) || lenient.err != nil
+
+	k := keywords{frame: task.Frame, scope: scope}
+	d := &dispatch{task: task, started: started, once: k.flag("run_once", false), throttle: int(k.number("throttle", 0))}
+	d.fatal = k.flag("any_errors_fatal", b.Config.Bool("ANY_ERRORS_FATAL"))
+	return d, k.err
+}
+
+func (b *batch) task(ctx context.Context, task *playbook.Task, hosts []*host) {
+	d, err := b.prepare(task, hosts[0])
+	if err != nil {
+		b.stop(err)
+		return
+	}
+	if task.Is("meta") {
+		b.meta(ctx, d, hosts)
+		return
+	}
+	firstOnly := task.Module != nil && control.OncePerBatch(task.Module.Name)
+	if b.plan.strategy != linear {
+		b.stop(b.withoutLockstep(d, firstOnly))
+	} else if d.once || firstOnly {
+		hosts, d.fatal = hosts[:1], true
+	}
+	if agreed, err := b.confirmed(ctx, d.started.Label); !agreed || b.fault != nil {
+		b.stop(err)
+		return
+	}
+	b.emit(d.started)
+	executions := b.execute(ctx, d, hosts)
+	if b.stop(ctx.Err()); b.fault != nil {
+		return
+	}
+	var failed bool
+	for _, x := range executions {
+		failed = failed || (!x.result.Ignored && (x.result.Status == event.Failed || x.result.Status == event.Unreachable))
+	}
+	if failed {
+		b.afterFailures(d.fatal)
+	}
+	if task.IsInclude() {
+		b.include(ctx, d, executions)
+	}
+}
+
+func (b *batch) withoutLockstep(d *dispatch, firstOnly bool) error {
+	if firstOnly {
+		return diag.Errorf(d.task.Pos, "The '%s' module bypasses the host loop, which is currently not supported in the %s strategy",
+			d.task.Module.Name, b.plan.strategy).WithHint("move it to a play with the linear strategy")
+	}
+	if d.once {
+		b.Warn("Using run_once with the free strategy is not currently supported. This task will still be executed for every host in the inventory list.")
+	}
+	if d.fatal {
+		b.Warn("Using any_errors_fatal with the free strategy is not supported, as tasks are executed independently on each host")
+	}
+	d.once, d.fatal = false, false
+	return nil
+}
+
+// execute runs the task on each host and applies the results. Hosts that work at the same time all
+// see the variables as they were before the task, so the outcome does not depend on who is faster.
+func (b *batch) execute(ctx context.Context, d *dispatch, hosts []*host) []*execution {
+	width := min(len(hosts), b.forks())
+	if d.throttle > 0 {
+		width = min(width, d.throttle)
+	}
+	output := &orderedOutput{runner: b.Runner, waiting: make([][]event.Event, len(hosts)), finished: make([]bool, len(hosts))}
+	executions := make([]*execution, len(hosts))
+	for i, h := range hosts {
+		executions[i] = &execution{Runner: b.Runner, dispatch: d, host: h, playVars: b.playVars, emit: func(e event.Event) { output.add(i, e) }}
+	}
+	if width == 1 {
+		for i, x := range executions {
+			b.unlocked(d, func() { x.run(ctx) })
+			b.apply(ctx, x)
+			output.finish(i)
+		}
+		return executions
+	}
+	defer time.AfterFunc(orderlyPeriod, output.release).Stop()
+	b.unlocked(d, func() {
+		var next atomic.Int64
+		var workers sync.WaitGroup
+		for range width {
+			workers.Go(func() {
+				for i := int(next.Add(1)) - 1; i < len(hosts); i = int(next.Add(1)) - 1 {
+					executions[i].run(ctx)
+					output.finish(i)
+				}
+			})
+		}
+		workers.Wait()
+	})
+	for _, x := range executions {
+		b.apply(ctx, x)
+	}
+	return executions
+}
+
+// unlocked does a host's work while the other walks go on, within forks and throttle.
+func (b *batch) unlocked(d *dispatch, work func()) {
+	var limits []chan struct{}
+	if b.plan.strategy != linear && d.throttle > 0 {
+		key := fmt.Sprint(d.task.Pos)
+		if b.throttles[key] == nil {
+			b.throttles[key] = make(chan struct{}, d.throttle)
+		}
+		limits = append(limits, b.throttles[key])
+	}
+	if b.plan.strategy == free {
+		limits = append(limits, b.slots)
+	}
+	b.mu.Unlock()
+	defer b.mu.Lock()
+	for _, limit := range limits {
+		limit <- struct{}{}
+		defer func() { <-limit }()
+	}
+	work()
+}
+
+// orderedOutput passes on the events of one host at a time, until it is released.
+type orderedOutput struct {
+	runner   *Runner
+	mu       sync.Mutex
+	current  int
+	released bool
+	waiting  [][]event.Event
+	finished []bool
+}
+
+func (o *orderedOutput) add(host int, e event.Event) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.released || host == o.current {
+		o.runner.emit(e)
+	} else {
+		o.waiting[host] = append(o.waiting[host], e)
+	}
+}
+
+func (o *orderedOutput) finish(host int) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.finished[host] = true
+	for o.current < len(o.finished)-1 && o.finished[o.current] {
+		o.current++
+		o.drain(o.current)
+	}
+}
+
+func (o *orderedOutput) release() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.released = true
+	for host := range o.waiting {
+		o.drain(host)
+	}
+}
+
+func (o *orderedOutput) drain(host int) {
+	o.runner.emit(o.waiting[host]...)
+	o.waiting[host] = nil
+}

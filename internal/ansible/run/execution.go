@@ -1,0 +1,96 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"github.com/slipway-project/slipway/internal/ansible/event"
+	"github.com/slipway-project/slipway/internal/ansible/templar"
+	"github.com/slipway-project/slipway/internal/ansible/vars"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+const (
+	censoredNotice = "the output has been hidden due to the fact that 'no_log: true' was specified for this result"
+	censoredLabel  = "(censored due to no_log)"
+)
+
+// execution is one task on one host, with all the items of its loop. It changes no host's
+// variables: the batch applies its result.
+type execution struct {
+	*Runner
+	*dispatch
+	host     *host
+	playVars *vars.Play
+	emit     func(event.Event)
+
+	view *vars.View
+	// learnt is what earlier items and attempts have set, which later ones see.
+	learnt *value.Dict
+
+	items  []*attempt
+	data   *value.Dict
+	result *event.Result
+}
+
+func (x *execution) run(ctx context.Context) {
+	start := time.Now()
+	whole := x.newAttempt(nil)
+	defer func() {
+		if fault := recover(); fault != nil {
+			whole.failWith(fmt.Errorf("internal error in Slipway, please report it: %v\n%s", fault, debug.Stack()))
+		}
+		x.data, x.result = whole.data, whole.report()
+		x.result.IsLoop, x.result.Elapsed = x.task.Loop != nil && len(x.items) > 0, time.Since(start)
+		if ctx.Err() == nil {
+			x.emit(x.result)
+		}
+	}()
+	var err error
+	if x.view, err = x.playVars.TaskView(x.host.name, x.task); ctx.Err() != nil || err != nil {
+		whole.failWith(cmp.Or(err, ctx.Err()))
+		return
+	}
+	if x.Config.Bool("SHOW_PER_HOST_START") {
+		x.emit(event.HostStarted{Host: x.host.name, Task: x.started})
+	}
+	if x.task.Loop != nil {
+		x.loop(ctx, whole)
+		return
+	}
+	x.items = []*attempt{whole}
+	whole.run(ctx)
+}
+
+// scopeWith returns a fresh scope in which the loop's variables hide all others.
+func (x *execution) scopeWith(loopVars *value.Dict) *templar.Scope {
+	return x.Engine.Scope(withDefaults{x.varsWith(x.view, loopVars), x.connectionDefaults(x.host.name, x.task.Frame)})
+}
+
+func (x *execution) varsWith(view templar.Vars, loopVars *value.Dict) templar.Vars {
+	for _, layer := range []*value.Dict{x.learnt, loopVars} {
+		if layer.Len() > 0 {
+			view = templar.Overlay(view, layer)
+		}
+	}
+	return view
+}
+
+func (x *execution) learn(more *value.Dict) { x.learnt = vars.Merger(false).Merge(x.learnt, more) }
+
+// withDefaults adds variables that rank below all others.
+type withDefaults struct {
+	templar.Vars
+	find func(name string) (value.Value, bool)
+}
+
+func (w withDefaults) Raw(name string) (value.Value, bool, error) {
+	v, found, err := w.Vars.Raw(name)
+	if !found && err == nil {
+		v, found = w.find(name)
+	}
+	return v, found, err
+}

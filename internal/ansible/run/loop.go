@@ -1,0 +1,232 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/slipway-project/slipway/internal/ansible/control"
+	"github.com/slipway-project/slipway/internal/ansible/event"
+	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/templar"
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/jinja"
+	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/yaml"
+)
+
+// loop is a task's items and its loop_control.
+type loop struct {
+	items              []value.Value
+	tainted            bool
+	variable, indexVar string
+	extended, allItems bool
+	pause              time.Duration
+	label, breakWhen   *yaml.Node
+}
+
+// loop runs the task for each item, and sums them up in whole.
+func (x *execution) loop(ctx context.Context, whole *attempt) {
+	whole.scope = x.scopeWith(nil)
+	l, err := x.readLoop(whole.scope)
+	if err != nil {
+		// A loop over something undefined is no mistake on a host that skips the task.
+		if unmet, whenErr := firstFalse(whole.scope, x.task.When); jinja.IsUndefined(err) && unmet != nil && whenErr == nil {
+			whole.skip(unmet)
+			return
+		}
+		whole.ignoreErrors = (&keywords{frame: x.task.Frame, scope: whole.scope}).flag("ignore_errors", false)
+		whole.failWith(diag.At(x.task.Loop.Pos, err))
+		return
+	}
+	for i := range l.items {
+		if ctx.Err() != nil || (i > 0 && l.pause > 0 && control.Sleep(ctx, l.pause) != nil) {
+			break
+		}
+		item := x.runItem(ctx, l, i)
+		if item.data.Get("break_when_result") == true {
+			break
+		}
+	}
+	whole.sumUp(x.items)
+}
+
+func (x *execution) readLoop(scope *templar.Scope) (*loop, error) {
+	l := &loop{variable: "item", allItems: true}
+	var err error
+	if l.tainted, err = scope.Traced(func() error {
+		l.items, err = loopItems(scope, x.task)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	if setting := x.task.Setting("loop_control"); setting != nil {
+		for _, entry := range setting.Entries {
+			if err := l.control(scope, entry); err != nil {
+				return nil, diag.At(entry.Value.Pos, err)
+			}
+		}
+	}
+	if _, taken, _ := x.view.Raw(l.variable); taken && len(l.items) > 0 {
+		x.Warn(fmt.Sprintf("TASK: %s: The loop variable '%s' is already in use. You should set the `loop_var` value in the `loop_control` "+
+			"option for the task to something else to avoid variable collisions and unexpected behavior.", x.started.Label, l.variable))
+	}
+	return l, nil
+}
+
+func (l *loop) control(scope *templar.Scope, entry yaml.Entry) error {
+	switch entry.Name() {
+	case "label":
+		l.label = entry.Value
+		return nil
+	case "break_when":
+		l.breakWhen = entry.Value
+		return nil
+	}
+	v, err := scope.Render(entry.Value.Value)
+	if err != nil || v == nil || isOmit(scope, v) {
+		return err
+	}
+	switch entry.Name() {
+	case "loop_var":
+		l.variable = value.Str(v)
+	case "index_var":
+		l.indexVar = value.Str(v)
+	case "extended":
+		l.extended, _ = module.ToBool(v)
+	case "extended_allitems":
+		l.allItems, _ = module.ToBool(v)
+	case "pause":
+		seconds, err := strconv.ParseFloat(value.Str(v), 64)
+		if err != nil {
+			return fmt.Errorf("loop_control's pause must be a number of seconds, not %s", value.Repr(v))
+		}
+		l.pause = time.Duration(seconds * float64(time.Second))
+	}
+	return nil
+}
+
+func loopItems(scope *templar.Scope, task *playbook.Task) ([]value.Value, error) {
+	if task.LoopLookup == "" {
+		rendered, err := scope.Render(task.Loop.Value)
+		if list, isList := rendered.(*value.List); isList && err == nil {
+			return list.Items, nil
+		} else if err != nil {
+			return nil, err
+		}
+		return nil, diag.Errorf(task.Loop.Pos, "Invalid data passed to 'loop', it requires a list, got this instead: %s.", value.Str(rendered)).
+			WithHint("use query() rather than lookup(), or dict2items on a dictionary")
+	}
+	render := scope.Render
+	if task.LoopLookup == "first_found" {
+		render = scope.RenderLenient // a name that cannot be rendered is simply not found
+	}
+	rendered, err := render(task.Loop.Value)
+	if err != nil {
+		return nil, err
+	}
+	terms, isList := value.AsSlice(rendered)
+	if mapping, isDict := rendered.(*value.Dict); isDict && task.LoopLookup == "items" {
+		terms = mapping.Keys()
+	} else if !isList {
+		terms = []value.Value{rendered}
+	}
+	found, err := scope.RunLookup(task.LoopLookup, terms, &value.Dict{})
+	if err != nil {
+		return nil, err
+	}
+	return value.Items(found)
+}
+
+// plainVars returns the variables of item i, as results show them.
+func (l *loop) plainVars(i int) *value.Dict {
+	vars := value.DictOf(l.variable, l.items[i], "ansible_loop_var", l.variable)
+	if l.indexVar != "" {
+		vars.Update(value.DictOf(l.indexVar, i, "ansible_index_var", l.indexVar))
+	}
+	if !l.extended {
+		return vars
+	}
+	n := len(l.items)
+	place := value.DictOf("index", i+1, "index0", i, "first", i == 0, "last", i == n-1, "length", n, "revindex", n-i, "revindex0", n-i-1)
+	if l.allItems {
+		place.Set("allitems", l.items)
+	}
+	if i < n-1 {
+		place.Set("nextitem", l.items[i+1])
+	}
+	if i > 0 {
+		place.Set("previtem", l.items[i-1])
+	}
+	vars.Set("ansible_loop", place)
+	return vars
+}
+
+func (x *execution) runItem(ctx context.Context, l *loop, i int) *attempt {
+	plain, stored := l.plainVars(i), &value.Dict{}
+	for name, v := range plain.All() {
+		stored.Set(name, x.Engine.Store(v, l.tainted && (name == l.variable || name == "ansible_loop"), x.task.Loop.Pos))
+	}
+	item := x.newAttempt(stored)
+	item.label = l.items[i]
+	item.run(ctx)
+	if l.label != nil {
+		label, err := item.scope.Render(l.label.Value)
+		if err != nil {
+			item.data.Update(value.DictOf("failed", true, "msg", "Failed to template loop_control.label: "+err.Error()))
+			item.data.Delete("skipped")
+			item.mistake = err
+		} else {
+			item.label = label
+		}
+	}
+	if l.breakWhen != nil && item.status() != event.Skipped {
+		unmet, err := firstFalse(x.scopeWith(stored), playbook.AsList(l.breakWhen))
+		if item.data.Set("break_when_result", unmet == nil || err != nil); err != nil {
+			item.data.Update(value.DictOf("failed", true, "msg", err.Error()))
+		}
+	}
+	item.data.Update(plain)
+	x.items = append(x.items, item)
+	if ctx.Err() == nil {
+		result := item.report()
+		result.IsItem = true
+		x.emit(result)
+	}
+	return item
+}
+
+// sumUp makes a the result of a whole loop.
+func (a *attempt) sumUp(items []*attempt) {
+	results := &value.List{}
+	if len(items) == 0 {
+		a.data = value.DictOf("changed", false, "skipped", true, "skipped_reason", "No items in the list", "results", results)
+		return
+	}
+	a.data = value.DictOf("results", results, "skipped", true, "changed", false, "msg", "All items skipped")
+	a.ignoreErrors, a.ignoreUnreachable, a.noLog = true, true, false
+	failed := false
+	for _, item := range items {
+		results.Append(item.data)
+		a.noLog, a.delegate = a.noLog || item.noLog, item.delegate
+		if value.Truthy(item.data.Get("changed")) {
+			a.data.Set("changed", true)
+		}
+		switch item.status() {
+		case event.Skipped:
+			continue
+		case event.Failed:
+			failed, a.ignoreErrors = true, a.ignoreErrors && item.ignoreErrors
+		case event.Unreachable:
+			a.ignoreUnreachable = a.ignoreUnreachable && item.ignoreUnreachable
+			a.data.Set("unreachable", true)
+		case event.OK:
+		}
+		a.data.Update(value.DictOf("skipped", false, "msg", "All items completed"))
+	}
+	if failed {
+		a.data.Update(value.DictOf("failed", true, "msg", "One or more items failed"))
+	}
+}

@@ -1,0 +1,158 @@
+package run
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/slipway-project/slipway/internal/ansible/event"
+	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/templar"
+	"github.com/slipway-project/slipway/internal/ansible/vars"
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/inventory"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// The strategies. In the last two each host goes at its own pace.
+const (
+	linear     = "linear"
+	free       = "free"
+	hostPinned = "host_pinned"
+)
+
+// Plan is what a play's own keywords come to, before any host starts.
+type Plan struct {
+	Play *playbook.Play
+	Name string
+	// Patterns pick Hosts, which are in the order in which they run.
+	Patterns, Hosts []string
+
+	vars                      *vars.Play
+	scope                     *templar.Scope
+	strategy                  string
+	serial                    []value.Value
+	maxFailPercent            float64 // negative if there is no limit
+	check, force, gatherFacts bool
+}
+
+// Plan works out a play's name and hosts, without asking for its vars_prompt.
+func (r *Runner) Plan(play *playbook.Play) (*Plan, error) { return r.plan(r.Vars.Play(play), play) }
+
+func (r *Runner) plan(playVars *vars.Play, play *playbook.Play) (*Plan, error) {
+	view, err := playVars.FrameView(play.Frame)
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan{Play: play, scope: r.Engine.Scope(view)}
+	hosts, err := p.scope.Render(play.Hosts.Value)
+	if err != nil {
+		return nil, diag.Errorf(play.Hosts.Pos, "The field 'hosts' has an invalid value. The error was: %w", err)
+	}
+	p.Patterns = patternsIn(hosts)
+	if name, err := p.scope.RenderLenient(play.Name); err != nil {
+		return nil, err
+	} else if p.Name = value.Str(name); !value.Truthy(name) {
+		p.Name = strings.Join(p.Patterns, ",")
+	}
+	k := keywords{frame: play.Frame, scope: p.scope}
+	p.strategy = strings.TrimPrefix(k.text("strategy", r.Config.String("DEFAULT_STRATEGY")), "ansible.builtin.")
+	if known := []string{linear, free, hostPinned}; !slices.Contains(known, p.strategy) {
+		return nil, diag.Errorf(play.Pos, "Invalid play strategy specified: %s", p.strategy).
+			WithHint("Slipway has linear, free and host_pinned, and runs no strategy plugin").Suggesting(p.strategy, known)
+	}
+	p.serial, p.maxFailPercent = k.list("serial"), k.number("max_fail_percentage", -1)
+	p.force = k.flag("force_handlers", r.Config.Bool("DEFAULT_FORCE_HANDLERS"))
+	p.gatherFacts = k.flag("gather_facts", r.Config.String("DEFAULT_GATHERING") != "explicit")
+	p.check = (&keywords{frame: play.Frame, scope: p.scope}).flag("check_mode", r.Check) // it may need a host's variables
+	if p.Hosts, err = r.Select(p.Patterns); err == nil {
+		err = reorder(p.Hosts, k.text("order", "inventory"))
+	}
+	k.note(diag.At(play.Hosts.Pos, err))
+	p.vars = playVars.WithMagic(value.DictOf("ansible_play_name", p.Name, "ansible_play_hosts_all", p.Hosts))
+	return p, k.err
+}
+
+func patternsIn(hosts value.Value) (patterns []string) {
+	items, isList := value.AsSlice(hosts)
+	if !isList {
+		return []string{value.Str(hosts)}
+	}
+	for _, item := range items {
+		patterns = append(patterns, patternsIn(item)...)
+	}
+	return patterns
+}
+
+func reorder(hosts []string, order string) error {
+	switch order {
+	case "inventory", "reverse_inventory":
+	case "sorted", "reverse_sorted":
+		slices.Sort(hosts)
+	case "shuffle":
+		rand.Shuffle(len(hosts), func(i, j int) { hosts[i], hosts[j] = hosts[j], hosts[i] })
+	default:
+		return diag.Errorf(diag.Pos{}, "Invalid 'order' specified for inventory hosts: %s", order).
+			WithHint("it is inventory, reverse_inventory, sorted, reverse_sorted or shuffle")
+	}
+	if strings.HasPrefix(order, "reverse_") {
+		slices.Reverse(hosts)
+	}
+	return nil
+}
+
+// batches cuts the hosts as serial says. Its last size repeats.
+func (p *Plan) batches() (batches [][]string, err error) {
+	for rest := p.Hosts; len(rest) > 0; {
+		size := 0
+		if len(p.serial) > 0 {
+			text, isPercent := strings.CutSuffix(value.Str(p.serial[min(len(batches), len(p.serial)-1)]), "%")
+			if size, err = strconv.Atoi(strings.TrimSpace(text)); err != nil {
+				return nil, diag.Errorf(p.Play.Setting("serial").Pos, "serial must be a number or a percentage, not '%s'", text)
+			}
+			if isPercent {
+				size = max(1, int(float64(size)/100*float64(len(p.Hosts))))
+			}
+		}
+		if size <= 0 || size > len(rest) {
+			size = len(rest)
+		}
+		batches, rest = append(batches, rest[:size]), rest[size:]
+	}
+	return batches, nil
+}
+
+func (r *Runner) play(ctx context.Context, play *playbook.Play) error {
+	playVars, err := r.prompt(ctx, play)
+	if err != nil {
+		return err
+	}
+	plan, err := r.plan(playVars, play)
+	if err != nil {
+		return err
+	}
+	batches, err := plan.batches()
+	if err != nil {
+		return err
+	}
+	started := event.PlayStarted{Play: play, Name: plan.Name, CheckMode: plan.check, Lockstep: plan.strategy == linear}
+	if len(batches) == 0 {
+		r.emit(started, event.NoHostsMatched{})
+	}
+	for _, names := range batches {
+		r.emit(started)
+		b := newBatch(r, plan, names)
+		if err := b.run(ctx); err != nil || b.playEnded {
+			return err
+		}
+	}
+	return nil
+}
+
+// isListed reports whether a host is still in the inventory, which a refresh may have changed.
+func (r *Runner) isListed(name string) (listed bool) {
+	r.Vars.WithInventory(false, func(inv *inventory.Inventory) { listed = inv.Host(name) != nil })
+	return listed
+}

@@ -1,0 +1,90 @@
+package templar
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/jinja"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// Evaluate returns the value of a bare expression. The caller vouches that the operator wrote it.
+func (s *Scope) Evaluate(expression string, pos diag.Pos) (value.Value, error) {
+	compiled, err := s.engine.compile(templateKey{source: expression, pos: pos, isExpression: true})
+	if err != nil {
+		return nil, diag.At(pos, err)
+	}
+	pieces, err := s.pieces(compiled, expression)
+	if err != nil || len(pieces) == 0 {
+		return nil, diag.At(pos, err)
+	}
+	return pieces[0], nil
+}
+
+// Condition evaluates one entry of when, until, changed_when and their kind, as the operator wrote it.
+func (s *Scope) Condition(condition value.Value, pos diag.Pos) (bool, error) {
+	holds, err := s.condition(condition, pos)
+	if err == nil {
+		return holds, nil
+	}
+	text := value.Str(condition)
+	if jinja.IsUndefined(err) && !s.engine.Modern {
+		err = fmt.Errorf("error while evaluating conditional (%s): %w", text, err)
+	}
+	return false, diag.At(pos, fmt.Errorf("The conditional check '%s' failed. The error was: %w", text, err))
+}
+
+func (s *Scope) condition(condition value.Value, pos diag.Pos) (bool, error) {
+	if t, ok := condition.(*value.Template); ok {
+		return s.templatedCondition(t)
+	}
+	text, isText := value.AsString(condition)
+	switch {
+	case condition == nil || (isText && strings.TrimSpace(text) == ""):
+		if s.engine.Modern {
+			return false, diag.Errorf(pos, "Empty conditional expressions are not allowed.")
+		}
+		return true, nil
+	case isText:
+		result, err := s.Evaluate(text, pos)
+		if err != nil {
+			return false, err
+		}
+		condition = result
+	}
+	return s.truth(condition)
+}
+
+func (s *Scope) truth(result value.Value) (bool, error) {
+	if _, isBool := result.(bool); !isBool && s.engine.Modern {
+		return false, diag.Errorf(diag.Pos{}, "Conditional result (%s) was derived from value of type '%s'. "+
+			"Conditionals must have a boolean result.", value.Repr(value.Truthy(result)), value.TypeName(result)).
+			WithHint("compare the value with something, or add '| bool'")
+	}
+	return value.Truthy(result), nil
+}
+
+// templatedCondition handles {{ }} in a condition, whose result is evaluated as an expression.
+func (s *Scope) templatedCondition(t *value.Template) (bool, error) {
+	source := strings.TrimSpace(t.Source)
+	if s.engine.Modern && (!strings.HasPrefix(source, "{{") || !strings.HasSuffix(source, "}}")) {
+		return s.condition(t.Source, t.Pos)
+	}
+	s.engine.Warn("conditional statements should not include jinja2 templating delimiters such as {{ }} or {% %}. Found: " + t.Source)
+	rendered, tainted, err := s.RenderTraced(t)
+	if err != nil {
+		return false, err
+	}
+	text, isText := value.AsString(rendered)
+	switch {
+	case !isText:
+		return s.truth(rendered)
+	case text == "" && !s.engine.Modern:
+		return false, nil
+	case tainted:
+		return false, diag.Errorf(t.Pos, "Conditional is marked as unsafe, and cannot be evaluated.").
+			WithHint("remove the {{ }}: a condition names variables directly")
+	}
+	return s.condition(text, t.Pos)
+}

@@ -1,0 +1,132 @@
+// Package templar applies Ansible's rules to Jinja: when variables are rendered, what type a result
+// has, what a condition is, and which text may never be evaluated.
+package templar
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/slipway-project/slipway/internal/ansible/datafile"
+	"github.com/slipway-project/slipway/internal/ansible/filters"
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/jinja"
+	"github.com/slipway-project/slipway/internal/pyliteral"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// Lookup runs the lookup plugin called name.
+type Lookup func(s *Scope, name string, terms []value.Value, options *value.Dict) (value.Value, error)
+
+// Options configure an Engine.
+type Options struct {
+	// Modern selects the rules of ansible-core 2.19 and later. Native is 2.18's jinja2_native.
+	Modern, Native bool
+	// Managed is the format of ansible_managed.
+	Managed string
+	Files   *datafile.Reader
+	Lookup  Lookup
+	Warn    func(string)
+}
+
+// Engine compiles each template once. It is safe for concurrent use.
+type Engine struct {
+	Options
+	// Omit is the value of the variable omit.
+	Omit string
+	// values keeps the types of results; text is for template files.
+	values, text *jinja.Env
+	compiled     sync.Map // by templateKey: *jinja.Template
+}
+
+type templateKey struct {
+	source       string
+	pos          diag.Pos
+	syntax       jinja.Syntax
+	isExpression bool
+}
+
+// New returns an engine with Ansible's filters, tests and globals.
+func New(options Options) *Engine {
+	e := &Engine{Options: options, Omit: "__omit_place_holder__" + strings.ToLower(rand.Text())}
+	e.text = jinja.NewEnv()
+	e.text.Undefined = jinja.ChainableStrict
+	filters.Install(e.text, filters.Options{Modern: options.Modern, Warn: options.Warn})
+	e.installGlobals()
+	e.text.Finalize = func(v value.Value) (value.Value, error) {
+		if v == nil {
+			return "", nil
+		}
+		return settle(v)
+	}
+	values := *e.text
+	values.Finalize = settle
+	e.values = &values
+	return e
+}
+
+// GlobalNames lists the names that templates have without any variable.
+func (e *Engine) GlobalNames() []string { return slices.Collect(maps.Keys(e.text.Globals)) }
+
+func (e *Engine) compile(key templateKey) (t *jinja.Template, err error) {
+	if cached, ok := e.compiled.Load(key); ok {
+		return cached.(*jinja.Template), nil
+	}
+	if key.isExpression {
+		t, err = jinja.ParseExpr(key.source, key.pos)
+	} else {
+		t, err = parseWithHeader(key.source, key.pos, key.syntax)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("template error while templating string: %w", err)
+	}
+	e.compiled.Store(key, t)
+	return t, nil
+}
+
+// parseWithHeader honours a first line such as "#jinja2: trim_blocks: False".
+func parseWithHeader(source string, pos diag.Pos, syntax jinja.Syntax) (*jinja.Template, error) {
+	header, hasHeader := strings.CutPrefix(source, "#jinja2:")
+	if !hasHeader {
+		return jinja.Parse(source, pos, syntax)
+	}
+	header, body, _ := strings.Cut(header, "\n")
+	for pair := range strings.SplitSeq(header, ",") {
+		name, text, _ := strings.Cut(pair, ":")
+		setting, ok := pyliteral.Eval(strings.TrimSpace(text))
+		if !ok {
+			return nil, diag.Errorf(pos, "failed to parse jinja2 override '%s'", strings.TrimSpace(pair)).
+				WithHint("Did you use something different from colon as key-value separator?")
+		}
+		if err := setSyntax(&syntax, strings.TrimSpace(name), setting); err != nil {
+			return nil, diag.At(pos, err)
+		}
+	}
+	return jinja.Parse(body, diag.Pos{File: pos.File, Line: pos.Line + 1, Column: 1}, syntax)
+}
+
+func setSyntax(syntax *jinja.Syntax, name string, setting value.Value) error {
+	texts := map[string]*string{
+		"block_start_string": &syntax.BlockStart, "block_end_string": &syntax.BlockEnd,
+		"variable_start_string": &syntax.VariableStart, "variable_end_string": &syntax.VariableEnd,
+		"comment_start_string": &syntax.CommentStart, "comment_end_string": &syntax.CommentEnd,
+		"line_statement_prefix": &syntax.LineStatementPrefix, "line_comment_prefix": &syntax.LineCommentPrefix,
+		"newline_sequence": &syntax.NewlineSequence,
+	}
+	switches := map[string]*bool{
+		"trim_blocks": &syntax.TrimBlocks, "lstrip_blocks": &syntax.LstripBlocks, "keep_trailing_newline": &syntax.KeepTrailingNewline,
+	}
+	switch {
+	case texts[name] != nil:
+		*texts[name], _ = value.AsString(setting)
+	case switches[name] != nil:
+		*switches[name] = value.Truthy(setting)
+	default:
+		return errors.New("Could not find Jinja2 environment setting to override: '" + name + "'")
+	}
+	return nil
+}

@@ -1,0 +1,220 @@
+package templar
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+	"unicode/utf8"
+
+	"github.com/slipway-project/slipway/internal/ansible/config"
+	"github.com/slipway-project/slipway/internal/ansible/datafile"
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/jinja"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// SearchPath returns the folders in which the task's files are sought, best first.
+func (s *Scope) SearchPath() []string {
+	raw, _, _ := s.vars.Raw("ansible_search_path") // a magic variable cannot fail
+	items, _ := value.AsSlice(Unwrap(raw))
+	var dirs []string
+	for _, item := range items {
+		dirs = append(dirs, value.Str(item))
+	}
+	if base := s.BaseDir(); !slices.Contains(dirs, base) {
+		dirs = append(dirs, base)
+	}
+	return dirs
+}
+
+// BaseDir returns the playbook's folder.
+func (s *Scope) BaseDir() string {
+	raw, _, _ := s.vars.Raw("playbook_dir") // a magic variable cannot fail
+	dir, _ := Unwrap(raw).(string)
+	return dir
+}
+
+// FindFile looks for name along the search path, first in each folder's subfolder kind.
+// A trailing slash is kept. The error wraps fs.ErrNotExist.
+func (s *Scope) FindFile(kind, name string) (string, error) {
+	var tried []string
+	if filepath.IsAbs(name) || strings.HasPrefix(name, "~") {
+		tried = []string{config.ExpandPath(name, "")}
+	} else if name != "" {
+		for _, dir := range s.SearchPath() {
+			if first, _, _ := strings.Cut(name, "/"); first != kind {
+				tried = append(tried, filepath.Join(dir, kind, name))
+			}
+			tried = append(tried, filepath.Join(dir, name))
+		}
+	}
+	for _, path := range tried {
+		if _, err := os.Stat(path); err == nil && strings.HasSuffix(name, "/") {
+			return strings.TrimSuffix(path, "/") + "/", nil
+		} else if err == nil {
+			return path, nil
+		}
+	}
+	message := fmt.Sprintf("Could not find or access '%s'", name)
+	if len(tried) > 1 {
+		message += "\nSearched in:\n\t" + strings.Join(tried, "\n\t")
+	}
+	missing := &diag.Error{Message: message + " on the Ansible Controller.", Cause: fs.ErrNotExist}
+	return "", missing.Suggesting(filepath.Base(name), neighbours(tried))
+}
+
+func neighbours(paths []string) (names []string) {
+	for _, path := range paths {
+		entries, _ := os.ReadDir(filepath.Dir(path)) // only for a hint
+		for _, entry := range entries {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+// RenderFile renders a template file to text. syntax holds Jinja's options by their Python names.
+func (s *Scope) RenderFile(path string, syntax, extra *value.Dict) (string, error) {
+	pieces, source, newline, err := s.filePieces(path, syntax, extra)
+	return restoreNewlines(concatenate(pieces), source, newline), err
+}
+
+// LookupFile is RenderFile for the template lookup, whose result may be data if convert is set.
+func (s *Scope) LookupFile(path string, syntax, extra *value.Dict, convert bool) (value.Value, error) {
+	pieces, source, newline, err := s.filePieces(path, syntax, extra)
+	result := joinClassic(pieces, !convert || s.engine.Modern)
+	if s.engine.Native && convert {
+		result = joinNative(pieces)
+	}
+	if text, ok := value.AsString(result); ok {
+		result = restoreNewlines(text, source, newline)
+		if s.engine.Native && !convert {
+			result = value.Verbatim(text)
+		}
+	}
+	return result, err
+}
+
+func (s *Scope) filePieces(path string, options, extra *value.Dict) (pieces []value.Value, source, newline string, err error) {
+	syntax := jinja.Syntax{TrimBlocks: true, NewlineSequence: "\n"}
+	for name, setting := range options.All() {
+		if setting == nil {
+			continue
+		}
+		if err := setSyntax(&syntax, value.Str(name), setting); err != nil {
+			return nil, "", "", err
+		}
+	}
+	compiled, source, err := s.engine.compileFile(path, syntax)
+	if err != nil {
+		return nil, "", "", err
+	}
+	inner := s.over(Overlay(fileVars{s, path}, extra))
+	load := func(name string) (*jinja.Template, error) {
+		var dirs []string
+		for _, dir := range append(s.SearchPath(), filepath.Dir(path)) {
+			dirs = append(dirs, filepath.Join(dir, "templates"), dir)
+		}
+		return s.engine.loadIncluded(name, dirs, syntax)
+	}
+	err = s.nested(source, func() error {
+		pieces, err = s.engine.text.RenderPieces(compiled, inner, load)
+		return err
+	})
+	return pieces, source, syntax.NewlineSequence, diag.At(diag.Pos{File: path}, err)
+}
+
+// compileFile reads the file each time, since a task may have changed it, but parses it only once.
+func (e *Engine) compileFile(path string, syntax jinja.Syntax) (*jinja.Template, string, error) {
+	data, _, err := e.Files.Read(path)
+	if err != nil {
+		return nil, "", err
+	}
+	if !utf8.Valid(data) {
+		return nil, "", diag.Errorf(diag.Pos{File: path}, "Template source files must be utf-8 encoded")
+	}
+	source := string(data)
+	compiled, err := e.compile(templateKey{source: source, pos: diag.Pos{File: path, Line: 1, Column: 1}, syntax: syntax})
+	return compiled, source, err
+}
+
+func (e *Engine) loadIncluded(name string, dirs []string, syntax jinja.Syntax) (*jinja.Template, error) {
+	for _, dir := range dirs {
+		path := filepath.Join(dir, name)
+		if info, err := os.Stat(path); err == nil && !info.IsDir() && !slices.Contains(strings.Split(name, "/"), "..") {
+			compiled, _, err := e.compileFile(path, syntax)
+			return compiled, err
+		}
+	}
+	return nil, fmt.Errorf("template '%s': %w", name, fs.ErrNotExist)
+}
+
+func (s *Scope) loadFromBaseDir(name string) (*jinja.Template, error) {
+	return s.engine.loadIncluded(name, []string{s.BaseDir()}, jinja.Syntax{TrimBlocks: true})
+}
+
+// fileVars adds the variables that describe a template file, working each out only when asked.
+type fileVars struct {
+	scope *Scope
+	path  string
+}
+
+func (f fileVars) Names() []string { return f.scope.Names() }
+
+func (f fileVars) Raw(name string) (value.Value, bool, error) {
+	switch name {
+	case "template_path", "template_fullpath":
+		return Final{f.path}, true, nil
+	case "template_run_date":
+		return naive(time.Now()), true, nil
+	case "template_host":
+		host, err := os.Hostname()
+		return Final{host}, true, err
+	case "template_uid", "template_mtime", "ansible_managed":
+		if v, found, err := f.scope.vars.Raw(name); found && f.scope.engine.Modern {
+			return v, found, err
+		}
+		v, err := f.describe(name)
+		return v, true, err
+	}
+	return f.scope.vars.Raw(name)
+}
+
+func naive(at time.Time) value.Time {
+	_, offset := at.Zone()
+	return value.Time{At: at.Add(time.Duration(offset) * time.Second).UTC().Truncate(time.Microsecond)}
+}
+
+func (f fileVars) describe(name string) (value.Value, error) {
+	info, err := os.Stat(f.path)
+	if err != nil {
+		return nil, err
+	}
+	modified, managed := naive(info.ModTime()), f.scope.engine.Managed
+	switch name {
+	case "template_mtime":
+		return modified, nil
+	case "template_uid":
+		owner := strconv.Itoa(int(info.Sys().(*syscall.Stat_t).Uid))
+		if account, err := user.LookupId(owner); err == nil {
+			owner = account.Username
+		}
+		return Final{owner}, nil
+	}
+	if strings.Contains(managed, "%") {
+		dated, err := f.scope.engine.strftime(modified, managed)
+		if err != nil {
+			return nil, err
+		}
+		managed = value.Str(dated)
+	}
+	return datafile.Mark(strings.NewReplacer("{{", "{", "}}", "}",
+		"{file}", "{{ template_path }}", "{host}", "{{ template_host }}", "{uid}", "{{ template_uid }}").Replace(managed), diag.Pos{}), nil
+}

@@ -1,0 +1,323 @@
+package templar
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/slipway-project/slipway/internal/ansible/datafile"
+	"github.com/slipway-project/slipway/internal/ansible/filters"
+	"github.com/slipway-project/slipway/internal/ansible/vault"
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/jinja"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// maxNesting bounds variables that refer to variables, and templates that render templates.
+const maxNesting = 200
+
+// Vars are variables as they were written, with their templates still in them.
+type Vars interface {
+	Raw(name string) (v value.Value, found bool, err error)
+	Names() []string
+}
+
+// Final wraps a variable that holds no template, so that it need not be searched for any.
+type Final struct{ Value value.Value }
+
+// Untrusted wraps a variable that came from a host or a lookup. Nothing that is computed from it is
+// ever evaluated: not as a template, a condition or a lookup's term.
+type Untrusted struct{ Value value.Value }
+
+// Unwrap removes a Final or Untrusted wrapper.
+func Unwrap(v value.Value) value.Value {
+	switch v := v.(type) {
+	case Final:
+		return v.Value
+	case Untrusted:
+		return v.Value
+	}
+	return v
+}
+
+// Scope renders templates against one set of variables. It belongs to one goroutine.
+type Scope struct {
+	engine   *Engine
+	vars     Vars
+	resolved map[string]resolution
+	// resolving names the variables being rendered, outermost first.
+	resolving []string
+	*trace
+}
+
+// trace is what an evaluation has touched so far. Nested scopes share it.
+type trace struct {
+	tainted bool // untrusted data
+	impure  bool // something that may differ next time, so that the result cannot be reused
+	depth   int
+	source  string // of the template being rendered
+}
+
+type resolution struct {
+	value   value.Value
+	tainted bool
+}
+
+// Scope returns a new scope over vars.
+func (e *Engine) Scope(vars Vars) *Scope { return &Scope{engine: e, vars: vars, trace: &trace{}} }
+
+// Engine returns the scope's engine.
+func (s *Scope) Engine() *Engine { return s.engine }
+
+// Vars returns the scope's variables.
+func (s *Scope) Vars() Vars { return s.vars }
+
+// With returns a scope in which extra hides the variables of the same names.
+func (s *Scope) With(extra *value.Dict) *Scope { return s.over(Overlay(s.vars, extra)) }
+
+func (s *Scope) over(vars Vars) *Scope { return &Scope{engine: s.engine, vars: vars, trace: s.trace} }
+
+// Overlay lays extra over under, which may be nil.
+func Overlay(under Vars, extra *value.Dict) Vars { return overlay{under, extra} }
+
+type overlay struct {
+	under Vars
+	extra *value.Dict
+}
+
+func (o overlay) Raw(name string) (value.Value, bool, error) {
+	if v, ok := o.extra.Find(name); ok || o.under == nil {
+		return v, ok, nil
+	}
+	return o.under.Raw(name)
+}
+
+func (o overlay) Names() []string {
+	if o.under == nil {
+		return o.extra.Names()
+	}
+	return append(slices.DeleteFunc(o.under.Names(), o.extra.Has), o.extra.Names()...)
+}
+
+// Names lists the variables.
+func (s *Scope) Names() []string { return s.vars.Names() }
+
+// Lookup returns a variable, rendered. One that uses something undefined is itself an Undefined.
+func (s *Scope) Lookup(name string) (value.Value, bool, error) {
+	if known, ok := s.resolved[name]; ok {
+		s.tainted = s.tainted || known.tainted
+		return known.value, true, nil
+	}
+	if name == "vars" {
+		return allVars{s}, true, nil
+	}
+	known, found, pure, err := s.resolveVariable(name)
+	if found && pure && err == nil {
+		if s.resolved == nil {
+			s.resolved = map[string]resolution{}
+		}
+		s.resolved[name] = known
+	}
+	return known.value, found, err
+}
+
+func (s *Scope) resolveVariable(name string) (known resolution, found, pure bool, err error) {
+	raw, found, err := s.vars.Raw(name)
+	if !found || err != nil {
+		return known, found, false, err
+	}
+	if start := slices.Index(s.resolving, name); start >= 0 {
+		chain := strings.Join(append(slices.Clone(s.resolving[start:]), name), " -> ")
+		return known, true, false, diag.Errorf(diag.Pos{}, "recursive loop detected in template string: %s", chain).
+			WithHint("a variable cannot be defined in terms of itself; give one of them another name")
+	}
+	outer := *s.trace
+	s.tainted, s.impure = false, false
+	s.resolving = append(s.resolving, name)
+	known.value, err = s.Render(raw)
+	s.resolving = s.resolving[:len(s.resolving)-1]
+	known.tainted, pure = s.tainted, !s.impure
+	s.tainted, s.impure = s.tainted || outer.tainted, s.impure || outer.impure
+	if cause := err; cause != nil && jinja.IsUndefined(cause) {
+		known.value, err = &value.Undefined{Err: func() error { return cause }}, nil
+	}
+	return known, true, pure, err
+}
+
+// Var is Lookup for Go callers: a variable that uses something undefined is an error.
+func (s *Scope) Var(name string) (value.Value, bool, error) {
+	v, found, err := s.Lookup(name)
+	if found && err == nil {
+		v, err = settle(v)
+	}
+	return v, found, err
+}
+
+// Render returns v with every template in it rendered. Parts without any are shared, not copied.
+func (s *Scope) Render(v value.Value) (value.Value, error) {
+	rendered, _, err := s.render(v)
+	return rendered, err
+}
+
+// Traced runs evaluate, and reports whether it touched untrusted data.
+func (s *Scope) Traced(evaluate func() error) (tainted bool, err error) {
+	outer := s.tainted
+	s.tainted = false
+	err = evaluate()
+	tainted, s.tainted = s.tainted, s.tainted || outer
+	return tainted, err
+}
+
+// RenderTraced is Render, and reports whether the result came from untrusted data.
+func (s *Scope) RenderTraced(v value.Value) (rendered value.Value, tainted bool, err error) {
+	tainted, err = s.Traced(func() error {
+		rendered, err = s.Render(v)
+		return err
+	})
+	return rendered, tainted, err
+}
+
+// RenderLenient is Render, but leaves as written each template that uses something undefined.
+func (s *Scope) RenderLenient(v value.Value) (value.Value, error) {
+	rendered, _, err := transform(v, func(leaf value.Value) (value.Value, bool, error) {
+		rendered, changed, err := s.renderLeaf(leaf)
+		if t, ok := leaf.(*value.Template); ok && err != nil && jinja.IsUndefined(err) {
+			return t.Source, true, nil
+		}
+		return rendered, changed, err
+	})
+	return rendered, err
+}
+
+// Store prepares a rendered value to be kept as a variable. Under the 2.18 rules, template syntax
+// that came only from the operator's own files is rendered again when the variable is used.
+func (e *Engine) Store(v value.Value, tainted bool, pos diag.Pos) value.Value {
+	if tainted {
+		return Untrusted{v}
+	}
+	marked, changed, _ := transform(v, func(leaf value.Value) (value.Value, bool, error) {
+		if text, ok := value.AsString(leaf); ok && !e.Modern && datafile.HasTemplate(text) {
+			return datafile.Mark(text, pos), true, nil
+		}
+		return leaf, false, nil
+	})
+	if changed {
+		return marked
+	}
+	return Final{v}
+}
+
+func (s *Scope) render(v value.Value) (rendered value.Value, changed bool, err error) {
+	return transform(v, s.renderLeaf)
+}
+
+func (s *Scope) renderLeaf(v value.Value) (rendered value.Value, changed bool, err error) {
+	switch v := v.(type) {
+	case string:
+		// Template syntax in a plain string was declared unsafe.
+		s.tainted = s.tainted || datafile.HasTemplate(v)
+	case *value.Template:
+		rendered, err = s.Template(v, TemplateOptions{})
+		return rendered, true, err
+	case Final:
+		return v.Value, true, nil
+	case Untrusted:
+		s.tainted = true
+		return v.Value, true, nil
+	case HostTable:
+		return hostvars{s, v}, true, nil
+	case *vault.Value:
+		plain, err := v.Open()
+		s.tainted = s.tainted || datafile.HasTemplate(plain)
+		return filters.Vaulted{Plain: plain, Envelope: v.Envelope}, true, err
+	}
+	return v, false, nil
+}
+
+type leafFunc func(value.Value) (replacement value.Value, changed bool, err error)
+
+// transform replaces the leaves of v, copying only the containers in which something changed.
+func transform(v value.Value, leaf leafFunc) (value.Value, bool, error) {
+	return transformAt(v, leaf, 0)
+}
+
+// maxDataDepth stops at a list or dict that a template has put inside itself.
+const maxDataDepth = 1000
+
+func transformAt(v value.Value, leaf leafFunc, depth int) (value.Value, bool, error) {
+	if depth > maxDataDepth {
+		return nil, false, fmt.Errorf("data is nested more than %d levels deep, or contains itself", maxDataDepth)
+	}
+	switch v := v.(type) {
+	case *value.List:
+		if items, err := transformItems(v.Items, leaf, depth); items != nil || err != nil {
+			return value.NewList(items...), true, err
+		}
+		return v, false, nil
+	case value.Tuple:
+		if items, err := transformItems(v, leaf, depth); items != nil || err != nil {
+			return value.Tuple(items), true, err
+		}
+		return v, false, nil
+	case *value.Dict:
+		result := v
+		for key, item := range v.All() {
+			item, changed, err := transformAt(item, leaf, depth+1)
+			if err != nil {
+				return nil, false, err
+			}
+			if changed {
+				if result == v {
+					result = v.Copy()
+				}
+				result.Set(key, item)
+			}
+		}
+		return result, result != v, nil
+	}
+	return leaf(v)
+}
+
+// transformItems returns nil if no item changed.
+func transformItems(items []value.Value, leaf leafFunc, depth int) (copied []value.Value, err error) {
+	for i, item := range items {
+		item, changed, err := transformAt(item, leaf, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		if changed {
+			if copied == nil {
+				copied = slices.Clone(items)
+			}
+			copied[i] = item
+		}
+	}
+	return copied, nil
+}
+
+// settle makes a result plain data: it fails on anything undefined, and reads lazy mappings whole.
+func settle(v value.Value) (value.Value, error) {
+	settled, _, err := transform(v, func(leaf value.Value) (value.Value, bool, error) {
+		switch leaf := leaf.(type) {
+		case *value.Undefined:
+			return nil, false, leaf.Err()
+		case *value.Template:
+			return leaf.Source, true, nil
+		case lazyMapping:
+			whole, err := leaf.whole()
+			return whole, true, err
+		}
+		return leaf, false, nil
+	})
+	return settled, err
+}
+
+// HasTemplates reports whether there is anything in v to render.
+func HasTemplates(v value.Value) bool {
+	_, found, _ := transform(v, func(leaf value.Value) (value.Value, bool, error) {
+		_, isTemplate := leaf.(*value.Template)
+		_, isVault := leaf.(*vault.Value)
+		return leaf, isTemplate || isVault, nil
+	})
+	return found
+}

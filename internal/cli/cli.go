@@ -1,0 +1,111 @@
+// Package cli is Slipway's commands, one to a file, and the tools that it stands in for.
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/slipway-project/slipway/internal/agent"
+	"github.com/slipway-project/slipway/internal/ansible/modules"
+	"github.com/slipway-project/slipway/internal/ui"
+)
+
+// app is what every command shares.
+type app struct {
+	*ui.Console
+	// tool is the Ansible program that this one was called as, if any.
+	tool string
+}
+
+// shim ties the name of a program that Slipway replaces to the command that does its work.
+type shim struct {
+	tool    string
+	command func(*app) *cobra.Command
+}
+
+func shims() []shim {
+	return []shim{
+		{"ansible-playbook", newPlayCommand},
+		{"ansible", newExecCommand},
+	}
+}
+
+// Main runs the program and returns its exit code.
+func Main(args []string) int {
+	// The agent is this same program, under whichever name it was called. "ansible agent ..." is a pattern.
+	if slices.Equal(args[1:], []string{"agent"}) {
+		return agent.Serve(modules.NewHandler())
+	}
+	if slices.Equal(args[1:], []string{"agent", "job"}) {
+		return modules.RunJob()
+	}
+	a := &app{Console: ui.NewConsole()}
+	root := a.rootCommand(filepath.Base(args[0]))
+	root.SetArgs(args[1:])
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
+
+	// After the first signal the default action is back, so that a second one ends a stuck program.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+	command, err := root.ExecuteContextC(ctx)
+	return a.report(command, err)
+}
+
+func (a *app) rootCommand(calledAs string) *cobra.Command {
+	for _, s := range shims() {
+		if s.tool == calledAs {
+			a.tool = s.tool
+			command := s.command(a)
+			_, arguments, _ := strings.Cut(command.Use, " ")
+			command.Use = s.tool + " " + arguments
+			command.CompletionOptions.DisableDefaultCmd = true
+			return command
+		}
+	}
+	root := &cobra.Command{
+		Use:     "slipway",
+		Short:   "Build and run Kubernetes clusters and the hosts under them, from the files you already have",
+		Version: version(),
+	}
+	for _, s := range shims() {
+		root.AddCommand(s.command(a))
+	}
+	root.AddCommand(newShimsCommand(a))
+	return root
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// abbreviate lets a long flag be given by any unique start of its name, as Python's programs do.
+// Call it once every flag is defined.
+func abbreviate(command *cobra.Command, aliases map[string]string) {
+	var names []string
+	command.InitDefaultHelpFlag()
+	command.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+	command.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, given string) pflag.NormalizedName {
+		if name, ok := aliases[given]; ok && slices.Contains(names, name) {
+			return pflag.NormalizedName(name)
+		}
+		matches := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasPrefix(name, given) })
+		if len(matches) == 1 {
+			return pflag.NormalizedName(matches[0])
+		}
+		return pflag.NormalizedName(given)
+	})
+}

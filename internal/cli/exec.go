@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/slipway-project/slipway/internal/ansible/config"
+	"github.com/slipway-project/slipway/internal/ansible/datafile"
+	"github.com/slipway-project/slipway/internal/ansible/event"
+	"github.com/slipway-project/slipway/internal/ansible/output"
+	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/project"
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/pyjson"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+type execFlags struct {
+	runFlags
+	background int
+	oneLine    bool
+	tree       string
+}
+
+func newExecCommand(a *app) *cobra.Command {
+	var f execFlags
+	command := &cobra.Command{
+		Use:     "exec PATTERN",
+		Short:   "Run one module on some hosts",
+		Example: "  slipway exec -i hosts.ini workers -a 'uptime'\n  slipway exec -i hosts.ini all -m setup -a 'filter=ansible_kernel'",
+		Args:    checked(cobra.ExactArgs(1)),
+	}
+	flags := command.Flags()
+	f.register(flags)
+	flags.StringP("module-name", "m", "command", "the module")
+	flags.StringP("args", "a", "", "its arguments, as name=value or JSON")
+	flags.IntVarP(&f.background, "background", "B", 0, "run it as a job on the host, for at most this many seconds")
+	flags.IntP("poll", "P", 15, "seconds between looks at that job; 0 does not wait for it")
+	flags.Int("task-timeout", 0, "fail after this many seconds")
+	flags.String("playbook-dir", "", "the folder that holds roles, group_vars and files")
+	flags.BoolVarP(&f.oneLine, "one-line", "o", false, "print one line for each host")
+	flags.StringVarP(&f.tree, "tree", "t", "", "also write each host's result to a file in this folder")
+	for name, setting := range map[string]string{
+		"module-name": "DEFAULT_MODULE_NAME", "args": "DEFAULT_MODULE_ARGS", "poll": "DEFAULT_POLL_INTERVAL",
+		"task-timeout": "TASK_TIMEOUT", "playbook-dir": "PLAYBOOK_DIR",
+	} {
+		bind(flags, name, setting)
+	}
+	return a.ansibleCommand(command, func(ctx context.Context, settings *config.Config, args []string) error {
+		return a.exec(ctx, settings, &f, args[0])
+	})
+}
+
+func playbookDir(settings *config.Config) string {
+	return config.ExpandPath(cmp.Or(settings.String("PLAYBOOK_DIR"), "."), "")
+}
+
+func (a *app) exec(ctx context.Context, settings *config.Config, f *execFlags, pattern string) error {
+	r, err := a.newRunner(ctx, settings, &f.runFlags)
+	if err != nil {
+		return err
+	}
+	if err := r.CheckTargets(pattern); errors.Is(err, project.ErrNoTargets) && f.limit == "" {
+		a.Warn("No hosts matched, nothing to do")
+	} else if err != nil {
+		return err
+	}
+	if f.listHosts {
+		hosts, err := r.Select([]string{pattern})
+		a.Say(strings.Join(append([]string{fmt.Sprintf("  hosts (%d):", len(hosts))}, hosts...), "\n    "))
+		return err
+	}
+	task, err := adHocTask(settings, f, pattern)
+	if err != nil {
+		return exit{exitBadOptions, err}
+	}
+	play, err := r.Loader.AdHoc(
+		value.DictOf("name", "Ansible Ad-Hoc", "hosts", pattern, "gather_facts", false, "tasks", value.NewList(task)), playbookDir(settings))
+	if err != nil {
+		return exit{exitUnparsable, err}
+	}
+	events, err := a.adHocOutput(settings, f)
+	if err != nil {
+		return err
+	}
+	return a.runBooks(ctx, r, &f.runFlags, events, []*playbook.Playbook{{Plays: []*playbook.Play{play}}})
+}
+
+func adHocTask(settings *config.Config, f *execFlags, pattern string) (*value.Dict, error) {
+	name, text := settings.String("DEFAULT_MODULE_NAME"), settings.String("DEFAULT_MODULE_ARGS")
+	short := name[strings.LastIndexByte(name, '.')+1:]
+	if text == "" && slices.Contains([]string{"command", "shell", "raw", "script"}, short) {
+		missing := diag.Errorf(diag.Pos{}, "No argument passed to %s module", name).WithHint("give the command with -a")
+		if strings.HasSuffix(pattern, ".yml") {
+			missing.Message += " (did you mean to run ansible-playbook?)"
+		}
+		return nil, missing
+	}
+	if short == "import_playbook" {
+		return nil, fmt.Errorf("'%s' is not a valid action for ad-hoc commands", name)
+	}
+	var args value.Value = text
+	if decoded, err := pyjson.Decode(text); err == nil && strings.HasPrefix(text, "{") {
+		args = decoded
+	}
+	task := value.DictOf(name, datafile.MarkAll(args, diag.Pos{}))
+	if f.background > 0 {
+		task.Set("async", f.background)
+	}
+	return task, nil
+}
+
+func (a *app) adHocOutput(settings *config.Config, f *execFlags) (event.Sink, error) {
+	format, others := "minimal", []string(nil)
+	if settings.Bool("DEFAULT_LOAD_CALLBACK_PLUGINS") {
+		others = settings.List("CALLBACKS_ENABLED")
+		if chosen := settings.String("DEFAULT_STDOUT_CALLBACK"); chosen != "default" {
+			format = chosen
+		}
+	}
+	if f.oneLine {
+		format = "oneline"
+	}
+	events, err := output.New(a.Console, settings, format, others)
+	if f.tree != "" && err == nil {
+		events = output.WithTree(events, a.Console, config.ExpandPath(f.tree, ""))
+	}
+	return events, err
+}

@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/ui"
+)
+
+// The exit codes, which are Ansible's.
+const (
+	exitError       = 1
+	exitHostsFailed = 2
+	exitUsage       = 2
+	exitUnreachable = 4
+	exitUnparsable  = 4
+	exitBadOptions  = 5
+	exitInterrupted = 99
+)
+
+// exit ends the program with a code. Its error, which may be nil, is reported first.
+type exit struct {
+	code int
+	err  error
+}
+
+func (e exit) Error() string {
+	if e.err == nil {
+		return fmt.Sprintf("exit status %d", e.code)
+	}
+	return e.err.Error()
+}
+
+func (e exit) Unwrap() error { return e.err }
+
+// usageError is a command line that cannot be understood.
+type usageError struct{ error }
+
+// checked makes a failed check of the arguments a usage error.
+func checked(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if wanted, _ := command.Flags().GetBool("version"); wanted {
+			return nil
+		}
+		if err := check(command, args); err != nil {
+			return usageError{err}
+		}
+		return nil
+	}
+}
+
+// report shows how a command failed, and returns the exit code.
+func (a *app) report(command *cobra.Command, err error) int {
+	chosen, hasCode := errors.AsType[exit](err)
+	_, isUsage := errors.AsType[usageError](err)
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, context.Canceled):
+		a.PrintError(ui.Red, " [ERROR]: User interrupted execution")
+		return exitInterrupted
+	case isUsage:
+		a.PrintError(ui.Plain, fmt.Sprintf("usage: %s\n%s: error: %v\nSee '%[2]s --help'.", command.UseLine(), command.CommandPath(), err))
+		return exitUsage
+	case !hasCode:
+		chosen.code = exitError
+	case chosen.err == nil:
+		return chosen.code
+	}
+	a.PrintError(ui.Red, a.describe(err))
+	return chosen.code
+}
+
+func (a *app) describe(err error) string {
+	if a.tool == "" {
+		return diag.Render(err)
+	}
+	text := "ERROR! " + err.Error() + "\n"
+	if pos := diag.Locate(err).Pos; pos.Line > 0 {
+		text += fmt.Sprintf("\nThe error appears to be in '%s': line %d, column %d.\n\n", pos.File, pos.Line, pos.Column)
+	}
+	return strings.TrimSpace(text + diag.Context(err))
+}

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/slipway-project/slipway/internal/ansible/config"
+	"github.com/slipway-project/slipway/internal/ansible/output"
+	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/atomicfile"
+	"github.com/slipway-project/slipway/internal/ui"
+)
+
+type playFlags struct {
+	runFlags
+	syntaxCheck, listTasks, listTags, step bool
+	startAtTask                            string
+}
+
+func newPlayCommand(a *app) *cobra.Command {
+	var f playFlags
+	command := &cobra.Command{
+		Use:     "play PLAYBOOK...",
+		Short:   "Run Ansible playbooks",
+		Example: "  slipway play -i hosts.ini site.yml --check --diff",
+		Args:    checked(cobra.MinimumNArgs(1)),
+	}
+	flags := command.Flags()
+	f.register(flags)
+	flags.StringArrayVarP(&f.onlyTags, "tags", "t", nil, "run only what has one of these tags")
+	flags.StringArrayVar(&f.skipTags, "skip-tags", nil, "leave out what has one of these tags")
+	flags.BoolVar(&f.syntaxCheck, "syntax-check", false, "load the playbooks, and run nothing")
+	flags.BoolVar(&f.listTasks, "list-tasks", false, "list the tasks, and run nothing")
+	flags.BoolVar(&f.listTags, "list-tags", false, "list the tags, and run nothing")
+	flags.BoolVar(&f.step, "step", false, "ask before each task")
+	flags.StringVar(&f.startAtTask, "start-at-task", "", "skip the tasks before the one of this name")
+	flags.Bool("force-handlers", false, "run handlers even on hosts that have failed")
+	bind(flags, "force-handlers", "DEFAULT_FORCE_HANDLERS")
+	return a.ansibleCommand(command, func(ctx context.Context, settings *config.Config, args []string) error {
+		return a.play(ctx, settings, &f, args)
+	})
+}
+
+func (a *app) play(ctx context.Context, settings *config.Config, f *playFlags, names []string) error {
+	r, err := a.newRunner(ctx, settings, &f.runFlags)
+	if err != nil {
+		return err
+	}
+	if err := r.CheckTargets("all"); err != nil {
+		return err
+	}
+	books := make([]*playbook.Playbook, len(names))
+	for i, name := range names {
+		if books[i], err = r.Loader.Load(name); errors.Is(err, fs.ErrNotExist) {
+			return err
+		} else if err != nil {
+			return exit{exitUnparsable, err}
+		}
+	}
+	if f.syntaxCheck || f.listHosts || f.listTasks || f.listTags {
+		return a.list(r, f, books)
+	}
+	events, err := output.New(a.Console, settings, settings.String("DEFAULT_STDOUT_CALLBACK"), settings.List("CALLBACKS_ENABLED"))
+	if err != nil {
+		return err
+	}
+	r.Step, r.StartAtTask = f.step, f.startAtTask
+	err = a.runBooks(ctx, r, &f.runFlags, events, books)
+	if err == nil && r.StartAtTask != "" {
+		a.PrintError(ui.Red, fmt.Sprintf(` [ERROR]: No matching task "%s" found. Note: --start-at-task can only follow static includes.`, f.startAtTask))
+	}
+	return err
+}
+
+func (a *app) writeRetryFile(settings *config.Config, book *playbook.Playbook, hosts []string) {
+	if len(hosts) == 0 || book.Path == "" || !settings.Bool("RETRY_FILES_ENABLED") {
+		return
+	}
+	path := config.ExpandPath(strings.TrimSuffix(book.Path, filepath.Ext(book.Path))+".retry", "")
+	if dir := settings.String("RETRY_FILES_SAVE_PATH"); dir != "" {
+		path = filepath.Join(dir, filepath.Base(path))
+	}
+	slices.Sort(hosts)
+	if err := atomicfile.Write(path, []byte(strings.Join(hosts, "\n")+"\n"), 0o644); err != nil {
+		a.Warn(fmt.Sprintf("Could not create retry file '%s': %v", path, err))
+		return
+	}
+	a.Say("\tto retry, use: --limit @" + path)
+}

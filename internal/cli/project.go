@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/slipway-project/slipway/internal/ansible/config"
+	"github.com/slipway-project/slipway/internal/ansible/project"
+)
+
+// projectFlags are those of every command that reads an inventory.
+type projectFlags struct {
+	vaultFlags
+	sources, extraVars []string
+	limit              string
+	onlyTags, skipTags []string
+	check              bool
+}
+
+func (f *projectFlags) register(flags *pflag.FlagSet) {
+	f.vaultFlags.register(flags)
+	flags.StringArrayVarP(&f.sources, "inventory", "i", nil, "an inventory file, folder or program, or hosts separated by commas")
+	flags.StringArrayVarP(&f.extraVars, "extra-vars", "e", nil, "variables, as name=value, YAML, JSON or @FILE")
+	flags.StringVarP(&f.limit, "limit", "l", "", "use only the hosts that match this pattern")
+}
+
+func (a *app) openProject(ctx context.Context, settings *config.Config, f *projectFlags) (*project.Project, error) {
+	keyring, err := a.keyring(ctx, settings, f.vaultFlags.sources(settings), false)
+	if err != nil {
+		return nil, err
+	}
+	return project.Open(project.Options{
+		Config: settings, Keyring: keyring, Sources: f.sources, ExtraVars: f.extraVars, Limit: f.limit, CheckMode: f.check,
+		OnlyTags: splitTags(settings.List("TAGS_RUN"), f.onlyTags), SkipTags: splitTags(settings.List("TAGS_SKIP"), f.skipTags),
+		StrictInventory: a.tool == "", Warn: a.Warn, Note: a.note(settings, 3),
+	})
+}
+
+func splitTags(configured, given []string) (tags []string) {
+	for _, list := range slices.Concat(configured, given) {
+		for tag := range strings.SplitSeq(list, ",") {
+			if tag = strings.TrimSpace(tag); !slices.Contains(tags, tag) {
+				tags = append(tags, tag)
+			}
+		}
+	}
+	return tags
+}

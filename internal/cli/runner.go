@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/slipway-project/slipway/internal/ansible/config"
+	"github.com/slipway-project/slipway/internal/ansible/event"
+	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/project"
+	"github.com/slipway-project/slipway/internal/ansible/run"
+	"github.com/slipway-project/slipway/internal/ansible/vault"
+	"github.com/slipway-project/slipway/internal/remote"
+)
+
+// runFlags are those of every command that runs tasks on hosts.
+type runFlags struct {
+	projectFlags
+	listHosts, flushCache bool
+	lab                   string
+}
+
+func (f *runFlags) register(flags *pflag.FlagSet) {
+	f.projectFlags.register(flags)
+	flags.BoolVarP(&f.check, "check", "C", false, "change nothing, but say what would change")
+	flags.BoolVar(&f.listHosts, "list-hosts", false, "list the hosts, and run nothing")
+	flags.BoolVar(&f.flushCache, "flush-cache", false, "forget the cached facts of every host first")
+	flags.StringVar(&f.lab, "lab", "", "rehearse on the hosts of a lab (--lab=NAME) instead of the real ones")
+	flags.Lookup("lab").NoOptDefVal = defaultLab
+	flags.String("sftp-extra-args", "", "has no effect: files travel over the connection that is already open")
+	flags.String("scp-extra-args", "", "has no effect, as for --sftp-extra-args")
+	for _, flag := range []struct{ kind, name, short, setting, usage string }{
+		{"bool", "diff", "D", "DIFF_ALWAYS", "show how files change"},
+		{"int", "forks", "f", "DEFAULT_FORKS", "how many hosts work at once (default: all, up to 256)"},
+		{"text", "module-path", "M", "DEFAULT_MODULE_PATH", "folders that hold the project's own modules"},
+		{"text", "user", "u", "DEFAULT_REMOTE_USER", "log in as this user"},
+		{"text", "connection", "c", "DEFAULT_TRANSPORT", "connect by ssh or local"},
+		{"int", "timeout", "T", "DEFAULT_TIMEOUT", "seconds to wait for a connection"},
+		{"text", "private-key", "", "DEFAULT_PRIVATE_KEY_FILE", "log in with this key"},
+		{"text", "ssh-common-args", "", "SSH_COMMON_ARGS", "options as for ssh, such as -J"},
+		{"text", "ssh-extra-args", "", "SSH_EXTRA_ARGS", "more options as for ssh"},
+		{"bool", "ask-pass", "k", "DEFAULT_ASK_PASS", "ask for the login password"},
+		{"text", "connection-password-file", "", "CONNECTION_PASSWORD_FILE", "a file or program that gives the login password"},
+		{"bool", "become", "b", "DEFAULT_BECOME", "run tasks as another user"},
+		{"text", "become-method", "", "DEFAULT_BECOME_METHOD", "sudo (the default) or su"},
+		{"text", "become-user", "", "DEFAULT_BECOME_USER", "the user to become (default: root)"},
+		{"bool", "ask-become-pass", "K", "DEFAULT_BECOME_ASK_PASS", "ask for the password of --become"},
+		{"text", "become-password-file", "", "BECOME_PASSWORD_FILE", "a file or program that gives the password of --become"},
+	} {
+		switch flag.kind {
+		case "bool":
+			flags.BoolP(flag.name, flag.short, false, flag.usage)
+		case "int":
+			flags.IntP(flag.name, flag.short, 0, flag.usage)
+		default:
+			flags.StringP(flag.name, flag.short, "", flag.usage)
+		}
+		bind(flags, flag.name, flag.setting)
+	}
+}
+
+// newRunner returns a runner that can plan and list, but reaches no host yet.
+func (a *app) newRunner(ctx context.Context, settings *config.Config, f *runFlags) (*run.Runner, error) {
+	if settings.Int("DEFAULT_FORKS") < 1 {
+		return nil, usageError{errors.New("The number of processes (--forks) must be >= 1")}
+	}
+	if settings.File != "" {
+		a.note(settings, 1)("Using " + settings.File + " as config file")
+	} else {
+		a.note(settings, 1)("No config file found; using defaults")
+	}
+	p, err := a.openProject(ctx, settings, &f.projectFlags)
+	if err != nil {
+		return nil, err
+	}
+	return &run.Runner{Project: p, Options: run.Options{Check: f.check}, Terminal: a.Console}, nil
+}
+
+// runBooks runs the playbooks until one has a failure, and returns the program's outcome.
+func (a *app) runBooks(ctx context.Context, r *run.Runner, f *runFlags, events event.Sink, books []*playbook.Playbook) (err error) {
+	for _, book := range books {
+		if err := r.Preflight(book); err != nil {
+			return exit{exitUnparsable, err}
+		}
+	}
+	if r.Password, err = a.password(ctx, r.Config, "DEFAULT_ASK_PASS", "CONNECTION_PASSWORD_FILE", "SSH password: "); err != nil {
+		return err
+	}
+	if r.BecomePassword, err = a.password(ctx, r.Config, "DEFAULT_BECOME_ASK_PASS", "BECOME_PASSWORD_FILE", "BECOME password: "); err != nil {
+		return err
+	}
+	if r.BecomePassword == "" && r.Config.Bool("DEFAULT_BECOME_ASK_PASS") {
+		r.BecomePassword = r.Password
+	}
+	if f.lab != "" {
+		if r.Redirect, err = labRedirect(f.lab); err != nil {
+			return err
+		}
+	}
+	if f.flushCache {
+		if err := flushFacts(r.Project); err != nil {
+			return err
+		}
+	}
+	pool := remote.NewPool(remote.Options{Warn: a.Warn})
+	defer pool.Close()
+	r.Hosts, r.Events = pool, events
+	for _, book := range books {
+		if err := r.Playbook(ctx, book); err != nil {
+			return err
+		}
+		failed, unreachable := r.Outcome()
+		if a.writeRetryFile(r.Config, book, append(failed, unreachable...)); len(unreachable) > 0 {
+			return exit{code: exitUnreachable}
+		} else if len(failed) > 0 {
+			return exit{code: exitHostsFailed}
+		}
+	}
+	return nil
+}
+
+func flushFacts(p *project.Project) error {
+	hosts, err := p.Select([]string{"all", "localhost"})
+	for _, host := range hosts {
+		err = errors.Join(err, p.Vars.ClearFacts(host))
+	}
+	return err
+}
+
+func (a *app) password(ctx context.Context, settings *config.Config, askSetting, fileSetting, prompt string) (string, error) {
+	path := settings.String(fileSetting)
+	switch {
+	case settings.Bool(askSetting):
+		return a.Ask(ctx, prompt, false)
+	case path == "":
+		return "", nil
+	case path == config.ExpandPath("-", ""):
+		data, err := io.ReadAll(os.Stdin)
+		return strings.Trim(string(data), "\r\n"), err
+	}
+	password, err := new(vault.Keyring).ReadPassword(path, "")
+	if err != nil {
+		return "", fmt.Errorf("the password file %s is missing, empty or failed to run", path)
+	}
+	return string(password), nil
+}

@@ -1,0 +1,169 @@
+// Package ui is the operator's terminal. Nothing reaches it with control characters left in.
+package ui
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"golang.org/x/term"
+
+	"github.com/slipway-project/slipway/internal/diag"
+)
+
+// Color is an ANSI colour code.
+type Color string
+
+// The colours in use.
+const (
+	Plain     Color = ""
+	Red       Color = "0;31"
+	BrightRed Color = "1;31"
+	Green     Color = "0;32"
+	Yellow    Color = "0;33"
+	Blue      Color = "0;34"
+	Purple    Color = "1;35"
+	Cyan      Color = "0;36"
+	Gray      Color = "1;30"
+)
+
+const narrowestWidth = 79
+
+// Console is safe for concurrent use.
+type Console struct {
+	In       *os.File
+	Out, Err io.Writer
+	// Log, if set, gets a copy of everything, without colour.
+	Log      io.Writer
+	UseColor bool
+	Width    int
+
+	mu     sync.Mutex
+	warned map[string]bool
+}
+
+// NewConsole returns the process's own console.
+func NewConsole() *Console {
+	c := &Console{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Width: narrowestWidth}
+	if width, _, err := term.GetSize(int(os.Stdout.Fd())); err == nil {
+		c.Width = max(narrowestWidth, width-1)
+		c.UseColor = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	}
+	return c
+}
+
+// Span is text in one colour.
+type Span struct {
+	Color Color
+	Text  string
+}
+
+// Print writes a line to standard output.
+func (c *Console) Print(color Color, text string) { c.write(c.Out, Span{color, text}) }
+
+// PrintSpans writes a line of several colours to standard output.
+func (c *Console) PrintSpans(spans ...Span) { c.write(c.Out, spans...) }
+
+// PrintError writes a line to standard error.
+func (c *Console) PrintError(color Color, text string) { c.write(c.Err, Span{color, text}) }
+
+// Say writes a line to standard output.
+func (c *Console) Say(text string) { c.Print(Plain, text) }
+
+// Banner writes a heading, filled to the console's width.
+func (c *Console) Banner(text string) {
+	text = strings.TrimSpace(text)
+	c.Say("\n" + text + " " + strings.Repeat("*", max(3, c.Width-utf8.RuneCountInString(text))))
+}
+
+// Warn writes a warning, unless it has been written before.
+func (c *Console) Warn(message string) {
+	c.mu.Lock()
+	repeated := c.warned[message]
+	if c.warned == nil {
+		c.warned = map[string]bool{}
+	}
+	c.warned[message] = true
+	c.mu.Unlock()
+	if !repeated {
+		c.PrintError(Purple, "[WARNING]: "+message)
+	}
+}
+
+func (c *Console) write(to io.Writer, spans ...Span) {
+	var plain, painted strings.Builder
+	for i, span := range spans {
+		text := diag.Printable(span.Text)
+		if i == len(spans)-1 {
+			text = strings.TrimSuffix(text, "\n")
+		}
+		plain.WriteString(text)
+		if c.UseColor && span.Color != Plain {
+			start, end := "\x1b["+string(span.Color)+"m", "\x1b[0m"
+			text = start + strings.ReplaceAll(text, "\n", end+"\n"+start) + end
+		}
+		painted.WriteString(text)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_, _ = io.WriteString(to, painted.String()+"\n") // there is nowhere left to report a failure
+	if c.Log != nil {
+		_, _ = io.WriteString(c.Log, plain.String()+"\n")
+	}
+}
+
+// IsInteractive reports whether someone can answer a question.
+func (c *Console) IsInteractive() bool { return c.In != nil && term.IsTerminal(int(c.In.Fd())) }
+
+// Ask reads a line. A secret one is read from the terminal even if standard input is not that.
+func (c *Console) Ask(ctx context.Context, prompt string, echo bool) (string, error) {
+	in := c.In
+	if !echo && !c.IsInteractive() {
+		if tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0); err == nil {
+			defer tty.Close()
+			in = tty
+		}
+	}
+	fd := int(in.Fd())
+	state, notTerminal := term.GetState(fd)
+	_, _ = io.WriteString(c.Err, diag.Printable(prompt))
+	type reply struct {
+		line []byte
+		err  error
+	}
+	replies := make(chan reply, 1)
+	go func() {
+		var r reply
+		if echo || notTerminal != nil {
+			r.line, r.err = readLine(in)
+		} else {
+			r.line, r.err = term.ReadPassword(fd)
+			_, _ = io.WriteString(c.Err, "\n")
+		}
+		replies <- r
+	}()
+	select {
+	case r := <-replies:
+		return string(r.line), r.err
+	case <-ctx.Done():
+		if notTerminal == nil {
+			_ = term.Restore(fd, state) // so that typing shows again
+		}
+		return "", ctx.Err()
+	}
+}
+
+// readLine takes no more than the line, since the next question may be answered by the same pipe.
+func readLine(in io.Reader) (line []byte, err error) {
+	for next := make([]byte, 1); ; line = append(line, next[0]) {
+		if _, err = io.ReadFull(in, next); errors.Is(err, io.EOF) && len(line) > 0 {
+			return line, nil
+		} else if err != nil || next[0] == '\n' {
+			return []byte(strings.TrimSuffix(string(line), "\r")), err
+		}
+	}
+}
