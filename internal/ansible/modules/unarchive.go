@@ -43,7 +43,7 @@ func unarchiveModule() *module.Module {
 
 func runUnarchive(t *task) (*value.Dict, error) {
 	if creates := t.Str("creates"); creates != "" && files.Glob(t.env.Dir, creates) != nil {
-		return skipped("skipped, since "+creates+" exists"), nil
+		return skipped("skipped, since " + creates + " exists"), nil
 	}
 	dest, err := filepath.Abs(t.at(t.Str("dest")))
 	if err != nil || !files.IsDir(dest) {

@@ -14,9 +14,10 @@ import (
 
 // Charset is an encoding.
 type Charset struct {
-	name  string
-	codec encoding.Encoding // nil for UTF-8 and ASCII, whose bytes stay as they are
-	ascii bool
+	name     string
+	codec    encoding.Encoding // nil for UTF-8 and ASCII, whose bytes stay as they are
+	ascii    bool
+	external string // iconv's name for it, if it needs that program
 }
 
 func normal(name string) string {
@@ -24,7 +25,7 @@ func normal(name string) string {
 		Replace(strings.ReplaceAll(strings.ToLower(name), " ", ""))
 }
 
-// Lookup finds a Unicode or single-byte encoding. The empty name means UTF-8.
+// Lookup finds an encoding. The empty name means UTF-8.
 func Lookup(name string) (Charset, error) {
 	switch normal(name) {
 	case "", "utf8":
@@ -49,6 +50,12 @@ func Lookup(name string) (Charset, error) {
 	if codec := codecs[normal(name)]; codec != nil {
 		return Charset{name: name, codec: codec}, nil
 	}
+	if external := iconvName(name); external != "" {
+		if _, err := iconv(external, "UTF-8", ""); err != nil {
+			return Charset{}, fmt.Errorf("the encoding %s needs the iconv program: %w", name, err)
+		}
+		return Charset{name: name, external: external}, nil
+	}
 	return Charset{}, fmt.Errorf("unknown encoding: %s", name)
 }
 
@@ -57,7 +64,7 @@ func (c Charset) Valid(data string) bool {
 	switch {
 	case c.ascii:
 		return !strings.ContainsFunc(data, func(r rune) bool { return r >= utf8.RuneSelf })
-	case c.codec == nil:
+	case c.codec == nil && c.external == "":
 		return utf8.ValidString(data)
 	}
 	_, err := c.Decode(data)
@@ -66,6 +73,9 @@ func (c Charset) Valid(data string) bool {
 
 // Decode returns data as UTF-8. From UTF-8 and ASCII, stray bytes pass through.
 func (c Charset) Decode(data string) (string, error) {
+	if c.external != "" {
+		return iconv(c.external, "UTF-8", data)
+	}
 	if c.codec == nil {
 		return data, nil
 	}
@@ -83,6 +93,8 @@ func (c Charset) Decode(data string) (string, error) {
 func (c Charset) Encode(text string) (data string, err error) {
 	if data = text; c.codec != nil {
 		data, err = c.codec.NewEncoder().String(text)
+	} else if c.external != "" {
+		data, err = iconv("UTF-8", c.external, text)
 	}
 	if err != nil || (c.ascii && !c.Valid(strings.ToValidUTF8(text, ""))) {
 		return "", fmt.Errorf("'%s' codec can't encode a character of the text", c.name)
