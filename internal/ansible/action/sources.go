@@ -43,7 +43,11 @@ func runAssemble(ctx context.Context, task Task, args *value.Dict) (*value.Dict,
 	}
 	var load shipment
 	load.add(textUpload(text), "", "")
-	return load.send(ctx, task, args)
+	result, err := load.send(ctx, task, args)
+	if diffs, _ := value.AsSlice(result.Get("diff")); len(diffs) == 1 {
+		result.Set("diff", diffs[0])
+	}
+	return result, err
 }
 
 func runUnarchive(ctx context.Context, task Task, args *value.Dict) (*value.Dict, error) {

@@ -18,9 +18,9 @@ import (
 func All() []*module.Module {
 	return []*module.Module{
 		assembleModule(), asyncStatusModule(), blockInFileModule(), commandModule(), copyModule(), expectModule(),
-		fetchModule(), fileModule(), findModule(), getURLModule(), getentModule(), knownHostsModule(),
+		fetchModule(), fileModule(), findModule(), getURLModule(), getentModule(), groupModule(), knownHostsModule(),
 		lineInFileModule(), pingModule(), replaceModule(), scriptModule(), setup.Module(), shellModule(),
-		slurpModule(), statModule(), tempfileModule(), unarchiveModule(), uriModule(), waitForModule(),
+		slurpModule(), statModule(), tempfileModule(), unarchiveModule(), uriModule(), userModule(), waitForModule(),
 	}
 }
 

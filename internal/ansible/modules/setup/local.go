@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -43,14 +44,18 @@ func (p *probe) localFact(path string) (value.Value, error) {
 	if fact, err := pyjson.Decode(text); err == nil {
 		return fact, nil
 	}
-	if fact, ok := parseINI(text); ok {
-		return fact, nil
+	sections, ok := parseINI(text)
+	if !ok {
+		return nil, fmt.Errorf("error loading facts as JSON or ini - please check content: %s", path)
 	}
-	return nil, fmt.Errorf("error loading facts as JSON or ini - please check content: %s", path)
+	if err := resolveINI(sections); err != nil {
+		return nil, fmt.Errorf("error loading facts as ini - please check content: %s (%w)", path, err)
+	}
+	return sections, nil
 }
 
-// parseINI reads what Python's configparser does: lower-case names, values that go on over more
-// deeply indented lines, a DEFAULT section, and %(name)s references.
+// parseINI reads what Python's configparser does: lower-case names, and values that go on over
+// more deeply indented lines.
 func parseINI(text string) (*value.Dict, bool) {
 	sections := &value.Dict{}
 	var section *value.Dict
@@ -84,6 +89,11 @@ func parseINI(text string) (*value.Dict, bool) {
 		}
 		gap = ""
 	}
+	return sections, true
+}
+
+// resolveINI applies the DEFAULT section, and fills in %(name)s references.
+func resolveINI(sections *value.Dict) error {
 	defaults := sections.GetDict("DEFAULT")
 	sections.Delete("DEFAULT")
 	for _, name := range sections.Names() {
@@ -94,31 +104,38 @@ func parseINI(text string) (*value.Dict, bool) {
 			}
 		}
 		for key, text := range raw.All() {
-			filled.Set(key, interpolate(value.Str(text), raw, 0))
+			var out strings.Builder
+			if err := interpolate(&out, value.Str(text), raw, 0); err != nil {
+				return fmt.Errorf("%s: %w", key, err)
+			}
+			filled.Set(key, out.String())
 		}
 		sections.Set(name, filled)
 	}
-	return sections, true
+	return nil
 }
 
-func interpolate(text string, section *value.Dict, depth int) string {
+func interpolate(out *strings.Builder, text string, section *value.Dict, depth int) error {
 	const maxDepth = 10
-	var out strings.Builder
-	for out.Len() < process.OutputLimit {
+	for depth <= maxDepth && out.Len() < process.OutputLimit {
 		before, rest, found := strings.Cut(text, "%")
 		if out.WriteString(before); !found {
-			break
+			return nil
+		}
+		if text, found = strings.CutPrefix(rest, "%"); found {
+			out.WriteByte('%')
+			continue
 		}
 		name, after, closed := strings.Cut(strings.TrimPrefix(rest, "("), ")s")
-		if target, known := section.Find(strings.ToLower(name)); known && closed && rest[0] == '(' && depth < maxDepth {
-			out.WriteString(interpolate(value.Str(target), section, depth+1))
-			text = after
-		} else {
-			out.WriteByte('%')
-			text = strings.TrimPrefix(rest, "%")
+		if !closed || rest[0] != '(' || !section.Has(strings.ToLower(name)) {
+			return errors.New("a % must be doubled, or start a reference such as %(name)s")
 		}
+		if err := interpolate(out, section.GetString(strings.ToLower(name)), section, depth+1); err != nil {
+			return err
+		}
+		text = after
 	}
-	return out.String()
+	return errors.New("its references go too deep")
 }
 
 // foreignFacts adds what another tool, where it is installed, prints as JSON.

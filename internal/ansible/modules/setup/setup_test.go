@@ -95,11 +95,11 @@ func TestSubsets(t *testing.T) {
 }
 
 func TestLocalFacts(t *testing.T) {
-	p := probeOf(t, "/a.fact", "\ufeff[DEFAULT]\r\nBase = /srv\r\n[app]\r\n; note\r\ndir: %(base)s/100%%\r\n  more\r\n", "/b.fact", `{"n": 1}`, "/c.fact", "junk")
+	p := probeOf(t, "/a.fact", "\ufeff[DEFAULT]\r\nBase = /srv\r\n[app]\r\n; note\r\ndir: %(base)s/100%%\r\n  more\r\n", "/b.fact", `{"n": 1}`, "/c.fact", "junk", "/d.fact", "[s]\nv = 5% off")
 	p.factPath, p.Root = p.Root, ""
 	localFacts(p)
 	const want = `{'a': {'app': {'dir': '/srv/100%\nmore', 'base': '/srv'}}, 'b': {'n': 1}, 'c': 'error loading facts as JSON or ini`
-	if got := p.show("local"); !strings.HasPrefix(got, want) || len(p.warnings) != 1 {
+	if got := p.show("local"); !strings.HasPrefix(got, want) || len(p.warnings) != 2 {
 		t.Errorf("got %s and %q", got, p.warnings)
 	}
 }

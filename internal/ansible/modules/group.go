@@ -1,0 +1,80 @@
+package modules
+
+import (
+	"errors"
+
+	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/host/users"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+func localAccountOption() module.Option {
+	return module.Option{Name: "local", Type: module.Bool, Doc: "Not supported: turning it on is an error."}
+}
+
+func groupModule() *module.Module {
+	return define(module.Spec{
+		Name: "group", Summary: "Create, renumber or remove a group.", CheckMode: true,
+		Options: []module.Option{
+			{Name: "name", Required: true, Doc: "The group's name."},
+			{Name: "state", Default: "present", Choices: []string{"absent", "present"}, Doc: "Whether the group should exist."},
+			{Name: "gid", Type: module.Int, Doc: "Its number."},
+			{Name: "non_unique", Type: module.Bool, Default: false, Doc: "Allow a `gid` that another group has."},
+			{Name: "system", Type: module.Bool, Default: false, Doc: "Number a new group as a system group."},
+			{Name: "gid_min", Type: module.Int, Doc: "The lowest number to give a new group."},
+			{Name: "gid_max", Type: module.Int, Doc: "The highest number to give a new group."},
+			{Name: "force", Type: module.Bool, Default: false, Doc: "Remove it even if it is a user's primary group."},
+			localAccountOption(),
+		},
+	}, managingAccounts(runGroup))
+}
+
+// managingAccounts gives run a Manager and the start of a result, and reports what the tools did.
+func managingAccounts(run func(*task, *users.Manager, *value.Dict) error) runFunc {
+	return func(t *task) (*value.Dict, error) {
+		if t.Bool("local") {
+			return nil, errors.New("the option 'local' is not supported")
+		}
+		manager := &users.Manager{Env: t.env, Check: t.Check}
+		result := value.DictOf("name", t.Str("name"), "state", t.Str("state"))
+		if err := run(t, manager, result); err != nil {
+			if refusal, ok := errors.AsType[*users.ToolError](err); ok {
+				err = withKeys(err, "rc", refusal.Code)
+			}
+			return value.DictOf("name", t.Str("name")), err
+		}
+		result.Set("changed", manager.Changed)
+		if manager.Stdout != "" {
+			result.Set("stdout", manager.Stdout)
+		}
+		if manager.Stderr != "" {
+			result.Set("stderr", manager.Stderr)
+		}
+		return result, nil
+	}
+}
+
+// optional returns an option as text, or nil if it was not given.
+func (t *task) optional(name string) *string {
+	if !t.Has(name) {
+		return nil
+	}
+	return new(value.Str(t.Args.Get(name)))
+}
+
+func runGroup(t *task, manager *users.Manager, result *value.Dict) error {
+	if t.Str("state") == "absent" {
+		return manager.RemoveGroup(t.ctx, t.Str("name"), t.Bool("force"))
+	}
+	if t.Bool("non_unique") && !t.Has("gid") {
+		return errors.New("non_unique is True but all of the following are missing: gid")
+	}
+	err := manager.EnsureGroup(t.ctx, users.Group{
+		Name: t.Str("name"), GID: t.optional("gid"), MinGID: t.optional("gid_min"), MaxGID: t.optional("gid_max"),
+		System: t.Bool("system"), NonUnique: t.Bool("non_unique"),
+	})
+	if group, exists := t.disk.Accounts.GroupByName(t.Str("name")); exists {
+		result.Update(value.DictOf("system", t.Bool("system"), "gid", group.GID))
+	}
+	return err
+}
