@@ -6,6 +6,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
+	"github.com/slipway-project/slipway/internal/pyliteral"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -72,7 +73,12 @@ func (s *Scope) templatedCondition(t *value.Template) (bool, error) {
 		return s.condition(t.Source, t.Pos)
 	}
 	s.engine.Warn("conditional statements should not include jinja2 templating delimiters such as {{ }} or {% %}. Found: " + t.Source)
-	rendered, tainted, err := s.RenderTraced(t)
+	var rendered value.Value
+	var pieces []value.Value
+	tainted, err := s.Traced(func() (err error) {
+		rendered, pieces, err = s.templateInPieces(t, TemplateOptions{})
+		return err
+	})
 	if err != nil {
 		return false, err
 	}
@@ -82,9 +88,35 @@ func (s *Scope) templatedCondition(t *value.Template) (bool, error) {
 		return s.truth(rendered)
 	case text == "" && !s.engine.Modern:
 		return false, nil
-	case tainted:
+	case tainted && !onlyInsertsData(pieces, t.Source):
 		return false, diag.Errorf(t.Pos, "Conditional is marked as unsafe, and cannot be evaluated.").
 			WithHint("remove the {{ }}: a condition names variables directly")
 	}
 	return s.condition(text, t.Pos)
+}
+
+// onlyInsertsData reports whether every piece that the operator did not write is a number, a
+// boolean, a whole quoted string, or plain text between the operator's quotes.
+func onlyInsertsData(pieces []value.Value, source string) bool {
+	var quote rune
+	for _, piece := range pieces {
+		text := value.Str(piece)
+		literal, _ := pyliteral.Eval(text)
+		switch _, isQuoted := literal.(string); {
+		case value.IsNumber(piece):
+		case len(pieces) > 1 && strings.Contains(source, text) && !strings.Contains(text, `\`):
+			for _, c := range text {
+				if c == quote {
+					quote = 0
+				} else if quote == 0 && (c == '"' || c == '\'') {
+					quote = c
+				}
+			}
+		case quote != 0 && !strings.ContainsAny(text, `\'"`):
+		case quote == 0 && isQuoted && len(pieces) > 1 && !strings.ContainsAny(text[1:len(text)-1], `\'"`) && text[0] == text[len(text)-1]:
+		default:
+			return false
+		}
+	}
+	return true
 }

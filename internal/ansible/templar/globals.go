@@ -2,7 +2,6 @@ package templar
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -113,6 +112,11 @@ func untrustedIf(tainted bool, vars *value.Dict) *value.Dict {
 
 // lookupTerms renders {{ }} written inside a term, as in lookup('file', '{{ dir }}/x').
 func (s *Scope) lookupTerms(name string, terms []value.Value) ([]value.Value, error) {
+	for _, term := range terms {
+		if undefined, ok := term.(*value.Undefined); ok && (len(terms) == 1 || !strings.HasSuffix(name, "first_found")) {
+			return nil, undefined.Err()
+		}
+	}
 	skipsUndefined := strings.HasSuffix(name, "first_found")
 	trusted, source := !s.tainted, s.source
 	rendered, _, err := transform(value.Tuple(terms), func(leaf value.Value) (value.Value, bool, error) {
@@ -138,9 +142,6 @@ func (s *Scope) lookupTerms(name string, terms []value.Value) ([]value.Value, er
 func (s *Scope) RunLookup(name string, terms []value.Value, options *value.Dict) (value.Value, error) {
 	result, err := s.engine.Lookup(s, name, terms, options)
 	s.tainted, s.impure = true, true
-	if err != nil && !jinja.IsUndefined(err) {
-		err = fmt.Errorf("An unhandled exception occurred while running the lookup plugin '%s'. %w", name, err)
-	}
 	return result, err
 }
 

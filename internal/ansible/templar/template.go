@@ -20,21 +20,26 @@ type TemplateOptions struct {
 
 // Template renders one string from a YAML file. Its result need not be a string.
 func (s *Scope) Template(t *value.Template, options TemplateOptions) (value.Value, error) {
+	result, _, err := s.templateInPieces(t, options)
+	return result, err
+}
+
+func (s *Scope) templateInPieces(t *value.Template, options TemplateOptions) (value.Value, []value.Value, error) {
 	compiled, err := s.engine.compile(templateKey{
 		source: t.Source, pos: t.Pos, syntax: jinja.Syntax{TrimBlocks: true, LiteralBackslashes: true},
 	})
 	if err != nil {
-		return nil, diag.At(t.Pos, err)
+		return nil, nil, diag.At(t.Pos, err)
 	}
 	if name, ok := compiled.SoleName(); ok && !s.engine.Modern && strings.HasSuffix(strings.TrimSuffix(t.Source, "\n"), "}}") {
 		// Only a variable that is itself a number, a boolean or None keeps its type.
 		if raw, found, _ := s.vars.Raw(name); found && (Unwrap(raw) == nil || value.IsNumber(Unwrap(raw))) {
-			return Unwrap(raw), nil
+			return Unwrap(raw), nil, nil
 		}
 	}
 	pieces, err := s.pieces(compiled, t.Source)
 	if err != nil {
-		return nil, diag.At(t.Pos, err)
+		return nil, nil, diag.At(t.Pos, err)
 	}
 	var result value.Value
 	switch {
@@ -47,10 +52,10 @@ func (s *Scope) Template(t *value.Template, options TemplateOptions) (value.Valu
 	}
 	if text, ok := value.AsString(result); ok {
 		if restored := restoreNewlines(text, t.Source, "\n"); restored != text {
-			return restored, nil
+			result = restored
 		}
 	}
-	return result, nil
+	return result, pieces, nil
 }
 
 func (s *Scope) pieces(t *jinja.Template, source string) (pieces []value.Value, err error) {
