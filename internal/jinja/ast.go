@@ -28,6 +28,8 @@ type (
 	Name struct {
 		At
 		Name string
+
+		shadowed bool // see markShadowed
 	}
 	// Sequence is a list or tuple literal.
 	Sequence struct {

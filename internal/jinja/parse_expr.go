@@ -24,6 +24,7 @@ type parser struct {
 	conditional bool
 	inLoop      bool
 	nested      bool // inside any statement but if
+	assigns     bool // there is a set statement
 }
 
 type parseFailure struct{ err *diag.Error }
@@ -38,7 +39,10 @@ func parseTokens(t *Template, tokens []token, parse func(*parser) []Stmt) (resul
 			panic(failure)
 		}
 	}()
-	t.Body = parse(&parser{template: t, tokens: tokens})
+	p := &parser{template: t, tokens: tokens}
+	if t.Body = parse(p); p.assigns {
+		markShadowed(nil, nil, t.Body)
+	}
 	return t, nil
 }
 
@@ -53,11 +57,20 @@ func (p *parser) errorAt(at token, format string, args ...any) *diag.Error {
 		err.Hint = "something before this is never closed"
 	case at.kind == tokenOperator && at.text == "=":
 		err.Hint = "compare with '=='"
-	case p.next > 1 && p.tokens[p.next-1].text == "{" && p.tokens[p.next-2].text == "{" ||
-		p.next > 2 && p.tokens[p.next-2].text == "{" && p.tokens[p.next-3].text == "{":
+	case p.insideDoubleBrace():
 		err.Hint = "'{{ }}' does not nest: inside an expression, write the variable's bare name"
 	}
 	return err
+}
+
+// insideDoubleBrace reports whether the current tag has another {{ before this point.
+func (p *parser) insideDoubleBrace() bool {
+	for i := p.next - 1; i > 0 && p.tokens[i].kind != tokenVariableBegin && p.tokens[i].kind != tokenBlockBegin; i-- {
+		if p.tokens[i].is("{") && p.tokens[i-1].is("{") {
+			return true
+		}
+	}
+	return false
 }
 
 func (t token) describe() string {
@@ -249,7 +262,7 @@ func (p *parser) primary() Expr {
 	case t.is("none", "None"):
 		return &Const{t.at, nil}
 	case t.kind == tokenName:
-		return &Name{t.at, t.text}
+		return &Name{At: t.at, Name: t.text}
 	case t.kind == tokenNumber:
 		return &Const{t.at, t.literal}
 	case t.kind == tokenString:

@@ -79,7 +79,7 @@ func (p *parser) statement(open *openTag) []Stmt {
 	case "for":
 		stmt = p.forStatement(tag)
 	case "set":
-		stmt = p.setStatement(tag)
+		stmt, p.assigns = p.setStatement(tag), true
 	case "do":
 		stmt = &Do{tag.at, p.tuple(p.expression)}
 	case "break", "continue":

@@ -164,7 +164,7 @@ func (r *renderer) lookup(f *frame, n *Name) (value.Value, error) {
 	if n.Name == "self" {
 		return templateReference{f.unit}, nil
 	}
-	if r.scope != nil && !f.unit.isolated {
+	if r.scope != nil && !f.unit.isolated && !n.shadowed {
 		v, err := r.lookupInScope(n.Name)
 		if _, isAbsent := v.(absent); !isAbsent {
 			if u, ok := v.(*value.Undefined); ok {
