@@ -97,7 +97,7 @@ func toInt(v value.Value) (value.Value, error) {
 	if f, err := strconv.ParseFloat(text, 64); err == nil && f == math.Trunc(f) && math.Abs(f) < 1<<53 {
 		return int64(f), nil
 	}
-	return nil, fmt.Errorf("%s cannot be converted to an int", className(v))
+	return nil, fmt.Errorf(`"%s" cannot be converted to an int`, value.Repr(v))
 }
 
 func toFloat(v value.Value) (value.Value, error) {

@@ -43,8 +43,16 @@ func commandModule() *module.Module {
 func shellModule() *module.Module {
 	return define(module.Spec{
 		Name: "shell", Summary: "Run a command line in a shell.", FreeForm: true, CheckMode: true,
-		Options: commandOptions(module.Option{Name: "executable", Doc: "The shell to use instead of `/bin/sh`."}),
-	}, func(t *task) (*value.Dict, error) { return runCommand(t, shellArguments) })
+		Options: commandOptions(
+			module.Option{Name: "executable", Doc: "The shell to use instead of `/bin/sh`."},
+			module.Option{Name: "expand_argument_vars", Type: module.Bool, Doc: "An error here; it belongs to `command`."},
+		),
+	}, func(t *task) (*value.Dict, error) {
+		if t.Has("expand_argument_vars") {
+			return nil, errors.New("Unsupported parameters for (shell) module: expand_argument_vars")
+		}
+		return runCommand(t, shellArguments)
+	})
 }
 
 // argumentsFunc turns a command line, or else the argv option, into what is reported and what is run.

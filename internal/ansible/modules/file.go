@@ -2,7 +2,11 @@ package modules
 
 import (
 	"fmt"
+	"io"
 	"io/fs"
+	"os"
+	"slices"
+	"strconv"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/host/files"
@@ -24,6 +28,7 @@ func fileModule() *module.Module {
 			{Name: "modification_time_format", Default: timeFormat, Doc: "The strptime format of `modification_time`."},
 			{Name: "access_time", Doc: "`preserve`, `now`, or a time; `now` by default for `touch`."},
 			{Name: "access_time_format", Default: timeFormat, Doc: "The strptime format of `access_time`."},
+			{Name: "_diff_peek", Type: module.Bool, Doc: "Only report whether the file appears to be binary."},
 		}...),
 	}, describing(runFile))
 }
@@ -68,6 +73,8 @@ func runFile(t *task) (*value.Dict, error) {
 		return nil, e.failf("recurse option requires state to be 'directory'")
 	case src != "" && state != "link" && state != "hard":
 		return nil, e.failf("src option requires state to be 'link' or 'hard'")
+	case t.Has("_diff_peek"):
+		return value.DictOf("path", path, "changed", false, "appears_binary", appearsBinary(t.at(path))), nil
 	case state == "absent":
 		return e.remove()
 	}
@@ -87,24 +94,49 @@ func runFile(t *task) (*value.Dict, error) {
 	return e.file()
 }
 
+func appearsBinary(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, 8<<10))
+	return slices.Contains(head, 0)
+}
+
 func (e *entry) readWanted(state string) (err error) {
 	if e.want, err = e.attributes(); err != nil {
 		return withKeys(err, "path", e.path)
 	}
 	if e.Check {
-		// An earlier task of the play may be about to create them.
-		if _, err := e.disk.UserID(e.want.Owner); err != nil && e.want.Owner != "" {
-			e.Warn("failed to look up user %s. Create user up to this point in real play", e.want.Owner)
-		}
-		if _, err := e.disk.GroupID(e.want.Group); err != nil && e.want.Group != "" {
-			e.Warn("failed to look up group %s. Create group up to this point in real play", e.want.Group)
-		}
+		e.warnOfUnknownOwners()
 	}
 	if e.modified, err = e.timestamp("modification_time", state); err != nil {
 		return err
 	}
 	e.accessed, err = e.timestamp("access_time", state)
 	return err
+}
+
+// warnOfUnknownOwners does not fail, because an earlier task of the play may be about to create them.
+func (e *entry) warnOfUnknownOwners() {
+	warn := func(kind, idName, name string, byName func(string) bool, byID func(int) bool) {
+		if id, err := strconv.Atoi(name); err == nil && !byID(id) {
+			e.Warn("failed to look up %[1]s with %[2]s %[3]d. Create %[1]s up to this point in real play", kind, idName, id)
+		} else if err != nil && name != "" && !byName(name) {
+			e.Warn("failed to look up %[1]s %[2]s. Create %[1]s up to this point in real play", kind, name)
+		}
+	}
+	accounts := &e.disk.Accounts
+	warn("user", "uid", e.want.Owner, finds(accounts.UserByName), finds(accounts.UserByID))
+	warn("group", "gid", e.want.Group, finds(accounts.GroupByName), finds(accounts.GroupByID))
+}
+
+func finds[Key, Found any](lookup func(Key) (Found, bool)) func(Key) bool {
+	return func(key Key) bool {
+		_, found := lookup(key)
+		return found
+	}
 }
 
 func (t *task) timestamp(option, state string) (files.Timestamp, error) {

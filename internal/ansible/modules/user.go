@@ -3,6 +3,7 @@ package modules
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
@@ -27,7 +28,7 @@ func userModule() *module.Module {
 			{Name: "groups", Type: module.List, Elements: module.Str, Doc: "All the other groups; empty for none."},
 			{Name: "append", Type: module.Bool, Default: false, Doc: "Add to `groups` without leaving others."},
 			{Name: "comment", Doc: "The description (GECOS)."},
-			{Name: "shell", Doc: "The login shell."},
+			{Name: "shell", Type: module.Path, Doc: "The login shell."},
 			{Name: "home", Type: module.Path, Doc: "The home folder."},
 			{Name: "create_home", Aliases: []string{"createhome"}, Type: module.Bool, Default: true, Doc: "Create the home folder if it is missing."},
 			{Name: "move_home", Type: module.Bool, Default: false, Doc: "Move the old home folder to a new `home`."},
@@ -119,8 +120,19 @@ func (t *task) wantedUser() users.User {
 	if seconds, given := t.Args.Get("expires").(float64); given {
 		want.ExpiresOn = new(fmt.Sprint(max(int64(math.Floor(seconds/(24*60*60))), -1)))
 	}
-	if hash := t.Str("password"); strings.Trim(hash, "*!") != "" && strings.Count(hash, "$") < 2 {
+	if hash := t.Str("password"); strings.Trim(hash, "*!") != "" && !looksHashed(hash) {
 		t.Warn("The input password appears not to have been hashed. The 'password' argument must be encrypted for this module to work properly.")
 	}
 	return want
+}
+
+// looksHashed checks for crypt's $ID$...$DIGEST, and the digest's length where the ID is known.
+func looksHashed(password string) bool {
+	parts := strings.Split(password, "$")
+	if len(parts) < 3 || strings.ContainsAny(password, ":*!") {
+		return false
+	}
+	digest := parts[len(parts)-1]
+	length, known := map[string]int{"1": 22, "5": 43, "6": 86, "y": 43}[parts[1]]
+	return regexp.MustCompile(`^[a-zA-Z0-9./=]*$`).MatchString(digest) && (!known || len(digest) == length)
 }

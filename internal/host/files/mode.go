@@ -36,7 +36,10 @@ func ParseMode(text string) (Mode, error) {
 	}
 	var mode Mode
 	for clause := range strings.SplitSeq(text, ",") {
-		rest := strings.TrimLeft(clause, "ugoa")
+		rest, everyone := strings.CutPrefix(clause, "a")
+		if !everyone {
+			rest = strings.TrimLeft(clause, "ugo")
+		}
 		var who uint32
 		for _, class := range clause[:len(clause)-len(rest)] {
 			who |= map[rune]uint32{'u': 0o4700, 'g': 0o2070, 'o': 0o1007, 'a': allPermissions}[class]

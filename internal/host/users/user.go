@@ -150,9 +150,12 @@ func (m *Manager) setShadow(ctx context.Context, want User, existed bool) error 
 	if cmp.Or(want.Password, want.ExpiresOn, want.MinAge, want.MaxAge, want.WarnDays, want.InactiveDays) == nil && want.Locked == nil {
 		return nil
 	}
-	have := make([]string, 9)
+	const minAgeColumn, expiryColumn = 3, 7
+	have := make([]string, expiryColumn+1)
 	if rows := m.table(ctx, "shadow", want.Name); rows != nil {
 		copy(have, rows[0])
+	} else {
+		have[expiryColumn] = "unknown" // so that chage runs, and makes the missing entry
 	}
 	hash, wasLocked := have[1], strings.HasPrefix(have[1], "!")
 	lock := want.Locked != nil && *want.Locked
@@ -172,7 +175,7 @@ func (m *Manager) setShadow(ctx context.Context, want User, existed bool) error 
 	}
 	var f flags
 	for i, days := range []*string{want.MinAge, want.MaxAge, want.WarnDays, want.InactiveDays, want.ExpiresOn} {
-		f.set("-"+"mMWIE"[i:i+1], days, cmp.Or(have[3+i], "-1"))
+		f.set("-"+"mMWIE"[i:i+1], days, cmp.Or(have[minAgeColumn+i], "-1"))
 	}
 	return m.apply(ctx, "chage", f, want.Name)
 }
