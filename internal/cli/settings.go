@@ -52,6 +52,18 @@ func (a *app) ansibleCommand(command *cobra.Command, run func(context.Context, *
 	return command
 }
 
+// commandGroup finishes a command that only holds others. By itself it answers --version.
+func (a *app) commandGroup(command *cobra.Command) *cobra.Command {
+	command.Args = cobra.ArbitraryArgs
+	return a.ansibleCommand(command, func(context.Context, *config.Config, []string) error {
+		var names []string
+		for _, sub := range command.Commands() {
+			names = append(names, sub.Name())
+		}
+		return usageError{fmt.Errorf("choose an action from: %s", strings.Join(names, ", "))}
+	})
+}
+
 func (a *app) settings(flags *pflag.FlagSet) (*config.Config, error) {
 	var file string
 	if flag := flags.Lookup("config"); flag != nil && flag.Name == "config" && flag.Changed {

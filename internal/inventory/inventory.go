@@ -37,8 +37,10 @@ type Group struct {
 
 // Inventory keeps hosts and groups in the order in which they were first named.
 type Inventory struct {
-	Hosts     []*Host
-	Groups    []*Group
+	Hosts  []*Host
+	Groups []*Group
+	// LocalVars are the variables of the implicit localhost.
+	LocalVars *value.Dict
 	hosts     map[string]*Host
 	groups    map[string]*Group
 	localhost *Host
@@ -46,7 +48,7 @@ type Inventory struct {
 
 // New returns an inventory with no hosts.
 func New() *Inventory {
-	inv := &Inventory{hosts: map[string]*Host{}, groups: map[string]*Group{}}
+	inv := &Inventory{hosts: map[string]*Host{}, groups: map[string]*Group{}, LocalVars: value.DictOf("ansible_connection", "local")}
 	_ = inv.AddGroup(All).AddChild(inv.AddGroup(Ungrouped)) // two new groups form no cycle
 	return inv
 }
@@ -68,7 +70,7 @@ func (inv *Inventory) Host(name string) *Host {
 		return host
 	}
 	if inv.localhost == nil {
-		inv.localhost = &Host{Name: name, Implicit: true, Vars: value.DictOf("ansible_connection", "local")}
+		inv.localhost = &Host{Name: name, Implicit: true, Vars: inv.LocalVars}
 	}
 	return inv.localhost
 }

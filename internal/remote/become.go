@@ -62,6 +62,15 @@ func (b Become) wrap(script, mark string) string {
 	return program + " " + b.sudoFlags() + " -p " + shellwords.Quote(sudoPrompt(mark)) + " -u " + user + " " + inner
 }
 
+// CommandLine shows how the user is changed, for people to read.
+func (b Become) CommandLine() string {
+	b = b.withDefaults()
+	if b.Method == "su" {
+		return strings.Join(strings.Fields(cmp.Or(b.Program, b.Method)+" "+b.Flags+" "+b.User), " ")
+	}
+	return cmp.Or(b.Program, b.Method) + " " + b.sudoFlags() + " -u " + b.User
+}
+
 // sudoFlags makes sure that sudo asks for a password where we can hear it, and that it may ask if we have one.
 func (b Become) sudoFlags() string {
 	flags, _ := shellwords.Split(cmp.Or(b.Flags, "-H -S -n")) // validate has checked them

@@ -94,6 +94,19 @@ func (c *Config) Entry(section, key string) (Entry, bool) {
 	return Entry{}, false
 }
 
+// Unread returns the keys of the file that belong to no setting.
+func (c *Config) Unread() []Entry {
+	read := map[[2]string]bool{}
+	for _, setting := range Settings() {
+		for _, key := range setting.Keys() {
+			read[key] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(c.entries), func(e Entry) bool {
+		return read[[2]string{e.Section, strings.ToLower(e.Key)}] || strings.HasPrefix(e.Section, "galaxy_server.")
+	})
+}
+
 func (c *Config) resolve(s Setting) error {
 	text, origin, base := s.Default, "default", ""
 	var pos diag.Pos
@@ -115,14 +128,20 @@ func (c *Config) resolve(s Setting) error {
 
 func (c *Config) set(s Setting, text, origin, base string, pos diag.Pos) error {
 	v, err := s.convert(text, base)
-	if usual, _ := s.convert(s.Default, ""); err == nil && s.Fixed && !value.Equal(v, usual) {
-		err = fmt.Errorf("Slipway supports only its default, %s", value.Repr(usual))
+	if err == nil && s.Fixed && !value.Equal(v, s.DefaultValue()) {
+		err = fmt.Errorf("Slipway supports only its default, %s", value.Repr(s.DefaultValue()))
 	}
 	if err != nil {
 		return diag.Errorf(pos, "Invalid value %s for the setting %s (%s): %w", value.Repr(text), s.Name, origin, err).WithToken(text)
 	}
 	c.values[s.Name] = Resolved{s, v, origin}
 	return nil
+}
+
+// DefaultValue is the setting's value when the user gives none.
+func (s Setting) DefaultValue() value.Value {
+	v, _ := s.convert(s.Default, "") // Load has converted every default
+	return v
 }
 
 func (s Setting) convert(text, base string) (value.Value, error) {

@@ -16,6 +16,10 @@ const (
 	PathList // paths separated by commas
 )
 
+func (k Kind) String() string {
+	return [...]string{"string", "boolean", "integer", "list", "path", "pathspec", "pathlist"}[k]
+}
+
 // Setting declares one setting under Ansible's name for it.
 type Setting struct {
 	Name string

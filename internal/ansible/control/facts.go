@@ -57,11 +57,18 @@ func setStats() *action.Action {
 	return define(module.Spec{
 		Name: "set_stats", Summary: "Add figures to the end of the run",
 		Options: []module.Option{
-			{Name: "data", Type: module.Dict, Required: true, Doc: "The figures, by name."},
-			{Name: "per_host", Type: module.Bool, Default: false, Doc: "Keep them for each host rather than for the run."},
-			{Name: "aggregate", Type: module.Bool, Default: true, Doc: "Add them to earlier values rather than replace those."},
+			{Name: "data", Type: module.Raw, Required: true, Doc: "The figures, by name."},
+			{Name: "per_host", Type: module.Raw, Default: false, Doc: "Keep them for each host rather than for the run."},
+			{Name: "aggregate", Type: module.Raw, Default: true, Doc: "Add them to earlier values rather than replace those."},
 		},
 	}, func(_ context.Context, task Task, args *value.Dict) (*value.Dict, error) {
+		if args.GetDict("data") == nil {
+			return nil, errors.New("The 'data' option needs to be a dictionary/hash")
+		}
+		for _, name := range []string{"per_host", "aggregate"} {
+			enabled, _ := module.ToBool(args.Get(name)) // anything else is false
+			args.Set(name, enabled)
+		}
 		for _, name := range args.GetDict("data").Names() {
 			if !playbook.IsIdentifier(name) {
 				return nil, invalidName(name)

@@ -15,7 +15,7 @@ import (
 
 func addHost() *action.Action {
 	spec := module.Spec{
-		Name: "add_host", Summary: "Add a host to the inventory for this run; other arguments become its variables", AnyOptions: true,
+		Name: "add_host", Summary: "Add a host to the inventory for this run; other arguments become its variables", AnyOptions: true, FreeForm: true,
 		Options: []module.Option{
 			{Name: "name", Aliases: []string{"host", "hostname"}, Required: true, Doc: "The host, with :port if need be."},
 			{Name: "groups", Aliases: []string{"group", "groupname"}, Type: module.List, Doc: "Groups to put it in."},
@@ -27,6 +27,9 @@ func addHost() *action.Action {
 				return args.Get(names[i])
 			}
 			return nil
+		}
+		if stray, ok := args.Find(module.RawParams); ok {
+			return nil, fmt.Errorf("Invalid raw parameters passed, requires a dictionary/mapping got %s", value.Repr(stray))
 		}
 		address := first("name", "hostname", "host")
 		if !value.Truthy(address) {

@@ -98,11 +98,10 @@ func assert() *action.Action {
 func assertions(task Task, that value.Value) ([]value.Value, error) {
 	tainted := task.IsTainted("that")
 	if _, isTemplate := that.(*value.Template); isTemplate {
-		rendered, fromHost, err := task.Scope().RenderTraced(that)
-		if err != nil {
-			return nil, err
+		// Anything but a list is one condition, which is rendered when it is evaluated.
+		if rendered, fromHost, err := task.Scope().RenderTraced(that); err == nil && value.TypeName(rendered) == "list" {
+			that, tainted = rendered, fromHost
 		}
-		that, tainted = rendered, fromHost
 	}
 	conditions, isList := value.AsSlice(that)
 	if !isList {

@@ -209,10 +209,16 @@ func (r *Reader) LoadVars(path string) (*value.Dict, error) {
 	if err != nil || !value.Truthy(node.Value) {
 		return nil, err
 	}
-	vars, ok := node.Value.(*value.Dict)
-	if !ok {
+	if vars, isDict := node.Value.(*value.Dict); isDict {
+		return vars, nil
+	}
+	if !node.IsList() || slices.ContainsFunc(node.Items, func(item *yaml.Node) bool { return !item.IsDict() }) {
 		return nil, diag.Errorf(node.Pos, "a file of variables must hold a dictionary, but this is a %s", value.TypeName(node.Value)).
 			WithHint("write each variable as 'name: value'")
+	}
+	vars := &value.Dict{}
+	for _, item := range node.Items {
+		vars.Update(item.Value.(*value.Dict))
 	}
 	return vars, nil
 }

@@ -155,7 +155,7 @@ func (c *call) integer(option string, fallback int64) (int64, error) {
 	}
 	n, ok := value.AsInt(v)
 	if !ok {
-		return 0, fmt.Errorf("can't parse %s=%s as integer", option, value.Str(c.options.Get(option)))
+		return 0, fmt.Errorf("Invalid type for the option %s: %s is not an integer", option, value.Repr(c.options.Get(option)))
 	}
 	return n, nil
 }

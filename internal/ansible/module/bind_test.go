@@ -30,7 +30,7 @@ func TestBind(t *testing.T) {
 		`{}`:                                    "missing required arguments: path",
 		`{"path": "a", "port": 1, "ports": []}`: "parameters are mutually exclusive: port|ports",
 		`{"path": "a", "follow": "some"}`:       "value of follow must be one of: all, no, yes, got: some",
-		`{"path": "a", "port": 1.5}`:            "argument 'port' is of type <class 'float'> and we were unable to convert to int: <class 'float'> cannot be converted to an int",
+		`{"path": "a", "port": 1.5}`:            "argument 'port' is of type <class 'float'> and we were unable to convert to int: \"1.5\" cannot be converted to an int",
 		`{"path": "a", "pin": "hunter2"}`:       "argument 'pin' is not a valid int",
 	} {
 		args, _ := pyjson.Decode(given)

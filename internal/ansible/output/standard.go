@@ -116,7 +116,7 @@ func (s *standard) result(r *event.Result) {
 	}
 	s.warn(r)
 	switch {
-	case hidden, r.Status == event.OK && (r.IsLoop || r.Task.Task.IsInclude()):
+	case hidden, r.Status == event.OK && ((r.IsLoop && !r.NoLog) || r.Task.Task.IsInclude()):
 	case r.Status == event.OK || r.Status == event.Skipped:
 		s.diff(r)
 		s.success(r)

@@ -31,8 +31,6 @@ const (
 	// structural keywords are read by the loader, and are not handed down.
 	structuralKeywords = " name vars hosts vars_files vars_prompt roles handlers pre_tasks post_tasks tasks role block rescue" +
 		" always action local_action args loop "
-	booleanKeywords = " no_log run_once ignore_errors ignore_unreachable check_mode diff any_errors_fatal become delegate_facts" +
-		" gather_facts force_handlers "
 )
 
 func has(keywords, name string) bool {
@@ -161,10 +159,7 @@ func checkKeyword(name string, node *yaml.Node) error {
 	if _, isTemplate := node.Value.(*value.Template); node.IsNull() || (isTemplate && name != "register") {
 		return nil
 	}
-	switch _, isBool := module.ToBool(node.Value); {
-	case has(booleanKeywords, name) && !isBool:
-		return diag.Errorf(node.Pos, "the field '%s' has an invalid value (%s), and could not be converted to a bool",
-			name, value.Repr(node.Value)).WithHint("write true or false")
+	switch {
 	case name == "register" && !IsIdentifier(value.Str(node.Value)):
 		return diag.Errorf(node.Pos, "Invalid variable name in 'register' specified: %s", value.Repr(node.Value)).
 			WithHint(identifierHint)

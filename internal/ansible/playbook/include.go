@@ -180,7 +180,8 @@ func (l *Loader) taskFile(outer *Frame, t *Task, path string, out *Loaded) ([]St
 func (l *Loader) includeRole(f *Frame, t *Task, args, vars *value.Dict, out *Loaded) (Step, error) {
 	static := t.Is("import_role")
 	options := map[string]bool{
-		"allow_duplicates": true, "rolespec_validate": true, "public": static && !l.Config.Bool("DEFAULT_PRIVATE_ROLE_VARS"),
+		"allow_duplicates": true, "rolespec_validate": true,
+		"public": (static || l.Config.IsSet("DEFAULT_PRIVATE_ROLE_VARS")) && !l.Config.Bool("DEFAULT_PRIVATE_ROLE_VARS"),
 	}
 	for name := range options {
 		if v, given := args.Find(name); given {

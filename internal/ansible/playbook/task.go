@@ -217,7 +217,8 @@ func (l *Loader) readArgs(t *Task) error {
 		l.outdated("warn:", "nothing in its place", t.ArgPos("warn"))
 		t.Args.Delete("warn")
 	}
-	if free, ok := t.Args.Find(rawParams); ok && t.Module != nil && t.Module.Unsupported == nil && !t.Module.FreeForm {
+	if free, ok := t.Args.Find(rawParams); ok && t.Module != nil && t.Module.Unsupported == nil &&
+		(!t.Module.FreeForm || (t.Is("add_host") && isTemplate(free))) {
 		if !isTemplate(free) {
 			return diag.Errorf(t.argsPos.Pos, "this task '%s' has extra params: %s", value.Str(t.Action), value.Repr(free)).
 				WithHint("write each argument as name=value, and quote a value that has spaces")

@@ -22,6 +22,7 @@ import (
 // LoadInventory reads every source anew.
 func (p *Project) LoadInventory() error {
 	c, inv := p.Config, inventory.New()
+	inv.LocalVars.Set("ansible_python_interpreter", controllerPython())
 	loader := &source.Loader{
 		Inventory: inv, Files: p.Files, Mark: datafile.MarkAll, Combine: p.Vars.Combine, GroupName: p.groupName,
 		Formats: c.List("INVENTORY_ENABLED"), YAMLExtensions: p.Files.Extensions, Warn: p.Warn, Note: p.Note,

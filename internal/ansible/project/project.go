@@ -137,13 +137,12 @@ func (p *Project) readExtraVars() error {
 	}
 	major, minor, revision := p.Config.AnsibleVersion()
 	full := fmt.Sprintf("%d.%d.%d", major, minor, revision)
-	python, _ := exec.LookPath("python3") // playbooks only pass it on
 	p.Vars.Options = value.DictOf(
 		"ansible_version", value.DictOf("string", full, "full", full, "major", major, "minor", minor, "revision", revision),
 		"ansible_check_mode", p.CheckMode, "ansible_diff_mode", p.Config.Bool("DIFF_ALWAYS"),
 		"ansible_forks", p.Config.Int("DEFAULT_FORKS"), "ansible_verbosity", p.Config.Int("DEFAULT_VERBOSITY"),
 		"ansible_inventory_sources", p.Sources, "ansible_run_tags", p.OnlyTags, "ansible_skip_tags", p.SkipTags,
-		"ansible_playbook_python", cmp.Or(python, "/usr/bin/python3"), "ansible_config_file", nil,
+		"ansible_playbook_python", controllerPython(), "ansible_config_file", nil,
 	)
 	if p.Config.File != "" {
 		p.Vars.Options.Set("ansible_config_file", p.Config.File)
@@ -180,4 +179,10 @@ func (p *Project) parseExtraVars(argument string) (*value.Dict, error) {
 		p.Warn("--extra-vars has words that are not name=value, and they set nothing. Quote a value that has spaces, or put @ before a file.")
 	}
 	return datafile.MarkAll(pairs, diag.Pos{}).(*value.Dict), nil
+}
+
+// controllerPython names a Python for playbooks that run one themselves. Slipway needs none.
+func controllerPython() string {
+	python, _ := exec.LookPath("python3")
+	return cmp.Or(python, "/usr/bin/python3")
 }

@@ -155,12 +155,7 @@ func (x *execution) registered(data *value.Dict) value.Value {
 		data.Delete("invocation")
 	}
 	if x.task.Is("include_vars") && x.task.Loop == nil && data.Get("failed") != true {
-		// The variables that it loaded are the operator's, and are rendered when they are used.
-		trusted := vars.Distrust(data)
-		if loaded, ok := data.Find("ansible_facts"); ok {
-			trusted.Set("ansible_facts", loaded)
-		}
-		return trusted
+		return data // the variables that it loaded are the operator's, and are rendered when they are used
 	}
 	return templar.Untrusted{Value: data}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/control"
@@ -127,18 +128,22 @@ func (a *attempt) run(ctx context.Context) {
 
 func (a *attempt) prepare() error {
 	x, k := a.x, a.keywords
-	if err := a.readArgs(); err != nil && jinja.IsUndefined(err) {
-		return fmt.Errorf("The task includes an option with an undefined variable. The error was: %w", err)
-	} else if err != nil || x.task.IsInclude() {
-		return err
+	if !x.task.IsInclude() {
+		a.delegateTo = k.text("delegate_to", "")
 	}
-	a.check, a.diff = k.flag("check_mode", x.Check), k.flag("diff", x.Config.Bool("DIFF_ALWAYS"))
-	if a.delegateTo = k.text("delegate_to", ""); a.delegateTo != "" {
+	if a.delegateTo != "" {
 		if k.flag("delegate_facts", false) {
 			a.factsFor = x.CanonicalName(a.delegateTo)
 		}
 		a.describeDelegate()
+		a.scope = a.scope.With(value.DictOf("ansible_delegated_vars", x.playVars.Delegated(a.delegateTo, x.CanonicalName(a.delegateTo))))
 	}
+	if err := a.readArgs(); err != nil && jinja.IsUndefined(err) {
+		return fmt.Errorf("The task includes an option with an undefined variable.. %w", err)
+	} else if err != nil || x.task.IsInclude() {
+		return err
+	}
+	a.check, a.diff = k.flag("check_mode", x.Check), k.flag("diff", x.Config.Bool("DIFF_ALWAYS"))
 	for _, topic := range k.list("notify") {
 		a.notify = append(a.notify, patternsIn(topic)...)
 	}
@@ -227,6 +232,9 @@ func (a *attempt) invoke(ctx context.Context) (*value.Dict, error) {
 		return nil, diag.At(a.x.task.ArgPos(diag.Locate(err).Token), err)
 	}
 	if a.module.Run != nil {
+		if a.keywords.number("async", 0) > 0 && !slices.Contains([]string{"command", "shell", "uri", "gather_facts"}, a.module.Name) {
+			return nil, fmt.Errorf("This action (%s) does not support async.", value.Str(a.x.task.Action))
+		}
 		return a.module.Run(ctx, a)
 	}
 	return a.Call(ctx, &wire.Request{Op: a.module.Name, Args: a.callArgs})

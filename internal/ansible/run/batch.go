@@ -209,7 +209,7 @@ func (b *batch) despiteFailure(hosts []*host, work func()) {
 	}
 	work()
 	for _, h := range failing {
-		h.failing = !h.gone || h.unreachable || h.rescuers == 0
+		h.failing = !h.forgiven && (!h.gone || h.unreachable || h.rescuers == 0)
 	}
 }
 

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,17 @@ type connection struct {
 	dir    string
 	// scope has the variables of the host that does the work.
 	scope *templar.Scope
+}
+
+func (c *connection) describe() string {
+	text := fmt.Sprintf("<%s> over SSH to %s as user %s", c.target.Name, c.target.Address, cmp.Or(c.target.User, "(default)"))
+	if c.target.Local {
+		text = fmt.Sprintf("<%s> on the controller", c.target.Name)
+	}
+	if c.become != (remote.Become{}) {
+		text += ", through " + c.become.CommandLine()
+	}
+	return text
 }
 
 // connectionError is a failure to run the module at all, which failed_when cannot overrule.
@@ -121,17 +133,17 @@ func (a *attempt) connect() (*connection, error) {
 	if c.target.Local {
 		c.dir = a.BaseDir()
 	}
-	a.connection = c
+	if a.connection = c; a.Verbosity() >= 3 {
+		a.x.emit(event.Note{Verbosity: 3, Text: c.describe()})
+	}
 	return c, nil
 }
 
 func (a *attempt) environment() ([]string, error) {
 	merged := &value.Dict{}
 	for _, node := range a.x.task.Environment {
-		rendered, err := a.scope.Render(node.Value)
-		if jinja.IsUndefined(err) && (a.x.task.Is("gather_facts") || a.x.task.Is("setup")) {
-			continue // it may use the facts that are about to be gathered
-		} else if err != nil {
+		rendered, err := a.renderEnvironment(node.Value)
+		if err != nil {
 			return nil, fmt.Errorf("The field 'environment' has an invalid value. The error was: %w", err)
 		}
 		parts, isList := value.AsSlice(rendered)
@@ -153,6 +165,22 @@ func (a *attempt) environment() ([]string, error) {
 		}
 	}
 	return env, nil
+}
+
+// renderEnvironment leaves out, while facts are gathered, the entries that are built on those facts.
+func (a *attempt) renderEnvironment(raw value.Value) (value.Value, error) {
+	rendered, err := a.scope.Render(raw)
+	if !jinja.IsUndefined(err) || (!a.x.task.Is("gather_facts") && !a.x.task.Is("setup")) {
+		return rendered, err
+	}
+	entries, _ := raw.(*value.Dict)
+	kept := &value.Dict{}
+	for name, entry := range entries.All() {
+		if v, err := a.scope.Render(entry); err == nil {
+			kept.Set(name, v)
+		}
+	}
+	return kept, nil
 }
 
 func (a *attempt) Call(ctx context.Context, request *wire.Request) (*value.Dict, error) {

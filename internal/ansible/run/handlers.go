@@ -46,12 +46,11 @@ func (b *batch) handlerName(handler *playbook.Task) string {
 	return value.Str(name)
 }
 
-// spellings returns the names by which a handler can be notified.
-func (b *batch) spellings(handler *playbook.Task) []string {
-	name := b.handlerName(handler)
+// spellings returns the ways to write the name or topic of a handler in role, which may be nil.
+func spellings(role *playbook.Role, name string) []string {
 	if name == "" {
 		return nil
-	} else if role := handler.Role; role != nil {
+	} else if role != nil {
 		return []string{name, role.Name + " : " + name, role.ShortName + " : " + name}
 	}
 	return []string{name}
@@ -63,14 +62,14 @@ func (b *batch) handlersFor(topic string) (found []*playbook.Task) {
 	for _, group := range slices.Backward(b.handlers.groups) {
 		candidates = append(candidates, group...)
 	}
-	if i := slices.IndexFunc(candidates, func(h *playbook.Task) bool { return slices.Contains(b.spellings(h), topic) }); i >= 0 {
+	if i := slices.IndexFunc(candidates, func(h *playbook.Task) bool { return slices.Contains(spellings(h.Role, b.handlerName(h)), topic) }); i >= 0 {
 		found = append(found, candidates[i])
 	}
 	seen := map[string]bool{}
 	for _, handler := range candidates {
 		for _, node := range handler.List("listen") {
-			listened, name := value.Str(node.Value), handler.WrittenName()
-			if listened != topic && (handler.Role == nil || handler.Role.Name+" : "+listened != topic) {
+			name := handler.WrittenName()
+			if !slices.Contains(spellings(handler.Role, value.Str(node.Value)), topic) {
 				continue
 			}
 			if name == "" || !seen[name] {
@@ -107,7 +106,7 @@ func (b *batch) missingHandler(task *playbook.Task, topic string) {
 	}
 	var known []string
 	for _, handler := range slices.Concat(b.handlers.groups...) {
-		known = append(known, b.spellings(handler)...)
+		known = append(known, b.handlerName(handler))
 	}
 	b.stop(missing.Suggesting(topic, known))
 }

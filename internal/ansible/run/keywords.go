@@ -41,7 +41,7 @@ func (k *keywords) get(name string) (value.Value, diag.Pos) {
 }
 
 func (k *keywords) invalid(name string, v value.Value, pos diag.Pos, kind string) {
-	k.note(diag.Errorf(pos, "the field '%s' has an invalid value (%s), and could not be converted to %s", name, value.Repr(v), kind))
+	k.note(diag.Errorf(pos, "the field '%s' has an invalid value (%s), and could not be converted. The value is not a valid %s.", name, value.Repr(v), kind))
 }
 
 func (k *keywords) text(name, fallback string) string {
@@ -56,7 +56,7 @@ func (k *keywords) flag(name string, fallback bool) bool {
 	if b, ok := module.ToBool(v); ok {
 		return b
 	} else if v != nil {
-		k.invalid(name, v, pos, "a bool")
+		k.invalid(name, v, pos, "boolean")
 	}
 	return fallback
 }
@@ -68,7 +68,7 @@ func (k *keywords) number(name string, fallback float64) float64 {
 	}
 	n, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(value.Str(v), "%")), 64)
 	if err != nil {
-		k.invalid(name, v, pos, "a number")
+		k.invalid(name, v, pos, "number")
 		return fallback
 	}
 	return n

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -130,6 +131,8 @@ func loopItems(scope *templar.Scope, task *playbook.Task) ([]value.Value, error)
 	terms, isList := value.AsSlice(rendered)
 	if mapping, isDict := rendered.(*value.Dict); isDict && task.LoopLookup == "items" {
 		terms = mapping.Keys()
+	} else if isDict && task.LoopLookup == "indexed_items" {
+		return nil, errors.New("with_indexed_items expects a list")
 	} else if !isList {
 		terms = []value.Value{rendered}
 	}

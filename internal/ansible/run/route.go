@@ -40,7 +40,7 @@ func (c connectionVars) integer(fallback int, names ...string) int {
 	}
 	n, err := strconv.Atoi(strings.TrimSpace(text))
 	if err != nil {
-		c.invalid(names[len(names)-1], text, diag.Pos{}, "a number")
+		c.invalid(names[len(names)-1], text, diag.Pos{}, "number")
 	}
 	return n
 }
@@ -52,7 +52,7 @@ func (c connectionVars) boolean(fallback bool, names ...string) bool {
 	}
 	b, ok := module.ToBool(text)
 	if !ok {
-		c.invalid(names[len(names)-1], text, diag.Pos{}, "a bool")
+		c.invalid(names[len(names)-1], text, diag.Pos{}, "boolean")
 	}
 	return b
 }

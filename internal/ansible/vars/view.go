@@ -277,3 +277,23 @@ func (t hostTable) HostVars(name string) (templar.Vars, *sync.Map, bool, error) 
 	}
 	return known.view, &known.values, true, nil
 }
+
+// Delegated is ansible_delegated_vars: a hostvars that holds only the delegate, as the task names it.
+func (p *Play) Delegated(alias, host string) value.Value {
+	return delegateTable{hostTable{p.store, p.play.Dir}, alias, host}
+}
+
+type delegateTable struct {
+	hostTable
+	alias, host string
+}
+
+func (t delegateTable) HostNames() []string { return []string{t.alias} }
+
+func (t delegateTable) HostVars(name string) (templar.Vars, *sync.Map, bool, error) {
+	if name != t.alias {
+		return nil, nil, false, nil
+	}
+	view, err := t.store.HostView(t.host, t.playDir)
+	return view, &sync.Map{}, true, err
+}
