@@ -102,6 +102,9 @@ type (
 	}
 )
 
+// Computed is what a dialect may put in a Const, before the first render, to have it worked out each time.
+type Computed func(Scope) (value.Value, error)
+
 // Arguments is (Args..., Keywords..., *Star, **DoubleStar).
 type Arguments struct {
 	Args             []Expr

@@ -44,6 +44,8 @@ type Env struct {
 	Join func(pieces []value.Value) (value.Value, error)
 	// ExtraMethod, if set, may supply a method that Python's type lacks. It returns nil otherwise.
 	ExtraMethod func(receiver value.Value, name string) Func
+	// AroundCall, if set, makes each call of a method, of one of Jinja's own functions or of something undefined.
+	AroundCall func(c *Call, callee Func) (value.Value, error)
 	// SeesIdentity, if set, names the filters that can tell one container from an equal one. A template
 	// that uses one gets its own copy of each variable, so only what the template shares is shared.
 	SeesIdentity func(filter string) bool

@@ -10,6 +10,9 @@ import (
 func (r *renderer) eval(f *frame, expr Expr) (value.Value, error) {
 	switch n := expr.(type) {
 	case *Const:
+		if compute, ok := n.Value.(Computed); ok {
+			return compute(r.scope)
+		}
 		return n.Value, nil
 	case *Name:
 		return r.lookup(f, n)
@@ -324,12 +327,24 @@ func (r *renderer) evalInvoke(f *frame, n *Invoke, caller *macro) (value.Value, 
 	case Func:
 		v, err = callee(c)
 		v = r.own(v) // a dialect's function may return a shared value
-	case Callable:
-		v, err = callee.Call(c)
-	case *value.Undefined:
-		err = callee.Err()
+	case *macro, *loop, blockReference:
+		v, err = invoke(callee, c)
 	default:
-		err = typeError("'%s' object is not callable", value.TypeName(callee))
+		if r.env.AroundCall == nil {
+			v, err = invoke(callee, c)
+		} else {
+			v, err = r.env.AroundCall(c, func(c *Call) (value.Value, error) { return invoke(callee, c) })
+		}
 	}
 	return v, f.template.locate(err, n.At, c.Name)
+}
+
+func invoke(callee value.Value, c *Call) (value.Value, error) {
+	switch callee := callee.(type) {
+	case Callable:
+		return callee.Call(c)
+	case *value.Undefined:
+		return nil, callee.Err()
+	}
+	return nil, typeError("'%s' object is not callable", value.TypeName(callee))
 }

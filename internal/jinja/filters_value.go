@@ -24,7 +24,7 @@ func defaultFilter(c *Call) (value.Value, error) {
 		return nil, err
 	}
 	if is[*value.Undefined](v.Value) || whenFalse && !value.Truthy(v.Value) {
-		return fallback.Value, nil
+		return fallback.Value, failureOf(v.Value)
 	}
 	return v.Value, nil
 }

@@ -222,7 +222,8 @@ func (r *renderer) undefined(f *frame, at At, token string, describe func() *dia
 func (r *renderer) adopt(f *frame, n *Name, u *value.Undefined) *value.Undefined {
 	template := f.template
 	return &value.Undefined{
-		Lenient: u.Lenient || r.env.Undefined == Lenient,
+		Lenient: u.Lenient || r.env.Undefined == Lenient && !u.Failed,
+		Failed:  u.Failed,
 		Err:     func() error { return template.locate(u.Err(), n.At, n.Name) },
 	}
 }
@@ -271,6 +272,11 @@ type privateMapping struct{ value.Mapping }
 func (m privateMapping) Lookup(key value.Value) (value.Value, bool, error) {
 	v, found, err := m.Mapping.Lookup(key)
 	return private(v), found, err
+}
+
+func (m privateMapping) HasKey(key value.Value) bool {
+	found, _ := value.Contains(m.Mapping, key)
+	return found
 }
 
 func (m privateMapping) TypeName() string { return value.TypeName(m.Mapping) }

@@ -8,8 +8,8 @@ import (
 
 func builtinTests() map[string]Func {
 	tests := map[string]Func{
-		"defined":   kindTest(func(v value.Value) bool { return !is[*value.Undefined](v) }),
-		"undefined": kindTest(is[*value.Undefined]),
+		"defined":   definedTest(true),
+		"undefined": definedTest(false),
 		"none":      kindTest(func(v value.Value) bool { return v == nil }),
 		"boolean":   kindTest(is[bool]),
 		"true":      kindTest(func(v value.Value) bool { return v == true }),
@@ -84,6 +84,24 @@ func kindTest(holds func(value.Value) bool) Func {
 		var v Any
 		err := c.Unpack("value", &v)
 		return holds(v.Value), err
+	}
+}
+
+// failureOf returns the error of a value whose computation failed, which is not the same as missing.
+func failureOf(v value.Value) error {
+	if u, ok := v.(*value.Undefined); ok && u.Failed {
+		return u.Err()
+	}
+	return nil
+}
+
+func definedTest(want bool) Func {
+	test := kindTest(func(v value.Value) bool { return is[*value.Undefined](v) != want })
+	return func(c *Call) (value.Value, error) {
+		if err := failureOf(c.subject()); err != nil {
+			return nil, err
+		}
+		return test(c)
 	}
 }
 

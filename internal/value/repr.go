@@ -64,6 +64,8 @@ func (w *reprWriter) write(v Value) {
 	case Bytes:
 		w.WriteByte('b')
 		w.quote(string(v), true)
+	case *Undefined:
+		w.WriteString("Undefined")
 	case Reprer:
 		w.WriteString(v.Repr())
 	case Text:

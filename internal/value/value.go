@@ -94,6 +94,9 @@ type Undefined struct {
 	Err func() error
 	// Lenient marks one that prints as nothing, is false and iterates as empty.
 	Lenient bool
+	// Failed marks one that stands for a value whose computation failed. Its Err is that failure,
+	// which no default may hide.
+	Failed bool
 }
 
 // Error is a Python exception.

@@ -56,6 +56,9 @@ func Install(env *jinja.Env, options Options) {
 	for name, test := range env.Tests {
 		env.Tests[name] = p.passUndefined(name, test)
 	}
+	if p.Modern {
+		env.AroundCall = modernCall
+	}
 	env.CanonicalName = canonicalName
 	env.ExtraMethod = p.python2Method
 	env.SeesIdentity = func(name string) bool { return strings.HasSuffix(name, "_yaml") && strings.Contains(name, "to_") }
@@ -114,18 +117,40 @@ func (p *plugins) finishFilter(name string, filter jinja.Func) jinja.Func {
 		if err != nil {
 			return nil, err
 		}
-		switch lazy := result.(type) {
-		case *value.Iterator:
-			return value.NewList(slices.Clone(lazy.Rest)...), nil
-		case *value.View, value.Range:
-			items, err := value.Items(lazy)
-			return value.NewList(slices.Clone(items)...), err
-		}
 		if verbatim {
 			return value.Verbatim(value.Str(result)), nil
 		}
-		return result, nil
+		return Unroll(result)
 	})
+}
+
+// Unroll returns a generator, a range or a dict's view as a list, and anything else as it is.
+func Unroll(v value.Value) (value.Value, error) {
+	switch v.(type) {
+	case *value.Iterator, *value.View, value.Range:
+		items, err := value.Items(v)
+		return value.NewList(slices.Clone(items)...), err
+	}
+	return v, nil
+}
+
+// modernCall treats methods and functions as filters are treated.
+func modernCall(c *jinja.Call, callee jinja.Func) (value.Value, error) {
+	if u := firstUndefined(c); u != nil {
+		return u, nil
+	}
+	result, err := callee(c)
+	if err != nil || is[value.Range](result) {
+		return deferUndefined(result, err)
+	}
+	return Unroll(result)
+}
+
+func deferUndefined(result value.Value, err error) (value.Value, error) {
+	if err != nil && jinja.IsUndefined(err) {
+		return &value.Undefined{Err: func() error { return err }}, nil
+	}
+	return result, err
 }
 
 // passUndefined applies the modern rule that a filter or test which meets an undefined value does
@@ -139,11 +164,7 @@ func (p *plugins) passUndefined(name string, f jinja.Func) jinja.Func {
 		if u := firstUndefined(c); u != nil && !takesUndefined {
 			return u, nil
 		}
-		result, err := f(c)
-		if err != nil && jinja.IsUndefined(err) {
-			return &value.Undefined{Err: func() error { return err }}, nil
-		}
-		return result, err
+		return deferUndefined(f(c))
 	}
 }
 

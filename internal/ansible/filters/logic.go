@@ -12,7 +12,7 @@ import (
 func (p *plugins) logicFilters() table {
 	filters := table{"bool": unary(p.toBool), "ternary": ternary, "mandatory": p.mandatory, "type_debug": p.typeDebug}
 	if p.Modern {
-		filters["default"], filters["d"] = modernDefault, modernDefault
+		filters["default"], filters["d"] = p.modernDefault, p.modernDefault
 	}
 	return filters
 }
@@ -56,7 +56,7 @@ func ternary(c *jinja.Call) (value.Value, error) {
 // without an else does not count.
 func (p *plugins) isMissing(v value.Value) bool {
 	u, ok := v.(*value.Undefined)
-	return ok && (!p.Modern || !u.Lenient)
+	return ok && !u.Failed && (!p.Modern || !u.Lenient)
 }
 
 func (p *plugins) mandatory(c *jinja.Call) (value.Value, error) {
@@ -77,15 +77,16 @@ func (p *plugins) mandatory(c *jinja.Call) (value.Value, error) {
 	return nil, filterError("Mandatory variable %snot defined.", name)
 }
 
-func modernDefault(c *jinja.Call) (value.Value, error) {
+// modernDefault is stricter than stock about its switch, and about what counts as undefined.
+func (p *plugins) modernDefault(c *jinja.Call) (value.Value, error) {
 	v, fallback := jinja.Any{}, jinja.Any{Value: ""}
 	var whenFalse value.Value = false
-	if err := c.Unpack("value default_value? boolean?", &v, &fallback, &whenFalse); err != nil {
+	switch err := c.Unpack("value default_value? boolean?", &v, &fallback, &whenFalse); {
+	case err != nil:
 		return nil, err
-	} else if !is[bool](whenFalse) {
+	case !is[bool](whenFalse):
 		return nil, typeError("Argument 'boolean' must be of type 'bool', not '%s'.", value.TypeName(whenFalse))
-	}
-	if is[*value.Undefined](v.Value) || whenFalse == true && !value.Truthy(v.Value) {
+	case p.isMissing(v.Value) || whenFalse == true && !value.Truthy(v.Value) && value.Defined(v.Value) == nil:
 		return fallback.Value, nil
 	}
 	return v.Value, nil
@@ -98,7 +99,9 @@ func (p *plugins) typeDebug(c *jinja.Call) (value.Value, error) {
 		return nil, err
 	case is[value.Verbatim](v.Value):
 		return "NativeJinjaText", nil
-	case is[*value.Undefined](v.Value) && p.Modern:
+	case is[Vaulted](v.Value) && !p.Modern:
+		return "AnsibleVaultEncryptedUnicode", nil
+	case p.isMissing(v.Value) && p.Modern:
 		return "UndefinedMarker", nil
 	case value.Defined(v.Value) != nil:
 		return "AnsibleUndefined", nil

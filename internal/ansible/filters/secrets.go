@@ -100,6 +100,12 @@ func toUUID(c *jinja.Call) (value.Value, error) {
 	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:16]), err
 }
 
+// Vaulted is the text of a !vault value, which remembers how it was written.
+type Vaulted struct{ Plain, Envelope string }
+
+// Text returns the decrypted text.
+func (v Vaulted) Text() string { return v.Plain }
+
 // secretBytes takes only text, where other filters would print any value.
 func secretBytes(v value.Value, complaint string) ([]byte, error) {
 	if _, isText := value.AsString(v); !isText && !is[value.Bytes](v) {
@@ -134,7 +140,7 @@ func encrypt(c *jinja.Call) (value.Value, error) {
 	if err != nil {
 		return nil, filterError("Unable to encrypt: %v", err)
 	} else if wrap {
-		return nil, filterError("vault() does not support wrap_object")
+		return Vaulted{string(plain), string(envelope)}, nil
 	}
 	return string(envelope), nil
 }
@@ -147,6 +153,9 @@ func decrypt(c *jinja.Call) (value.Value, error) {
 	password, err := secretBytes(secret, secretComplaint)
 	if err != nil {
 		return nil, err
+	}
+	if wrapped, ok := data.(Vaulted); ok {
+		data = wrapped.Envelope
 	}
 	envelope, err := secretBytes(data, "Vault should be in the form of a string")
 	if err != nil || !vault.IsEncrypted(envelope) {

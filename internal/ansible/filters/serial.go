@@ -149,16 +149,16 @@ func (p *plugins) encodeYAML(keywords *jinja.Call, v value.Value, options yaml.D
 	} else if style != "" {
 		return nil, filterError(`default_style must be one of ', ", | and >`)
 	}
-	if p.Modern {
-		options.Represent = collectionsAsLists
-	}
+	options.Represent = p.yamlForm
 	return yaml.Dump(v, options)
 }
 
-func collectionsAsLists(v value.Value) (value.Value, error) {
-	if is[value.Range](v) || is[*value.View](v) {
-		items, err := value.Items(v)
-		return value.NewList(items...), err
+// yamlForm keeps a vault's value encrypted.
+func (p *plugins) yamlForm(v value.Value) (value.Value, error) {
+	if secret, ok := v.(Vaulted); ok {
+		return yaml.Scalar{Tag: "!vault", Text: secret.Envelope, Style: '|'}, nil
+	} else if p.Modern {
+		return Unroll(v)
 	}
 	return v, nil
 }

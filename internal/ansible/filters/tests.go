@@ -97,12 +97,6 @@ func (p *plugins) valueTests() table {
 	}
 }
 
-// Vaulted is the text of a !vault value, which remembers how it was written.
-type Vaulted struct{ Plain, Envelope string }
-
-// Text returns the decrypted text.
-func (v Vaulted) Text() string { return v.Plain }
-
 func contains(c *jinja.Call) (value.Value, error) {
 	var container, item value.Value
 	if err := c.Unpack("seq value", &container, &item); err != nil {

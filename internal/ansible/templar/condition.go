@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/pyliteral"
@@ -12,15 +13,39 @@ import (
 
 // Evaluate returns the value of a bare expression. The caller vouches that the operator wrote it.
 func (s *Scope) Evaluate(expression string, pos diag.Pos) (value.Value, error) {
-	compiled, err := s.engine.compile(templateKey{source: expression, pos: pos, isExpression: true})
+	return s.evaluate(templateKey{source: expression, pos: pos, isExpression: true})
+}
+
+func (s *Scope) evaluate(key templateKey) (value.Value, error) {
+	compiled, err := s.engine.compile(key)
 	if err != nil {
-		return nil, diag.At(pos, err)
+		return nil, diag.At(key.pos, err)
 	}
-	pieces, err := s.pieces(compiled, expression)
-	if err != nil || len(pieces) == 0 {
-		return nil, diag.At(pos, err)
+	pieces, err := s.pieces(s.engine.values, compiled, key.source)
+	if err != nil {
+		return nil, diag.At(key.pos, err)
 	}
-	return pieces[0], nil
+	result := pieces[0]
+	if s.engine.Modern {
+		result, err = s.engine.modernResult(result, false)
+	} else if _, isMissing := result.(*value.Undefined); isMissing {
+		result = "" // an inline if without an else
+	}
+	return result, diag.At(key.pos, err)
+}
+
+// renderStringsIn makes each string literal that holds a template stand for its result.
+func renderStringsIn(t *jinja.Template, pos diag.Pos) {
+	jinja.Walk(t.Body[0], func(node jinja.Node) bool {
+		if literal, ok := node.(*jinja.Const); ok {
+			if text, _ := literal.Value.(string); datafile.HasTemplate(text) {
+				literal.Value = jinja.Computed(func(scope jinja.Scope) (value.Value, error) {
+					return scope.(*Scope).Render(&value.Template{Source: text, Pos: pos})
+				})
+			}
+		}
+		return true
+	})
 }
 
 // Condition evaluates one entry of when, until, changed_when and their kind, as the operator wrote it.
@@ -70,7 +95,11 @@ func (s *Scope) truth(result value.Value) (bool, error) {
 func (s *Scope) templatedCondition(t *value.Template) (bool, error) {
 	source := strings.TrimSpace(t.Source)
 	if s.engine.Modern && (!strings.HasPrefix(source, "{{") || !strings.HasSuffix(source, "}}")) {
-		return s.condition(t.Source, t.Pos)
+		result, err := s.evaluate(templateKey{source: t.Source, pos: t.Pos, isExpression: true, rendersStrings: true})
+		if err != nil {
+			return false, err
+		}
+		return s.truth(result)
 	}
 	s.engine.Warn("conditional statements should not include jinja2 templating delimiters such as {{ }} or {% %}. Found: " + t.Source)
 	var rendered value.Value

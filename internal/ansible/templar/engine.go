@@ -48,6 +48,8 @@ type templateKey struct {
 	pos          diag.Pos
 	syntax       jinja.Syntax
 	isExpression bool
+	// rendersStrings is set for a modern condition, whose string literals may hold {{ }}.
+	rendersStrings bool
 }
 
 // New returns an engine with Ansible's filters, tests and globals.
@@ -57,15 +59,23 @@ func New(options Options) *Engine {
 	e.text.Undefined = jinja.ChainableStrict
 	filters.Install(e.text, filters.Options{Modern: options.Modern, Warn: options.Warn})
 	e.installGlobals()
+	values := *e.text
+	switch e.values = &values; {
+	case e.Modern:
+		e.text, values.Join = e.values, e.joinModern
+		return e
+	case e.Native:
+		values.Join = func(pieces []value.Value) (value.Value, error) { return joinNative(pieces), nil }
+	default:
+		values.Join = func(pieces []value.Value) (value.Value, error) { return joinClassic(pieces, false), nil }
+	}
+	values.Finalize = finishClassic
 	e.text.Finalize = func(v value.Value) (value.Value, error) {
 		if v == nil {
 			return "", nil
 		}
-		return settle(v)
+		return finishClassic(v)
 	}
-	values := *e.text
-	values.Finalize = settle
-	e.values = &values
 	return e
 }
 
@@ -77,7 +87,9 @@ func (e *Engine) compile(key templateKey) (t *jinja.Template, err error) {
 		return cached.(*jinja.Template), nil
 	}
 	if key.isExpression {
-		t, err = jinja.ParseExpr(key.source, key.pos)
+		if t, err = jinja.ParseExpr(key.source, key.pos); err == nil && key.rendersStrings {
+			renderStringsIn(t, key.pos)
+		}
 	} else {
 		t, err = parseWithHeader(key.source, key.pos, key.syntax)
 	}

@@ -82,13 +82,17 @@ func neighbours(paths []string) (names []string) {
 
 // RenderFile renders a template file to text. syntax holds Jinja's options by their Python names.
 func (s *Scope) RenderFile(path string, syntax, extra *value.Dict) (string, error) {
-	pieces, source, newline, err := s.filePieces(path, syntax, extra)
+	pieces, source, newline, err := s.filePieces(s.engine.text, path, syntax, extra)
 	return restoreNewlines(concatenate(pieces), source, newline), err
 }
 
 // LookupFile is RenderFile for the template lookup, whose result may be data if convert is set.
 func (s *Scope) LookupFile(path string, syntax, extra *value.Dict, convert bool) (value.Value, error) {
-	pieces, source, newline, err := s.filePieces(path, syntax, extra)
+	env := s.engine.text
+	if convert {
+		env = s.engine.values
+	}
+	pieces, source, newline, err := s.filePieces(env, path, syntax, extra)
 	result := joinClassic(pieces, !convert || s.engine.Modern)
 	if s.engine.Native && convert {
 		result = joinNative(pieces)
@@ -102,7 +106,7 @@ func (s *Scope) LookupFile(path string, syntax, extra *value.Dict, convert bool)
 	return result, err
 }
 
-func (s *Scope) filePieces(path string, options, extra *value.Dict) (pieces []value.Value, source, newline string, err error) {
+func (s *Scope) filePieces(env *jinja.Env, path string, options, extra *value.Dict) (pieces []value.Value, source, newline string, err error) {
 	syntax := jinja.Syntax{TrimBlocks: true, NewlineSequence: "\n"}
 	for name, setting := range options.All() {
 		if setting == nil {
@@ -125,7 +129,11 @@ func (s *Scope) filePieces(path string, options, extra *value.Dict) (pieces []va
 		return s.engine.loadIncluded(name, dirs, syntax)
 	}
 	err = s.nested(source, func() error {
-		pieces, err = s.engine.text.RenderPieces(compiled, inner, load)
+		if pieces, err = env.RenderPieces(compiled, inner, load); err == nil && s.engine.Modern {
+			var text string
+			text, err = s.engine.modernText(pieces)
+			pieces = []value.Value{text}
+		}
 		return err
 	})
 	return pieces, source, syntax.NewlineSequence, diag.At(diag.Pos{File: path}, err)
@@ -208,13 +216,7 @@ func (f fileVars) describe(name string) (value.Value, error) {
 		}
 		return Final{owner}, nil
 	}
-	if strings.Contains(managed, "%") {
-		dated, err := f.scope.engine.strftime(modified, managed)
-		if err != nil {
-			return nil, err
-		}
-		managed = value.Str(dated)
-	}
+	managed = modified.Strftime(managed)
 	return datafile.Mark(strings.NewReplacer("{{", "{", "}}", "}",
 		"{file}", "{{ template_path }}", "{host}", "{{ template_host }}", "{uid}", "{{ template_uid }}").Replace(managed), diag.Pos{}), nil
 }

@@ -13,10 +13,9 @@ import (
 
 func (e *Engine) installGlobals() {
 	env := e.text
-	env.Globals["lookup"] = scoped(func(s *Scope, call *jinja.Call) (value.Value, error) { return s.callLookup(call, false) })
-	env.Globals["query"] = scoped(func(s *Scope, call *jinja.Call) (value.Value, error) { return s.callLookup(call, true) })
+	env.Globals["lookup"], env.Globals["query"] = lookupFunction(false), lookupFunction(true)
 	env.Globals["q"] = env.Globals["query"]
-	env.Globals["now"] = scoped(e.now)
+	env.Globals["now"] = scoped(now)
 	env.Globals["undef"] = jinja.Func(undef)
 	for _, name := range []string{"random", "shuffle", "password_hash", "strftime", "vault"} {
 		if filter, ok := env.Filters[name]; ok {
@@ -34,35 +33,40 @@ func scoped(f func(*Scope, *jinja.Call) (value.Value, error)) jinja.Func {
 	}
 }
 
-func argument(call *jinja.Call, index int, name string) value.Value {
-	if index < len(call.Args) {
-		return call.Args[index]
-	}
-	return call.Kwargs.Get(name)
-}
-
-func (e *Engine) now(_ *Scope, call *jinja.Call) (value.Value, error) {
+func now(_ *Scope, call *jinja.Call) (value.Value, error) {
+	var utc bool
+	var format string
+	err := call.Unpack("utc? fmt??", &utc, &format)
 	at := time.Now()
-	if value.Truthy(argument(call, 0, "utc")) {
+	if utc {
 		at = at.UTC()
 	}
-	now := naive(at)
-	if format := argument(call, 1, "fmt"); value.Truthy(format) {
-		return e.strftime(now, value.Str(format))
+	if format != "" {
+		return naive(at).Strftime(format), err
 	}
-	return now, nil
-}
-
-func (e *Engine) strftime(t value.Time, format string) (value.Value, error) {
-	return e.Scope(Overlay(nil, value.DictOf("t", t, "format", Final{format}))).Evaluate("t.strftime(format)", diag.Pos{})
+	return naive(at), err
 }
 
 func undef(call *jinja.Call) (value.Value, error) {
-	hint := argument(call, 0, "hint")
-	if _, undefined := hint.(*value.Undefined); undefined || !value.Truthy(hint) {
-		hint = "Mandatory variable has not been overridden"
+	var hint jinja.Any
+	err := call.Unpack("hint?", &hint)
+	if !value.Truthy(hint.Value) {
+		hint.Value = "Mandatory variable has not been overridden"
 	}
-	return &value.Undefined{Err: func() error { return value.Errorf(value.UndefinedError, "%s", value.Str(hint)) }}, nil
+	pos := call.Pos()
+	return &value.Undefined{Err: func() error {
+		return diag.At(pos, value.Errorf(value.UndefinedError, "%s", value.Str(hint.Value)))
+	}}, err
+}
+
+func lookupFunction(wantList bool) jinja.Func {
+	return scoped(func(s *Scope, call *jinja.Call) (value.Value, error) {
+		result, err := s.callLookup(call, wantList)
+		if s.engine.Modern && jinja.IsUndefined(err) {
+			return postponed(nil, err), nil // so that a default can replace it
+		}
+		return result, err
+	})
 }
 
 func (s *Scope) callLookup(call *jinja.Call, wantList bool) (value.Value, error) {

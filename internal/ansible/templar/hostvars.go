@@ -14,39 +14,14 @@ type HostTable interface {
 	HostVars(name string) (vars Vars, shared *sync.Map, found bool, err error)
 }
 
-// lazyMapping is a mapping that renders its values on demand, and so must not outlive its scope.
-type lazyMapping interface {
-	value.Mapping
-	whole() (value.Value, error)
-}
-
-func wholeOf(m value.Mapping) (value.Value, error) {
-	whole := value.NewDict(m.Len())
-	for _, key := range m.Keys() {
-		item, _, err := m.Lookup(key)
-		if _, undefined := item.(*value.Undefined); undefined {
-			continue
-		}
-		if err == nil {
-			item, err = settle(item)
-		}
-		if err != nil {
-			return nil, err
-		}
-		whole.Set(key, item)
-	}
-	return whole, nil
-}
-
 type hostvars struct {
 	scope *Scope
 	table HostTable
 }
 
-func (h hostvars) Len() int                    { return len(h.table.HostNames()) }
-func (h hostvars) Keys() []value.Value         { return value.StringList(h.table.HostNames()).Items }
-func (h hostvars) TypeName() string            { return "HostVars" }
-func (h hostvars) whole() (value.Value, error) { return wholeOf(h) }
+func (h hostvars) Len() int            { return len(h.table.HostNames()) }
+func (h hostvars) Keys() []value.Value { return value.StringList(h.table.HostNames()).Items }
+func (h hostvars) TypeName() string    { return "HostVars" }
 
 func (h hostvars) Lookup(key value.Value) (value.Value, bool, error) {
 	name, ok := value.AsString(key)
@@ -67,10 +42,17 @@ type hostView struct {
 	shared *sync.Map
 }
 
-func (h *hostView) Len() int                    { return len(h.vars.Names()) }
-func (h *hostView) Keys() []value.Value         { return value.StringList(h.vars.Names()).Items }
-func (h *hostView) TypeName() string            { return "HostVarsVars" }
-func (h *hostView) whole() (value.Value, error) { return wholeOf(h) }
+func (h *hostView) Len() int            { return len(h.vars.Names()) }
+func (h *hostView) Keys() []value.Value { return value.StringList(h.vars.Names()).Items }
+func (h *hostView) TypeName() string    { return "HostVarsVars" }
+
+func (h *hostView) HasKey(key value.Value) bool { return key != "hostvars" && hasVariable(h.vars, key) }
+
+func hasVariable(vars Vars, key value.Value) bool {
+	name, isText := value.AsString(key)
+	_, found, _ := vars.Raw(name) // one that cannot be read is reported when it is used
+	return isText && found
+}
 
 func (h *hostView) Lookup(key value.Value) (value.Value, bool, error) {
 	name, ok := value.AsString(key)
@@ -84,8 +66,8 @@ func (h *hostView) Lookup(key value.Value) (value.Value, bool, error) {
 	}
 	scope := h.caller.over(h.vars)
 	known, found, pure, err := scope.resolveVariable(name)
-	if _, undefined := known.value.(*value.Undefined); undefined {
-		if scope.engine.Modern {
+	if u, undefined := known.value.(*value.Undefined); undefined {
+		if scope.engine.Modern || u.Failed {
 			return known.value, true, nil
 		}
 		raw, _, _ := h.vars.Raw(name) // it has just been found
@@ -101,9 +83,10 @@ func (h *hostView) Lookup(key value.Value) (value.Value, bool, error) {
 // allVars is the variable vars. Under the 2.18 rules its values are not rendered.
 type allVars struct{ scope *Scope }
 
-func (a allVars) Len() int                    { return len(a.scope.Names()) }
-func (a allVars) Keys() []value.Value         { return value.StringList(a.scope.Names()).Items }
-func (a allVars) whole() (value.Value, error) { return wholeOf(a) }
+func (a allVars) Len() int            { return len(a.scope.Names()) }
+func (a allVars) Keys() []value.Value { return value.StringList(a.scope.Names()).Items }
+
+func (a allVars) HasKey(key value.Value) bool { return hasVariable(a.scope.vars, key) }
 
 func (a allVars) Lookup(key value.Value) (value.Value, bool, error) {
 	name, ok := value.AsString(key)

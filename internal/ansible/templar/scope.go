@@ -1,7 +1,6 @@
 package templar
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -47,6 +46,8 @@ type Scope struct {
 	resolved map[string]resolution
 	// resolving names the variables being rendered, outermost first.
 	resolving []string
+	// rendering holds the members of those variables that are being rendered, under the modern rules.
+	rendering []*value.Template
 	*trace
 }
 
@@ -127,6 +128,10 @@ func (s *Scope) resolveVariable(name string) (known resolution, found, pure bool
 		return known, found, false, err
 	}
 	if start := slices.Index(s.resolving, name); start >= 0 {
+		s.impure = true // what is worked out from here on sees only part of the variable
+		if d, isDict := raw.(*value.Dict); isDict && s.engine.Modern {
+			return resolution{value: partial{s, d}}, true, false, nil
+		}
 		chain := strings.Join(append(slices.Clone(s.resolving[start:]), name), " -> ")
 		return known, true, false, diag.Errorf(diag.Pos{}, "recursive loop detected in template string: %s", chain).
 			WithHint("a variable cannot be defined in terms of itself; give one of them another name")
@@ -134,7 +139,7 @@ func (s *Scope) resolveVariable(name string) (known resolution, found, pure bool
 	outer := *s.trace
 	s.tainted, s.impure = false, false
 	s.resolving = append(s.resolving, name)
-	known.value, err = s.Render(raw)
+	known.value, _, err = transform(raw, s.variableLeaf)
 	s.resolving = s.resolving[:len(s.resolving)-1]
 	known.tainted, pure = s.tainted, !s.impure
 	s.tainted, s.impure = s.tainted || outer.tainted, s.impure || outer.impure
@@ -232,92 +237,4 @@ func (s *Scope) renderLeaf(v value.Value) (rendered value.Value, changed bool, e
 		return filters.Vaulted{Plain: plain, Envelope: v.Envelope}, true, err
 	}
 	return v, false, nil
-}
-
-type leafFunc func(value.Value) (replacement value.Value, changed bool, err error)
-
-// transform replaces the leaves of v, copying only the containers in which something changed.
-func transform(v value.Value, leaf leafFunc) (value.Value, bool, error) {
-	return transformAt(v, leaf, 0)
-}
-
-// maxDataDepth stops at a list or dict that a template has put inside itself.
-const maxDataDepth = 1000
-
-func transformAt(v value.Value, leaf leafFunc, depth int) (value.Value, bool, error) {
-	if depth > maxDataDepth {
-		return nil, false, fmt.Errorf("data is nested more than %d levels deep, or contains itself", maxDataDepth)
-	}
-	switch v := v.(type) {
-	case *value.List:
-		if items, err := transformItems(v.Items, leaf, depth); items != nil || err != nil {
-			return value.NewList(items...), true, err
-		}
-		return v, false, nil
-	case value.Tuple:
-		if items, err := transformItems(v, leaf, depth); items != nil || err != nil {
-			return value.Tuple(items), true, err
-		}
-		return v, false, nil
-	case *value.Dict:
-		result := v
-		for key, item := range v.All() {
-			item, changed, err := transformAt(item, leaf, depth+1)
-			if err != nil {
-				return nil, false, err
-			}
-			if changed {
-				if result == v {
-					result = v.Copy()
-				}
-				result.Set(key, item)
-			}
-		}
-		return result, result != v, nil
-	}
-	return leaf(v)
-}
-
-// transformItems returns nil if no item changed.
-func transformItems(items []value.Value, leaf leafFunc, depth int) (copied []value.Value, err error) {
-	for i, item := range items {
-		item, changed, err := transformAt(item, leaf, depth+1)
-		if err != nil {
-			return nil, err
-		}
-		if changed {
-			if copied == nil {
-				copied = slices.Clone(items)
-			}
-			copied[i] = item
-		}
-	}
-	return copied, nil
-}
-
-// settle makes a result plain data: it fails on anything undefined, and reads lazy mappings whole.
-func settle(v value.Value) (value.Value, error) {
-	settled, _, err := transform(v, func(leaf value.Value) (value.Value, bool, error) {
-		switch leaf := leaf.(type) {
-		case *value.Undefined:
-			return nil, false, leaf.Err()
-		case *value.Template:
-			return leaf.Source, true, nil
-		case lazyMapping:
-			whole, err := leaf.whole()
-			return whole, true, err
-		}
-		return leaf, false, nil
-	})
-	return settled, err
-}
-
-// HasTemplates reports whether there is anything in v to render.
-func HasTemplates(v value.Value) bool {
-	_, found, _ := transform(v, func(leaf value.Value) (value.Value, bool, error) {
-		_, isTemplate := leaf.(*value.Template)
-		_, isVault := leaf.(*vault.Value)
-		return leaf, isTemplate || isVault, nil
-	})
-	return found
 }

@@ -1,0 +1,75 @@
+package templar
+
+import (
+	"slices"
+
+	"github.com/slipway-project/slipway/internal/ansible/filters"
+	"github.com/slipway-project/slipway/internal/ansible/vault"
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/jinja"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// variableLeaf renders one part of a variable that a template is about to use. Under the modern
+// rules, and for a vault under both, a part that fails spoils only what goes on to use that part.
+func (s *Scope) variableLeaf(leaf value.Value) (rendered value.Value, changed bool, err error) {
+	switch leaf := leaf.(type) {
+	case *vault.Value:
+		rendered, _, err = s.renderLeaf(leaf)
+		if text, ok := rendered.(string); ok {
+			rendered = filters.Vaulted{Plain: text, Envelope: leaf.Envelope}
+		}
+		return postponed(rendered, err), true, nil
+	case *value.Template:
+		if s.engine.Modern {
+			return postponed(s.modernMember(leaf)), true, nil
+		}
+	}
+	return s.renderLeaf(leaf)
+}
+
+func (s *Scope) modernMember(t *value.Template) (value.Value, error) {
+	if slices.Contains(s.rendering, t) {
+		s.impure = true
+		return nil, diag.Errorf(t.Pos, "recursive loop detected in template string: %s", t.Source)
+	}
+	s.rendering = append(s.rendering, t)
+	defer func() { s.rendering = s.rendering[:len(s.rendering)-1] }()
+	return s.Template(t, TemplateOptions{intermediate: true})
+}
+
+// postponed returns v, or else a value whose use gives err.
+func postponed(v value.Value, err error) value.Value {
+	if err == nil {
+		return v
+	}
+	return &value.Undefined{Err: func() error { return err }, Failed: !jinja.IsUndefined(err)}
+}
+
+// partial is a dict as its own members see it while it is being rendered: one member at a time.
+type partial struct {
+	scope *Scope
+	raw   *value.Dict
+}
+
+func (p partial) Len() int            { return p.raw.Len() }
+func (p partial) Keys() []value.Value { return p.raw.Keys() }
+
+func (p partial) Lookup(key value.Value) (value.Value, bool, error) {
+	raw, found, _ := p.raw.Lookup(key)
+	if inner, ok := raw.(*value.Dict); ok {
+		return partial{p.scope, inner}, true, nil
+	}
+	v, _, err := transform(raw, p.scope.variableLeaf)
+	return v, found, err
+}
+
+// HasTemplates reports whether there is anything in v to render.
+func HasTemplates(v value.Value) bool {
+	_, found, _ := transform(v, func(leaf value.Value) (value.Value, bool, error) {
+		_, isTemplate := leaf.(*value.Template)
+		_, isVault := leaf.(*vault.Value)
+		return leaf, isTemplate || isVault, nil
+	})
+	return found
+}
