@@ -3,7 +3,7 @@ BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags='-s -w'
 AGENTS = internal/remote/agentbin/linux-amd64.gz internal/remote/agentbin/linux-arm64.gz
 SOURCES = go.mod go.sum $(shell find cmd internal -name '*.go' ! -name '*_test.go')
 
-.PHONY: all test test-hosts lint demo bench clean
+.PHONY: all test test-hosts test-lab lint demo bench clean
 .DELETE_ON_ERROR:
 
 all: bin/slipway
@@ -23,6 +23,13 @@ test:
 # These need root, openssh-server, sudo and iproute2. They run in namespaces of their own.
 test-hosts:
 	$(GO) test -tags realhosts ./internal/remote/... ./internal/cli/...
+
+# These need root. The first run builds the lab's Debian image, which stays in /var/lib/slipway/lab.
+test-lab:
+	@for tool in debootstrap ip nft ssh; do command -v $$tool >/dev/null || missing=1; done; [ -z "$$missing" ] || { \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+			debootstrap debian-archive-keyring iproute2 nftables openssh-client; }
+	$(GO) test -tags lab -p 1 -count 1 -timeout 20m $(sort $(dir $(shell grep -rl '^//go:build lab' ./internal)))
 
 lint:
 	golangci-lint run --build-tags realhosts,lab ./...

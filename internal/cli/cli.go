@@ -16,6 +16,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/agent"
 	"github.com/slipway-project/slipway/internal/ansible/modules"
+	"github.com/slipway-project/slipway/internal/lab"
 	"github.com/slipway-project/slipway/internal/ui"
 )
 
@@ -36,6 +37,10 @@ func shims() []shim {
 	return []shim{
 		{"ansible-playbook", newPlayCommand},
 		{"ansible", newExecCommand},
+		{"ansible-inventory", newInventoryCommand},
+		{"ansible-vault", newVaultCommand},
+		{"ansible-config", newConfigCommand},
+		{"ansible-doc", newDocCommand},
 	}
 }
 
@@ -47,6 +52,9 @@ func Main(args []string) int {
 	}
 	if slices.Equal(args[1:], []string{"agent", "job"}) {
 		return modules.RunJob()
+	}
+	if exitCode, isHelper := lab.RunHelper(args[1:]); isHelper {
+		return exitCode
 	}
 	a := &app{Console: ui.NewConsole()}
 	root := a.rootCommand(filepath.Base(args[0]))
@@ -81,6 +89,7 @@ func (a *app) rootCommand(calledAs string) *cobra.Command {
 	for _, s := range shims() {
 		root.AddCommand(s.command(a))
 	}
+	root.AddCommand(newLabCommand(a))
 	root.AddCommand(newShimsCommand(a))
 	return root
 }

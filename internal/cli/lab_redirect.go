@@ -1,14 +1,21 @@
 package cli
 
 import (
-	"fmt"
-
+	"github.com/slipway-project/slipway/internal/lab"
 	"github.com/slipway-project/slipway/internal/remote"
 )
 
-const defaultLab = "default"
+const defaultLab = lab.DefaultName
 
 // labRedirect returns the function that sends a run's connections to the lab called name.
 func labRedirect(name string) (func(remote.Target) (remote.Target, error), error) {
-	return nil, fmt.Errorf("there is no lab called '%s'", name)
+	l, err := lab.DefaultStore().Open(name)
+	if err != nil {
+		return nil, err
+	}
+	redirector, err := l.NewRedirector()
+	if err != nil {
+		return nil, err
+	}
+	return redirector.Redirect, nil
 }

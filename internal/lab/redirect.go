@@ -27,10 +27,12 @@ cp /etc/ssh/lab_keys "$home/.ssh/authorized_keys"
 chown -R -- "$1": "$home/.ssh"`
 
 // SSHOptions make ssh use the lab's key and host keys, and nothing of the user's configuration.
+// Once the lab is gone, so is the address they bind to, and no packet can stray to another network.
 func (l *Lab) SSHOptions() []string {
 	literal := strings.NewReplacer("%", "%%").Replace
 	return slices.Concat(
 		[]string{"-F", "none", "-o", "IdentitiesOnly=yes", "-o", "StrictHostKeyChecking=yes", "-o", "GlobalKnownHostsFile=/dev/null"},
+		[]string{"-o", "BindAddress=" + l.MachineAddress().String()},
 		sshconfig.Option("IdentityFile", literal(l.KeyFile())), sshconfig.Option("UserKnownHostsFile", literal(l.KnownHostsFile())))
 }
 
@@ -39,11 +41,17 @@ func (l *Lab) Target(h Host, user string) remote.Target {
 	return remote.Target{Name: h.Name, Address: l.Address(h).String(), Port: 22, User: user, SSHArgs: shellwords.Join(l.SSHOptions())}
 }
 
-// CheckReachable fails if packets for the lab's addresses would go anywhere but to the lab, or if
-// this user may not log in.
-func (l *Lab) CheckReachable() error {
+// CheckReachable fails if packets for the lab's addresses would go anywhere but to the lab, if this
+// user may not log in, or if one of the hosts is stopped.
+func (l *Lab) CheckReachable(hosts ...Host) error {
 	if link, err := net.InterfaceByName(l.network().Link); err != nil || link.Flags&net.FlagUp == 0 {
 		return diag.Errorf(diag.Pos{}, "the lab '%s' is not running", l.Name).WithHint("start it with 'slipway lab start --name %s'", l.Name)
+	}
+	for _, host := range hosts {
+		if !l.Running(host) {
+			return diag.Errorf(diag.Pos{}, "the lab's host '%s' is stopped", host.Name).
+				WithHint("start it with 'slipway lab start --name %s'", l.Name)
+		}
 	}
 	key, err := os.Open(l.KeyFile())
 	if err != nil {
@@ -81,9 +89,8 @@ func (r *Redirector) Redirect(original remote.Target) (remote.Target, error) {
 	target := r.lab.Target(host, r.loginName(original))
 	target.Name, target.Timeout, target.Retries = original.Name, original.Timeout, original.Retries
 	target.TempDir, target.NoTerminal = original.TempDir, original.NoTerminal
-	if !r.lab.Running(host) {
-		return remote.Target{}, &remote.UnreachableError{Host: original.Name, Cause: diag.Errorf(diag.Pos{}, "its lab host is stopped").
-			WithHint("start it with 'slipway lab start --name %s'", r.lab.Name)}
+	if err := r.lab.CheckReachable(host); err != nil {
+		return remote.Target{}, &remote.UnreachableError{Host: original.Name, Cause: err}
 	}
 	if target.User != "root" && target.User != User {
 		if err := r.ensureAccount(host, target.User); err != nil {
