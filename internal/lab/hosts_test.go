@@ -204,7 +204,9 @@ func TestDockerRunsFromOfflinePackages(t *testing.T) {
 		apt-get -qq update; tar -C / -c bin/busybox | docker import - busybox`)
 	expect(t, "container", l.Run(t, "node1", "docker run --rm -h inside busybox /bin/busybox hostname 2>/dev/null"), "inside")
 	l.Run(t, "node1", "docker pause $(docker run -d busybox /bin/busybox sleep 1000)") // which must not hold up its removal
+}
 
-	_, err := l.Store.Up(t.Context(), labtest.Name(t), lab.Settings{Packages: []string{"no-such-package"}}, nil)
+func TestUnknownPackageIsNamed(t *testing.T) {
+	_, err := lab.DefaultStore().Up(t.Context(), labtest.Name(t), lab.Settings{Packages: []string{"no-such-package"}}, nil)
 	expectError(t, err, "Unable to locate package no-such-package")
 }
