@@ -42,6 +42,8 @@ func includeVars() *action.Action {
 			return nil, errors.New("You are mixing file only and dir only arguments, these are incompatible")
 		case args.GetString("dir") != "":
 			err = inclusion.folder(inclusion.root(args.GetString("dir")), 1)
+		case file == "":
+			err = errors.New("Could not find file on the Ansible Controller: no file or dir was named.")
 		default:
 			if file, err = task.FindFile("vars", file); err == nil {
 				err = inclusion.file(file)

@@ -74,7 +74,7 @@ func assert() *action.Action {
 		},
 	}, func(_ context.Context, task Task, args *value.Dict) (*value.Dict, error) {
 		task.Effects().Loud = args.Get("quiet") != true
-		conditions, err := assertions(task, args.Get("that"))
+		conditions, err := assertions(task, task.Args().Get("that"))
 		if err != nil {
 			return nil, err
 		}
