@@ -250,7 +250,9 @@ func attribute(of value.Value, name string) (v value.Value, found bool, err erro
 	default:
 		v, found = numberAttribute(of, name)
 	}
-	if m == nil && strings.HasPrefix(name, "__") {
+	if name == "__class__" {
+		return class(value.TypeName(of)), true, nil
+	} else if m == nil && strings.HasPrefix(name, "__") {
 		m = specialMethod(name)
 	}
 	if m != nil {

@@ -33,6 +33,8 @@ type Call struct {
 	Args   []value.Value
 	Kwargs *value.Dict // nil if there are none
 	Scope  Scope       // as given to Render
+	// Subject is the expression that a filter or test was applied to. It is nil inside map and select.
+	Subject Expr
 
 	renderer  *renderer
 	frame     *frame

@@ -40,6 +40,8 @@ type Env struct {
 	Finalize func(value.Value) (value.Value, error)
 	// CanonicalName, if set, maps the dotted name of a filter or test before it is looked up.
 	CanonicalName func(string) string
+	// UnknownPlugin, if set, words the error for a filter or test that does not exist.
+	UnknownPlugin func(name string) string
 	// Join, if set, makes the value of a macro call or a set block from its pieces of output.
 	Join func(pieces []value.Value) (value.Value, error)
 	// ExtraMethod, if set, may supply a method that Python's type lacks. It returns nil otherwise.
@@ -95,6 +97,9 @@ func (e *Env) plugin(name string, isTest bool) (Func, error) {
 		}
 	}
 	cause := value.Errorf("TemplateAssertionError", "No %s named '%s'.", kind, name)
+	if e.UnknownPlugin != nil {
+		cause = value.Errorf("TemplateAssertionError", "%s", e.UnknownPlugin(name))
+	}
 	return nil, (&diag.Error{Message: cause.Error(), Cause: cause}).Suggesting(name, slices.Collect(maps.Keys(table)))
 }
 

@@ -294,7 +294,7 @@ func (r *renderer) apply(f *frame, n *Apply, subject value.Value) (v value.Value
 	plugin, err := r.env.plugin(n.Name, n.IsTest)
 	if err == nil {
 		c := r.newCall(f, n.At, n.Name)
-		c.Args = append(c.Args, subject)
+		c.Args, c.Subject = append(c.Args, subject), n.Subject
 		if err = r.addArguments(c, &n.Arguments); err == nil {
 			v, err = plugin(c)
 		}

@@ -66,6 +66,16 @@ func (dictType) Attr(name string) (value.Value, bool, error) {
 	return builtin(dictFromKeys), name == "fromkeys", nil
 }
 
+// class is a value's __class__, which only tells its name.
+type class string
+
+func (class) TypeName() string { return "type" }
+func (c class) Repr() string   { return "<class '" + string(c) + "'>" }
+
+func (c class) Attr(name string) (value.Value, bool, error) {
+	return string(c), name == "__name__", nil
+}
+
 // namespace carries values out of loops.
 type namespace struct {
 	attrs    *value.Dict

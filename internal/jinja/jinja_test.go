@@ -100,7 +100,7 @@ func TestErrorsPointAtTheMistake(t *testing.T) {
 	for _, c := range []struct{ source, pos, token, hint string }{
 		{"é\n  {{ proviion.region }}", "t.j2:2:6", "proviion", "did you mean 'provision'?"},
 		{"{{ provision.regoin }}", "t.j2:1:14", "regoin", "did you mean 'region'?"},
-		{"{{ 1 | defualt }}", "t.j2:1:8", "defualt", "did you mean 'default'?"},
+		{"{{ 1 | dfault }}", "t.j2:1:8", "dfault", "did you mean 'default'?"},
 		{"{{ 'a' | indent(widht=2) }}", "t.j2:1:10", "widht", "did you mean 'width'?"},
 		{"{% if 1 %}\n{% endfi %}", "t.j2:2:4", "endfi", "did you mean 'endif'?"},
 		{"\n{% for a in [] %}\n", "t.j2:2:4", "for", "add an 'endfor' tag"},

@@ -120,9 +120,10 @@ func (l *loop) Attr(name string) (value.Value, bool, error) {
 	case "length", "revindex", "revindex0":
 		err := l.lookAhead(value.MaxItems)
 		count := len(l.ahead)
-		if name == "length" {
+		switch name {
+		case "length":
 			count += l.index + 1
-		} else if name == "revindex" {
+		case "revindex":
 			count++
 		}
 		return int64(count), true, err

@@ -58,9 +58,10 @@ func (f *formatter) expand(s string, depth int) (string, error) {
 
 func closingBrace(s string) int {
 	for i, open := 0, 0; i < len(s) && s[0] == '{'; i++ {
-		if s[i] == '{' {
+		switch s[i] {
+		case '{':
 			open++
-		} else if s[i] == '}' {
+		case '}':
 			if open--; open == 0 {
 				return i
 			}

@@ -47,6 +47,8 @@ func numberAttribute(of value.Value, name string) (value.Value, bool) {
 		return constant(int64(ones)), true
 	case "to_bytes":
 		return builtin(func(c *Call) (value.Value, error) { return intToBytes(c, n) }), true
+	case "__lshift__", "__rshift__":
+		return builtin(func(c *Call) (value.Value, error) { return shift(c, name, n) }), true
 	case "__and__", "__or__", "__xor__":
 		return builtin(func(c *Call) (value.Value, error) { return bitwise(c, name, n) }), true
 	}
@@ -69,6 +71,19 @@ func bitwise(c *Call, name string, n *big.Int) (value.Value, error) {
 	default:
 		return value.Int(new(big.Int).Xor(n, other)), nil
 	}
+}
+
+func shift(c *Call, name string, n *big.Int) (value.Value, error) {
+	var count int
+	switch err := c.Unpack("value", &count); {
+	case err != nil:
+		return nil, err
+	case count < 0 || count > value.MaxIntBits:
+		return nil, valueError("a shift count must be from 0 to %d", value.MaxIntBits)
+	case name == "__lshift__":
+		return value.Int(new(big.Int).Lsh(n, uint(count))), nil
+	}
+	return value.Int(new(big.Int).Rsh(n, uint(count))), nil
 }
 
 func intToBytes(c *Call, n *big.Int) (value.Value, error) {

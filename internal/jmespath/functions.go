@@ -142,12 +142,12 @@ func apply(name string, args []value.Value) (value.Value, error) {
 }
 
 func convert(name string, v value.Value) (value.Value, error) {
-	switch kind := typeOf(v); {
-	case name == "type":
+	switch kind := typeOf(v); name {
+	case "type":
 		return kind, nil
-	case name == "to_"+kind:
+	case "to_" + kind:
 		return v, nil
-	case name == "to_array":
+	case "to_array":
 		return value.NewList(v), nil
 	}
 	return pyjson.Encode(v, pyjson.Options{ItemSeparator: ",", KeySeparator: ":", Default: func(v value.Value) (value.Value, error) {

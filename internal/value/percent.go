@@ -58,7 +58,7 @@ func (p *percentFormatter) next() (Value, error) {
 	}
 	v := p.args[0]
 	p.args = p.args[1:]
-	return v, DeepDefined(v)
+	return v, nil
 }
 
 func (p *percentFormatter) selectKey() error {
@@ -148,6 +148,11 @@ func (p *percentFormatter) conversion() (string, error) {
 }
 
 func (p *percentFormatter) convert(f formatSpec, v Value) (string, error) {
+	if u, ok := v.(*Undefined); ok && u.Shown != "" && f.verb == 'r' {
+		return f.text(u.Shown), nil
+	} else if err := DeepDefined(v); err != nil {
+		return "", err
+	}
 	switch f.verb {
 	case 's':
 		if data, ok := v.(Bytes); ok && p.inBytes {

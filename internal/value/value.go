@@ -97,6 +97,8 @@ type Undefined struct {
 	// Failed marks one that stands for a value whose computation failed. Its Err is that failure,
 	// which no default may hide.
 	Failed bool
+	// Shown, if set, is what %r writes instead of failing.
+	Shown string
 }
 
 // Error is a Python exception.

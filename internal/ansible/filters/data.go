@@ -20,7 +20,7 @@ func dataFilters() table {
 func combine(c *jinja.Call) (value.Value, error) {
 	merger := merger{lists: "replace"}
 	if err := c.With(c.Name, c.Kwargs).Unpack("recursive? list_merge?", &merger.recursive, &merger.lists); err != nil {
-		return nil, filterError("'recursive' and 'list_merge' are the only valid keyword arguments: %v", err)
+		return nil, filterError("'recursive' and 'list_merge' are the only valid keyword arguments")
 	}
 	if err := value.DeepDefined(value.Tuple(c.Args)); err != nil {
 		return nil, err

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
+	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/pyre"
 	"github.com/slipway-project/slipway/internal/value"
@@ -50,6 +52,11 @@ func Install(env *jinja.Env, options Options) {
 		}
 	}
 	p.installCollections(env)
+	if p.Modern {
+		env.Filters["pprint"] = modernPrint(env.Filters["pprint"])
+	} else {
+		env.Filters["format"], env.UnknownPlugin = classicFormat(env.Filters["format"]), couldNotLoad
+	}
 	for name, filter := range env.Filters {
 		env.Filters[name] = p.finishFilter(name, filter)
 	}
@@ -69,6 +76,15 @@ func canonicalName(name string) string {
 		name = strings.TrimPrefix(name, prefix)
 	}
 	return name
+}
+
+// couldNotLoad is how the 2.18 rules report an unknown filter or test.
+func couldNotLoad(name string) string {
+	reason := name
+	if strings.ContainsFunc(name, func(r rune) bool { return r != '_' && r != '.' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		reason = "invalid plugin name: ansible.builtin." + name
+	}
+	return fmt.Sprintf(`%s: Could not load "%s": %s`, jinja.SyntaxError, name, value.Repr(reason))
 }
 
 func (p *plugins) warn(format string, args ...any) {
@@ -139,32 +155,42 @@ func modernCall(c *jinja.Call, callee jinja.Func) (value.Value, error) {
 	if u := firstUndefined(c); u != nil {
 		return u, nil
 	}
-	result, err := callee(c)
-	if err != nil || is[value.Range](result) {
-		return deferUndefined(result, err)
+	result := postponing(c, callee)
+	if c.Name == "range" {
+		return result, nil
 	}
 	return Unroll(result)
 }
 
-func deferUndefined(result value.Value, err error) (value.Value, error) {
-	if err != nil && jinja.IsUndefined(err) {
-		return &value.Undefined{Err: func() error { return err }}, nil
+// Postponed returns v, or else a value whose use gives err.
+func Postponed(v value.Value, err error) value.Value {
+	if err == nil {
+		return v
 	}
-	return result, err
+	return &value.Undefined{Err: func() error { return err }, Failed: !jinja.IsUndefined(err)}
 }
 
-// passUndefined applies the modern rule that a filter or test which meets an undefined value does
-// not fail, but is undefined itself.
+// postponing is Postponed for the result of a call.
+func postponing(c *jinja.Call, f jinja.Func) value.Value {
+	result, err := f(c)
+	if err != nil && !diag.Locate(err).Pos.IsKnown() {
+		err = &diag.Error{Message: err.Error(), Pos: c.Pos(), Token: c.Name, Cause: err}
+	}
+	return Postponed(result, err)
+}
+
+// passUndefined applies the modern rule that a filter or test which meets an undefined value is
+// undefined itself, and that one which fails only spoils what goes on to use its result.
 func (p *plugins) passUndefined(name string, f jinja.Func) jinja.Func {
 	if !p.Modern || name == "defined" || name == "undefined" {
 		return f
 	}
-	takesUndefined := slices.Contains([]string{"default", "d", "mandatory", "ternary", "type_debug"}, name)
+	takesUndefined := slices.Contains([]string{"default", "d", "mandatory", "ternary", "type_debug", "unvault", "vault_encrypted"}, name)
 	return func(c *jinja.Call) (value.Value, error) {
 		if u := firstUndefined(c); u != nil && !takesUndefined {
 			return u, nil
 		}
-		return deferUndefined(f(c))
+		return postponing(c, f), nil
 	}
 }
 

@@ -103,6 +103,8 @@ func (p *plugins) typeDebug(c *jinja.Call) (value.Value, error) {
 		return "AnsibleVaultEncryptedUnicode", nil
 	case p.isMissing(v.Value) && p.Modern:
 		return "UndefinedMarker", nil
+	case value.Defined(v.Value) != nil && p.Modern:
+		return "CapturedExceptionMarker", nil
 	case value.Defined(v.Value) != nil:
 		return "AnsibleUndefined", nil
 	}

@@ -19,6 +19,11 @@ import (
 
 const saltAlphabet = "./ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 
+// passlibFamilies are the first words of the names of passlib's schemes.
+const passlibFamilies = "apr argon2 atlassian bcrypt bigcrypt bsd bsdi cisco crypt16 cta des django dlitz fshp grub hex htdigest ldap " +
+	"lmhash md5 msdcc msdcc2 mssql2000 mssql2005 mysql323 mysql41 nthash oracle10 oracle11 pbkdf2 phpass plaintext " +
+	"postgres roundup scram scrypt sha1 sha256 sha512 sun unix "
+
 // PasswordScheme says how to hash a password. Zero values mean the defaults of Ansible with passlib.
 type PasswordScheme struct {
 	// Algorithm is md5, sha256, sha512 or blowfish, or passlib's name for one of them.
@@ -54,6 +59,9 @@ func (s PasswordScheme) Hash(password string) (string, error) {
 		return s.shaCrypt(sha512_crypt.New().Generate, "$6$", 656000, password)
 	case "blowfish", "bcrypt":
 		return s.bcrypt(password)
+	}
+	if family, _, _ := strings.Cut(s.Algorithm, "_"); !slices.Contains(strings.Fields(passlibFamilies), family) {
+		return "", filterError("passlib does not support '%s' algorithm", s.Algorithm)
 	}
 	return "", filterError("%s is not in the list of supported passlib algorithms: md5, blowfish, sha256, sha512", s.Algorithm)
 }

@@ -186,10 +186,10 @@ func relativePath(c *jinja.Call) (value.Value, error) {
 	return filepath.Rel(start, target)
 }
 
-func pathList(filter string, v value.Value) ([]string, error) {
+func pathList(filter, expected string, v value.Value) ([]string, error) {
 	items, ok := value.AsSlice(v)
 	if !ok || len(items) == 0 {
-		return nil, typeError("|%s expects a sequence of paths, got %s instead.", filter, class(v))
+		return nil, typeError("|%s expects %s, got %s instead.", filter, expected, class(v))
 	}
 	paths := make([]string, len(items))
 	for i, item := range items {
@@ -206,7 +206,7 @@ func joinPaths(v value.Value) (value.Value, error) {
 	if s, ok := value.AsString(v); ok {
 		return s, nil
 	}
-	parts, err := pathList("path_join", v)
+	parts, err := pathList("path_join", "string or sequence", v)
 	joined := ""
 	for _, part := range parts {
 		if path.IsAbs(part) {
@@ -220,7 +220,7 @@ func joinPaths(v value.Value) (value.Value, error) {
 }
 
 func commonPath(v value.Value) (value.Value, error) {
-	paths, err := pathList("commonpath", v)
+	paths, err := pathList("commonpath", "sequence", v)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"crypto/sha3"
 	"crypto/sha512"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"hash"
 	"strings"
@@ -86,11 +87,11 @@ func digest(v value.Value, algorithm string) (value.Value, error) {
 // toUUID makes a version 5 UUID, by default in Ansible's namespace.
 func toUUID(c *jinja.Call) (value.Value, error) {
 	var v value.Value
-	namespace := "361E6D51-FAEC-444A-9079-341386DA8E2E"
+	namespace := jinja.Printed("361E6D51-FAEC-444A-9079-341386DA8E2E")
 	if err := c.Unpack("string namespace?", &v, &namespace); err != nil {
 		return nil, err
 	}
-	prefix, err := hex.DecodeString(strings.NewReplacer("urn:", "", "uuid:", "", "-", "").Replace(strings.Trim(namespace, "{}")))
+	prefix, err := hex.DecodeString(strings.NewReplacer("urn:", "", "uuid:", "", "-", "").Replace(strings.Trim(string(namespace), "{}")))
 	if err != nil || len(prefix) != 16 {
 		return nil, filterError("Invalid value '%s' for 'namespace': badly formed hexadecimal UUID string", namespace)
 	}
@@ -105,6 +106,35 @@ type Vaulted struct{ Plain, Envelope string }
 
 // Text returns the decrypted text.
 func (v Vaulted) Text() string { return v.Plain }
+
+// SealedError is why a !vault value could not be opened. Some filters need only its envelope.
+type SealedError struct {
+	Envelope string
+	Cause    error
+}
+
+func (e *SealedError) Error() string { return e.Cause.Error() }
+func (e *SealedError) Unwrap() error { return e.Cause }
+
+// envelopeOf returns how a !vault value was written, whether or not it could be opened.
+func envelopeOf(v value.Value) (string, bool) {
+	switch v := v.(type) {
+	case Vaulted:
+		return v.Envelope, true
+	case *value.Undefined:
+		if sealed, ok := errors.AsType[*SealedError](v.Err()); ok {
+			return sealed.Envelope, true
+		}
+	}
+	return "", false
+}
+
+func isVaulted(c *jinja.Call) (value.Value, error) {
+	var v jinja.Any
+	err := c.Unpack("value", &v)
+	_, vaulted := envelopeOf(v.Value)
+	return vaulted, err
+}
 
 // secretBytes takes only text, where other filters would print any value.
 func secretBytes(v value.Value, complaint string) ([]byte, error) {
@@ -146,16 +176,20 @@ func encrypt(c *jinja.Call) (value.Value, error) {
 }
 
 func decrypt(c *jinja.Call) (value.Value, error) {
-	var data, secret, id value.Value
-	if err := c.Unpack("vault secret vault_id? vaultid?", &data, &secret, &id, &id); err != nil {
+	var subject jinja.Any
+	var secret, id value.Value
+	if err := c.Unpack("vault secret vault_id? vaultid?", &subject, &secret, &id, &id); err != nil {
 		return nil, err
 	}
 	password, err := secretBytes(secret, secretComplaint)
 	if err != nil {
 		return nil, err
 	}
-	if wrapped, ok := data.(Vaulted); ok {
-		data = wrapped.Envelope
+	data := subject.Value
+	if written, ok := envelopeOf(data); ok {
+		data = written
+	} else if err := value.Defined(data); err != nil {
+		return nil, err
 	}
 	envelope, err := secretBytes(data, "Vault should be in the form of a string")
 	if err != nil || !vault.IsEncrypted(envelope) {

@@ -155,8 +155,8 @@ func (p *plugins) encodeYAML(keywords *jinja.Call, v value.Value, options yaml.D
 
 // yamlForm keeps a vault's value encrypted.
 func (p *plugins) yamlForm(v value.Value) (value.Value, error) {
-	if secret, ok := v.(Vaulted); ok {
-		return yaml.Scalar{Tag: "!vault", Text: secret.Envelope, Style: '|'}, nil
+	if envelope, ok := envelopeOf(v); ok {
+		return yaml.Scalar{Tag: "!vault", Text: envelope, Style: '|'}, nil
 	} else if p.Modern {
 		return Unroll(v)
 	}

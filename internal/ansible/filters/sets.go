@@ -23,8 +23,10 @@ func unique(c *jinja.Call, stock jinja.Func) (value.Value, error) {
 		return nil, err
 	}
 	result, err := stock(c.With(c.Name, nil, value.Tuple(items), caseSensitive, attribute))
-	if err == nil || jinja.IsUndefined(err) || caseSensitive == false || value.Truthy(attribute) {
+	if err == nil || jinja.IsUndefined(err) {
 		return result, err
+	} else if caseSensitive == false || value.Truthy(attribute) {
+		return nil, filterError("unique() cannot fall back to comparing whole items when given case_sensitive=False or attribute: %v", err)
 	}
 	return value.NewList(distinct(items)...), value.DeepDefined(value.Tuple(items))
 }

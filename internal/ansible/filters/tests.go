@@ -92,7 +92,7 @@ func (p *plugins) valueTests() table {
 		"any": quantifier(true), "all": quantifier(false), "truthy": truthTest(true), "falsy": truthTest(false),
 		"subset": subsetTest(false), "issubset": subsetTest(false), "superset": subsetTest(true), "issuperset": subsetTest(true),
 		"contains": contains, "nan": isNaN, "isnan": isNaN,
-		"vault_encrypted": unary(func(v value.Value) (value.Value, error) { return is[Vaulted](v), nil }),
+		"vault_encrypted": isVaulted,
 		"vaulted_file":    vaultedFile,
 	}
 }

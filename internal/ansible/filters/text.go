@@ -16,6 +16,28 @@ func textFilters() table {
 	}
 }
 
+// modernPrint writes lists and dicts on one line and unsorted, as 2.19 and later do.
+func modernPrint(stock jinja.Func) jinja.Func {
+	return func(c *jinja.Call) (value.Value, error) {
+		if len(c.Args) == 1 && c.Kwargs == nil && (is[*value.List](c.Args[0]) || is[value.Mapping](c.Args[0])) {
+			return value.ToStr(c.Args[0])
+		}
+		return stock(c)
+	}
+}
+
+// classicFormat lets %r show an undefined value, as the 2.18 rules do.
+func classicFormat(stock jinja.Func) jinja.Func {
+	return func(c *jinja.Call) (value.Value, error) {
+		for i, arg := range c.Args {
+			if u, ok := arg.(*value.Undefined); ok && !u.Lenient && !u.Failed {
+				c.Args[i] = &value.Undefined{Err: u.Err, Shown: "AnsibleUndefined(hint=" + value.Repr(u.Err().Error()) + ")"}
+			}
+		}
+		return stock(c)
+	}
+}
+
 func quote(v value.Value) (value.Value, error) {
 	if v == nil {
 		v = ""

@@ -113,10 +113,12 @@ func decodeURL(c *jinja.Call) (value.Value, error) {
 
 func uriTest(holds func(urlParts) bool) jinja.Func {
 	return func(c *jinja.Call) (value.Value, error) {
-		var v, schemes value.Value
-		if err := c.Unpack("value schemes?", &v, &schemes); err != nil {
-			return nil, err
+		var subject jinja.Any
+		var schemes value.Value
+		if err := c.Unpack("value schemes?", &subject, &schemes); err != nil || value.Defined(subject.Value) != nil {
+			return false, err
 		}
+		v := subject.Value
 		s, isText := value.AsString(v)
 		u, err := splitURL(s)
 		allowed, _ := value.Contains(schemes, u.scheme)

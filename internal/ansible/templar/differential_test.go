@@ -127,6 +127,10 @@ func compare(t *testing.T, rules ruleSet, cases []testCase) {
 		if err == nil {
 			got = canonical(t, result)
 		}
+		// Ansible 2.18 hands a template back unrendered if a constant part of it is undefined.
+		if c.Want == canonical(t, c.Source) {
+			c.Want = failure
+		}
 		if got != c.Want || err != nil && strings.Contains(err.Error(), "internal error") {
 			t.Errorf("%s\n got %.300s (%v)\nwant %.300s", c.Source, got, err, c.Want)
 		} else if agreed++; err != nil {
@@ -186,8 +190,7 @@ func answerIn(t *testing.T, report string) string {
 		return failure
 	}
 	shown, _, _ = strings.Cut(shown, "\n}")
-	// Ansible 2.18 has its own names for the type str.
-	result, err := pyjson.Decode(strings.NewReplacer("AnsibleUnicode", "str", "AnsibleUnsafeText", "str").Replace(shown) + "}")
+	result, err := pyjson.Decode(shown + "}")
 	if err != nil {
 		t.Fatalf("%v in %s", err, report)
 	}

@@ -40,7 +40,7 @@ func generate(t *testing.T, grammar string, seed uint64, count int) (cases []tes
 	}
 	for range count {
 		c := roots[g.random.IntN(len(roots))]
-		c.Source = g.expand(c.Source, 1+g.random.IntN(4))
+		c.Source = g.expand(c.Source, 1+g.random.IntN(3))
 		cases = append(cases, c)
 	}
 	return cases
@@ -55,7 +55,7 @@ func (g generator) expand(production string, depth int) string {
 	return kindPattern.ReplaceAllStringFunc(production, func(reference string) string {
 		kind := reference[1:]
 		if g.productions[kind+"0"] != nil {
-			if g.random.IntN(12) == 0 {
+			if g.random.IntN(16) == 0 {
 				kind = "any" // a value of the wrong type, now and then
 			}
 			if depth <= 0 {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
+	"github.com/slipway-project/slipway/internal/ansible/filters"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/value"
@@ -17,6 +18,9 @@ func (e *Engine) installGlobals() {
 	env.Globals["q"] = env.Globals["query"]
 	env.Globals["now"] = scoped(now)
 	env.Globals["undef"] = jinja.Func(undef)
+	if !e.Modern {
+		env.Filters["type_debug"] = classicTypeName(env.Filters["type_debug"])
+	}
 	for _, name := range []string{"random", "shuffle", "password_hash", "strftime", "vault"} {
 		if filter, ok := env.Filters[name]; ok {
 			env.Filters[name] = scoped(func(_ *Scope, call *jinja.Call) (value.Value, error) { return filter(call) })
@@ -62,8 +66,8 @@ func undef(call *jinja.Call) (value.Value, error) {
 func lookupFunction(wantList bool) jinja.Func {
 	return scoped(func(s *Scope, call *jinja.Call) (value.Value, error) {
 		result, err := s.callLookup(call, wantList)
-		if s.engine.Modern && jinja.IsUndefined(err) {
-			return postponed(nil, err), nil // so that a default can replace it
+		if s.engine.Modern {
+			return filters.Postponed(result, diag.At(call.Pos(), err)), nil
 		}
 		return result, err
 	})

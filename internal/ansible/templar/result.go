@@ -63,7 +63,7 @@ func finishClassic(v value.Value) (value.Value, error) {
 	return settle(v)
 }
 
-// finishModern also turns tuples into lists, and drops omit from lists and dicts.
+// finishModern is what the modern rules do to each result.
 func (e *Engine) finishModern(v value.Value) (value.Value, error) {
 	v, err := settle(v)
 	if err != nil {
@@ -73,6 +73,10 @@ func (e *Engine) finishModern(v value.Value) (value.Value, error) {
 	return v, nil
 }
 
+func (e *Engine) drops(item value.Value) bool { return e.Modern && item == e.Omit }
+
+// plainContainers gives data the shape that it has once stored: tuples are lists, and under the
+// modern rules omit is gone.
 func (e *Engine) plainContainers(v value.Value) (plain value.Value, changed bool) {
 	switch given := v.(type) {
 	case value.Tuple:
@@ -82,10 +86,10 @@ func (e *Engine) plainContainers(v value.Value) (plain value.Value, changed bool
 		var items []value.Value
 		for i, item := range given.Items {
 			item, differs := e.plainContainers(item)
-			if omitted := item == e.Omit; !changed && (differs || omitted) {
+			if !changed && (differs || e.drops(item)) {
 				items, changed = slices.Clone(given.Items[:i]), true
 			}
-			if changed && item != e.Omit {
+			if changed && !e.drops(item) {
 				items = append(items, item)
 			}
 		}
@@ -96,10 +100,10 @@ func (e *Engine) plainContainers(v value.Value) (plain value.Value, changed bool
 		result := given
 		for key, item := range given.All() {
 			item, differs := e.plainContainers(item)
-			if result == given && (differs || item == e.Omit) {
+			if result == given && (differs || e.drops(item)) {
 				result = given.Copy()
 			}
-			if item == e.Omit {
+			if e.drops(item) {
 				result.Delete(key)
 			} else if differs {
 				result.Set(key, item)
@@ -233,7 +237,12 @@ func (e *Engine) joinModern(pieces []value.Value) (value.Value, error) {
 func (e *Engine) modernText(pieces []value.Value) (string, error) {
 	var out strings.Builder
 	for _, piece := range pieces {
-		piece, err := e.finishModern(piece)
+		var err error
+		if _, isGroup := piece.(*value.NamedTuple); isGroup {
+			err = value.DeepDefined(piece)
+		} else {
+			piece, err = e.finishModern(piece)
+		}
 		if err != nil {
 			return "", err
 		} else if piece == e.Omit {

@@ -1,6 +1,7 @@
 package templar
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -144,6 +145,9 @@ func (s *Scope) resolveVariable(name string) (known resolution, found, pure bool
 	known.tainted, pure = s.tainted, !s.impure
 	s.tainted, s.impure = s.tainted || outer.tainted, s.impure || outer.impure
 	if cause := err; cause != nil && jinja.IsUndefined(cause) {
+		if t, ok := raw.(*value.Template); ok {
+			cause = fmt.Errorf("%s: %w", t.Source, cause)
+		}
 		known.value, err = &value.Undefined{Err: func() error { return cause }}, nil
 	}
 	return known, true, pure, err

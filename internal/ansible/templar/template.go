@@ -59,9 +59,12 @@ func (s *Scope) templateInPieces(t *value.Template, options TemplateOptions) (va
 			return nil, nil, diag.At(t.Pos, err)
 		}
 	case s.engine.Native:
-		result = joinNative(pieces)
+		result = s.keepOrigin(compiled, joinNative(pieces))
 	default:
 		result = joinClassic(pieces, options.KeepText)
+	}
+	if !s.engine.Modern && !options.intermediate {
+		result, _ = s.engine.plainContainers(result)
 	}
 	if text, ok := value.AsString(result); ok {
 		if restored := restoreNewlines(text, t.Source, "\n"); restored != text {

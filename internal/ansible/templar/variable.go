@@ -6,7 +6,6 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/filters"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
 	"github.com/slipway-project/slipway/internal/diag"
-	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -18,12 +17,16 @@ func (s *Scope) variableLeaf(leaf value.Value) (rendered value.Value, changed bo
 		rendered, _, err = s.renderLeaf(leaf)
 		if text, ok := rendered.(string); ok {
 			rendered = filters.Vaulted{Plain: text, Envelope: leaf.Envelope}
+		} else if err != nil {
+			err = &filters.SealedError{Envelope: leaf.Envelope, Cause: err}
 		}
-		return postponed(rendered, err), true, nil
+		return filters.Postponed(rendered, err), true, nil
 	case *value.Template:
 		if s.engine.Modern {
-			return postponed(s.modernMember(leaf)), true, nil
+			return filters.Postponed(s.modernMember(leaf)), true, nil
 		}
+		rendered, err = s.Template(leaf, TemplateOptions{intermediate: true})
+		return rendered, true, err
 	}
 	return s.renderLeaf(leaf)
 }
@@ -36,14 +39,6 @@ func (s *Scope) modernMember(t *value.Template) (value.Value, error) {
 	s.rendering = append(s.rendering, t)
 	defer func() { s.rendering = s.rendering[:len(s.rendering)-1] }()
 	return s.Template(t, TemplateOptions{intermediate: true})
-}
-
-// postponed returns v, or else a value whose use gives err.
-func postponed(v value.Value, err error) value.Value {
-	if err == nil {
-		return v
-	}
-	return &value.Undefined{Err: func() error { return err }, Failed: !jinja.IsUndefined(err)}
 }
 
 // partial is a dict as its own members see it while it is being rendered: one member at a time.

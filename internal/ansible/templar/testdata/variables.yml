@@ -40,3 +40,4 @@ faulty: {good: 1, bad: "{{ 1 / 0 }}"}
 reflexive: {base: /opt, bin: "{{ reflexive.base }}/bin", tool: "{{ reflexive.bin }}/x"}
 endless: "{{ endless }}"
 twice: {first: "{{ ports }}", second: "{{ ports }}"}
+pairs: "{{ names | zip(ports) }}"
