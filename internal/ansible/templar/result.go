@@ -205,7 +205,8 @@ func joinNative(pieces []value.Value) value.Value {
 	if len(pieces) == 0 {
 		return nil
 	}
-	if _, isText := pieces[0].(string); len(pieces) == 1 && !isText {
+	_, isText := value.AsString(pieces[0])
+	if _, isVerbatim := pieces[0].(value.Verbatim); len(pieces) == 1 && (isVerbatim || !isText) {
 		return pieces[0]
 	}
 	var out strings.Builder

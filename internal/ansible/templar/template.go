@@ -59,7 +59,7 @@ func (s *Scope) templateInPieces(t *value.Template, options TemplateOptions) (va
 			return nil, nil, diag.At(t.Pos, err)
 		}
 	case s.engine.Native:
-		result = s.keepOrigin(compiled, joinNative(pieces))
+		result = joinNative(pieces)
 	default:
 		result = joinClassic(pieces, options.KeepText)
 	}

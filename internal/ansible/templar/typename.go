@@ -23,21 +23,11 @@ func classicTypeName(typeName jinja.Func) jinja.Func {
 	}
 }
 
-// loadedText is a string from a YAML file that a native template has passed on unchanged.
+// loadedText is a string from a YAML file under jinja2_native, where templates pass it on as it is.
 type loadedText string
 
 func (t loadedText) Text() string   { return string(t) }
 func (loadedText) TypeName() string { return "AnsibleUnicode" }
-
-// keepOrigin marks the result of a native template that only names a string from a YAML file.
-func (s *Scope) keepOrigin(t *jinja.Template, result value.Value) value.Value {
-	if text, isText := result.(string); isText && len(t.Body) == 1 {
-		if output, ok := t.Body[0].(*jinja.Output); ok && s.asWritten(output.Value, nil) == text {
-			return loadedText(text)
-		}
-	}
-	return result
-}
 
 // asWritten returns the unrendered value that a path such as a.b[0] names, or the wrapper around
 // it, or nil if expr is no such path.

@@ -3,6 +3,7 @@ package templar
 import (
 	"slices"
 
+	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/filters"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
 	"github.com/slipway-project/slipway/internal/diag"
@@ -13,6 +14,10 @@ import (
 // rules, and for a vault under both, a part that fails spoils only what goes on to use that part.
 func (s *Scope) variableLeaf(leaf value.Value) (rendered value.Value, changed bool, err error) {
 	switch leaf := leaf.(type) {
+	case string:
+		if s.engine.Native && !s.engine.Modern && !datafile.HasTemplate(leaf) {
+			return loadedText(leaf), true, nil
+		}
 	case *vault.Value:
 		rendered, _, err = s.renderLeaf(leaf)
 		if text, ok := rendered.(string); ok {
