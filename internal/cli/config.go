@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-project/slipway/internal/ansible/config"
-	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/pyjson"
 	"github.com/slipway-project/slipway/internal/ui"
 	"github.com/slipway-project/slipway/internal/value"
@@ -39,7 +38,7 @@ func newConfigCommand(a *app) *cobra.Command {
 		{"dump", "Show each setting's value and where it came from", "display yaml json", c.dump},
 		{"view", "Show the configuration file", "", c.view},
 		{"init", "Print a configuration with every default", "ini env", c.init},
-		{"validate", "List the keys of the configuration file that have no effect here", "", c.validate},
+		{"validate", "Look for misspelt keys in the configuration file", "", c.validate},
 	} {
 		command := &cobra.Command{Use: sub.use, Short: sub.short, Args: checked(cobra.NoArgs)}
 		flags, formats := command.Flags(), strings.Fields(sub.formats)
@@ -156,18 +155,11 @@ func (c *configCommand) init() error {
 }
 
 func (c *configCommand) validate() error {
-	var known []string
-	for _, setting := range config.Settings() {
-		for _, key := range setting.Keys() {
-			known = append(known, key[1])
-		}
+	mistakes := c.Unknown()
+	for _, mistake := range mistakes {
+		c.PrintError(ui.Red, c.describe(mistake))
 	}
-	unread := c.Unread()
-	for _, entry := range unread {
-		c.PrintError(ui.Red, c.describe(diag.Errorf(entry.Pos, "Slipway does not read '%s' in section '%s'", entry.Key, entry.Section).
-			Suggesting(entry.Key, known)))
-	}
-	if len(unread) > 0 {
+	if len(mistakes) > 0 {
 		return exit{code: exitError}
 	}
 	c.Say("All configurations seem valid!")

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/slipway-project/slipway/internal/ansible/vault"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/ui"
 )
@@ -37,6 +39,14 @@ func (e exit) Error() string {
 }
 
 func (e exit) Unwrap() error { return e.err }
+
+// unloadable gives the exit code for a playbook that would not load.
+func unloadable(err error) error {
+	if errors.Is(err, fs.ErrNotExist) || vault.IsError(err) {
+		return err
+	}
+	return exit{exitUnparsable, err}
+}
 
 // usageError is a command line that cannot be understood.
 type usageError struct{ error }

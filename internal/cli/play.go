@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -58,10 +56,8 @@ func (a *app) play(ctx context.Context, settings *config.Config, f *playFlags, n
 	}
 	books := make([]*playbook.Playbook, len(names))
 	for i, name := range names {
-		if books[i], err = r.Loader.Load(name); errors.Is(err, fs.ErrNotExist) {
-			return err
-		} else if err != nil {
-			return exit{exitUnparsable, err}
+		if books[i], err = r.Loader.Load(name); err != nil {
+			return unloadable(err)
 		}
 	}
 	if f.syntaxCheck || f.listHosts || f.listTasks || f.listTags {

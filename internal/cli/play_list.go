@@ -17,7 +17,7 @@ func (a *app) list(r *run.Runner, f *playFlags, books []*playbook.Playbook) erro
 		for _, play := range book.Plays {
 			plan, err := r.Plan(play)
 			if err != nil {
-				return exit{exitUnparsable, err}
+				return unloadable(err)
 			}
 			plans = append(plans, plan)
 		}

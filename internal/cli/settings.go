@@ -154,7 +154,7 @@ func (a *app) keyring(ctx context.Context, settings *config.Config, sources []st
 			secret.Password, err = keyring.ReadPassword(config.ExpandPath(from, ""), secret.ID)
 		}
 		if err != nil {
-			failures = append(failures, err)
+			failures = append(failures, fmt.Errorf("Error getting vault password file (%s): %w", secret.ID, err))
 			continue
 		}
 		keyring.Secrets = append(keyring.Secrets, secret)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/slipway-project/slipway/internal/atomicfile"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/ui"
+	"github.com/slipway-project/slipway/internal/value"
 )
 
 // standardStream is the name that means standard input or output.
@@ -108,10 +110,10 @@ func (v *vaultCommand) seal(keyring *vault.Keyring, plain []byte) ([]byte, error
 	}
 	switch {
 	case at < 0:
-		return nil, fmt.Errorf("Did not find a match for --encrypt-vault-id=%s in the known vault-ids %v", wanted, ids)
+		return nil, fmt.Errorf("Did not find a match for --encrypt-vault-id=%s in the known vault-ids %s", wanted, value.Repr(value.StringList(ids)))
 	case wanted == "" && len(ids) > 1:
 		return nil, exit{exitBadOptions, fmt.Errorf(
-			"The vault-ids %v are available to encrypt. Specify the vault-id to encrypt with --encrypt-vault-id", ids)}
+			"The vault-ids %s are available to encrypt. Specify the vault-id to encrypt with --encrypt-vault-id", strings.Join(ids, ","))}
 	}
 	return vault.Encrypt(plain, keyring.Secrets[at].Password, ids[at], []byte(v.config.String("VAULT_ENCRYPT_SALT")))
 }

@@ -32,13 +32,12 @@ func SplitPattern(pattern string) []string {
 // Select returns the hosts that the terms pick: the union of the plain ones (or all hosts), less
 // those outside any &term and those inside any !term. It also returns the terms that name nothing.
 func (inv *Inventory) Select(terms []string) (hosts []*Host, unmatched []string, err error) {
-	isFilter := func(term string) bool { return term[0] == '&' || term[0] == '!' }
-	terms = slices.DeleteFunc(slices.Clone(terms), func(term string) bool { return term == "" })
+	isFilter := func(term string) bool { return strings.HasPrefix(term, "&") || strings.HasPrefix(term, "!") }
 	ordered := slices.DeleteFunc(slices.Clone(terms), isFilter)
 	if len(ordered) == 0 {
 		ordered = []string{All}
 	}
-	ordered = append(ordered, slices.DeleteFunc(terms, func(term string) bool { return !isFilter(term) })...)
+	ordered = append(ordered, slices.DeleteFunc(slices.Clone(terms), func(term string) bool { return !isFilter(term) })...)
 	for _, term := range ordered {
 		if host := inv.hosts[term]; host != nil {
 			hosts = append(hosts, host)

@@ -2,12 +2,15 @@
 package ui
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
 	"sync"
+	"time"
 	"unicode/utf8"
 
 	"golang.org/x/term"
@@ -112,8 +115,15 @@ func (c *Console) write(to io.Writer, spans ...Span) {
 	defer c.mu.Unlock()
 	_, _ = io.WriteString(to, painted.String()+"\n") // there is nowhere left to report a failure
 	if c.Log != nil {
-		_, _ = io.WriteString(c.Log, plain.String()+"\n")
+		_, _ = io.WriteString(c.Log, logLine(spans[0].Color, plain.String()))
 	}
+}
+
+// logLine has the form of Ansible's log, whose levels follow the colours.
+func logLine(color Color, text string) string {
+	level := cmp.Or(map[Color]string{Red: "ERROR", BrightRed: "ERROR", Purple: "WARNING"}[color], "INFO")
+	return fmt.Sprintf("%s p=%d u=%s n=ansible %s| %s\n",
+		time.Now().Format("2006-01-02 15:04:05,000"), os.Getpid(), os.Getenv("USER"), level, strings.TrimLeft(text, "\n"))
 }
 
 // IsInteractive reports whether someone can answer a question.

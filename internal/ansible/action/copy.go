@@ -83,6 +83,9 @@ func (t *sourceTree) addFile(path, name string) error {
 // addFolder adds what dir, the last of ancestors, holds.
 func (t *sourceTree) addFolder(dir, prefix string, ancestors []*files.Info) error {
 	entries, err := os.ReadDir(dir)
+	// A folder's own files come before its subfolders, as they do in Ansible's results and errors.
+	entries = slices.Concat(slices.DeleteFunc(slices.Clone(entries), os.DirEntry.IsDir),
+		slices.DeleteFunc(entries, func(e os.DirEntry) bool { return !e.IsDir() }))
 	for _, entry := range entries {
 		if err != nil {
 			break

@@ -44,7 +44,10 @@ func Load(file string) (*Config, error) {
 	if c.File != "" {
 		data, err := os.ReadFile(c.File)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("The provided configuration file is missing or not accessible: %w", err)
+		}
+		if extension := filepath.Ext(c.File); extension != ".cfg" && extension != ".ini" {
+			return nil, diag.Errorf(diag.Pos{}, "Unsupported configuration file extension for %s", c.File).WithHint("its name must end in .cfg or .ini")
 		}
 		if c.entries, err = ParseINI(string(data), c.File, INIOptions{InlineComments: true}); err != nil {
 			return nil, fmt.Errorf("Error reading config file (%s): %w", c.File, err)
@@ -94,17 +97,21 @@ func (c *Config) Entry(section, key string) (Entry, bool) {
 	return Entry{}, false
 }
 
-// Unread returns the keys of the file that belong to no setting.
-func (c *Config) Unread() []Entry {
-	read := map[[2]string]bool{}
+// Unknown returns a mistake for each key of the file that means nothing to Slipway or to Ansible.
+func (c *Config) Unknown() (mistakes []error) {
+	known := strings.Fields(inertKeys)
 	for _, setting := range Settings() {
 		for _, key := range setting.Keys() {
-			read[key] = true
+			known = append(known, key[1])
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(c.entries), func(e Entry) bool {
-		return read[[2]string{e.Section, strings.ToLower(e.Key)}] || strings.HasPrefix(e.Section, "galaxy_server.")
-	})
+	for _, entry := range c.entries {
+		if !slices.Contains(known, strings.ToLower(entry.Key)) && !strings.HasPrefix(entry.Section, "galaxy_server.") {
+			mistakes = append(mistakes, diag.Errorf(entry.Pos, "Found unknown key '%s' in section '%s'", entry.Key, entry.Section).
+				Suggesting(entry.Key, known))
+		}
+	}
+	return mistakes
 }
 
 func (c *Config) resolve(s Setting) error {
@@ -119,7 +126,7 @@ func (c *Config) resolve(s Setting) error {
 		}
 	}
 	for _, name := range s.Variables() {
-		if v, ok := os.LookupEnv(name); ok {
+		if v, ok := os.LookupEnv(name); ok && (v != "" || s.Kind != Int) {
 			text, origin, base, pos = v, "env: "+name, "", diag.Pos{}
 		}
 	}
@@ -129,10 +136,11 @@ func (c *Config) resolve(s Setting) error {
 func (c *Config) set(s Setting, text, origin, base string, pos diag.Pos) error {
 	v, err := s.convert(text, base)
 	if err == nil && s.Fixed && !value.Equal(v, s.DefaultValue()) {
-		err = fmt.Errorf("Slipway supports only its default, %s", value.Repr(s.DefaultValue()))
+		return diag.Errorf(pos, "the setting %s (from %s) is not supported", s.Name, origin).
+			WithHint("remove it: Slipway follows only its default, %s", value.Repr(s.DefaultValue()))
 	}
 	if err != nil {
-		return diag.Errorf(pos, "Invalid value %s for the setting %s (%s): %w", value.Repr(text), s.Name, origin, err).WithToken(text)
+		return diag.Errorf(pos, "Invalid type for configuration option setting: %s (from %s): %s: %w", s.Name, origin, value.Repr(text), err).WithToken(text)
 	}
 	c.values[s.Name] = Resolved{s, v, origin}
 	return nil

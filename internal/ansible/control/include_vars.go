@@ -107,7 +107,7 @@ func (in *inclusion) file(path string) error {
 	if !isDict && value.Truthy(node.Value) {
 		return fmt.Errorf("%s must be stored as a dictionary/hash", path)
 	}
-	in.files, in.vars = append(in.files, path), in.merge.Merge(in.vars, more)
+	in.files, in.vars = append(in.files, path), vars.Merger(false).Merge(in.vars, more)
 	return nil
 }
 

@@ -3,17 +3,14 @@ package control
 import (
 	"context"
 	"errors"
-	"regexp"
 
 	"github.com/slipway-project/slipway/internal/ansible/action"
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/value"
 )
-
-// variablePath matches an expression that only picks out part of a variable, and so runs nothing.
-var variablePath = regexp.MustCompile(`^[A-Za-z_]\w*(\.\w+|\[(-?\d+|'[^'\\]*'|"[^"\\]*")\])*$`)
 
 func debug() *action.Action {
 	return define(module.Spec{
@@ -47,7 +44,7 @@ func debugVar(task Task, subject value.Value) (*value.Dict, error) {
 		return value.DictOf(value.Str(subject), undefined), nil
 	case !isText:
 		return value.DictOf("<class '"+value.TypeName(subject)+"'>", undefined), nil
-	case task.IsTainted("var") && !variablePath.MatchString(expression):
+	case task.IsTainted("var") && !templar.IsVariablePath(expression):
 		return nil, diag.Errorf(task.Definition().ArgPos("var"), "'var' came from a host or a lookup, so it is not evaluated").
 			WithHint("use 'msg' to print it")
 	}

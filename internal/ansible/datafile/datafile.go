@@ -112,12 +112,22 @@ func (r *Reader) LoadFresh(path string) (*yaml.Node, error) {
 // Parse reads JSON or, failing that, YAML. The order matters: 1e3 is a number only in JSON.
 func (r *Reader) Parse(data []byte, file string) (*yaml.Node, error) {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
-	if start := bytes.TrimLeft(data, " \t\r\n"); len(start) > 0 && (start[0] == '{' || start[0] == '[') {
-		if v, err := pyjson.Decode(string(data)); err == nil {
-			pos := diag.Pos{File: file}
-			return yaml.NodeOf(r.fromJSON(v, pos), pos), nil
-		}
+	if start := bytes.TrimLeft(data, " \t\r\n"); len(start) == 0 || (start[0] != '{' && start[0] != '[') {
+		return r.parseYAML(data, file)
 	}
+	v, notJSON := pyjson.Decode(string(data))
+	if notJSON == nil {
+		pos := diag.Pos{File: file}
+		return yaml.NodeOf(r.fromJSON(v, pos), pos), nil
+	}
+	node, err := r.parseYAML(data, file)
+	if err != nil {
+		err = fmt.Errorf("%w; and as JSON: %s", err, notJSON.Error())
+	}
+	return node, err
+}
+
+func (r *Reader) parseYAML(data []byte, file string) (*yaml.Node, error) {
 	vaulted := func(text string, pos diag.Pos) value.Value { return r.Keyring.NewValue(text, pos) }
 	return yaml.Parse(data, file, yaml.Dialect{
 		Text:      Mark,

@@ -41,10 +41,12 @@ func unvault(c *call) ([]value.Value, error) {
 	return c.each(func(name string) (value.Value, error) { return c.read(name) })
 }
 
+const templateSyntax = "variable_start_string variable_end_string comment_start_string comment_end_string trim_blocks"
+
 func template(c *call) ([]value.Value, error) {
-	syntax := c.options.Copy()
-	for _, name := range []string{"convert_data", "template_vars", "jinja2_native"} {
-		syntax.Delete(name)
+	syntax := &value.Dict{}
+	for name := range strings.FieldsSeq(templateSyntax) {
+		syntax.Set(name, c.options.Get(name))
 	}
 	convert := c.flag("convert_data", true)
 	if c.Engine().Native {

@@ -53,11 +53,10 @@ func plugins() map[string]plugin {
 		"unvault":             {run: unvault},
 		"fileglob":            {run: fileglob},
 		"first_found":         {firstFound, "files paths skip"},
-		"template": {template, "convert_data template_vars jinja2_native variable_start_string variable_end_string " +
-			"comment_start_string comment_end_string trim_blocks"},
-		"ini":      {ini, iniOptions},
-		"csvfile":  {csvfile, csvOptions},
-		"password": {password, passwordOptions},
+		"template":            {template, "convert_data template_vars jinja2_native " + templateSyntax},
+		"ini":                 {ini, iniOptions},
+		"csvfile":             {csvfile, csvOptions},
+		"password":            {password, passwordOptions},
 		"url": {fetchURL, "validate_certs split_lines use_proxy username password headers force timeout http_agent " +
 			"force_basic_auth follow_redirects ca_path"},
 	}
@@ -83,7 +82,7 @@ func New(settings *config.Config, own func(name string) string) templar.Lookup {
 				WithHint("'slipway doc -t lookup -l' lists them").Suggesting(short, Names())
 		}
 		if err := checkOptions(options, p.options); err != nil {
-			return nil, err
+			s.Engine().Warn(strings.TrimSpace(fmt.Sprintf("The lookup '%s' ignores an option, as Ansible does: %v %s", name, err, diag.Locate(err).Hint)))
 		}
 		items, err := p.run(&call{s, settings, terms, options})
 		return value.NewList(items...), err
@@ -129,6 +128,7 @@ func (c *call) withInline(term, allowed string) (subject string, inner *call, er
 	inner = &call{c.Scope, c.config, c.terms, c.options.Copy()}
 	inner.options.Update(inline)
 	subject, _ = free.(string)
+	subject = strings.TrimSpace(subject)
 	return subject, inner, checkOptions(inline, allowed)
 }
 

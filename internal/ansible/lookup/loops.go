@@ -101,7 +101,7 @@ func subelements(c *call) (pairs []value.Value, err error) {
 	path, isText := value.AsString(c.terms[1])
 	byName, isDict := c.terms[0].(*value.Dict)
 	if !isText || (!isList && !isDict) {
-		return nil, errors.New("subelements lookup expects a list of two or three items, first a dict or a list, second a string pointing to the subkey")
+		return nil, errors.New("subelements lookup expects a dictionary or a list of them: first a dict or a list, second a string pointing to the subkey")
 	}
 	if value.Truthy(byName.Get("skipped")) {
 		return nil, nil
@@ -109,7 +109,10 @@ func subelements(c *call) (pairs []value.Value, err error) {
 	for _, parent := range byName.All() {
 		parents = append(parents, parent)
 	}
-	flags, _ := c.terms[len(c.terms)-1].(*value.Dict)
+	flags, hasFlags := c.terms[len(c.terms)-1].(*value.Dict)
+	if len(c.terms) == 3 && !hasFlags {
+		return nil, errors.New("subelements lookup: the optional third item must be a dict with flags ['skip_missing']")
+	}
 	skipMissing, _ := module.ToBool(flags.Get("skip_missing"))
 	for _, parent := range parents {
 		fields, isDict := parent.(*value.Dict)

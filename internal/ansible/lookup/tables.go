@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/config"
+	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/pyre"
 	"github.com/slipway-project/slipway/internal/value"
@@ -21,7 +23,9 @@ const (
 
 func (c *call) readTable(fallback string) (string, error) {
 	data, err := c.read(c.text("file", fallback))
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", diag.Errorf(diag.Pos{}, "Invalid filename: No such file or directory: %w", errors.Unwrap(err))
+	} else if err != nil {
 		return "", err
 	}
 	text, err := jinja.Decode(value.Bytes(data), c.text("encoding", "utf-8"), "strict")
@@ -154,9 +158,8 @@ func csvfile(c *call) ([]value.Value, error) {
 
 func (c *call) csvCell(key string) (value.Value, error) {
 	text, err := c.readTable("ansible.csv")
-	column, errColumn := c.integer("col", 1)
 	keyColumn, errKey := c.integer("keycol", 0)
-	if err := errors.Join(err, errColumn, errKey); err != nil {
+	if err := errors.Join(err, errKey); err != nil {
 		return nil, err
 	}
 	delimiter := []rune(strings.Replace(c.text("delimiter", "TAB"), "TAB", "\t", 1))
@@ -182,8 +185,9 @@ func (c *call) csvCell(key string) (value.Value, error) {
 			return nil, fmt.Errorf("csvfile: %w", err)
 		}
 		if first, _ := at(keyColumn); first == key {
-			if cell, ok := at(column); ok {
-				return cell, nil
+			column, err := c.integer("col", 1)
+			if cell, ok := at(column); ok || err != nil {
+				return cell, err
 			}
 			return nil, fmt.Errorf("csvfile: the row of '%s' has no column %d", key, column)
 		}

@@ -159,7 +159,7 @@ func (s *standard) failure(r *event.Result) {
 		show(ui.Red, fmt.Sprintf("failed: [%s] (item=%s) => %s", hostLabel(r), value.Str(r.ItemLabel), s.dump(r, false)))
 	case r.Status == event.Unreachable:
 		show(ui.BrightRed, fmt.Sprintf("fatal: [%s]: UNREACHABLE! => %s", hostLabel(r), s.dump(r, false)))
-	case !r.IsLoop || r.NoLog:
+	case !r.IsLoop || r.NoLog || r.Task.Task.Is("debug"):
 		if s.verbosity < 2 && s.config.Bool("SHOW_TASK_PATH_ON_FAILURE") {
 			s.taskPath(r.Task)
 		}

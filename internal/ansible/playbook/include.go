@@ -47,7 +47,8 @@ func roleNameIn(args *value.Dict) value.Value {
 	return args.Get("role")
 }
 
-func fileNameIn(args *value.Dict) value.Value {
+// FileNameIn returns the file that the arguments of include_tasks or import_tasks name.
+func FileNameIn(args *value.Dict) value.Value {
 	if name := args.Get(rawParams); value.Truthy(name) {
 		return name
 	}
@@ -78,7 +79,7 @@ func checkInclude(t *Task) error {
 	case t.ArgsFrom != nil:
 	case isRole && roleNameIn(t.Args) == nil:
 		return diag.Errorf(t.Pos, "'name' is a required field for %s.", action)
-	case !isRole && !value.Truthy(fileNameIn(t.Args)):
+	case !isRole && !value.Truthy(FileNameIn(t.Args)):
 		return diag.Errorf(t.Pos, "No file specified for %s", action)
 	}
 	return nil
@@ -126,7 +127,7 @@ func (l *Loader) importStatically(t *Task, out *Loaded) (Step, error) {
 	if t.Is("import_role") {
 		return l.includeRole(t.Frame, t, args, t.ownVars, out)
 	}
-	steps, err := l.taskFile(t.Frame, t, l.findTasks(t.Frame, t, value.Str(fileNameIn(args))), out)
+	steps, err := l.taskFile(t.Frame, t, l.findTasks(t.Frame, t, value.Str(FileNameIn(args))), out)
 	return &Block{Steps: steps}, err
 }
 
@@ -135,7 +136,7 @@ func (l *Loader) IncludeName(t *Task, args *value.Dict) string {
 	if t.Is("include_role") {
 		return value.Str(roleNameIn(args))
 	}
-	return l.findTasks(t.Frame, t, value.Str(fileNameIn(args)))
+	return l.findTasks(t.Frame, t, value.Str(FileNameIn(args)))
 }
 
 // Include loads what include_tasks or include_role names, given its rendered arguments and loop variables.

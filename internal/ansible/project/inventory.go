@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/control"
@@ -98,11 +99,15 @@ func (p *Project) readLimit() error {
 			continue
 		}
 		data, err := os.ReadFile(file)
-		if err != nil {
+		if errors.Is(err, syscall.EISDIR) {
+			return fmt.Errorf(`Limit starting with "@" must be a file, not a directory: %s`, file)
+		} else if err != nil {
 			return fmt.Errorf("Unable to find limit file %s", file)
 		}
-		// The empty term keeps an empty file from meaning no limit at all.
-		p.limit = append(append(p.limit, ""), strings.Fields(strings.TrimPrefix(string(data), "\ufeff"))...)
+		p.limit = append(p.limit, strings.Fields(strings.TrimPrefix(string(data), "\ufeff"))...)
+		if len(p.limit) == 0 {
+			p.Warn("The limit file " + file + " is empty, so it limits nothing")
+		}
 	}
 	return nil
 }
@@ -117,9 +122,7 @@ func (p *Project) Select(patterns []string) (names []string, err error) {
 		var hosts, allowed []*inventory.Host
 		var more []string
 		if hosts, unmatched, err = inv.Select(terms); err == nil && len(p.limit) > 0 {
-			if slices.ContainsFunc(p.limit, func(term string) bool { return term != "" }) {
-				allowed, more, err = inv.Select(p.limit)
-			}
+			allowed, more, err = inv.Select(p.limit)
 			hosts, unmatched = inventory.Keep(hosts, allowed, true), append(unmatched, more...)
 		}
 		names, known = inventory.Names(hosts), inventory.Names(inv.Hosts)

@@ -163,7 +163,7 @@ func (x *execution) registered(data *value.Dict) value.Value {
 // withoutInternalKeys drops what Ansible reserves for itself from a host's result.
 func withoutInternalKeys(data *value.Dict) *value.Dict {
 	for _, name := range data.Names() {
-		if strings.HasPrefix(name, "_ansible_") {
+		if strings.HasPrefix(name, "_ansible_") || name == "failed_when_result" {
 			data.Delete(name)
 		}
 	}

@@ -53,10 +53,15 @@ func (x *execution) newAttempt(loopVars *value.Dict) *attempt {
 }
 
 func (a *attempt) status() event.Status {
+	// failed_when has the last word, even over an until that never came true.
+	failed, judged := a.data.Find("failed_when_result")
+	if !judged {
+		failed = a.data.Get("failed")
+	}
 	switch {
 	case value.Truthy(a.data.Get("unreachable")):
 		return event.Unreachable
-	case value.Truthy(a.data.Get("failed")):
+	case value.Truthy(failed):
 		return event.Failed
 	case value.Truthy(a.data.Get("skipped")):
 		return event.Skipped
@@ -118,7 +123,7 @@ func (a *attempt) run(ctx context.Context) {
 	case x.task.Is("include_role"):
 		a.data = value.DictOf("changed", false, "include_args", a.args)
 	case x.task.Is("include_tasks"):
-		a.data = value.DictOf("changed", false, "include", x.Loader.IncludeName(x.task, a.args), "include_args", &value.Dict{})
+		a.data = value.DictOf("changed", false, "include", playbook.FileNameIn(a.args), "include_args", &value.Dict{})
 	default:
 		if err := a.retry(ctx); err != nil {
 			a.failWith(err)
@@ -135,8 +140,7 @@ func (a *attempt) prepare() error {
 		if k.flag("delegate_facts", false) {
 			a.factsFor = x.CanonicalName(a.delegateTo)
 		}
-		a.describeDelegate()
-		a.scope = a.scope.With(value.DictOf("ansible_delegated_vars", x.playVars.Delegated(a.delegateTo, x.CanonicalName(a.delegateTo))))
+		a.introduceDelegate()
 	}
 	if err := a.readArgs(); err != nil && jinja.IsUndefined(err) {
 		return fmt.Errorf("The task includes an option with an undefined variable.. %w", err)
@@ -171,11 +175,10 @@ func (a *attempt) retry(ctx context.Context) error {
 		if tries > 1 {
 			a.data.Set("attempts", try)
 		}
-		scope := a.judge()
-		if tries == 1 {
+		if a.judge(); tries == 1 {
 			return nil
 		}
-		unmet, err := firstFalse(scope(), until)
+		unmet, err := firstFalse(a.scopeWithResult(), until)
 		switch {
 		case err != nil, unmet == nil && (len(until) > 0 || a.status() != event.Failed):
 			return err
@@ -267,37 +270,31 @@ func (a *attempt) complete() {
 	a.addInvocation()
 }
 
-// judge applies changed_when and failed_when. It returns a way to get a scope that has the result.
-func (a *attempt) judge() func() *templar.Scope {
-	x := a.x
-	if a.factsFor == "" && (x.task.Loop != nil || len(x.task.List("until")) > 0 || x.task.Setting("changed_when") != nil || x.task.Setting("failed_when") != nil) {
+// judge applies changed_when and failed_when.
+func (a *attempt) judge() {
+	if a.factsFor == "" {
 		a.learnEffects()
 	}
-	scope := func() *templar.Scope {
-		if name := x.registerName(); name != "" {
-			x.learn(value.DictOf(name, x.registered(a.data.Copy())))
-		}
-		return x.scopeWith(a.loopVars)
-	}
 	for _, key := range []string{"changed", "failed"} {
-		conditions := x.task.List(key + "_when")
+		conditions := a.x.task.List(key + "_when")
 		if len(conditions) == 0 || a.data.Has("skipped") {
 			continue
 		}
-		unmet, err := firstFalse(scope(), conditions)
+		unmet, err := firstFalse(a.scopeWithResult(), conditions)
 		if err != nil {
 			a.data.Update(value.DictOf("failed", true, key+"_when_result", err.Error()))
 			a.mistake = err
-			break
+			return
 		}
 		if a.data.Set(key, unmet == nil); key == "failed" {
 			a.data.Set("failed_when_result", unmet == nil)
 		}
 	}
-	if x.task.Loop != nil {
-		scope() // the next item sees this one's result
-	}
-	return scope
+}
+
+func (a *attempt) scopeWithResult() *templar.Scope {
+	a.x.learnResult(a.data)
+	return a.x.scopeWith(a.loopVars)
 }
 
 func (a *attempt) learnEffects() {

@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/event"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
+	"github.com/slipway-project/slipway/internal/ansible/vault"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/remote"
@@ -68,7 +69,11 @@ func (a *attempt) Var(name string) (value.Value, bool, error) { return a.scope.V
 func (a *attempt) FindFile(kind, name string) (string, error) { return a.scope.FindFile(kind, name) }
 
 func (a *attempt) Open(path string, decrypt bool) (io.ReadCloser, error) {
-	return a.x.Files.Open(path, decrypt)
+	file, err := a.x.Files.Open(path, decrypt)
+	if errors.Is(err, vault.ErrNoSecret) {
+		err = diag.Errorf(diag.Pos{}, "A vault password or secret must be specified to decrypt %s", path).WithHint("%s", diag.Locate(err).Hint)
+	}
+	return file, err
 }
 
 func (a *attempt) RenderFile(path string, syntax, extra *value.Dict) (string, error) {
@@ -102,16 +107,24 @@ func (a *attempt) workerScope() (string, *templar.Scope, error) {
 	return name, x.Engine.Scope(templar.Overlay(templar.Overlay(view, a.loopVars), value.DictOf("inventory_hostname", x.host.name))), nil
 }
 
-func (a *attempt) describeDelegate() {
-	if a.delegateTo == a.x.host.name {
-		return
-	}
-	a.delegate = a.delegateTo
+// introduceDelegate names the delegate for the output, and gives the task its variables.
+func (a *attempt) introduceDelegate() {
+	x, address := a.x, a.delegateTo
 	if _, scope, err := a.workerScope(); err == nil {
-		if address, found, err := scope.Var("ansible_host"); found && err == nil && value.Str(address) != a.delegateTo {
-			a.delegate += "(" + value.Str(address) + ")"
+		if v, found, err := scope.Var("ansible_host"); found && err == nil {
+			address = value.Str(v)
 		}
 	}
+	if a.delegateTo != x.host.name {
+		if a.delegate = a.delegateTo; address != a.delegateTo {
+			a.delegate += "(" + address + ")"
+		}
+	}
+	extra := value.DictOf("ansible_delegated_vars", x.playVars.Delegated(a.delegateTo, x.CanonicalName(a.delegateTo), address))
+	if _, hasOwn, _ := x.view.Raw("ansible_host"); !hasOwn {
+		extra.Set("ansible_host", address)
+	}
+	a.scope = a.scope.With(extra)
 }
 
 func (a *attempt) connect() (*connection, error) {
@@ -204,6 +217,7 @@ func (a *attempt) send(ctx context.Context, request *wire.Request) (*value.Dict,
 	if a.keywords.err != nil {
 		return nil, &connectionError{a.keywords.err}
 	}
+	a.x.releaseAccount(a.connection, request)
 	result, err := a.x.Hosts.Call(ctx, a.connection.target, a.connection.become, request)
 	if err != nil {
 		return nil, &connectionError{err}
@@ -211,9 +225,29 @@ func (a *attempt) send(ctx context.Context, request *wire.Request) (*value.Dict,
 	return withoutInternalKeys(result), nil
 }
 
+// account is a user on a host.
+type account struct {
+	target remote.Target
+	user   string
+}
+
+// releaseAccount stops the agent that runs as a user before the user module changes that user,
+// since userdel and usermod refuse an account that has a process.
+func (r *Runner) releaseAccount(c *connection, request *wire.Request) {
+	if request.Op == "user" {
+		name := cmp.Or(request.Args.GetString("name"), request.Args.GetString("user"))
+		if _, inUse := r.accounts.LoadAndDelete(account{c.target, name}); inUse {
+			r.Hosts.Reset(c.target)
+		}
+	}
+	if c.become.User != "" && c.become.User != "root" {
+		r.accounts.Store(account{c.target, c.become.User}, true)
+	}
+}
+
 // inBackground starts the request as a job on the host and, unless poll is 0, waits for it.
 func (a *attempt) inBackground(ctx context.Context, request *wire.Request, limit float64, dir string) (*value.Dict, error) {
-	if a.check {
+	if a.check && !a.x.task.Is("setup") && !a.x.task.Is("gather_facts") {
 		return nil, diag.Errorf(a.x.task.Setting("async").Pos, "check mode and async cannot be used on same task.").
 			WithHint("add 'check_mode: false', or skip the task with 'when: not ansible_check_mode'")
 	}

@@ -81,6 +81,12 @@ func (x *execution) varsWith(view templar.Vars, loopVars *value.Dict) templar.Va
 
 func (x *execution) learn(more *value.Dict) { x.learnt = vars.Merger(false).Merge(x.learnt, more) }
 
+func (x *execution) learnResult(data *value.Dict) {
+	if name := x.registerName(); name != "" {
+		x.learn(value.DictOf(name, x.registered(data.Copy())))
+	}
+}
+
 // withDefaults adds variables that rank below all others.
 type withDefaults struct {
 	templar.Vars

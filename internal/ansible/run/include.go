@@ -88,7 +88,10 @@ func (b *batch) includeFailed(d *dispatch, in *inclusion, err error) {
 		b.stop(err)
 		return
 	}
-	data := value.DictOf("failed", true, "reason", err.Error())
+	data := value.DictOf("failed", true, "changed", false, "reason", err.Error())
+	if file := playbook.FileNameIn(in.item.args); file != nil {
+		data.Set("include", file)
+	}
 	for _, h := range in.hosts {
 		b.emit(&event.Result{Task: d.started, Host: h.name, Status: event.Failed, Data: data, Mistake: err})
 		b.countFailure(h, d, data)

@@ -86,6 +86,10 @@ func (k *keywords) list(name string) []value.Value {
 // firstFalse returns the first of the conditions that does not hold, or nil if all do.
 func firstFalse(scope *templar.Scope, conditions []*yaml.Node) (*yaml.Node, error) {
 	for _, condition := range conditions {
+		if isTemplate(condition.Value) {
+			scope.Engine().Warn("conditional statements should not include jinja2 templating delimiters such as {{ }} or {% %}. Found: " +
+				value.Str(condition.Value))
+		}
 		if holds, err := scope.Condition(condition.Value, condition.Pos); !holds {
 			return condition, err
 		}

@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -56,11 +55,7 @@ func (x *execution) loop(ctx context.Context, whole *attempt) {
 
 func (x *execution) readLoop(scope *templar.Scope) (*loop, error) {
 	l := &loop{variable: "item", allItems: true}
-	var err error
-	if l.tainted, err = scope.Traced(func() error {
-		l.items, err = loopItems(scope, x.task)
-		return err
-	}); err != nil {
+	if err := l.find(scope, x.task); err != nil {
 		return nil, err
 	}
 	if setting := x.task.Setting("loop_control"); setting != nil {
@@ -109,34 +104,43 @@ func (l *loop) control(scope *templar.Scope, entry yaml.Entry) error {
 	return nil
 }
 
-func loopItems(scope *templar.Scope, task *playbook.Task) ([]value.Value, error) {
-	if task.LoopLookup == "" {
-		rendered, err := scope.Render(task.Loop.Value)
-		if list, isList := rendered.(*value.List); isList && err == nil {
-			return list.Items, nil
-		} else if err != nil {
-			return nil, err
-		}
-		return nil, diag.Errorf(task.Loop.Pos, "Invalid data passed to 'loop', it requires a list, got this instead: %s.", value.Str(rendered)).
-			WithHint("use query() rather than lookup(), or dict2items on a dictionary")
-	}
+func (l *loop) find(scope *templar.Scope, task *playbook.Task) (err error) {
 	render := scope.Render
 	if task.LoopLookup == "first_found" {
 		render = scope.RenderLenient // a name that cannot be rendered is simply not found
 	}
-	rendered, err := render(task.Loop.Value)
-	if err != nil {
-		return nil, err
+	var rendered value.Value
+	if l.tainted, err = scope.Traced(func() (err error) {
+		rendered, err = render(task.Loop.Value)
+		return err
+	}); err != nil {
+		return err
 	}
+	list, isList := rendered.(*value.List)
+	switch {
+	case task.LoopLookup != "":
+		l.items, err = lookUp(scope, task.LoopLookup, rendered)
+		l.tainted = true
+	case isList:
+		l.items = list.Items
+	default:
+		err = diag.Errorf(task.Loop.Pos, "Invalid data passed to 'loop', it requires a list, got this instead: %s.", value.Str(rendered)).
+			WithHint("use query() rather than lookup(), or dict2items on a dictionary")
+	}
+	return err
+}
+
+func lookUp(scope *templar.Scope, name string, rendered value.Value) ([]value.Value, error) {
 	terms, isList := value.AsSlice(rendered)
-	if mapping, isDict := rendered.(*value.Dict); isDict && task.LoopLookup == "items" {
+	switch mapping, isDict := rendered.(*value.Dict); {
+	case isDict && name == "items":
 		terms = mapping.Keys()
-	} else if isDict && task.LoopLookup == "indexed_items" {
-		return nil, errors.New("with_indexed_items expects a list")
-	} else if !isList {
+	case isDict && (name == "indexed_items" || name == "list"):
+		return nil, fmt.Errorf("with_%s expects a list", name)
+	case !isList:
 		terms = []value.Value{rendered}
 	}
-	found, err := scope.RunLookup(task.LoopLookup, terms, &value.Dict{})
+	found, err := scope.RunLookup(name, terms, &value.Dict{})
 	if err != nil {
 		return nil, err
 	}
@@ -175,11 +179,13 @@ func (x *execution) runItem(ctx context.Context, l *loop, i int) *attempt {
 	item := x.newAttempt(stored)
 	item.label = l.items[i]
 	item.run(ctx)
+	x.learnResult(item.data) // for the label, break_when and the next item
 	if l.label != nil {
-		label, err := item.scope.Render(l.label.Value)
+		label, err := x.scopeWith(stored).Render(l.label.Value)
 		if err != nil {
 			item.data.Update(value.DictOf("failed", true, "msg", "Failed to template loop_control.label: "+err.Error()))
 			item.data.Delete("skipped")
+			item.data.Delete("failed_when_result")
 			item.mistake = err
 		} else {
 			item.label = label
@@ -189,6 +195,7 @@ func (x *execution) runItem(ctx context.Context, l *loop, i int) *attempt {
 		unmet, err := firstFalse(x.scopeWith(stored), playbook.AsList(l.breakWhen))
 		if item.data.Set("break_when_result", unmet == nil || err != nil); err != nil {
 			item.data.Update(value.DictOf("failed", true, "msg", err.Error()))
+			item.data.Delete("failed_when_result")
 		}
 	}
 	item.data.Update(plain)

@@ -43,6 +43,7 @@ type Runner struct {
 	Events   event.Sink
 	Terminal control.Terminal
 
+	accounts            sync.Map // those that agents may be running as
 	emitting            sync.Mutex
 	tallies             map[string]*event.Tally
 	custom              *value.Dict

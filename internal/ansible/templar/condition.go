@@ -2,6 +2,7 @@ package templar
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
@@ -101,7 +102,6 @@ func (s *Scope) templatedCondition(t *value.Template) (bool, error) {
 		}
 		return s.truth(result)
 	}
-	s.engine.Warn("conditional statements should not include jinja2 templating delimiters such as {{ }} or {% %}. Found: " + t.Source)
 	var rendered value.Value
 	var pieces []value.Value
 	tainted, err := s.Traced(func() (err error) {
@@ -125,7 +125,7 @@ func (s *Scope) templatedCondition(t *value.Template) (bool, error) {
 }
 
 // onlyInsertsData reports whether every piece that the operator did not write is a number, a
-// boolean, a whole quoted string, or plain text between the operator's quotes.
+// boolean, a variable's name, a whole quoted string, or plain text between the operator's quotes.
 func onlyInsertsData(pieces []value.Value, source string) bool {
 	var quote rune
 	for _, piece := range pieces {
@@ -141,6 +141,7 @@ func onlyInsertsData(pieces []value.Value, source string) bool {
 					quote = c
 				}
 			}
+		case quote == 0 && len(pieces) > 1 && IsVariablePath(text):
 		case quote != 0 && !strings.ContainsAny(text, `\'"`):
 		case quote == 0 && isQuoted && len(pieces) > 1 && !strings.ContainsAny(text[1:len(text)-1], `\'"`) && text[0] == text[len(text)-1]:
 		default:
@@ -149,3 +150,8 @@ func onlyInsertsData(pieces []value.Value, source string) bool {
 	}
 	return true
 }
+
+var variablePath = regexp.MustCompile(`^[A-Za-z_]\w*(\.\w+|\[(-?\d+|'[^'\\]*'|"[^"\\]*")\])*$`)
+
+// IsVariablePath reports whether an expression only picks out part of a variable, and so runs nothing.
+func IsVariablePath(expression string) bool { return variablePath.MatchString(expression) }

@@ -279,13 +279,13 @@ func (t hostTable) HostVars(name string) (templar.Vars, *sync.Map, bool, error) 
 }
 
 // Delegated is ansible_delegated_vars: a hostvars that holds only the delegate, as the task names it.
-func (p *Play) Delegated(alias, host string) value.Value {
-	return delegateTable{hostTable{p.store, p.play.Dir}, alias, host}
+func (p *Play) Delegated(alias, host, address string) value.Value {
+	return delegateTable{hostTable{p.store, p.play.Dir}, alias, host, address}
 }
 
 type delegateTable struct {
 	hostTable
-	alias, host string
+	alias, host, address string
 }
 
 func (t delegateTable) HostNames() []string { return []string{t.alias} }
@@ -295,5 +295,5 @@ func (t delegateTable) HostVars(name string) (templar.Vars, *sync.Map, bool, err
 		return nil, nil, false, nil
 	}
 	view, err := t.store.HostView(t.host, t.playDir)
-	return view, &sync.Map{}, true, err
+	return templar.Overlay(view, value.DictOf("ansible_host", t.address)), &sync.Map{}, true, err
 }

@@ -12,6 +12,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"github.com/slipway-project/slipway/internal/diag"
 	"slices"
 	"strings"
 )
@@ -25,8 +26,17 @@ const (
 	DefaultID = "default"
 )
 
-// ErrWrongSecret means that the password is wrong or the data has been altered.
-var ErrWrongSecret = errors.New("Decryption failed (no vault secrets were found that could decrypt)")
+// The ways in which a vault fails to open.
+var (
+	ErrNoSecret    = errors.New("Attempting to decrypt but no vault secrets found")
+	ErrWrongSecret = errors.New("Decryption failed (no vault secrets were found that could decrypt)")
+	ErrDamaged     = errors.New("Vault format")
+)
+
+// IsError reports whether err comes from a vault that would not open.
+func IsError(err error) bool {
+	return errors.Is(err, ErrNoSecret) || errors.Is(err, ErrWrongSecret) || errors.Is(err, ErrDamaged)
+}
 
 // IsEncrypted reports whether data is a vault.
 func IsEncrypted(data []byte) bool {
@@ -79,7 +89,7 @@ func parseEnvelope(data []byte) (*envelope, error) {
 	header, body, _ := strings.Cut(string(data), "\n")
 	fields := strings.Split(strings.TrimSpace(header), ";")
 	if len(fields) < 3 || strings.TrimSpace(fields[2]) != "AES256" {
-		return nil, errors.New("Vault format error: the first line should read $ANSIBLE_VAULT;1.1;AES256")
+		return nil, fmt.Errorf("%w error: the first line should read $ANSIBLE_VAULT;1.1;AES256", ErrDamaged)
 	}
 	e := &envelope{id: DefaultID}
 	if len(fields) > 3 {
@@ -95,10 +105,16 @@ func parseEnvelope(data []byte) (*envelope, error) {
 			*field, err = hex.DecodeString(parts[i])
 		}
 	}
-	if err != nil {
-		return nil, fmt.Errorf("Vault format unhexlify error: the vault is damaged: %w", err)
+	if err == nil {
+		return e, nil
 	}
-	return e, nil
+	problem := err.Error()
+	if errors.Is(err, hex.ErrLength) {
+		problem = "Odd-length string"
+	} else if _, invalid := errors.AsType[hex.InvalidByteError](err); invalid {
+		problem = "Non-hexadecimal digit found"
+	}
+	return nil, diag.Errorf(diag.Pos{}, "%w unhexlify error: %s", ErrDamaged, problem).WithHint("the vault is damaged; restore it from a copy")
 }
 
 func (e *envelope) open(secret []byte) ([]byte, error) {
@@ -113,7 +129,7 @@ func (e *envelope) open(secret []byte) ([]byte, error) {
 	stream.XORKeyStream(plain, e.sealed)
 	padding := int(plain[len(plain)-1])
 	if padding == 0 || padding > min(aes.BlockSize, len(plain)) {
-		return nil, errors.New("Vault format error: invalid padding")
+		return nil, fmt.Errorf("%w error: invalid padding", ErrDamaged)
 	}
 	return plain[:len(plain)-padding], nil
 }

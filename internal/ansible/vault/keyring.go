@@ -33,7 +33,7 @@ func (k *Keyring) Open(data []byte) ([]byte, Secret, error) {
 		return nil, Secret{}, err
 	}
 	if len(k.Secrets) == 0 {
-		return nil, Secret{}, diag.Errorf(diag.Pos{}, "Attempting to decrypt but no vault secrets found").
+		return nil, Secret{}, diag.Errorf(diag.Pos{}, "%w", ErrNoSecret).
 			WithHint("give --ask-vault-pass, --vault-password-file or --vault-id")
 	}
 	for _, secret := range k.Secrets {
