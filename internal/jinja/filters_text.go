@@ -222,7 +222,7 @@ func (w wrapper) wrap(chunks [][]rune) (lines []string) {
 			last, chunks = chunks[0], chunks[1:]
 			line = append(line, last...)
 		}
-		if len(chunks) > 0 && len(chunks[0]) > w.width && (w.breakLongWords || len(line) == 0) {
+		if len(chunks) > 0 && len(chunks[0]) > w.width && (w.breakLongWords && len(line) < w.width || len(line) == 0) {
 			cut := w.cutPoint(chunks[0], w.width-len(line))
 			if last, chunks[0] = chunks[0][:cut], chunks[0][cut:]; len(chunks[0]) == 0 {
 				chunks = chunks[1:]

@@ -15,7 +15,7 @@ import (
 func (p *plugins) serialFilters() table {
 	return table{
 		"to_json": p.toJSON, "to_nice_json": p.toNiceJSON, "from_json": fromJSON,
-		"to_yaml": p.toYAML, "to_nice_yaml": p.toNiceYAML, "from_yaml": unary(fromYAML), "from_yaml_all": unary(p.fromYAMLAll),
+		"to_yaml": toYAML, "to_nice_yaml": toNiceYAML, "from_yaml": unary(fromYAML), "from_yaml_all": unary(p.fromYAMLAll),
 	}
 }
 
@@ -78,9 +78,10 @@ func (p *plugins) jsonFallback(v value.Value) (value.Value, error) {
 		return v.ISO("T"), nil
 	case *value.Undefined:
 		return nil, v.Err()
-	case *value.Set:
+	case *value.Set, value.Range:
 		if p.Modern {
-			return value.NewList(v.Members()...), nil
+			items, err := value.Items(v)
+			return value.NewList(items...), err
 		}
 	case value.Bytes:
 		if p.Modern {
@@ -101,15 +102,15 @@ func fromJSON(c *jinja.Call) (value.Value, error) {
 	return pyjson.Decode(s)
 }
 
-func (p *plugins) toYAML(c *jinja.Call) (value.Value, error) {
+func toYAML(c *jinja.Call) (value.Value, error) {
 	var v value.Value
 	if err := c.Unpack("a * **", &v); err != nil {
 		return nil, err
 	}
-	return p.encodeYAML(otherKeywords(c), v, yaml.DumpOptions{Layout: yaml.FlowLeaves})
+	return encodeYAML(otherKeywords(c), v, yaml.DumpOptions{Layout: yaml.FlowLeaves})
 }
 
-func (p *plugins) toNiceYAML(c *jinja.Call) (value.Value, error) {
+func toNiceYAML(c *jinja.Call) (value.Value, error) {
 	var v value.Value
 	options := yaml.DumpOptions{Indent: 4}
 	if err := c.Unpack("a indent?? * **", &v, &options.Indent); err != nil {
@@ -117,10 +118,10 @@ func (p *plugins) toNiceYAML(c *jinja.Call) (value.Value, error) {
 	} else if indent, given := c.Kwargs.Find("indent"); given && indent == nil || len(c.Args) > 1 && c.Args[1] == nil {
 		options.Indent = 0
 	}
-	return p.encodeYAML(otherKeywords(c, "indent"), v, options)
+	return encodeYAML(otherKeywords(c, "indent"), v, options)
 }
 
-func (p *plugins) encodeYAML(keywords *jinja.Call, v value.Value, options yaml.DumpOptions) (value.Value, error) {
+func encodeYAML(keywords *jinja.Call, v value.Value, options yaml.DumpOptions) (value.Value, error) {
 	var flow value.Value
 	var style, encoding string
 	var width float64
@@ -149,16 +150,14 @@ func (p *plugins) encodeYAML(keywords *jinja.Call, v value.Value, options yaml.D
 	} else if style != "" {
 		return nil, filterError(`default_style must be one of ', ", | and >`)
 	}
-	options.Represent = p.yamlForm
+	options.Represent = yamlForm
 	return yaml.Dump(v, options)
 }
 
 // yamlForm keeps a vault's value encrypted.
-func (p *plugins) yamlForm(v value.Value) (value.Value, error) {
+func yamlForm(v value.Value) (value.Value, error) {
 	if envelope, ok := envelopeOf(v); ok {
 		return yaml.Scalar{Tag: "!vault", Text: envelope, Style: '|'}, nil
-	} else if p.Modern {
-		return Unroll(v)
 	}
 	return v, nil
 }

@@ -98,11 +98,12 @@ func (p *plugins) valueTests() table {
 }
 
 func contains(c *jinja.Call) (value.Value, error) {
-	var container, item value.Value
+	var container value.Value
+	var item jinja.Any
 	if err := c.Unpack("seq value", &container, &item); err != nil {
 		return nil, err
 	}
-	return value.Contains(container, item)
+	return value.Contains(container, item.Value)
 }
 
 func vaultedFile(c *jinja.Call) (value.Value, error) {

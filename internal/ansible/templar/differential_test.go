@@ -115,7 +115,7 @@ func compare(t *testing.T, rules ruleSet, cases []testCase) {
 	vars := templar.Overlay(nil, datafile.MarkAll(variables, diag.Pos{}).(*value.Dict))
 	engine := templar.New(templar.Options{Modern: rules.modern, Warn: func(string) {}})
 	vars = templar.Overlay(vars, value.DictOf("omit", engine.Omit))
-	agreed, failures := 0, 0
+	agreed, failures, refused := 0, 0, 0
 	for _, c := range cases {
 		var result value.Value
 		if source := datafile.Mark(c.Source, diag.Pos{}); c.IsCondition {
@@ -127,17 +127,22 @@ func compare(t *testing.T, rules ruleSet, cases []testCase) {
 		if err == nil {
 			got = canonical(t, result)
 		}
-		// Ansible 2.18 hands a template back unrendered if a constant part of it is undefined.
-		if c.Want == canonical(t, c.Source) {
-			c.Want = failure
-		}
-		if got != c.Want || err != nil && strings.Contains(err.Error(), "internal error") {
+		if err != nil && c.leaksUndefined(t) {
+			refused++
+		} else if got != c.Want || err != nil && strings.Contains(err.Error(), "internal error") {
 			t.Errorf("%s\n got %.300s (%v)\nwant %.300s", c.Source, got, err, c.Want)
 		} else if agreed++; err != nil {
 			failures++
 		}
 	}
-	t.Logf("%d of %d agree; in %d of those, both fail", agreed, len(cases), failures)
+	t.Logf("%d of %d agree; in %d of those, both fail; %d more are refused on purpose", agreed, len(cases), failures, refused)
+}
+
+// leaksUndefined reports whether Ansible 2.18, meeting something undefined, gave the template back
+// unrendered or printed its placeholder. Slipway reports an error instead.
+func (c testCase) leaksUndefined(t *testing.T) bool {
+	unescaped := func(s string) string { return strings.ReplaceAll(s, `\`, "") }
+	return unescaped(c.Want) == unescaped(canonical(t, c.Source)) || strings.Contains(c.Want, "AnsibleUndefined(")
 }
 
 // canonical writes a value as JSON with sorted keys, which is all that Ansible's output keeps.

@@ -63,16 +63,6 @@ func finishClassic(v value.Value) (value.Value, error) {
 	return settle(v)
 }
 
-// finishModern is what the modern rules do to each result.
-func (e *Engine) finishModern(v value.Value) (value.Value, error) {
-	v, err := settle(v)
-	if err != nil {
-		return nil, err
-	}
-	v, _ = e.plainContainers(v)
-	return v, nil
-}
-
 func (e *Engine) drops(item value.Value) bool { return e.Modern && item == e.Omit }
 
 // plainContainers gives data the shape that it has once stored: tuples are lists, and under the
@@ -238,13 +228,13 @@ func (e *Engine) joinModern(pieces []value.Value) (value.Value, error) {
 func (e *Engine) modernText(pieces []value.Value) (string, error) {
 	var out strings.Builder
 	for _, piece := range pieces {
-		var err error
-		if _, isGroup := piece.(*value.NamedTuple); isGroup {
-			err = value.DeepDefined(piece)
-		} else {
-			piece, err = e.finishModern(piece)
-		}
-		if err != nil {
+		piece, _, err := transform(piece, func(leaf value.Value) (value.Value, bool, error) {
+			if _, isGroup := leaf.(*value.NamedTuple); isGroup {
+				return leaf, false, value.DeepDefined(leaf) // unlike other tuples, printed in round brackets
+			}
+			return settleLeaf(leaf)
+		})
+		if piece, _ = e.plainContainers(piece); err != nil {
 			return "", err
 		} else if piece == e.Omit {
 			return "", diag.Errorf(diag.Pos{}, "'omit' cannot be joined with other text").
@@ -268,8 +258,9 @@ func (e *Engine) modernResult(v value.Value, intermediate bool) (result value.Va
 		})
 		return result, err
 	}
-	if result, err = e.finishModern(v); err != nil {
+	if result, err = settle(v); err != nil {
 		return nil, err
 	}
+	result, _ = e.plainContainers(result)
 	return result, storable(result)
 }

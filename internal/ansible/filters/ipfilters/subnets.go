@@ -89,6 +89,8 @@ func subnetFilter(c *jinja.Call) (value.Value, error) {
 		return false, nil
 	case n.hostBits() == 0:
 		return supernet(n, int(bits), position)
+	case int(bits) < n.Bits() && hasIndex:
+		return orFalse(position.Sign() == 0, spell(n.first())+"/"+strconv.Itoa(int(bits))), nil
 	case int(bits) < n.Bits():
 		return nil, failure("Requested subnet size of %d is invalid", bits)
 	}
