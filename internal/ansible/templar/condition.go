@@ -12,17 +12,28 @@ import (
 	"github.com/slipway-project/slipway/internal/value"
 )
 
-// Evaluate returns the value of a bare expression. The caller vouches that the operator wrote it.
+// Evaluate returns what "{{ expression }}" gives. The caller vouches that the operator wrote it.
 func (s *Scope) Evaluate(expression string, pos diag.Pos) (value.Value, error) {
-	return s.evaluate(templateKey{source: expression, pos: pos, isExpression: true})
+	result, err := s.evaluate(s.engine.values, templateKey{source: expression, pos: pos, isExpression: true})
+	if err != nil || s.engine.Modern {
+		return result, err
+	} else if kept, ok := s.bareScalar(strings.TrimSpace(expression)); ok {
+		return kept, nil
+	} else if s.engine.Native {
+		result = joinNative([]value.Value{result})
+	} else {
+		result = joinClassic([]value.Value{result}, false)
+	}
+	result, _ = s.engine.plainContainers(result)
+	return result, nil
 }
 
-func (s *Scope) evaluate(key templateKey) (value.Value, error) {
+func (s *Scope) evaluate(env *jinja.Env, key templateKey) (value.Value, error) {
 	compiled, err := s.engine.compile(key)
 	if err != nil {
 		return nil, diag.At(key.pos, err)
 	}
-	pieces, err := s.pieces(s.engine.values, compiled, key.source)
+	pieces, err := s.pieces(env, compiled, key.source)
 	if err != nil {
 		return nil, diag.At(key.pos, err)
 	}
@@ -74,7 +85,7 @@ func (s *Scope) condition(condition value.Value, pos diag.Pos) (bool, error) {
 		}
 		return true, nil
 	case isText:
-		result, err := s.Evaluate(text, pos)
+		result, err := s.evaluate(s.engine.conditions, templateKey{source: text, pos: pos, isExpression: true})
 		if err != nil {
 			return false, err
 		}
@@ -96,7 +107,7 @@ func (s *Scope) truth(result value.Value) (bool, error) {
 func (s *Scope) templatedCondition(t *value.Template) (bool, error) {
 	source := strings.TrimSpace(t.Source)
 	if s.engine.Modern && (!strings.HasPrefix(source, "{{") || !strings.HasSuffix(source, "}}")) {
-		result, err := s.evaluate(templateKey{source: t.Source, pos: t.Pos, isExpression: true, rendersStrings: true})
+		result, err := s.evaluate(s.engine.conditions, templateKey{source: t.Source, pos: t.Pos, isExpression: true, rendersStrings: true})
 		if err != nil {
 			return false, err
 		}

@@ -38,9 +38,9 @@ type Engine struct {
 	Options
 	// Omit is the value of the variable omit.
 	Omit string
-	// values keeps the types of results; text is for template files.
-	values, text *jinja.Env
-	compiled     sync.Map // by templateKey: *jinja.Template
+	// values keeps the types of results; text is for template files; conditions is for when and its kind.
+	values, text, conditions *jinja.Env
+	compiled                 sync.Map // by templateKey: *jinja.Template
 }
 
 type templateKey struct {
@@ -62,14 +62,16 @@ func New(options Options) *Engine {
 	values := *e.text
 	switch e.values = &values; {
 	case e.Modern:
-		e.text, values.Join = e.values, e.joinModern
+		e.text, e.conditions, values.Join = e.values, e.values, e.joinModern
 		return e
 	case e.Native:
 		values.Join = func(pieces []value.Value) (value.Value, error) { return joinNative(pieces), nil }
 	default:
 		values.Join = func(pieces []value.Value) (value.Value, error) { return joinClassic(pieces, false), nil }
 	}
-	values.Finalize = finishClassic
+	conditions := values
+	conditions.Finalize = func(v value.Value) (value.Value, error) { return value.ToBool(v) }
+	e.conditions, values.Finalize = &conditions, finishClassic
 	e.text.Finalize = func(v value.Value) (value.Value, error) {
 		if v == nil {
 			return "", nil

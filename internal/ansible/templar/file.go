@@ -83,7 +83,11 @@ func neighbours(paths []string) (names []string) {
 // RenderFile renders a template file to text. syntax holds Jinja's options by their Python names.
 func (s *Scope) RenderFile(path string, syntax, extra *value.Dict) (string, error) {
 	pieces, source, newline, err := s.filePieces(s.engine.text, path, syntax, extra)
-	return restoreNewlines(concatenate(pieces), source, newline), err
+	if err != nil || !s.engine.Modern {
+		return restoreNewlines(concatenate(pieces), source, newline), err
+	}
+	text, err := s.engine.modernText(pieces)
+	return restoreNewlines(text, source, newline), diag.At(diag.Pos{File: path}, err)
 }
 
 // LookupFile is RenderFile for the template lookup, whose result may be data if convert is set.
@@ -93,17 +97,25 @@ func (s *Scope) LookupFile(path string, syntax, extra *value.Dict, convert bool)
 		env = s.engine.values
 	}
 	pieces, source, newline, err := s.filePieces(env, path, syntax, extra)
-	result := joinClassic(pieces, !convert || s.engine.Modern)
-	if s.engine.Native && convert {
+	var result value.Value
+	switch {
+	case err != nil:
+		return nil, err
+	case s.engine.Modern:
+		if result, err = s.engine.joinModern(pieces); err == nil {
+			result, err = s.engine.modernResult(result, false)
+		}
+	case !convert:
+		return value.Verbatim(restoreNewlines(concatenate(pieces), source, newline)), nil
+	case s.engine.Native:
 		result = joinNative(pieces)
+	default:
+		result = joinClassic(pieces, false)
 	}
 	if text, ok := value.AsString(result); ok {
 		result = restoreNewlines(text, source, newline)
-		if s.engine.Native && !convert {
-			result = value.Verbatim(text)
-		}
 	}
-	return result, err
+	return result, diag.At(diag.Pos{File: path}, err)
 }
 
 func (s *Scope) filePieces(env *jinja.Env, path string, options, extra *value.Dict) (pieces []value.Value, source, newline string, err error) {
@@ -129,11 +141,7 @@ func (s *Scope) filePieces(env *jinja.Env, path string, options, extra *value.Di
 		return s.engine.loadIncluded(name, dirs, syntax)
 	}
 	err = s.nested(source, func() error {
-		if pieces, err = env.RenderPieces(compiled, inner, load); err == nil && s.engine.Modern {
-			var text string
-			text, err = s.engine.modernText(pieces)
-			pieces = []value.Value{text}
-		}
+		pieces, err = env.RenderPieces(compiled, inner, load)
 		return err
 	})
 	return pieces, source, syntax.NewlineSequence, diag.At(diag.Pos{File: path}, err)

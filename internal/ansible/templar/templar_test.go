@@ -1,6 +1,7 @@
 package templar_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -119,6 +120,26 @@ func TestFilesAreAlwaysText(t *testing.T) {
 		if got, err := scopeOver(t, templar.Options{Modern: modern}).RenderFile(path, nil, nil); got != "[a\tb]\n" || err != nil {
 			t.Errorf("got %q, %v", got, err)
 		}
+	}
+}
+
+func TestLookupsAndBareExpressionsFollowTheRulesInForce(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a.j2")
+	if err := os.WriteFile(path, []byte("{{ n }}\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for modern, want := range map[bool]string{false: `('3\n', 3, '4')`, true: "(3, 3, 4)"} {
+		s := scopeOver(t, templar.Options{Modern: modern}, "n", 3)
+		file, errFile := s.LookupFile(path, nil, nil, true)
+		bare, errBare := s.Evaluate("n", diag.Pos{})
+		sum, errSum := s.Evaluate("n + 1", diag.Pos{})
+		if got, err := value.Repr(value.Tuple{file, bare, sum}), errors.Join(errFile, errBare, errSum); got != want || err != nil {
+			t.Errorf("got %s, %v; want %s", got, err, want)
+		}
+	}
+	unconverted, err := scopeOver(t, templar.Options{}, "n", value.NewList()).LookupFile(path, nil, nil, false)
+	if unconverted != value.Verbatim("[]\n") || err != nil {
+		t.Errorf("got %#v, %v", unconverted, err)
 	}
 }
 

@@ -36,9 +36,8 @@ func (s *Scope) templateInPieces(t *value.Template, options TemplateOptions) (va
 		return nil, nil, diag.At(t.Pos, err)
 	}
 	if name, ok := compiled.SoleName(); ok && !s.engine.Modern {
-		// Only a variable that is itself a number, a boolean or None keeps its type.
-		if raw, found, _ := s.vars.Raw(name); found && (Unwrap(raw) == nil || value.IsNumber(Unwrap(raw))) && bareVariable.MatchString(t.Source) {
-			return Unwrap(raw), nil, nil
+		if kept, ok := s.bareScalar(name); ok && bareVariable.MatchString(t.Source) {
+			return kept, nil, nil
 		}
 	}
 	env := s.engine.values
@@ -72,6 +71,14 @@ func (s *Scope) templateInPieces(t *value.Template, options TemplateOptions) (va
 		}
 	}
 	return result, pieces, nil
+}
+
+// bareScalar returns a variable that is itself a number, a boolean or None: the only kind of
+// scalar that keeps its type under the 2.18 rules.
+func (s *Scope) bareScalar(name string) (value.Value, bool) {
+	raw, found, _ := s.vars.Raw(name) // one that cannot be read is reported when it is rendered
+	v := Unwrap(raw)
+	return v, found && (v == nil || value.IsNumber(v))
 }
 
 func (s *Scope) pieces(env *jinja.Env, t *jinja.Template, source string) (pieces []value.Value, err error) {
