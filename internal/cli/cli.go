@@ -39,6 +39,7 @@ func shims() []shim {
 		{"ansible", newExecCommand},
 		{"ansible-inventory", newInventoryCommand},
 		{"ansible-vault", newVaultCommand},
+		{"ansible-galaxy", newGalaxyCommand},
 		{"ansible-config", newConfigCommand},
 		{"ansible-doc", newDocCommand},
 	}

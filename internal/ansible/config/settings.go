@@ -170,6 +170,11 @@ func Settings() []Setting {
 		{Name: "GALAXY_SERVER", Env: "GALAXY_SERVER", INI: "galaxy.server", Default: "https://galaxy.ansible.com"},
 		{Name: "GALAXY_SERVER_LIST", Env: "GALAXY_SERVER_LIST", INI: "galaxy.server_list", Kind: List},
 		{Name: "GALAXY_SERVER_TIMEOUT", Env: "GALAXY_SERVER_TIMEOUT", INI: "galaxy.server_timeout", Kind: Int, Default: "60"},
+		{Name: "GALAXY_TOKEN_PATH", Env: "GALAXY_TOKEN_PATH", INI: "galaxy.token_path", Kind: Path, Default: "~/.ansible/galaxy_token"},
+		{Name: "GALAXY_GPG_KEYRING", Env: "GALAXY_GPG_KEYRING", INI: "galaxy.gpg_keyring", Kind: Path},
+		{Name: "GALAXY_ROLE_SKELETON", Env: "GALAXY_ROLE_SKELETON", INI: "galaxy.role_skeleton", Kind: Path},
+		{Name: "GALAXY_COLLECTION_SKELETON", Env: "GALAXY_COLLECTION_SKELETON", INI: "galaxy.collection_skeleton", Kind: Path},
+		{Name: "GALAXY_REQUIRED_VALID_SIGNATURE_COUNT", Env: "GALAXY_REQUIRED_VALID_SIGNATURE_COUNT", INI: "galaxy.required_valid_signature_count", Default: "1"},
 
 		// Output
 		{Name: "ANSIBLE_FORCE_COLOR", Env: "FORCE_COLOR", INI: "force_color", Kind: Bool},
