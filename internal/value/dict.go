@@ -233,7 +233,7 @@ func (d *Dict) addToIndex(i int) {
 
 // hashKey spells a key so that keys that are Equal are spelt alike.
 func hashKey(key Value) string {
-	switch key := key.(type) {
+	switch key := plainTuple(key).(type) {
 	case bool:
 		if key {
 			return "1"
@@ -258,7 +258,7 @@ func hashKey(key Value) string {
 
 // Hashable returns Python's TypeError if v cannot be a dict key or a set member.
 func Hashable(v Value) error {
-	switch v := v.(type) {
+	switch v := plainTuple(v).(type) {
 	case *List, Mapping, *Set, *View:
 		return Errorf("TypeError", "unhashable type: '%s'", TypeName(v))
 	case *Undefined:
