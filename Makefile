@@ -3,7 +3,7 @@ BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags='-s -w'
 AGENTS = internal/remote/agentbin/linux-amd64.gz internal/remote/agentbin/linux-arm64.gz
 SOURCES = go.mod go.sum $(shell find cmd internal -name '*.go' ! -name '*_test.go')
 
-.PHONY: all test test-hosts test-lab lint demo bench clean
+.PHONY: all test test-hosts test-lab lint demo bench docs clean
 .DELETE_ON_ERROR:
 
 all: bin/slipway
@@ -17,12 +17,26 @@ internal/remote/agentbin/linux-%.gz: $(SOURCES)
 	gzip -n <bin/agent-linux-$* >$@
 	rm bin/agent-linux-$*
 
+# Configures three pretend hosts, twice, in a scratch folder that is then removed.
+demo: bin/slipway
+	@scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && cd examples/web-tier && \
+	../../bin/slipway play -i hosts.ini site.yml -e "scratch=$$scratch" && \
+	cat "$$scratch/edge1/etc/balancer.conf" && printf '\nA second run finds nothing to change:\n' && \
+	../../bin/slipway play -i hosts.ini site.yml -e "scratch=$$scratch" | grep changed=
+
+# Needs what test-hosts needs. BENCH_PEERS lists ansible-playbook programs, and BENCH_HOSTS is 20.
+bench: bin/slipway
+	$(GO) test -tags realhosts -run '^$$' -bench . -benchtime 1x -timeout 60m ./bench
+
+docs: bin/slipway
+	bin/slipway doc --markdown >docs/modules.md
+
 test:
 	$(GO) test ./...
 
 # These need root, openssh-server, sudo and iproute2. They run in namespaces of their own.
 test-hosts:
-	$(GO) test -tags realhosts ./internal/remote/... ./internal/cli/...
+	$(GO) test -tags realhosts ./internal/remote/... ./cmd/slipway
 
 # These need root. The first run builds the lab's Debian image, which stays in /var/lib/slipway/lab.
 test-lab:

@@ -47,6 +47,9 @@ func newPlayCommand(a *app) *cobra.Command {
 }
 
 func (a *app) play(ctx context.Context, settings *config.Config, f *playFlags, names []string) error {
+	if f.listTags && len(f.onlyTags)+len(settings.List("TAGS_RUN")) == 0 {
+		f.onlyTags = []string{"never", "all"}
+	}
 	r, err := a.newRunner(ctx, settings, &f.runFlags)
 	if err != nil {
 		return err

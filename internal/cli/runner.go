@@ -31,7 +31,12 @@ func (f *runFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVarP(&f.check, "check", "C", false, "change nothing, but say what would change")
 	flags.BoolVar(&f.listHosts, "list-hosts", false, "list the hosts, and run nothing")
 	flags.BoolVar(&f.flushCache, "flush-cache", false, "forget the cached facts of every host first")
-	flags.StringVar(&f.lab, "lab", "", "rehearse on the hosts of a lab (--lab=NAME) instead of the real ones")
+	flags.Func("lab", "rehearse on the hosts of a lab (--lab=`NAME`) instead of the real ones", func(name string) error {
+		if f.lab = name; name == "" {
+			return errors.New("the name is empty; --lab by itself means the default lab")
+		}
+		return nil
+	})
 	flags.Lookup("lab").NoOptDefVal = defaultLab
 	flags.String("sftp-extra-args", "", "has no effect: files travel over the connection that is already open")
 	flags.String("scp-extra-args", "", "has no effect, as for --sftp-extra-args")

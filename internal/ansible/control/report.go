@@ -48,7 +48,7 @@ func debugVar(task Task, subject value.Value) (*value.Dict, error) {
 		return nil, diag.Errorf(task.Definition().ArgPos("var"), "'var' came from a host or a lookup, so it is not evaluated").
 			WithHint("use 'msg' to print it")
 	}
-	v, err := task.Scope().Evaluate(expression, task.Definition().ArgPos("var"))
+	v, err := task.Scope().Render(&value.Template{Source: "{{ " + expression + " }}", Pos: task.Definition().ArgPos("var")})
 	switch {
 	case jinja.IsUndefined(err) && task.Verbosity() > 0:
 		v = undefined + ": " + err.Error()

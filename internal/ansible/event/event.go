@@ -15,7 +15,10 @@ type Event any
 type Sink interface{ Emit(Event) }
 
 // PlaybookStarted opens each playbook.
-type PlaybookStarted struct{ Playbook *playbook.Playbook }
+type PlaybookStarted struct {
+	Playbook  *playbook.Playbook
+	CheckMode bool
+}
 
 // PlayStarted opens each batch of a play.
 type PlayStarted struct {
@@ -60,6 +63,8 @@ const (
 type Result struct {
 	Task *TaskStarted
 	Host string
+	// Module is the name of the one that ran, which a template may have chosen.
+	Module string
 	// Delegate names the host that did the work, if that was another.
 	Delegate string
 	Status   Status

@@ -1,10 +1,8 @@
 package lookup
 
 import (
-	"encoding/csv"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"slices"
 	"strings"
@@ -166,30 +164,51 @@ func (c *call) csvCell(key string) (value.Value, error) {
 	if len(delimiter) != 1 {
 		return nil, errors.New(`csvfile: "delimiter" must be a 1-character string`)
 	}
-	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes = delimiter[0], -1, true
-	for {
-		row, err := reader.Read()
-		at := func(i int64) (string, bool) {
-			if i < 0 {
-				i += int64(len(row))
-			}
-			if i < 0 || i >= int64(len(row)) {
-				return "", false
-			}
-			return row[i], true
+	for _, row := range csvRows(text, delimiter[0]) {
+		if first, _ := cellAt(row, keyColumn); first != key {
+			continue
 		}
-		if errors.Is(err, io.EOF) {
-			return c.options.Get("default"), nil
-		} else if err != nil {
-			return nil, fmt.Errorf("csvfile: %w", err)
+		column, err := c.integer("col", 1)
+		if cell, ok := cellAt(row, column); ok || err != nil {
+			return cell, err
 		}
-		if first, _ := at(keyColumn); first == key {
-			column, err := c.integer("col", 1)
-			if cell, ok := at(column); ok || err != nil {
-				return cell, err
+		return nil, fmt.Errorf("csvfile: the row of '%s' has no column %d", key, column)
+	}
+	return c.options.Get("default"), nil
+}
+
+func cellAt(row []string, i int64) (string, bool) {
+	if i < 0 {
+		i += int64(len(row))
+	}
+	if i < 0 || i >= int64(len(row)) {
+		return "", false
+	}
+	return row[i], true
+}
+
+// csvRows reads text as Python does. Unlike encoding/csv, it lets a cell go on after its closing quote.
+func csvRows(text string, delimiter rune) (rows [][]string) {
+	var row []string
+	var cell strings.Builder
+	started, quoted, justClosed := false, false, false
+	for _, c := range strings.ReplaceAll(text, "\r\n", "\n") + "\n" {
+		wasClosed := justClosed
+		justClosed = false
+		switch {
+		case c == '"' && quoted:
+			quoted, justClosed = false, true
+		case c == '"' && !started:
+			quoted, started = true, true
+		case !quoted && (c == delimiter || c == '\n'):
+			row, started = append(row, cell.String()), false
+			if cell.Reset(); c == '\n' {
+				rows, row = append(rows, row), nil
 			}
-			return nil, fmt.Errorf("csvfile: the row of '%s' has no column %d", key, column)
+		default:
+			quoted, started = quoted || (c == '"' && wasClosed), true
+			cell.WriteRune(c)
 		}
 	}
+	return rows
 }

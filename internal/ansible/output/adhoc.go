@@ -29,7 +29,7 @@ func caption(r *event.Result) string {
 	switch {
 	case r.Status == event.Failed:
 		return "FAILED"
-	case r.Changed:
+	case r.Changed && r.Module != "debug":
 		return "CHANGED"
 	}
 	return "SUCCESS"
@@ -37,8 +37,7 @@ func caption(r *event.Result) string {
 
 // isCommandOutput reports whether a result is best shown as its command's own output.
 func isCommandOutput(r *event.Result) bool {
-	task := r.Task.Task
-	return (task.Is("command") || task.Is("shell") || task.Is("raw")) && !r.Data.Has("ansible_job_id") && !r.NoLog
+	return (r.Module == "command" || r.Module == "shell" || r.Module == "raw") && !r.Data.Has("ansible_job_id") && !r.NoLog
 }
 
 func exitCode(r *event.Result) string {

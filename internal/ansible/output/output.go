@@ -78,12 +78,12 @@ func (s screen) shown(r *event.Result) *value.Dict {
 	if s.verbosity < 3 {
 		hidden = append(hidden, "invocation", "diff", "exception")
 	}
-	if r.Task.Task.Is("debug") && r.Status != event.Skipped {
+	if r.Module == "debug" && r.Status != event.Skipped {
 		if msg, ok := data.Find("msg"); ok {
 			return value.DictOf("msg", msg)
 		}
 		hidden = append(hidden, "changed", "failed_when_result", "skip_reason")
-	} else if r.Task.Task.Is("debug") {
+	} else if r.Module == "debug" {
 		hidden = append(hidden, "changed", "skip_reason")
 	}
 	for _, key := range hidden {

@@ -27,6 +27,9 @@ func (s *standard) Emit(e event.Event) {
 			s.Banner("PLAYBOOK: " + filepath.Base(e.Playbook.Path))
 			s.Print(ui.Blue, fmt.Sprintf("%d plays in %s", len(e.Playbook.Plays), e.Playbook.Path))
 		}
+		if s.checkMark(e.CheckMode) != "" {
+			s.Banner("DRY RUN")
+		}
 	case event.PlayStarted:
 		s.lockstep = e.Lockstep
 		s.Banner("PLAY [" + strings.TrimSpace(e.Name) + "]" + s.checkMark(e.CheckMode))
@@ -159,7 +162,7 @@ func (s *standard) failure(r *event.Result) {
 		show(ui.Red, fmt.Sprintf("failed: [%s] (item=%s) => %s", hostLabel(r), value.Str(r.ItemLabel), s.dump(r, false)))
 	case r.Status == event.Unreachable:
 		show(ui.BrightRed, fmt.Sprintf("fatal: [%s]: UNREACHABLE! => %s", hostLabel(r), s.dump(r, false)))
-	case !r.IsLoop || r.NoLog || r.Task.Task.Is("debug"):
+	case !r.IsLoop || r.NoLog || r.Module == "debug":
 		if s.verbosity < 2 && s.config.Bool("SHOW_TASK_PATH_ON_FAILURE") {
 			s.taskPath(r.Task)
 		}

@@ -209,7 +209,7 @@ func (l *Loader) includeRole(f *Frame, t *Task, args, vars *value.Dict, out *Loa
 		role.Public, role.AllowDuplicates = options["public"], options["allow_duplicates"]
 		if out.static {
 			f.Play.Roles = append(f.Play.Roles, role)
-		} else if role.Public {
+		} else {
 			out.Roles = append(out.Roles, role)
 		}
 	}

@@ -43,7 +43,7 @@ func (l *Loader) Load(name string) (*Playbook, error) {
 	} else if info.IsDir() {
 		return nil, notFound(diag.Pos{}, "the playbook: "+name+" does not appear to be a file")
 	}
-	plays, err := l.plays(path, &Frame{})
+	plays, err := l.plays(path, &Frame{Collections: collectionOf(path)})
 	return &Playbook{Path: name, Plays: plays}, err
 }
 
@@ -132,6 +132,7 @@ func (l *Loader) importPlaybook(node *yaml.Node, at int, from string, outer *Fra
 	if path == "" {
 		path = config.ExpandPath(name, dir)
 	}
+	frame.Collections = collectionOf(path)
 	if err := frame.enter(path, from, true); err != nil {
 		return nil, diag.At(target.Value.Pos, err)
 	}
@@ -155,7 +156,7 @@ func (l *Loader) play(node *yaml.Node, dir string, imported *Frame) (*Play, erro
 		entries[at].Key = yaml.NodeOf("remote_user", entries[at].Key.Pos)
 	}
 	p := &Play{Pos: node.Pos, Dir: dir, Hosts: node.Get("hosts"), VarsFiles: AsList(node.Get("vars_files"))}
-	frame, err := l.child(&Frame{Play: p, When: imported.When, Tags: imported.Tags}, entries, "Play", playKeywords)
+	frame, err := l.child(&Frame{Play: p, When: imported.When, Tags: imported.Tags, Collections: imported.Collections}, entries, "Play", playKeywords)
 	if err != nil {
 		return nil, err
 	}

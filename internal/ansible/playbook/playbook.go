@@ -2,6 +2,7 @@
 package playbook
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"path/filepath"
@@ -91,12 +92,10 @@ func (t *Task) IsInclude() bool { return t.Is("include_tasks") || t.Is("include_
 
 // Label is what Ansible calls the task, given its rendered name.
 func (t *Task) Label(name string) string {
-	if name == "" {
-		name = value.Str(t.Action)
-		if t.Is("include_role") {
-			name += " : " + value.Str(roleNameIn(t.Args))
-		}
+	if t.Is("include_role") {
+		return cmp.Or(name, value.Str(t.Action)+" : "+value.Str(roleNameIn(t.Args)))
 	}
+	name = cmp.Or(name, value.Str(t.Action))
 	if t.Role != nil {
 		return t.Role.Name + " : " + name
 	}

@@ -60,6 +60,16 @@ func (l *Loader) collectionDir(collection, playDir string) string {
 	return ""
 }
 
+var inCollectionPattern = regexp.MustCompile(`/ansible_collections/(\w+)/(\w+)/`)
+
+// collectionOf returns the collection that a playbook is part of, if any: short names are sought there first.
+func collectionOf(path string) []string {
+	if parts := inCollectionPattern.FindStringSubmatch(path); parts != nil {
+		return []string{parts[1] + "." + parts[2]}
+	}
+	return nil
+}
+
 func (l *Loader) collectionPlaybook(name, playDir string) string {
 	if !qualifiedPattern.MatchString(name) {
 		return ""

@@ -69,10 +69,12 @@ func (a *attempt) addArg(name string, raw value.Value) error {
 }
 
 func (a *attempt) setArg(name string, v value.Value, tainted bool) {
-	if !isOmit(a.scope, v) {
-		a.tainted[name] = tainted
-		a.args.Set(name, a.withoutOmitted(v))
+	if isOmit(a.scope, v) {
+		a.args.Delete(name) // module_defaults may have set it
+		return
 	}
+	a.tainted[name] = tainted
+	a.args.Set(name, a.withoutOmitted(v))
 }
 
 // addRendered adds the arguments in the dictionary that raw renders to.

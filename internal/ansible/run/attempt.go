@@ -49,7 +49,7 @@ type attempt struct {
 }
 
 func (x *execution) newAttempt(loopVars *value.Dict) *attempt {
-	return &attempt{x: x, loopVars: loopVars, noLog: x.started.NoLog}
+	return &attempt{x: x, module: x.task.Module, loopVars: loopVars, noLog: x.started.NoLog}
 }
 
 func (a *attempt) status() event.Status {
@@ -88,6 +88,9 @@ func (a *attempt) report() *event.Result {
 		Task: a.x.started, Host: a.x.host.name, Delegate: a.delegate, Status: status, Changed: value.Truthy(a.data.Get("changed")),
 		Ignored: (status == event.Failed && a.ignoreErrors) || (status == event.Unreachable && a.ignoreUnreachable),
 		Data:    a.data, Loud: a.effects.Loud, Quiet: a.effects.Quiet, ShowDiff: a.diff, Mistake: a.mistake, ItemLabel: a.label,
+	}
+	if a.module != nil {
+		r.Module = a.module.Name
 	}
 	if a.noLog || a.effects.NoLog {
 		r.NoLog, r.Loud, r.Mistake, r.ItemLabel, r.Data = true, false, nil, nil, value.DictOf("censored", censoredNotice)
@@ -247,18 +250,18 @@ func (a *attempt) invoke(ctx context.Context) (*value.Dict, error) {
 func (a *attempt) complete() {
 	data := a.data
 	for _, stream := range []string{"stdout", "stderr"} {
-		if text, ok := data.Get(stream).(string); ok && !data.Has(stream+"_lines") && !a.x.task.Is("debug") && !a.x.task.Is("pause") {
+		if text, ok := data.Get(stream).(string); ok && !data.Has(stream+"_lines") && a.module.Name != "debug" && a.module.Name != "pause" {
 			data.Set(stream+"_lines", jinja.SplitLines(text, false))
 		}
 	}
 	if !data.Has("failed") {
 		rc, hasCode := data.Find("rc")
-		data.Set("failed", hasCode && !a.x.task.Is("debug") && value.Str(rc) != "0")
+		data.Set("failed", hasCode && a.module.Name != "debug" && value.Str(rc) != "0")
 	}
 	if !data.Has("changed") {
 		data.Set("changed", false)
 	}
-	if e := &a.effects; e.SetVars == nil && e.IncludedVars == nil && !a.x.task.Is("debug") {
+	if e := &a.effects; e.SetVars == nil && e.IncludedVars == nil && a.module.Name != "debug" {
 		e.Facts = data.GetDict("ansible_facts")
 	}
 	if a.effects.Membership != nil {

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -126,6 +127,12 @@ func (l *loop) find(scope *templar.Scope, task *playbook.Task) (err error) {
 	default:
 		err = diag.Errorf(task.Loop.Pos, "Invalid data passed to 'loop', it requires a list, got this instead: %s.", value.Str(rendered)).
 			WithHint("use query() rather than lookup(), or dict2items on a dictionary")
+	}
+	l.items = slices.Clone(l.items)
+	for i, item := range l.items {
+		if pair, isTuple := item.(value.Tuple); isTuple {
+			l.items[i] = value.NewList(pair...)
+		}
 	}
 	return err
 }

@@ -59,7 +59,7 @@ func (r *Runner) Playbook(ctx context.Context, book *playbook.Playbook) error {
 		r.tallies, r.custom = map[string]*event.Tally{}, &value.Dict{}
 		r.failed, r.unreachable = map[string]bool{}, map[string]bool{}
 	}
-	r.emit(event.PlaybookStarted{Playbook: book})
+	r.emit(event.PlaybookStarted{Playbook: book, CheckMode: r.Check})
 	for _, play := range book.Plays {
 		if err := r.play(ctx, play); errors.Is(err, errStopPlaybook) {
 			break

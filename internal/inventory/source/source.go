@@ -48,9 +48,8 @@ type Loader struct {
 // ErrNoSource means that nothing enabled could be a source of that name.
 var ErrNoSource = errors.New("no such inventory source")
 
-// Load adds one source.
+// Load adds one source. Reconcile the inventory after the last.
 func (l *Loader) Load(source string) error {
-	defer l.Inventory.Reconcile()
 	info, err := os.Stat(source)
 	l.current = ""
 	switch {

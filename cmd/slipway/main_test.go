@@ -1,0 +1,33 @@
+package main
+
+import (
+	"os"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// TestMain puts this test binary on PATH as slipway and as each of its shims.
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == "agent" {
+		main()
+	}
+	programs := map[string]func(){"slipway": main, "ansible": main}
+	for _, tool := range []string{"playbook", "inventory", "vault", "config", "doc"} {
+		programs["ansible-"+tool] = main
+	}
+	testscript.Main(testMain{m}, programs)
+}
+
+// TestScripts runs the transcripts, which show what Slipway does beyond matching Ansible.
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/script",
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("HOME", env.WorkDir)
+			env.Setenv("ANSIBLE_LOCALHOST_WARNING", "false")
+			env.Setenv("ANSIBLE_INVENTORY_UNPARSED_WARNING", "false")
+			return os.Chmod(env.WorkDir, 0o700) // ansible.cfg is not read from a folder that others can write
+		},
+	})
+}

@@ -1,0 +1,7 @@
+//go:build !realhosts
+
+package main
+
+import "testing"
+
+type testMain struct{ *testing.M }

@@ -1,0 +1,3 @@
+app_settings:
+  release: "{{ release }}"
+  log: {level: info, folder: ../../log}

@@ -1,0 +1,2 @@
+- name: Restart the application
+  shell: echo {{ release }} >>{{ root | quote }}/log/starts

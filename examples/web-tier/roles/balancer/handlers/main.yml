@@ -1,0 +1,2 @@
+- name: Reload the balancer
+  shell: echo reloaded >>{{ root | quote }}/log/reloads
