@@ -221,7 +221,9 @@ func (g *galaxyCommand) showCollections(root string, collections []*galaxy.Colle
 	for _, collection := range collections {
 		nameWidth, versionWidth = max(nameWidth, len(collection.Name)), max(versionWidth, len(collection.Version))
 	}
-	row := func(name, version string) { g.app.Say(fmt.Sprintf("%-*s %-*s", nameWidth, name, versionWidth, version)) }
+	row := func(name, version string) {
+		g.app.Say(fmt.Sprintf("%-*s %-*s", nameWidth, name, versionWidth, version))
+	}
 	g.app.Say("\n# " + root)
 	row("Collection", "Version")
 	row(strings.Repeat("-", nameWidth), strings.Repeat("-", versionWidth))

@@ -58,6 +58,8 @@ func (s *Server) endpoint(ctx context.Context, version string) (string, error) {
 	return s.root + strings.Trim(suffix, "/"), nil
 }
 
+func (s *Server) shownRoot() string { return redact(strings.TrimSuffix(s.root, "/")) }
+
 func resolveURL(base, reference string) (string, error) {
 	parsed, err := url.Parse(base)
 	if err == nil {
@@ -115,7 +117,7 @@ func (s *Server) findRole(ctx context.Context, owner, name, version string) (rel
 	if err := s.getJSON(ctx, api+"/roles/?"+url.Values{"owner__username": {owner}, "name": {name}}.Encode(), &found); err != nil {
 		return release, err
 	} else if len(found.Results) == 0 {
-		return release, fmt.Errorf("- sorry, %s.%s was not found on %s.", owner, name, redact(s.root))
+		return release, fmt.Errorf("- sorry, %s.%s was not found on %s.", owner, name, s.shownRoot())
 	}
 	role := found.Results[0]
 	releases, err := getPages[roleRelease](ctx, s, api+"/roles/"+role.ID.String()+"/versions/?page_size=50")

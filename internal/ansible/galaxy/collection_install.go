@@ -12,6 +12,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/galaxy/archive"
 	"github.com/slipway-project/slipway/internal/atomicfile"
+	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -32,11 +33,9 @@ func (c *Client) InstallCollections(ctx context.Context, requirements []Requirem
 		c.Say("Nothing to do. All requested collections are already installed. If you want to reinstall them, consider using `--force`.")
 		return nil
 	}
-	for i, d := range demands {
+	for _, d := range demands {
 		if c.Force {
 			delete(r.preferred, d.name)
-		} else if d.only != nil && !c.ForceWithDeps && !isUnmet(d) {
-			demands[i].only = r.preferred[d.name]
 		}
 	}
 	if c.ForceWithDeps {
@@ -44,7 +43,9 @@ func (c *Client) InstallCollections(ctx context.Context, requirements []Requirem
 	}
 	c.Say("Process install dependency map")
 	chosen, err := r.solve(ctx, demands, nil)
-	if err != nil {
+	if _, isConflict := errors.AsType[*conflict](err); isConflict && !c.Pre {
+		return diag.Errorf(diag.Pos{}, "%w", err).WithHint("a pre-release is considered only with --pre, or if its exact version is asked for")
+	} else if err != nil {
 		return err
 	}
 	c.Say("Starting collection install process")
@@ -123,7 +124,7 @@ func recordOrigin(collection *Collection, root string) error {
 	}
 	namespace, name, _ := strings.Cut(collection.Name, ".")
 	origin, err := dumpYAML(value.DictOf("format_version", "1.0.0", "namespace", namespace, "name", name, "version", collection.Version,
-		"server", redact(collection.server.root), "version_url", redact(collection.release.Href), "download_url", redact(collection.release.URL),
+		"server", collection.server.shownRoot(), "version_url", redact(collection.release.Href), "download_url", redact(collection.release.URL),
 		"signatures", &value.List{}))
 	if err != nil {
 		return err

@@ -23,7 +23,7 @@ type demand struct {
 }
 
 func (d demand) allows(c *Collection) bool {
-	return d.versions.allows(c.Version) && (d.only == nil || d.only.Version == c.Version)
+	return d.versions.allows(c.Version) && (d.only == nil || (d.only.Version == c.Version && c.server == nil))
 }
 
 func (d demand) String() string {
@@ -191,10 +191,13 @@ func (r *resolver) solve(ctx context.Context, demands []demand, chosen []*Collec
 	if r.steps++; r.steps > maxResolverSteps {
 		return nil, fmt.Errorf("the dependencies were not resolved in %d steps; narrow the version ranges", maxResolverSteps)
 	}
-	var open string
+	open, pinned := "", false
 	for _, d := range demands {
 		if at := slices.IndexFunc(chosen, func(c *Collection) bool { return c.Name == d.name }); at < 0 {
-			open = cmp.Or(open, d.name)
+			// Tarballs and folders go first: they leave no choice, and may point at more of their kind.
+			if open == "" || (d.only != nil && !pinned) {
+				open, pinned = d.name, d.only != nil
+			}
 		} else if !d.allows(chosen[at]) {
 			return nil, conflictOver(d.name, demands)
 		}

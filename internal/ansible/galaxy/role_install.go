@@ -61,6 +61,9 @@ func (c *Client) needsDependency(parent, role Role, queue []Role, rolesDir strin
 		c.Say("- adding dependency: " + role.String())
 		return true
 	case c.ForceWithDeps && !queued:
+		if version != role.Version {
+			c.Say(fmt.Sprintf("- changing dependent role %s from %s to %s", role.Name, version, cmp.Or(role.Version, "unspecified")))
+		}
 		return true
 	case version != role.Version:
 		c.Warn(fmt.Sprintf("- dependency %s from role %s differs from already installed version (%s), skipping", role, parent.Name, version))

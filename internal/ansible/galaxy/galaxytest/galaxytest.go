@@ -65,13 +65,16 @@ func Start(t testing.TB) *Server {
 	return s
 }
 
+// id counts from 1, since Ansible takes 0 for no ID.
+func (s *Server) id(release *Release) int { return slices.Index(s.Releases, release) + 1 }
+
 func (s *Server) byID(r *http.Request) *Release {
 	id, _ := strconv.Atoi(r.PathValue("id")) // the server made it
-	return s.Releases[id]
+	return s.Releases[id-1]
 }
 
 func (s *Server) downloadURL(release *Release) string {
-	return fmt.Sprintf("%s/files/%d/%s-%s.tar.gz", s.URL, slices.Index(s.Releases, release), release.Name, release.Version)
+	return fmt.Sprintf("%s/files/%d/%s-%s.tar.gz", s.URL, s.id(release), release.Name, release.Version)
 }
 
 func (s *Server) page(r *http.Request, name string) (release *Release, next any) {
@@ -88,7 +91,7 @@ func (s *Server) page(r *http.Request, name string) (release *Release, next any)
 func (s *Server) role(r *http.Request) object {
 	results := []object{}
 	if release, _ := s.page(r, r.FormValue("owner__username")+"."+r.FormValue("name")); release != nil {
-		results = append(results, object{"id": slices.Index(s.Releases, release), "github_user": "owner", "github_repo": "repo"})
+		results = append(results, object{"id": s.id(release), "github_user": "owner", "github_repo": "repo"})
 	}
 	return object{"results": results}
 }
