@@ -18,7 +18,7 @@ var numberPattern = regexp.MustCompile(`^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE]
 func Decode(text string) (value.Value, error) {
 	d := decoder{text: text}
 	v, err := d.value(0)
-	if d.peek(); err == nil && d.at < len(text) {
+	if d.skipSpace(); err == nil && d.at < len(text) {
 		return nil, d.fail("Extra data")
 	}
 	return v, err
@@ -36,18 +36,12 @@ func (d *decoder) fail(message string) error {
 		message, strings.Count(before, "\n")+1, column, utf8.RuneCountInString(before))
 }
 
-// peek skips white space and returns the next byte, or 0 at the end.
-func (d *decoder) peek() byte {
-	for ; d.at < len(d.text); d.at++ {
-		if c := d.text[d.at]; c != ' ' && c != '\t' && c != '\n' && c != '\r' {
-			return c
-		}
-	}
-	return 0
+func (d *decoder) skipSpace() {
+	d.at = len(d.text) - len(strings.TrimLeft(d.text[d.at:], " \t\n\r"))
 }
 
 func (d *decoder) accept(word string) bool {
-	d.peek()
+	d.skipSpace()
 	found := strings.HasPrefix(d.text[d.at:], word)
 	if found {
 		d.at += len(word)

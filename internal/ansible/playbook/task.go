@@ -135,8 +135,8 @@ func (l *Loader) chooseAction(t *Task, candidates []yaml.Entry, collections []st
 			l.Warn("Ignoring invalid attribute: " + other.Name())
 			continue
 		}
-		mistake.WithHint("a task names one module; if '%s' is an option of %s, indent it further", other.Name(), chosen.Name())
-		return chosen, mistake.Suggesting(other.Name(), append(strings.Fields(allowed), "with_items"))
+		return chosen, mistake.WithHint("a task names one module; if '%s' is an option of %s, indent it further", other.Name(), chosen.Name()).
+			Suggesting(other.Name(), append(strings.Fields(allowed), "with_items"))
 	}
 	return chosen, nil
 }
