@@ -2,6 +2,7 @@
 package diag
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -108,7 +109,9 @@ func Nearest(name string, candidates []string) (string, bool) {
 		if candidate == name || max(len(have)-len(want), len(want)-len(have)) > bestDistance {
 			continue
 		}
-		if d := editDistance(want, have); d < bestDistance || (d == bestDistance && best != "" && candidate < best) {
+		// Between equals the longer wins, since a letter is more often dropped than mistyped.
+		d := editDistance(want, have)
+		if d < bestDistance || (d == bestDistance && best != "" && cmp.Or(len(best)-len(candidate), strings.Compare(candidate, best)) < 0) {
 			best, bestDistance = candidate, d
 		}
 	}

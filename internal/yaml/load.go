@@ -147,20 +147,25 @@ func syntaxError(err error, data []byte, file string) error {
 	}
 	e := diag.Errorf(diag.Pos{File: file, Line: load.Mark.Line, Column: load.Mark.Column}, "invalid YAML: %s",
 		strings.TrimSpace(load.Message+" "+load.ContextMsg))
-	line := ""
-	if lines := bytes.Split(data, []byte("\n")); e.Pos.Line >= 1 && e.Pos.Line <= len(lines) {
-		line = string(lines[e.Pos.Line-1])
+	line, nearby := "", ""
+	if lines := strings.Split(string(data), "\n"); e.Pos.Line >= 1 && e.Pos.Line <= len(lines) {
+		line = lines[e.Pos.Line-1]
+		nearby = lines[max(0, e.Pos.Line-2)] + line
 	}
-	return e.WithHint("%s", syntaxHint(line, load))
+	return e.WithHint("%s", syntaxHint(line, nearby, load))
 }
 
 const quoteTemplatesHint = `a value that starts with {{ must be quoted: "{{ name }}"`
 
-func syntaxHint(line string, load *syntax.LoadError) string {
+func syntaxHint(line, nearby string, load *syntax.LoadError) string {
 	_, afterKey, _ := strings.Cut(line, ": ")
 	switch {
 	case strings.Contains(line, "\t"):
 		return "indent with spaces; YAML does not allow tabs here"
+	case strings.Contains(nearby, "\u00a0"):
+		return "there is a no-break space here or on the line above; replace it with a plain one"
+	case strings.Contains(nearby, "```"):
+		return "remove the ``` lines, which are Markdown"
 	case strings.Contains(line, ": {{") || strings.Contains(line, "- {{"):
 		return quoteTemplatesHint
 	case strings.Contains(load.Message, "escape"):

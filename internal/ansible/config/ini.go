@@ -28,7 +28,7 @@ type INIOptions struct {
 func ParseINI(text, file string, options INIOptions) ([]Entry, error) {
 	var entries []Entry
 	section, indent := "", -1 // indent is that of the key which the next line may continue
-	for n, raw := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
+	for n, raw := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(text, "\ufeff")), "\n") {
 		pos := diag.Pos{File: file, Line: n + 1, Column: 1}
 		if options.InlineComments {
 			raw = inlineComment.ReplaceAllString(raw, "")

@@ -94,7 +94,9 @@ func (d *Dumper) List() *value.Dict {
 
 // Tree is the form of a YAML inventory. Each host and group is spelt out only where it first comes.
 func (d *Dumper) Tree() *value.Dict {
-	return value.DictOf(inventory.All, d.subtree(d.Inventory.Group(inventory.All), map[any]bool{}))
+	tree := &value.Dict{}
+	setFilled(tree, inventory.All, d.subtree(d.Inventory.Group(inventory.All), map[any]bool{}))
+	return tree
 }
 
 func (d *Dumper) subtree(group *inventory.Group, seen map[any]bool) *value.Dict {

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -69,7 +70,11 @@ func (r *iniReader) line(line string, pos diag.Pos) error {
 		if !ok {
 			return diag.Errorf(pos, "Expected key=value, got: %s", line).WithHint("hosts belong under [%s]", r.group.Name)
 		}
-		return r.setGroupVars(r.group, value.DictOf(strings.TrimSpace(key), r.value(strings.TrimSpace(text), pos)))
+		text = strings.TrimSpace(text)
+		if _, isLiteral := pyliteral.Eval(text); !isLiteral && strings.Contains(text, " # ") {
+			r.Warn(fmt.Sprintf("%s: the text after # is part of the value, as it is in Ansible. Quote the value if it is a comment.", pos))
+		}
+		return r.setGroupVars(r.group, value.DictOf(strings.TrimSpace(key), r.value(text, pos)))
 	}
 	parts := childPattern.FindStringSubmatch(line)
 	if parts == nil {
