@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strconv"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -29,6 +30,7 @@ func serve(handler wire.Handler) error {
 	// A closed pipe must not kill an operation halfway. Ignoring the signal would pass on to children.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	leaveTerminal()
+	withholdInheritedFiles()
 	fromController, toController, err := takeStreams()
 	if err != nil {
 		return err
@@ -55,6 +57,17 @@ func takeStreams() (in, out *os.File, err error) {
 		taken[fd] = os.NewFile(uintptr(private), "controller")
 	}
 	return taken[0], taken[1], nil
+}
+
+// withholdInheritedFiles keeps what the controller's caller had open, such as a lock, from commands
+// and from the daemons that they start.
+func withholdInheritedFiles() {
+	entries, _ := os.ReadDir("/dev/fd")
+	for _, entry := range entries {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
+	}
 }
 
 // leaveTerminal keeps commands from reaching the protocol through /dev/tty, where a terminal carries it.

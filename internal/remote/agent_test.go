@@ -34,6 +34,8 @@ func handle(ctx context.Context, r *wire.Request) (*value.Dict, error) {
 	case "echo":
 		os.Stdout.WriteString("stray output\n")
 		return value.DictOf("args", r.Args, "check", r.Check, "diff", r.Diff, "env", r.Env, "dir", r.Dir), nil
+	case "link":
+		return value.DictOf("ssh", r.Link.OverSSH, "terminal", r.Link.Terminal, "type", r.Link.TerminalType), nil
 	case "pid":
 		return value.DictOf("pid", os.Getpid()), nil
 	case "sh":

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 
 	"github.com/slipway-project/slipway/internal/remote/transport"
@@ -42,7 +43,9 @@ func (p *Pool) Call(ctx context.Context, t Target, b Become, r *wire.Request) (*
 		return nil, err
 	}
 	defer p.release(h)
-	result, err := h.call(ctx, b.withDefaults(), r)
+	request := *r
+	request.Link = wire.Link{OverSSH: !t.Local, Terminal: t.givesTerminal(), TerminalType: os.Getenv("TERM")}
+	result, err := h.call(ctx, b.withDefaults(), &request)
 	return result, blame(ctx, t, err)
 }
 

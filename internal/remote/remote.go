@@ -77,3 +77,5 @@ type UnreachableError struct {
 func (e *UnreachableError) Error() string { return "cannot reach " + e.Host + ": " + e.Cause.Error() }
 
 func (e *UnreachableError) Unwrap() error { return e.Cause }
+
+func (t Target) givesTerminal() bool { return !t.Local && !t.NoTerminal }

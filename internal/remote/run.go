@@ -30,7 +30,7 @@ func (h *host) run(ctx context.Context, b Become, command string) (commandResult
 	defer cancel()
 	defer context.AfterFunc(h.open, cancel)()
 
-	terminal := !h.target.Local && !h.target.NoTerminal
+	terminal := h.target.givesTerminal()
 	result, err := h.runOnce(ctx, b, command, terminal)
 	if refusal, ok := errors.AsType[needsTerminalError](err); ok && !terminal { // so the command did not run
 		result, err = h.runOnce(ctx, b, command, true)

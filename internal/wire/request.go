@@ -18,11 +18,21 @@ type Request struct {
 	Env []string
 	// Dir is the folder that relative paths start from. Empty means where the agent started.
 	Dir string
+	// Link says how the request reached the host. Whatever carries the request fills it in.
+	Link Link
 	// Files are contents that the operation may read. Small ones travel with the request.
 	Files []File
 	// Sink receives what the operation streams back. The controller chooses it, never the host.
 	// In the agent it is always set, and fails if the controller gave none.
 	Sink io.Writer
+}
+
+// Link describes the way to a host, for the few operations whose result depends on it.
+type Link struct {
+	OverSSH bool
+	// Terminal says that a command run directly over the link gets one, with TerminalType as its TERM.
+	Terminal     bool
+	TerminalType string
 }
 
 // File is content on the controller. In the agent, Open streams it if it did not come along.

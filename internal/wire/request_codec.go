@@ -24,6 +24,9 @@ func encodeRequest(r *Request) ([]byte, error) {
 	e.bool(r.Diff)
 	e.bool(r.Sink != nil)
 	e.string(r.Dir)
+	e.bool(r.Link.OverSSH)
+	e.bool(r.Link.Terminal)
+	e.string(r.Link.TerminalType)
 	e.uint(uint64(len(r.Env)))
 	for _, pair := range r.Env {
 		e.string(pair)
@@ -70,6 +73,7 @@ func decodeRequest(payload []byte) (r *Request, hasSink bool, err error) {
 	r = &Request{Op: d.string(), Args: d.dict(), Check: d.bool(), Diff: d.bool()}
 	hasSink = d.bool()
 	r.Dir = d.string()
+	r.Link = Link{OverSSH: d.bool(), Terminal: d.bool(), TerminalType: d.string()}
 	for range d.members(1) {
 		r.Env = append(r.Env, d.string())
 	}
