@@ -15,7 +15,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/process"
 	"github.com/slipway-project/slipway/internal/value"
@@ -34,7 +33,10 @@ func runFetch(ctx context.Context, task Task, args *value.Dict) (*value.Dict, er
 			return nil, fmt.Errorf("Invalid type supplied for %s option, it must be a string", noun)
 		}
 	}
-	src := args.GetString("src")
+	src, err := expandHostsHome(ctx, task, args.GetString("src"))
+	if err != nil {
+		return nil, err
+	}
 	dest, err := fetchDestination(task, src, args.GetString("dest"), isSet(args, "flat"))
 	if err != nil {
 		return nil, err
@@ -65,10 +67,37 @@ func runFetch(ctx context.Context, task Task, args *value.Dict) (*value.Dict, er
 		result.Update(value.DictOf("changed", false, "failed", true, "msg", "checksum mismatch", "file", src))
 		return result, nil
 	}
-	return result, incoming.keep()
+	return result, incoming.keep(newFileMode(task, reply))
 }
 
-// fetchDestination uses nothing that the host says, so a host cannot choose where it writes.
+// newFileMode follows Ansible, whose sftp gives a new file the permissions of its source. With become,
+// and over a local connection, it writes an ordinary file.
+func newFileMode(task Task, reply *value.Dict) fs.FileMode {
+	mode := fs.FileMode(0o666)
+	if source, known := reply.Get("mode").(int64); known && !task.Becomes() {
+		mode = fs.FileMode(source).Perm() | 0o200
+	}
+	return mode &^ fs.FileMode(files.Umask())
+}
+
+// expandHostsHome asks the host what a leading ~ or ~user stands for. The answer becomes part of a path
+// on the controller, so it must not lead out of the host's own folder there.
+func expandHostsHome(ctx context.Context, task Task, src string) (string, error) {
+	tilde, rest, _ := strings.Cut(src, "/")
+	if !strings.HasPrefix(tilde, "~") || rest == "" {
+		return src, nil
+	}
+	reply, err := task.Call(ctx, &wire.Request{Op: "fetch", Args: value.DictOf("_home", tilde)})
+	if err != nil {
+		return "", err
+	}
+	expanded := strings.TrimRight(reply.GetString("home"), "/") + "/" + rest
+	if !filepath.IsLocal(strings.TrimLeft(expanded, "/")) {
+		return "", fmt.Errorf("Detected directory traversal: the host says that %s is %q", src, expanded)
+	}
+	return expanded, nil
+}
+
 func fetchDestination(task Task, src, dest string, flat bool) (string, error) {
 	intoFolder := strings.HasSuffix(dest, "/")
 	root := filepath.Clean(files.Join(task.BaseDir(), process.Environment{}.ExpandHome(dest)))
@@ -82,9 +111,6 @@ func fetchDestination(task Task, src, dest string, flat bool) (string, error) {
 		if dest = filepath.Join(root, name); files.IsDir(dest) {
 			return "", fmt.Errorf("calculated dest '%s' is an existing directory, use another path that does not point to an existing directory", dest)
 		}
-	case strings.HasPrefix(src, "~"):
-		return "", diag.Errorf(diag.Pos{}, "fetch does not support a src that starts with ~ unless flat is set, because the host would choose the path on the controller").
-			WithHint("write the home folder out, or set 'flat: true'")
 	default:
 		dest = filepath.Join(root, task.HostName(), src)
 	}
@@ -120,10 +146,10 @@ func (d *download) Write(p []byte) (n int, err error) {
 	return n, d.err
 }
 
-func (d *download) keep() error {
-	mode := fs.FileMode(0o666 &^ files.Umask())
-	if old, err := os.Stat(d.dest); err == nil {
-		mode = old.Mode().Perm()
+func (d *download) keep(mode fs.FileMode) error {
+	if old, err := files.Stat(d.dest); err == nil {
+		mode = fs.FileMode(old.Permissions()).Perm()
+		_ = d.file.Chown(int(old.Uid), int(old.Gid)) // only root can give a file away
 	}
 	if err := errors.Join(d.file.Chmod(mode), d.file.Close()); err != nil {
 		return err

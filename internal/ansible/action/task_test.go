@@ -24,6 +24,9 @@ type localTask struct {
 	handler     wire.Handler
 	rendered    string
 	requests    int
+	link        wire.Link
+	becomes     bool
+	env         []string
 }
 
 func (l *localTask) Args() *value.Dict                       { return l.args }
@@ -33,7 +36,7 @@ func (l *localTask) Verbosity() int                          { return 0 }
 func (l *localTask) HostName() string                        { return "node1" }
 func (l *localTask) Var(string) (value.Value, bool, error)   { return nil, false, nil }
 func (l *localTask) Warn(string)                             {}
-func (l *localTask) Becomes() bool                           { return false }
+func (l *localTask) Becomes() bool                           { return l.becomes }
 func (l *localTask) BaseDir() string                         { return l.dir }
 func (l *localTask) FindFile(_, name string) (string, error) { return files.Join(l.dir, name), nil }
 
@@ -46,6 +49,7 @@ func (l *localTask) RenderFile(string, *value.Dict, *value.Dict) (string, error)
 func (l *localTask) Call(ctx context.Context, request *wire.Request) (*value.Dict, error) {
 	l.requests++
 	request.Check, request.Diff, request.Dir = l.check, l.diff, l.dir
+	request.Link, request.Env = l.link, l.env
 	if l.handler == nil {
 		l.handler = modules.NewHandler()
 	}

@@ -22,12 +22,16 @@ func fetchModule() *module.Module {
 			{Name: "fail_on_missing", Type: module.Bool, Default: true, Doc: "Fail if the file cannot be read."},
 			{Name: "validate_checksum", Type: module.Bool, Default: true, Doc: "Fail if what arrived is not what the host sent."},
 			{Name: "_checksum", Doc: "The SHA-1 of the copy that the controller has."},
+			{Name: "_home", Doc: "Only report the folder that this `~` or `~user` stands for."},
 		},
 	}, runFetch)
 }
 
 // runFetch streams the file to the controller, unless that has it already.
 func runFetch(t *task) (*value.Dict, error) {
+	if t.Has("_home") {
+		return value.DictOf("home", t.env.ExpandHome(t.Str("_home"))), nil
+	}
 	path := t.at(t.Str("src"))
 	if have := t.Str("_checksum"); have != "" {
 		if sum, _ := files.Checksum(path, "sha1"); sum == have {
@@ -43,5 +47,9 @@ func runFetch(t *task) (*value.Dict, error) {
 	case err != nil:
 		return nil, readFailure(t.Str("src"), err)
 	}
-	return value.DictOf("checksum", hex.EncodeToString(digest.Sum(nil)), "sent", true), nil
+	result := value.DictOf("checksum", hex.EncodeToString(digest.Sum(nil)), "sent", true)
+	if info, err := files.Stat(path); err == nil && t.Link.OverSSH {
+		result.Set("mode", info.Permissions())
+	}
+	return result, nil
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/host/files"
+	"github.com/slipway-project/slipway/internal/host/process"
+	"github.com/slipway-project/slipway/internal/host/terminal"
 	"github.com/slipway-project/slipway/internal/shellwords"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -21,8 +23,8 @@ func scriptModule() *module.Module {
 		Options: []module.Option{
 			{Name: "cmd", Doc: "The script's path and arguments, if they are not given as free-form text."},
 			{Name: "chdir", Doc: "The folder to run in, as an absolute path."},
-			{Name: "creates", Type: module.Path, Doc: "Do not run if this path exists."},
-			{Name: "removes", Type: module.Path, Doc: "Run only if this path exists."},
+			{Name: "creates", Doc: "Do not run if this path exists. Patterns and `~` are not expanded."},
+			{Name: "removes", Doc: "Run only if this path exists. Patterns and `~` are not expanded."},
 			{Name: "executable", Doc: "The interpreter to run the script with."},
 			DecryptOption(),
 			{Name: "_name", Doc: "The script's file name."},
@@ -40,9 +42,9 @@ func DecryptOption() module.Option {
 func runScript(t *task) (*value.Dict, error) {
 	creates, removes, dir := t.Str("creates"), t.Str("removes"), t.Str("chdir")
 	switch {
-	case creates != "" && files.Glob(t.env.Dir, creates) != nil:
+	case creates != "" && files.Exists(t.at(creates)):
 		return skipped(creates + " exists, matching creates option"), nil
-	case removes != "" && files.Glob(t.env.Dir, removes) == nil:
+	case removes != "" && !files.Exists(t.at(removes)):
 		return skipped(removes + " does not exist, matching removes option"), nil
 	case dir != "" && !filepath.IsAbs(dir):
 		return nil, fmt.Errorf("chdir %s must be an absolute path for a Unix-aware remote node", dir)
@@ -50,9 +52,6 @@ func runScript(t *task) (*value.Dict, error) {
 		return skipped("Check mode is not supported for this task."), nil
 	case t.Check:
 		return value.DictOf("changed", true), nil
-	}
-	if err := t.enter(dir); err != nil {
-		return nil, fmt.Errorf("Unable to change directory before execution: %w", err)
 	}
 	folder, err := t.executableFolder()
 	if err != nil {
@@ -66,11 +65,27 @@ func runScript(t *task) (*value.Dict, error) {
 	// Until every fork that began during the write has gone on to exec, the script is "busy".
 	syscall.ForkLock.Lock()
 	syscall.ForkLock.Unlock() //nolint:staticcheck // taking the lock is the wait
-	ran, err := t.env.Run(t.ctx, "/bin/sh", "-c", t.Str("executable")+" "+shellwords.Quote(script)+t.Str("_arguments"))
+	line := t.Str("executable") + " " + shellwords.Quote(script) + t.Str("_arguments")
+	if dir != "" {
+		line = "cd " + shellwords.Quote(dir) + " && " + line
+	}
+	ran, err := t.runAsOverLink("/bin/sh", "-c", line)
 	if err != nil {
 		return nil, err
 	}
 	return value.DictOf("changed", true, "rc", ran.Code, "stdout", ran.Stdout, "stderr", ran.Stderr), exitError(ran.Code)
+}
+
+// runAsOverLink gives a program a terminal if ssh would, which shows in its output and in its choices.
+func (t *task) runAsOverLink(argv ...string) (process.Result, error) {
+	if !t.Link.Terminal {
+		return t.env.Run(t.ctx, argv...)
+	}
+	env := t.env
+	if t.Link.TerminalType != "" { // first, so that the task's own TERM wins
+		env.Vars = append([]string{"TERM=" + t.Link.TerminalType}, env.Vars...)
+	}
+	return terminal.Run(t.ctx, env, argv...)
 }
 
 // executableFolder makes a private folder on a file system that is not mounted noexec.

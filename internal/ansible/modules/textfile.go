@@ -68,6 +68,8 @@ func (f *textFile) save(contents, message string) (saved, error) {
 	}
 	var done files.Replaced
 	switch {
+	case files.IsLink(f.at(f.path)):
+		done, err = f.saveThroughLink(contents, message != "", want)
 	case message != "":
 		done, err = f.disk.Replace(f.ctx, f.real, f.replacement(want, files.FromText(contents)))
 	case f.exists:
@@ -80,6 +82,17 @@ func (f *textFile) save(contents, message string) (saved, error) {
 		message += "ownership, perms or SE linux context changed"
 	}
 	return saved{changed: message != "", message: message, backup: done.Backup, changes: done.Changes}, err
+}
+
+// saveThroughLink follows Ansible: the contents go to the link's target, and the attributes to the link.
+func (f *textFile) saveThroughLink(contents string, edited bool, want files.Attributes) (done files.Replaced, err error) {
+	if edited {
+		if done, err = f.disk.Replace(f.ctx, f.real, f.replacement(files.Attributes{}, files.FromText(contents))); err != nil {
+			return done, err
+		}
+	}
+	done.Changes, err = f.setAttributes(f.at(f.path), want)
+	return done, err
 }
 
 // diffs returns the diff of the contents and that of the attributes.

@@ -66,9 +66,7 @@ func (d Dialogue) start(ctx context.Context, env process.Environment, argv []str
 			return nil, err
 		}
 	}
-	return env.Start(ctx, argv, func(cmd *exec.Cmd) {
-		cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr.Setctty = terminal, terminal, terminal, true
-	})
+	return startOn(ctx, env, argv, terminal)
 }
 
 func (d Dialogue) converse(ctx context.Context, terminal *os.File) (string, error) {
