@@ -149,3 +149,17 @@ func TestHostOutputStaysText(t *testing.T) {
 		t.Error("the host's text was evaluated")
 	}
 }
+
+func TestWaitForConnection(t *testing.T) {
+	s, user := newSite(t), sshtest.AddUser(t, sshtest.User{})
+	late, never := sshtest.Start(t, sshtest.Options{}), sshtest.Start(t, sshtest.Options{})
+	s.add("late", late, user, "keys="+late.AuthorizedKeys+" patience=60")
+	s.add("never", never, user, "keys="+never.AuthorizedKeys+" patience=1")
+	s.play(`
+  - {command: "mv {{ keys }} {{ keys }}.away", delegate_to: localhost}
+  - meta: reset_connection
+  - {shell: "(sleep 2; mv {{ keys }}.away {{ keys }}) >/dev/null 2>&1 &", delegate_to: localhost, when: patience > 1}
+  - wait_for_connection: {timeout: "{{ patience }}"}
+  - ping:
+`, 2, `fatal: \[never\]: FAILED!`, "timed out waiting for ping", `late +: ok=5 .* unreachable=0 +failed=0`)
+}

@@ -62,6 +62,7 @@ type Stats struct {
 func Builtin() []*action.Action {
 	return append([]*action.Action{
 		debug(), assert(), fail(), setFact(), setStats(), includeVars(), pause(), addHost(), groupBy(), gatherFacts(), validateArguments(),
+		waitForConnection(),
 	}, flowControl()...)
 }
 
