@@ -30,6 +30,9 @@ func (p *Project) LoadInventory() error {
 		IgnoredExtensions: c.List("INVENTORY_IGNORE_EXTS"), IgnoredPatterns: c.List("INVENTORY_IGNORE_PATTERNS"),
 		Plugin: func(name string, settings *yaml.Node) error { return p.runPlugin(inv, name, settings) },
 	}
+	if c.IsModern() && !c.IsSet("INVENTORY_IGNORE_EXTS") {
+		loader.IgnoredExtensions = slices.DeleteFunc(loader.IgnoredExtensions, func(suffix string) bool { return suffix == ".ini" })
+	}
 	paths, parsed := make([]string, len(p.Sources)), false
 	for i, name := range p.Sources {
 		if paths[i] = name; !strings.Contains(name, ",") {
