@@ -5,6 +5,7 @@ import (
 	"crypto/sha1"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -36,6 +37,13 @@ func handle(ctx context.Context, r *wire.Request) (*value.Dict, error) {
 		return value.DictOf("args", r.Args, "check", r.Check, "diff", r.Diff, "env", r.Env, "dir", r.Dir), nil
 	case "link":
 		return value.DictOf("ssh", r.Link.OverSSH, "terminal", r.Link.Terminal, "type", r.Link.TerminalType), nil
+	case "once": // one request makes the agent stale
+		if os.Mkdir(fmt.Sprint(r.Dir, "/", os.Getpid()), 0o700) != nil {
+			return nil, wire.ErrStale
+		}
+		return &value.Dict{}, nil
+	case "stale":
+		return nil, wire.ErrStale
 	case "pid":
 		return value.DictOf("pid", os.Getpid()), nil
 	case "sh":

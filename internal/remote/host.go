@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/remote/lazy"
@@ -20,12 +21,14 @@ const (
 	suspectAfter = 5 * time.Second
 	// exitPatience is how long a process gets to exit once it has been told to, or has closed its output.
 	exitPatience = 2 * time.Second
-	// maxRestarts bounds the agents that are started for one request which none of them has run.
+	// maxRestarts bounds the agents that are started for one request which none of them has run,
+	// while no other request gets an answer either.
 	maxRestarts = 8
 )
 
 // host is one target's connection and agents.
 type host struct {
+	answered atomic.Uint64 // counts requests
 	target   Target
 	dialer   *transport.Dialer
 	programs *agentPrograms
@@ -112,7 +115,12 @@ func (h *host) start(ctx context.Context, command transport.Command) (transport.
 }
 
 func (h *host) call(ctx context.Context, b Become, r *wire.Request) (*value.Dict, error) {
-	for range maxRestarts {
+	answered := h.answered.Load()
+	for restarts := 0; restarts < maxRestarts; restarts++ {
+		// Hosts that delegate to this one can each make its agent stale, as by adding a user.
+		if now := h.answered.Load(); now != answered {
+			answered, restarts = now, 0
+		}
 		agent, err := h.agents.Get(ctx, b, func() (*runningAgent, error) { return h.startAgent(b) })
 		if err != nil {
 			return nil, err
@@ -129,6 +137,7 @@ func (h *host) call(ctx context.Context, b Become, r *wire.Request) (*value.Dict
 			return nil, agent.explainLoss()
 		}
 		if !errors.Is(err, wire.ErrNotRun) {
+			h.answered.Add(1)
 			return result, err
 		}
 	}

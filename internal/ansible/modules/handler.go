@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/agent"
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/modules/setup"
 	"github.com/slipway-project/slipway/internal/host/process"
@@ -25,7 +27,15 @@ func All() []*module.Module {
 }
 
 // NewHandler returns a handler that runs the module that a request's Op names.
-func NewHandler() wire.Handler {
+func NewHandler() wire.Handler { return newHandler(agent.ResolverFiles()) }
+
+// looksUpNames reports whether a module does so in the agent's own process.
+func looksUpNames(name string) bool {
+	return slices.Contains([]string{"get_url", "setup", "unarchive", "uri", "wait_for"}, name)
+}
+
+func newHandler(resolverFiles []string) wire.Handler {
+	resolverChanged := agent.SnapshotOnFirstUse(resolverFiles)
 	byName := map[string]*module.Module{}
 	for _, m := range append(All(), asyncStartModule()) {
 		byName[m.Name] = m
@@ -34,6 +44,9 @@ func NewHandler() wire.Handler {
 		m := byName[request.Op]
 		if m == nil {
 			return nil, fmt.Errorf("this agent has no module '%s'", request.Op)
+		}
+		if looksUpNames(m.Name) && resolverChanged() {
+			return nil, wire.ErrStale
 		}
 		return handle(ctx, m, *request), nil
 	}

@@ -2,6 +2,7 @@ package modules
 
 import (
 	"crypto/sha1"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -188,6 +189,26 @@ func BenchmarkSetup(b *testing.B) {
 	for b.Loop() {
 		if _, err := handler(b.Context(), &wire.Request{Op: "setup"}); err != nil {
 			b.Fatal(err)
+		}
+	}
+}
+
+func TestALookupAfterAnEditOfTheHostsFileNeedsANewAgent(t *testing.T) {
+	hosts := t.TempDir() + "/hosts"
+	handler := newHandler([]string{hosts})
+	for i, step := range []struct {
+		edit  bool
+		op    string
+		stale bool
+	}{{true, "wait_for", false}, {false, "wait_for", false}, {true, "ping", false}, {false, "wait_for", true}} {
+		if step.edit {
+			if err := os.WriteFile(hosts, make([]byte, i), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		_, err := handler(t.Context(), &wire.Request{Op: step.op, Args: value.DictOf("timeout", 0)})
+		if errors.Is(err, wire.ErrStale) != step.stale {
+			t.Errorf("step %d: got %v", i, err)
 		}
 	}
 }
