@@ -51,7 +51,9 @@ func (p *Project) LoadInventory() error {
 	} else if !parsed && c.Bool("INVENTORY_UNPARSED_WARNING") {
 		p.Warn("No inventory was parsed, only implicit localhost is available")
 	}
-	inv.Reconcile()
+	if parsed { // otherwise "all" stays empty, whatever a broken file listed before its mistake
+		inv.Reconcile()
+	}
 	for _, membership := range p.joined {
 		if _, err := p.join(inv, membership); err != nil {
 			return err

@@ -18,10 +18,11 @@ func (l *Loader) yamlGroups(root *yaml.Node) error {
 	return nil
 }
 
+// yamlGroup returns nil for something that is no group.
 func (l *Loader) yamlGroup(definition yaml.Entry) (*inventory.Group, error) {
 	if !definition.Value.IsNull() && !definition.Value.IsDict() {
-		return nil, diag.Errorf(definition.Value.Pos, "'%s' is not a valid group definition", definition.Name()).
-			WithHint("a group is a dictionary with hosts, vars or children")
+		l.Warn(fmt.Sprintf("Skipping '%s' as this is not a valid group definition (%s)", definition.Name(), definition.Value.Pos))
+		return nil, nil
 	}
 	group := l.addGroup(definition.Name())
 	for _, section := range definition.Value.Entries {
@@ -55,7 +56,7 @@ func (l *Loader) yamlGroup(definition yaml.Entry) (*inventory.Group, error) {
 func (l *Loader) yamlChildren(group *inventory.Group, children *yaml.Node) error {
 	for _, entry := range children.Entries {
 		child, err := l.yamlGroup(entry)
-		if err == nil {
+		if child != nil {
 			err = group.AddChild(child)
 		}
 		if err != nil {
