@@ -134,3 +134,11 @@ func TestEditsThroughALinkLeaveItsTargetsModeAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestACopyOnTheHostThatReplacesALinkHasItsSourcesMode(t *testing.T) {
+	dir := prepared(t, "echo new >secret; chmod 600 secret; echo old >target; ln -s target link")
+	(&localTask{args: value.DictOf("src", "secret", "dest", "link", "remote_src", true), dir: dir}).run(t, "copy")
+	if tree := treeOf(t, dir); tree.Get("link") != "600 new\n" || tree.Get("target") != "644 old\n" {
+		t.Errorf("got %s", value.Repr(tree))
+	}
+}

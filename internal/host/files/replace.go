@@ -160,7 +160,7 @@ func (e *Editor) baseAttributes(ctx context.Context, staged, path string, old, l
 			return err
 		}
 	}
-	if old == nil {
+	if like == nil || (old == nil && !IsLink(path)) {
 		return chmodIfAble(staged, 0o666&^Umask())
 	}
 	return chmodIfAble(staged, like.Permissions())
