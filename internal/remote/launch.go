@@ -132,18 +132,21 @@ func (h *host) offerAgent(s *session, report string) (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
+	if gzipPath != "" && binary.Gzipped != "" {
+		s.sendLine(installLine(s.mark, len(binary.Gzipped), binary.UnzippedSize(), true))
+		// Hiding WriteTo keeps io.Copy from making a copy of the whole string for each host.
+		return struct{ io.Reader }{strings.NewReader(binary.Gzipped)}, nil
+	}
 	content, err := binary.Content()
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the agent for %s: %w", uname, err)
 	}
-	gzipped := gzipPath != "" && binary.Gzipped != ""
-	payload, sent := io.Reader(bytes.NewReader(content)), len(content)
-	if gzipped {
-		// Hiding WriteTo keeps io.Copy from making a copy of the whole string for each host.
-		payload, sent = struct{ io.Reader }{strings.NewReader(binary.Gzipped)}, len(binary.Gzipped)
-	}
-	go io.WriteString(s.process.Stdin, installLine(s.mark, sent, len(content), gzipped)) //nolint:errcheck // a dead shell shows on stdout
-	return payload, nil
+	s.sendLine(installLine(s.mark, len(content), len(content), false))
+	return bytes.NewReader(content), nil
+}
+
+func (s *session) sendLine(line string) {
+	go io.WriteString(s.process.Stdin, line) //nolint:errcheck // a dead shell shows on stdout
 }
 
 // explain says why the script ended where it did.

@@ -4,6 +4,7 @@ package agentbin
 import (
 	"compress/gzip"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"io"
 	"os"
@@ -21,6 +22,11 @@ type Binary struct {
 	Content func() ([]byte, error)
 	// Gzipped is the compressed program, if that is at hand.
 	Gzipped string
+}
+
+// UnzippedSize reads the program's size from the end of Gzipped, which spares unpacking it.
+func (b Binary) UnzippedSize() int {
+	return int(binary.LittleEndian.Uint32([]byte(b.Gzipped[len(b.Gzipped)-4:])))
 }
 
 // File is the program at path, which was built for this machine.
