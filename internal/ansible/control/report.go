@@ -50,6 +50,8 @@ func debugVar(task Task, subject value.Value) (*value.Dict, error) {
 	}
 	v, err := task.Scope().Render(&value.Template{Source: "{{ " + expression + " }}", Pos: task.Definition().ArgPos("var")})
 	switch {
+	case jinja.IsUndefined(err) && task.Scope().Engine().Modern:
+		v = "<< error 1 - " + err.Error() + " >>"
 	case jinja.IsUndefined(err) && task.Verbosity() > 0:
 		v = undefined + ": " + err.Error()
 	case jinja.IsUndefined(err):

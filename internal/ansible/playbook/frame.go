@@ -28,6 +28,9 @@ const (
 		" timeout vars when "
 	loopKeywords = " loop_var index_var label pause extended extended_allitems break_when "
 
+	// An import has no result of its own, and does not hand these down.
+	unimportedKeywords = " async poll changed_when failed_when until retries delay register loop_control listen "
+
 	// structural keywords are read by the loader, and are not handed down.
 	structuralKeywords = " name vars hosts vars_files vars_prompt roles handlers pre_tasks post_tasks tasks role block rescue" +
 		" always action local_action args loop "
@@ -44,13 +47,14 @@ type Frame struct {
 	// Vars are those of blocks and tasks. Params are those of includes, which rank higher.
 	Vars, Params *value.Dict
 	// These add up from the outside in.
-	When, Tags, Environment, ModuleDefaults []*yaml.Node
-	Collections                             []string
+	When, Tags, Environment []*yaml.Node
+	Collections             []string
 
-	settings map[string]*Setting
+	settings       map[string]*Setting
+	moduleDefaults []moduleDefault
 	// includedFrom holds the files that include or import this place, outermost first.
 	includedFrom []string
-	// includeDirs are the folders of those files within the current role, innermost first.
+	// includeDirs are the folders in those files' names, as given, within the current role, innermost first.
 	includeDirs []string
 	// lastInclude is the length that includedFrom had after the innermost include.
 	lastInclude int
@@ -119,7 +123,9 @@ func (l *Loader) child(f *Frame, entries []yaml.Entry, kind, keywords string) (*
 		case name == "environment":
 			inner.Environment = slices.Concat(inner.Environment, AsList(node))
 		case name == "module_defaults":
-			inner.ModuleDefaults = slices.Concat(inner.ModuleDefaults, AsList(node))
+			if err := l.addDefaults(&inner, node); err != nil {
+				return nil, err
+			}
 		case name == "tags":
 			inner.Tags = slices.Concat(inner.Tags, splitTags(node))
 		case name == "collections":

@@ -56,7 +56,7 @@ func FileNameIn(args *value.Dict) value.Value {
 }
 
 func checkInclude(t *Task) error {
-	isRole, isImport := t.Is("include_role") || t.Is("import_role"), t.Is("import_role") || t.Is("import_tasks")
+	isRole, isImport := t.Is("include_role") || t.Is("import_role"), t.isImport()
 	if !isImport && !t.IsInclude() {
 		return nil
 	}
@@ -98,16 +98,31 @@ func isFile(path string) bool {
 	return err == nil && !info.IsDir()
 }
 
-// findTasks returns where an included file is or, if it is nowhere, where it was expected.
-func (l *Loader) findTasks(f *Frame, t *Task, name string) string {
-	dirs := slices.Clone(f.includeDirs)
+// findTasks returns where an included file is or, if it is nowhere, where it was expected. The order
+// is Ansible's, in which a file beside the including one does not always come first.
+func findTasks(f *Frame, t *Task, name string) string {
+	base, usual, afterEach := f.Play.Dir, []string{f.Play.Dir}, []string{f.Play.Dir}
+	var dirs []string
 	if f.Role != nil {
+		folder := "tasks"
 		if t.IsHandler {
-			dirs = append(dirs, filepath.Join(f.Role.Path, "handlers"))
+			folder = "handlers"
 		}
-		dirs = append(dirs, filepath.Join(f.Role.Path, "tasks"), filepath.Dir(t.Pos.File), f.Role.Path, filepath.Join(f.Play.Dir, "tasks"))
+		base, afterEach = filepath.Join(f.Role.Path, folder), []string{filepath.Join(f.Play.Dir, folder), f.Play.Dir}
+		usual = append([]string{base, filepath.Join(f.Role.Path, "tasks"), f.Role.Path}, afterEach...)
+		if t.Is("include_tasks") {
+			dirs = slices.Clone(usual)
+		}
+		usual = append(usual, filepath.Dir(t.Pos.File))
 	}
-	for _, dir := range dirs {
+	nested := ""
+	for _, dir := range f.includeDirs {
+		if !filepath.IsAbs(nested) {
+			nested = filepath.Join(dir, nested)
+		}
+		dirs = append(append(dirs, config.ExpandPath(nested, base)), afterEach...)
+	}
+	for _, dir := range append(dirs, usual...) {
 		if path := config.ExpandPath(name, dir); isFile(path) {
 			return path
 		}
@@ -127,7 +142,7 @@ func (l *Loader) importStatically(t *Task, out *Loaded) (Step, error) {
 	if t.Is("import_role") {
 		return l.includeRole(t.Frame, t, args, t.ownVars, out)
 	}
-	steps, err := l.taskFile(t.Frame, t, l.findTasks(t.Frame, t, value.Str(FileNameIn(args))), out)
+	steps, err := l.taskFile(t.Frame, t, value.Str(FileNameIn(args)), out)
 	return &Block{Steps: steps}, err
 }
 
@@ -136,7 +151,7 @@ func (l *Loader) IncludeName(t *Task, args *value.Dict) string {
 	if t.Is("include_role") {
 		return value.Str(roleNameIn(args))
 	}
-	return l.findTasks(t.Frame, t, value.Str(FileNameIn(args)))
+	return findTasks(t.Frame, t, value.Str(FileNameIn(args)))
 }
 
 // Include loads what include_tasks or include_role names, given its rendered arguments and loop variables.
@@ -153,12 +168,13 @@ func (l *Loader) Include(t *Task, args, loopVars *value.Dict) (*Loaded, error) {
 		step, err = l.includeRole(inner, t, args, l.Merge(t.ownVars, loopVars), out)
 		out.Steps = []Step{step}
 	} else {
-		out.Steps, err = l.taskFile(inner, t, l.IncludeName(t, args), out)
+		out.Steps, err = l.taskFile(inner, t, value.Str(FileNameIn(args)), out)
 	}
 	return out, diag.At(t.Pos, err)
 }
 
-func (l *Loader) taskFile(outer *Frame, t *Task, path string, out *Loaded) ([]Step, error) {
+func (l *Loader) taskFile(outer *Frame, t *Task, name string, out *Loaded) ([]Step, error) {
+	path := findTasks(outer, t, name)
 	if !isFile(path) {
 		return nil, notFound(t.Pos, fmt.Sprintf("Could not find or access '%s' on the Ansible Controller.", path)).
 			Suggesting(filepath.Base(path), namesIn(filepath.Dir(path), filepath.Dir(t.Pos.File)))
@@ -171,7 +187,7 @@ func (l *Loader) taskFile(outer *Frame, t *Task, path string, out *Loaded) ([]St
 		return nil, diag.Errorf(list.Pos, "included task files must contain a list of tasks").WithHint("start each task with '- '")
 	}
 	f := *outer
-	f.includeDirs = append([]string{filepath.Dir(path)}, f.includeDirs...)
+	f.includeDirs = append([]string{filepath.Dir(name)}, f.includeDirs...)
 	if err := f.enter(path, t.Pos.File, t.Is("import_tasks")); err != nil {
 		return nil, err
 	}
@@ -205,14 +221,15 @@ func (l *Loader) includeRole(f *Frame, t *Task, args, vars *value.Dict, out *Loa
 		inner := *f
 		inner.Params, f = l.Merge(f.Params, f.Role.Params), &inner
 	}
-	use.joined = func(role *Role) {
-		role.Public, role.AllowDuplicates = options["public"], options["allow_duplicates"]
-		if out.static {
-			f.Play.Roles = append(f.Play.Roles, role)
-		} else {
-			out.Roles = append(out.Roles, role)
-		}
+	role, block, err := l.loadRole(f, use, out)
+	if err != nil {
+		return nil, err
 	}
-	_, block, err := l.loadRole(f, use, out)
-	return block, err
+	role.Public, role.AllowDuplicates = options["public"], options["allow_duplicates"]
+	if out.static {
+		f.Play.Roles = append(f.Play.Roles, role)
+	} else {
+		out.Roles = append(out.Roles, role)
+	}
+	return block, nil
 }

@@ -232,15 +232,17 @@ func (l *Loader) sections(p *Play, node *yaml.Node) error {
 		return diag.Errorf(roles.Pos, "A malformed role declaration was encountered.").WithHint("roles is a list")
 	}
 	var roleSteps []Step
-	for _, entry := range AsList(roles) {
+	for i, entry := range AsList(roles) {
 		role, block, err := l.roleEntry(p.Frame, entry, out)
 		if err != nil {
 			return diag.At(entry.Pos, err)
 		}
 		role.Public = !l.Config.Bool("DEFAULT_PRIVATE_ROLE_VARS")
-		p.Roles, roleSteps = append(p.Roles, role), append(roleSteps, block)
+		p.Roles, roleSteps = slices.Insert(p.Roles, i, role), append(roleSteps, block)
 	}
-	if err := l.handlers(p.Frame, node.Get("handlers"), out); err != nil {
+	unconditional := *p.Frame
+	unconditional.When = nil // that of import_playbook does not reach the play's own handlers
+	if err := l.handlers(&unconditional, node.Get("handlers"), out); err != nil {
 		return err
 	}
 	for _, section := range []struct {

@@ -31,12 +31,12 @@ type Play struct {
 	PlayVars    *value.Dict
 	VarsFiles   []*yaml.Node
 	VarsPrompts []*yaml.Node
-	// Roles are those that the play lists or imports.
+	// Roles are those that the play lists, then those that it imports.
 	Roles       []*Role
 	GatherFacts *Task
 	// Sections are pre_tasks, roles with tasks, and post_tasks. Handlers run after each.
 	Sections [3][]Step
-	// Handlers has one entry for each role or list, in the order in which they run.
+	// Handlers has one entry for each role, list or block, in the order in which they run.
 	Handlers [][]*Task
 }
 
@@ -89,6 +89,8 @@ func (t *Task) Is(name string) bool { return t.Module != nil && t.Module.Name ==
 
 // IsInclude reports whether the task brings in more tasks while the play runs.
 func (t *Task) IsInclude() bool { return t.Is("include_tasks") || t.Is("include_role") }
+
+func (t *Task) isImport() bool { return t.Is("import_tasks") || t.Is("import_role") }
 
 // Label is what Ansible calls the task, given its rendered name.
 func (t *Task) Label(name string) string {

@@ -44,8 +44,6 @@ type roleUse struct {
 	// conditions are the entry's own when and tags, which tell two uses apart.
 	conditions                       string
 	included, static, skipValidation bool
-	// joined is called once the role's variables are known, before its tasks load.
-	joined func(*Role)
 }
 
 // roleEntry loads one entry of a play's roles or of a role's dependencies.
@@ -129,7 +127,7 @@ func (l *Loader) loadRole(outer *Frame, use roleUse, out *Loaded) (*Role, *Block
 		return nil, nil, err
 	}
 	role.Parent, role.Included = outer.Role, use.included
-	role.Key = fmt.Sprint(role.Path, use.included, use.conditions, use.from, sortedRepr(use.params), sortedRepr(use.vars))
+	role.Key = fmt.Sprint([]string{role.Name, role.Path}, use.included, use.conditions, use.from, sortedRepr(use.params), sortedRepr(use.vars))
 	f := *outer
 	f.Role, f.includeDirs = role, nil
 	identity := filepath.Join(role.Path, "tasks", use.from["tasks"])
@@ -145,9 +143,6 @@ func (l *Loader) loadRole(outer *Frame, use roleUse, out *Loaded) (*Role, *Block
 	whole := &Block{}
 	if whole.Steps, err = l.roleVarsAndDependencies(&f, use, meta, out); err != nil {
 		return nil, nil, err
-	}
-	if use.joined != nil {
-		use.joined(role)
 	}
 	own, err := l.roleTasks(&f, use, meta, out)
 	whole.Steps = append(whole.Steps, &Block{Steps: own, Role: role})

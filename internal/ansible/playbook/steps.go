@@ -1,6 +1,7 @@
 package playbook
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/slipway-project/slipway/internal/diag"
@@ -51,7 +52,7 @@ func (l *Loader) step(f *Frame, node *yaml.Node, out *Loaded) (Step, error) {
 		return nil, diag.Errorf(node.Pos, "A malformed block was encountered while loading a block: %s is not a task", summary(node)).
 			WithHint("a task is a dictionary, such as '- debug: msg=hello'")
 	}
-	if node.Get("block") != nil || node.Get("rescue") != nil || node.Get("always") != nil {
+	if isBlock(node) {
 		return l.block(f, node, out)
 	}
 	task, err := l.newTask(f, node, out.asHandlers)
@@ -65,15 +66,20 @@ func (l *Loader) step(f *Frame, node *yaml.Node, out *Loaded) (Step, error) {
 		return nil, diag.Errorf(node.Pos, "Cannot execute 'end_role' from a handler")
 	case task.Is("meta") && meta == "end_role" && f.Role == nil:
 		return nil, diag.Errorf(node.Pos, "Cannot execute 'end_role' from outside of a role")
-	case task.Is("import_tasks"), task.Is("import_role"):
+	case task.isImport():
 		return l.importStatically(task, out)
 	}
 	return task, nil
 }
 
+func isBlock(node *yaml.Node) bool {
+	return node.Get("block") != nil || node.Get("rescue") != nil || node.Get("always") != nil
+}
+
 func (l *Loader) block(outer *Frame, node *yaml.Node, out *Loaded) (*Block, error) {
-	if out.asHandlers {
-		return nil, diag.Errorf(node.Pos, "Using a block as a handler is not supported.").
+	inner := AsList(node.Get("block"))
+	if at := slices.IndexFunc(inner, isBlock); at >= 0 && out.asHandlers {
+		return nil, diag.Errorf(inner[at].Pos, "Using a block as a handler is not supported.").
 			WithHint("give several handlers the same 'listen' topic")
 	}
 	f, err := l.child(outer, node.Entries, "Block", blockKeywords)
@@ -90,13 +96,21 @@ func (l *Loader) block(outer *Frame, node *yaml.Node, out *Loaded) (*Block, erro
 			return nil, diag.Errorf(node.Pos, "'%s' keyword cannot be used without 'block'", key)
 		}
 	}
+	if out.asHandlers && len(block.Rescue)+len(block.Always) > 0 {
+		l.Warn(fmt.Sprintf("'rescue' and 'always' have no effect among handlers, here as in Ansible (%s)", node.Pos))
+		block.Rescue, block.Always = nil, nil
+	}
 	return block, nil
 }
 
+// handlers adds a group for each block in the list, and for each run of handlers between the blocks.
 func (l *Loader) handlers(f *Frame, list *yaml.Node, out *Loaded) error {
 	steps, err := l.steps(f, list, "handlers", &Loaded{asHandlers: true})
-	if len(steps) > 0 {
-		out.Handlers = append(out.Handlers, slices.Collect(Tasks(steps, true)))
+	start := 0
+	for i := range steps {
+		if next := i + 1; next == len(steps) || isBlock(list.Items[i]) || isBlock(list.Items[next]) {
+			out.Handlers, start = append(out.Handlers, slices.Collect(Tasks(steps[start:next], true))), next
+		}
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package playbook
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -40,6 +41,9 @@ func (l *Loader) newTask(outer *Frame, node *yaml.Node, isHandler bool) (*Task, 
 			kind = "IncludeRole"
 		}
 	}
+	if t.isImport() {
+		keywords = l.importedKeywords(t, keywords)
+	}
 	if t.Frame, err = l.child(outer, keywords, kind, allowed); err != nil {
 		return nil, err
 	}
@@ -53,6 +57,16 @@ func (l *Loader) newTask(outer *Frame, node *yaml.Node, isHandler bool) (*Task, 
 		t.Params = l.Merge(t.Params, t.ownVars)
 	}
 	return t, checkInclude(t)
+}
+
+func (l *Loader) importedKeywords(t *Task, keywords []yaml.Entry) []yaml.Entry {
+	return slices.DeleteFunc(keywords, func(e yaml.Entry) bool {
+		idle := has(unimportedKeywords, e.Name())
+		if idle {
+			l.Warn(fmt.Sprintf("'%s' has no effect on %s, here as in Ansible (%s)", e.Name(), t.Module.Name, e.Key.Pos))
+		}
+		return idle
+	})
 }
 
 func named(name string) func(yaml.Entry) bool {
@@ -257,7 +271,7 @@ func (l *Loader) modernInclude(t *Task, keywords []yaml.Entry) ([]yaml.Entry, er
 	keywords = append(slices.DeleteFunc(keywords, named("vars")), entryOf("vars", l.Merge(vars, t.Args), t.Pos))
 	t.Args = value.DictOf(rawParams, file)
 
-	static := t.Loop == nil && !isTemplate(file) && !t.IsHandler && isFile(l.findTasks(t.outer, t, value.Str(file)))
+	static := t.Loop == nil && !isTemplate(file) && !t.IsHandler && isFile(findTasks(t.outer, t, value.Str(file)))
 	if declared := t.Source.Get("static"); declared != nil {
 		l.outdated("static:", "import_tasks: or include_tasks:", declared.Pos)
 		static, _ = module.ToBool(declared.Value)

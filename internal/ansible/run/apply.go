@@ -62,17 +62,13 @@ func (b *batch) count(x *execution) {
 		tally.Unreachable++
 		h.gone, h.unreachable, h.removed, h.forgiven = true, true, true, false
 	default:
-		b.countFailure(h, x.dispatch, x.data)
+		if rescued := h.fail(); !rescued {
+			tally.Failed++
+			return
+		}
+		tally.Rescued++
+		b.Vars.SetVars(h.name, vars.Distrust(value.DictOf("ansible_failed_task", describe(x.task), "ansible_failed_result", x.data)))
 	}
-}
-
-func (b *batch) countFailure(h *host, d *dispatch, data *value.Dict) {
-	if !b.fail(h) {
-		b.tally(h.name).Failed++
-		return
-	}
-	b.tally(h.name).Rescued++
-	b.Vars.SetVars(h.name, vars.Distrust(value.DictOf("ansible_failed_task", describe(d.task), "ansible_failed_result", data)))
 }
 
 // describe returns a task as ansible_failed_task shows it.

@@ -2,7 +2,6 @@ package run
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/control"
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
@@ -98,25 +97,18 @@ func (a *attempt) addRendered(raw value.Value) error {
 	return nil
 }
 
-// addDefaults applies module_defaults. The innermost entry for a module replaces the outer ones.
+// addDefaults applies module_defaults. Those of setup also serve gather_facts, which runs it.
 func (a *attempt) addDefaults() error {
-	var defaults value.Value
-	for _, node := range a.x.task.ModuleDefaults {
-		if !node.IsDict() {
-			return diag.Errorf(node.Pos, "The field 'module_defaults' is supposed to be a dictionary or list of dictionaries, "+
-				"the keys of which must be static action, module, or group names.")
-		}
-		for _, entry := range node.Entries {
-			name := strings.TrimPrefix(strings.TrimPrefix(entry.Name(), "ansible.builtin."), "ansible.legacy.")
-			if name == a.module.Name || (name == "setup" && a.module.Name == "gather_facts") {
-				defaults = entry.Value.Value
-			}
+	defaults := a.x.task.DefaultsFor(a.module.Name)
+	if a.module.Name == "gather_facts" {
+		defaults = append(a.x.task.DefaultsFor("setup"), defaults...)
+	}
+	for _, args := range defaults {
+		if err := a.addRendered(args); err != nil {
+			return err
 		}
 	}
-	if defaults == nil {
-		return nil
-	}
-	return a.addRendered(defaults)
+	return nil
 }
 
 func (a *attempt) withoutOmitted(v value.Value) value.Value {

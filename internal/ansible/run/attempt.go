@@ -103,7 +103,8 @@ func (a *attempt) report() *event.Result {
 	return r
 }
 
-func (a *attempt) run(ctx context.Context) {
+// begin reads the keywords that say how any result, even a mistake, counts and is shown.
+func (a *attempt) begin() {
 	x := a.x
 	a.scope = x.scopeWith(a.loopVars)
 	a.keywords = &keywords{frame: x.task.Frame, scope: a.scope}
@@ -111,7 +112,11 @@ func (a *attempt) run(ctx context.Context) {
 	secrecy := keywords{frame: x.task.Frame, scope: a.scope}
 	a.noLog = secrecy.flag("no_log", x.Config.Bool("DEFAULT_NO_LOG")) || secrecy.err != nil
 	a.keywords.note(secrecy.err)
+}
 
+func (a *attempt) run(ctx context.Context) {
+	x := a.x
+	a.begin()
 	unmet, err := firstFalse(a.scope, x.task.When)
 	if unmet != nil && err == nil {
 		a.skip(unmet)

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
@@ -32,40 +33,15 @@ type batch struct {
 	ended, playEnded, broke bool
 }
 
-// host is one host's place in the play.
-type host struct {
-	name string
-	// failing hosts skip everything but rescue and always sections.
-	failing bool
-	// gone hosts do nothing more: they are unreachable, or were told to end.
-	gone, unreachable bool
-	// removed hosts are out of ansible_play_hosts.
-	removed bool
-	// forgiven hosts count as sound once the play is over.
-	forgiven bool
-	// rescuers counts the blocks around the host whose rescue would catch a failure.
-	rescuers int
-	// endingRole is set from end_role until the host leaves that role.
-	endingRole *playbook.Role
-	// By Role.Key: whether a task of the role has run, and whether the role is finished.
-	roleRan, roleDone map[string]bool
-
-	notifications []string
-	due           map[*playbook.Task]bool
-	inHandlers    bool
-}
-
-func (h *host) isActive() bool { return !h.failing && !h.gone && h.endingRole == nil }
-
-func hostsWhere(hosts []*host, keep func(*host) bool) []*host {
-	return slices.DeleteFunc(slices.Clone(hosts), func(h *host) bool { return !keep(h) })
-}
-
 func newBatch(r *Runner, plan *Plan, names []string) *batch {
 	b := &batch{
 		Runner: r, plan: plan, size: len(names), playVars: plan.vars, slots: make(chan struct{}, r.forks()), throttles: map[string]chan struct{}{},
 		handlers: handlerList{groups: slices.Clone(plan.Play.Handlers)},
 	}
+	for _, name := range r.dropped {
+		r.failed[name] = true
+	}
+	r.dropped = nil
 	for _, name := range names {
 		if !r.failed[name] && !r.unreachable[name] {
 			b.hosts = append(b.hosts, &host{name: name, roleRan: map[string]bool{}, roleDone: map[string]bool{}, due: map[*playbook.Task]bool{}})
@@ -120,6 +96,8 @@ func (b *batch) run(ctx context.Context) error {
 			b.unreachable[h.name] = true
 		case h.failing:
 			b.failed[h.name] = true
+		case h.struck:
+			b.dropped = append(b.dropped, h.name)
 		default:
 			continue
 		}
@@ -140,13 +118,18 @@ func (b *batch) walk(ctx context.Context, hosts []*host) {
 	}
 	for _, section := range b.plan.Play.Sections {
 		entered := hostsWhere(hosts, (*host).isActive)
-		b.steps(ctx, section, entered)
+		work, flush := func() { b.steps(ctx, asBlock(section), entered) }, func() { b.flush(ctx, entered) }
 		if b.plan.force {
-			b.despiteFailure(entered, func() { b.flush(ctx, entered) })
+			withCleanup(entered, work, flush)
 		} else {
-			b.flush(ctx, entered)
+			work()
+			flush()
 		}
 	}
+}
+
+func asBlock(steps []playbook.Step) []playbook.Step {
+	return []playbook.Step{&playbook.Block{Steps: steps}}
 }
 
 // stop ends the run because of a fault in the playbook, or an interrupt.
@@ -176,38 +159,53 @@ func (b *batch) steps(ctx context.Context, steps []playbook.Step, hosts []*host)
 			} else {
 				b.block(ctx, step, active)
 			}
+			for _, h := range active {
+				h.relapses = 0
+			}
 		}
 	}
 }
 
 func (b *batch) block(ctx context.Context, block *playbook.Block, hosts []*host) {
-	if len(block.Rescue) == 0 {
-		b.steps(ctx, block.Steps, hosts)
-	} else {
-		for _, h := range hosts {
-			h.rescuers++
-		}
-		b.steps(ctx, block.Steps, hosts)
-		var rescued []*host
-		for _, h := range hosts {
-			if h.rescuers--; h.failing && !h.gone {
-				h.failing, rescued = false, append(rescued, h)
-			}
-		}
-		b.steps(ctx, block.Rescue, rescued)
+	if len(block.Always) == 0 {
+		b.withRescue(ctx, block, hosts)
+		return
 	}
-	if len(block.Always) > 0 {
-		b.despiteFailure(hosts, func() { b.steps(ctx, block.Always, hosts) })
-	}
+	withCleanup(hosts, func() { b.withRescue(ctx, block, hosts) }, func() { b.steps(ctx, block.Always, hosts) })
 }
 
-// despiteFailure lets failing hosts take part in work, after which they are failing again.
-func (b *batch) despiteFailure(hosts []*host, work func()) {
-	failing := hostsWhere(hosts, func(h *host) bool { return h.failing })
+func (b *batch) withRescue(ctx context.Context, block *playbook.Block, hosts []*host) {
+	if len(block.Rescue) == 0 {
+		b.steps(ctx, block.Steps, hosts)
+		return
+	}
+	for _, h := range hosts {
+		h.rescuers++
+	}
+	b.steps(ctx, block.Steps, hosts)
+	var rescued []*host
+	for _, h := range hosts {
+		if h.rescuers--; h.failing && !h.gone && !b.ended && h.mayRecover() {
+			h.failing, rescued = false, append(rescued, h)
+		}
+	}
+	b.steps(ctx, block.Rescue, rescued)
+}
+
+// withCleanup lets the hosts that fail in work take part in cleanup, after which they are failing again.
+func withCleanup(hosts []*host, work, cleanup func()) {
+	for _, h := range hosts {
+		h.cleanups++
+	}
+	work()
+	for _, h := range hosts {
+		h.cleanups--
+	}
+	failing := hostsWhere(hosts, func(h *host) bool { return h.failing && h.mayRecover() })
 	for _, h := range failing {
 		h.failing = false
 	}
-	work()
+	cleanup()
 	for _, h := range failing {
 		h.failing = !h.forgiven && (!h.gone || h.unreachable || h.rescuers == 0)
 	}
@@ -227,27 +225,30 @@ func (b *batch) role(ctx context.Context, block *playbook.Block, hosts []*host) 
 	}
 }
 
-// fail marks a host as failing, and reports whether a rescue section will catch it.
-func (b *batch) fail(h *host) (rescued bool) {
-	h.failing, h.forgiven = true, false
-	h.removed = h.removed || h.rescuers == 0
-	return h.rescuers > 0
-}
-
-// afterFailures applies the rules by which some hosts' failures stop the others.
-func (b *batch) afterFailures(fatal bool) {
-	lost := len(hostsWhere(b.hosts, func(h *host) bool { return h.failing && h.removed }))
-	tooMany := b.plan.maxFailPercent >= 0 && float64(lost)/float64(b.size) > b.plan.maxFailPercent/100
-	if b.plan.strategy == linear && (fatal || tooMany) {
+// afterFailures applies the rules by which the failures of culprits stop the other hosts.
+func (b *batch) afterFailures(d *dispatch, culprits map[*host]event.Status) {
+	defer b.listHosts()
+	if b.plan.strategy != linear {
+		return
+	}
+	failOthers := func() {
 		for _, h := range b.hosts {
-			if !h.gone {
-				b.fail(h)
+			if _, isCulprit := culprits[h]; !h.gone && !isCulprit {
+				h.fail()
+				h.struck, h.removed = true, true
 			}
 		}
-		if tooMany {
-			b.ended, b.broke = true, true
-			b.emit(event.NoHostsLeft{}, event.NoHostsLeft{})
-		}
 	}
-	b.listHosts()
+	if d.once && slices.Contains(slices.Collect(maps.Values(culprits)), event.Failed) {
+		failOthers() // Ansible fails them once for run_once, and again because that is fatal
+	}
+	if d.fatal {
+		failOthers()
+	}
+	struck := len(hostsWhere(b.hosts, func(h *host) bool { return h.struck }))
+	if b.plan.maxFailPercent >= 0 && float64(struck)/float64(b.size) > b.plan.maxFailPercent/100 {
+		failOthers()
+		b.ended, b.broke = true, true
+		b.emit(event.NoHostsLeft{}, event.NoHostsLeft{})
+	}
 }

@@ -167,7 +167,7 @@ func (a *attempt) environment() ([]string, error) {
 			if variables, isDict := part.(*value.Dict); isDict {
 				merged.Update(variables)
 			} else if value.Truthy(part) && !isOmit(a.scope, part) {
-				a.Warn(fmt.Sprintf("could not parse environment value, skipping: %s (%s)", value.Repr(part), node.Pos))
+				a.Warn(fmt.Sprintf("could not parse environment value, skipping: it is a %s, not a dictionary (%s)", value.TypeName(part), node.Pos))
 			}
 		}
 	}

@@ -82,12 +82,14 @@ func (b *batch) task(ctx context.Context, task *playbook.Task, hosts []*host) {
 	if b.stop(ctx.Err()); b.fault != nil {
 		return
 	}
-	var failed bool
+	culprits := map[*host]event.Status{}
 	for _, x := range executions {
-		failed = failed || (!x.result.Ignored && (x.result.Status == event.Failed || x.result.Status == event.Unreachable))
+		if !x.result.Ignored && (x.result.Status == event.Failed || x.result.Status == event.Unreachable) {
+			culprits[x.host] = x.result.Status
+		}
 	}
-	if failed {
-		b.afterFailures(d.fatal)
+	if len(culprits) > 0 {
+		b.afterFailures(d, culprits)
 	}
 	if task.IsInclude() {
 		b.include(ctx, d, executions)

@@ -23,11 +23,13 @@ type inclusion struct {
 // include runs what the hosts' include tasks named. Hosts that named the same go through it together.
 func (b *batch) include(ctx context.Context, d *dispatch, executions []*execution) {
 	inclusions := b.inclusions(d.task, executions)
-	failed := false
+	culprits := map[*host]event.Status{}
 	for _, in := range inclusions {
 		loaded, err := b.Loader.Include(d.task, in.item.args, in.item.loopVars)
 		if err != nil {
-			failed = true
+			for _, h := range in.hosts {
+				culprits[h] = event.Failed
+			}
 			b.includeFailed(d, in, err)
 			continue
 		}
@@ -45,11 +47,11 @@ func (b *batch) include(ctx context.Context, d *dispatch, executions []*executio
 		}
 		b.emit(included)
 	}
-	if failed {
-		b.afterFailures(d.fatal)
+	if len(culprits) > 0 {
+		b.afterFailures(d, culprits)
 	}
 	for _, in := range inclusions {
-		b.steps(ctx, in.steps, in.hosts)
+		b.steps(ctx, asBlock(in.steps), in.hosts)
 	}
 }
 
@@ -92,8 +94,12 @@ func (b *batch) includeFailed(d *dispatch, in *inclusion, err error) {
 	if file := playbook.FileNameIn(in.item.args); file != nil {
 		data.Set("include", file)
 	}
+	if in.item.noLog {
+		data, err = value.DictOf("censored", censoredNotice), nil
+	}
 	for _, h := range in.hosts {
-		b.emit(&event.Result{Task: d.started, Host: h.name, Status: event.Failed, Data: data, Mistake: err})
-		b.countFailure(h, d, data)
+		b.emit(&event.Result{Task: d.started, Host: h.name, Status: event.Failed, Data: data, NoLog: in.item.noLog, Mistake: err})
+		h.fail()
+		b.tally(h.name).Failed++ // even if it is rescued
 	}
 }

@@ -30,7 +30,7 @@ type loop struct {
 
 // loop runs the task for each item, and sums them up in whole.
 func (x *execution) loop(ctx context.Context, whole *attempt) {
-	whole.scope = x.scopeWith(nil)
+	whole.begin()
 	l, err := x.readLoop(whole.scope)
 	if err != nil {
 		// A loop over something undefined is no mistake on a host that skips the task.
@@ -38,7 +38,6 @@ func (x *execution) loop(ctx context.Context, whole *attempt) {
 			whole.skip(unmet)
 			return
 		}
-		whole.ignoreErrors = (&keywords{frame: x.task.Frame, scope: whole.scope}).flag("ignore_errors", false)
 		whole.failWith(diag.At(x.task.Loop.Pos, err))
 		return
 	}
@@ -128,7 +127,7 @@ func (l *loop) find(scope *templar.Scope, task *playbook.Task) (err error) {
 		err = diag.Errorf(task.Loop.Pos, "Invalid data passed to 'loop', it requires a list, got this instead: %s.", value.Str(rendered)).
 			WithHint("use query() rather than lookup(), or dict2items on a dictionary")
 	}
-	l.items = slices.Clone(l.items)
+	l.items = slices.DeleteFunc(slices.Clone(l.items), func(item value.Value) bool { return scope.Engine().Modern && isOmit(scope, item) })
 	for i, item := range l.items {
 		if pair, isTuple := item.(value.Tuple); isTuple {
 			l.items[i] = value.NewList(pair...)
@@ -140,7 +139,7 @@ func (l *loop) find(scope *templar.Scope, task *playbook.Task) (err error) {
 func lookUp(scope *templar.Scope, name string, rendered value.Value) ([]value.Value, error) {
 	terms, isList := value.AsSlice(rendered)
 	switch mapping, isDict := rendered.(*value.Dict); {
-	case isDict && name == "items":
+	case isDict && name == "items" && !scope.Engine().Modern:
 		terms = mapping.Keys()
 	case isDict && (name == "indexed_items" || name == "list"):
 		return nil, fmt.Errorf("with_%s expects a list", name)
@@ -227,7 +226,7 @@ func (a *attempt) sumUp(items []*attempt) {
 	failed := false
 	for _, item := range items {
 		results.Append(item.data)
-		a.noLog, a.delegate = a.noLog || item.noLog, item.delegate
+		a.noLog, a.delegate = a.noLog || item.noLog || item.effects.NoLog, item.delegate
 		if value.Truthy(item.data.Get("changed")) {
 			a.data.Set("changed", true)
 		}

@@ -113,7 +113,7 @@ func (b *batch) clearHostErrors() {
 		delete(b.unreachable, name)
 	}
 	for _, h := range b.hosts {
-		if h.forgiven = true; h.unreachable {
+		if h.forgiven, h.struck = true, false; h.unreachable {
 			h.gone, h.unreachable = false, false
 		}
 	}

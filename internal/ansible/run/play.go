@@ -64,6 +64,9 @@ func (r *Runner) plan(playVars *vars.Play, play *playbook.Play) (*Plan, error) {
 			WithHint("Slipway has linear, free and host_pinned, and runs no strategy plugin").Suggesting(p.strategy, known)
 	}
 	p.serial, p.maxFailPercent = k.list("serial"), k.number("max_fail_percentage", -1)
+	if p.maxFailPercent >= 0 && p.strategy != linear {
+		r.Warn("Using max_fail_percentage with the " + p.strategy + " strategy is not supported, as tasks are executed independently on each host")
+	}
 	p.force = k.flag("force_handlers", r.Config.Bool("DEFAULT_FORCE_HANDLERS"))
 	p.gatherFacts = k.flag("gather_facts", r.Config.String("DEFAULT_GATHERING") != "explicit")
 	p.check = (&keywords{frame: play.Frame, scope: p.scope}).flag("check_mode", r.Check) // it may need a host's variables

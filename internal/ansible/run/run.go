@@ -48,6 +48,8 @@ type Runner struct {
 	tallies             map[string]*event.Tally
 	custom              *value.Dict
 	failed, unreachable map[string]bool
+	// dropped hosts were rescued from another host's fatal error. They count as failed once another batch starts.
+	dropped []string
 }
 
 // errStopPlaybook ends a playbook whose batch has failed.

@@ -6,6 +6,7 @@ package vars
 
 import (
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -59,8 +60,9 @@ type listing struct {
 type hostInDir struct{ host, playDir string }
 
 type listedHost struct {
-	layers     []*value.Dict // lowest first
-	groupNames value.Value
+	layers []*value.Dict // lowest first
+	// identity holds inventory_hostname and its kind, which a play may hide but a fact may not.
+	identity *value.Dict
 }
 
 type renderedHost struct {
@@ -134,11 +136,19 @@ func (s *Store) listedHost(name, playDir string) (*listedHost, error) {
 	}
 	slices.Sort(names)
 	known := &listedHost{
-		layers:     slices.DeleteFunc(layers, func(d *value.Dict) bool { return d.Len() == 0 }),
-		groupNames: templar.Final{Value: value.StringList(names)},
+		layers:   slices.DeleteFunc(layers, func(d *value.Dict) bool { return d.Len() == 0 }),
+		identity: s.identity(name, names),
 	}
 	s.listing.hosts[key] = known
 	return known, nil
+}
+
+func (s *Store) identity(host string, groups []string) *value.Dict {
+	short, _, _ := strings.Cut(host, ".")
+	if _, err := netip.ParseAddr(host); err == nil && s.Engine.Modern {
+		short = host
+	}
+	return value.DictOf("inventory_hostname", host, "inventory_hostname_short", short, "group_names", templar.Final{Value: value.StringList(groups)})
 }
 
 func (s *Store) groupLayers(groups []string, playDir string) (layers []*value.Dict, err error) {

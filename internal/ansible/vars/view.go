@@ -1,7 +1,6 @@
 package vars
 
 import (
-	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -13,17 +12,16 @@ import (
 
 // View is the variables of one host at one place in a play. Any of the three may be absent.
 type View struct {
-	store      *Store
-	host       string
-	playDir    string
-	play       *Play
-	frame      *playbook.Frame
-	task       *playbook.Task
-	layers     []*value.Dict // lowest first
-	groups     value.Value
-	groupNames value.Value
-	facts      value.Value
-	gathered   bool
+	store    *Store
+	host     string
+	playDir  string
+	play     *Play
+	frame    *playbook.Frame
+	task     *playbook.Task
+	layers   []*value.Dict // lowest first
+	groups   value.Value
+	facts    value.Value
+	gathered bool
 }
 
 // TaskView returns what a task sees on a host, or on none if host is empty.
@@ -58,7 +56,7 @@ func (s *Store) build(v *View) (*View, error) {
 	}
 	if v.play == nil {
 		v.push(listed.layers...)
-		v.push(state.injected, state.included, state.set, s.Extra)
+		v.push(state.injected, listed.identity, state.included, state.set, s.Extra)
 		return v, nil
 	}
 	role := v.frame.Role
@@ -67,7 +65,7 @@ func (s *Store) build(v *View) (*View, error) {
 	}
 	v.push(v.play.defaults, role.Defaults)
 	v.push(listed.layers...)
-	v.push(state.injected, v.play.own)
+	v.push(state.injected, listed.identity, v.play.own)
 	if err := v.varsFiles(v.play.play.VarsFiles); err != nil {
 		return nil, err
 	}
@@ -87,7 +85,7 @@ func (s *Store) snapshot(v *View) (*listedHost, hostState, error) {
 		return nil, hostState{}, err
 	}
 	state := *s.state(v.host)
-	v.groupNames, v.facts, v.gathered = listed.groupNames, state.namespaced, state.facts.Has(GatheredMark)
+	v.facts, v.gathered = state.namespaced, state.facts.Has(GatheredMark)
 	return listed, state, nil
 }
 
@@ -116,7 +114,7 @@ func (v *View) Raw(name string) (value.Value, bool, error) {
 	return found, isFound, nil
 }
 
-const magicNames = "groups hostvars omit playbook_dir inventory_hostname inventory_hostname_short group_names ansible_search_path" +
+const magicNames = "groups hostvars omit playbook_dir ansible_search_path" +
 	" environment role_name role_path role_uuid ansible_role_name ansible_collection_name ansible_parent_role_names ansible_parent_role_paths"
 
 // magic returns the variables that Slipway itself sets, which nothing can override.
@@ -130,16 +128,6 @@ func (v *View) magic(name string) (value.Value, bool) {
 		return v.store.Engine.Omit, true
 	case "playbook_dir":
 		return v.playDir, true
-	case "inventory_hostname":
-		return v.host, v.host != ""
-	case "inventory_hostname_short":
-		short, _, _ := strings.Cut(v.host, ".")
-		if _, err := netip.ParseAddr(v.host); err == nil && v.store.Engine.Modern {
-			short = v.host
-		}
-		return short, v.host != ""
-	case "group_names":
-		return v.groupNames, v.host != ""
 	case "ansible_search_path":
 		if v.task != nil {
 			return templar.Final{Value: value.StringList(v.task.SearchPath())}, true
