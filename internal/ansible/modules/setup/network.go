@@ -5,6 +5,8 @@ import (
 	"maps"
 	"net"
 	"net/netip"
+	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,6 +26,7 @@ func network(p *probe) {
 		p.warnings = append(p.warnings, "No network facts were gathered: "+err.Error())
 		return
 	}
+	sortAsListed(links, p.Root+"/sys/class/net")
 	described := &value.Dict{}
 	var ipv4, ipv6 []string
 	for _, link := range links {
@@ -53,6 +56,22 @@ func network(p *probe) {
 	p.set("interfaces", names,
 		"default_ipv4", defaultRoute(outsideIPv4, links, described), "default_ipv6", defaultRoute(outsideIPv6, links, described),
 		"all_ipv4_addresses", ipv4, "all_ipv6_addresses", ipv6, "locally_reachable_ips", value.DictOf("ipv4", reachable[true], "ipv6", reachable[false]))
+}
+
+// sortAsListed puts links in the order in which the kernel lists dir. That is Ansible's order, and
+// roles take the first of all_ipv4_addresses.
+func sortAsListed(links []facts.Interface, dir string) {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return
+	}
+	defer folder.Close()
+	names, _ := folder.Readdirnames(-1)
+	place := make(map[string]int, len(names))
+	for i, name := range names {
+		place[name] = i
+	}
+	slices.SortStableFunc(links, func(a, b facts.Interface) int { return place[a.Name] - place[b.Name] })
 }
 
 func describeLink(p *probe, link facts.Interface) *value.Dict {

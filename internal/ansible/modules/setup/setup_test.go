@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -109,5 +110,19 @@ func TestWeekNumbersStartAtTheFirstMonday(t *testing.T) {
 		if got := dateTime(time.Date(2026, 1, day, 0, 0, 0, 0, time.UTC)).Get("weeknumber"); got != want {
 			t.Errorf("day %d: got %s, want %s", day, got, want)
 		}
+	}
+}
+
+func TestInterfacesComeInTheOrderOfTheirFolder(t *testing.T) {
+	p := probeOf(t, "/lo", "", "/eth0", "", "/br0", "", "/eth1", "")
+	listing, _ := p.Output(t.Context(), "ls", "-f", p.Root)
+	want := slices.DeleteFunc(strings.Fields(listing), func(name string) bool { return name[0] == '.' })
+	var links []facts.Interface
+	for _, name := range slices.Backward(want) {
+		links = append(links, facts.Interface{Name: name})
+	}
+	sortAsListed(links, p.Root)
+	if len(want) != 4 || !slices.EqualFunc(links, want, func(link facts.Interface, name string) bool { return link.Name == name }) {
+		t.Errorf("got %v, want %v", links, want)
 	}
 }
