@@ -42,6 +42,8 @@ type Effects struct {
 	Stats                        *Stats
 	// Loud, Quiet and NoLog say how the result is shown.
 	Loud, Quiet, NoLog bool
+	// Aborted is set if the action gave no result, and so nothing for failed_when or until to judge.
+	Aborted bool
 }
 
 // Membership puts a host, which may be new, into groups.
@@ -85,7 +87,9 @@ func define(spec module.Spec, run func(ctx context.Context, task Task, args *val
 				return nil, err
 			}
 		}
-		return run(ctx, task.(Task), args)
+		result, err := run(ctx, task.(Task), args)
+		task.(Task).Effects().Aborted = result == nil && err != nil
+		return result, err
 	}}
 }
 

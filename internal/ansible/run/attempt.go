@@ -235,7 +235,7 @@ func (a *attempt) runWithin(ctx context.Context, seconds float64) (ended bool) {
 		a.data = &value.Dict{}
 	}
 	a.complete()
-	return false
+	return a.effects.Aborted
 }
 
 func (a *attempt) invoke(ctx context.Context) (*value.Dict, error) {

@@ -9,7 +9,6 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/event"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
-	"github.com/slipway-project/slipway/internal/value"
 )
 
 // batch walks a play's tree with a set of hosts. In lockstep there is one walk for all of them;
@@ -64,7 +63,7 @@ func (b *batch) listHosts() {
 	inPlay := slices.DeleteFunc(slices.Clone(b.plan.Hosts), func(name string) bool {
 		return removed[name] || b.failed[name] || b.unreachable[name]
 	})
-	b.playVars = b.playVars.WithMagic(value.DictOf("ansible_play_hosts", inPlay, "ansible_play_batch", inBatch, "play_hosts", inBatch))
+	b.playVars = b.playVars.WithList(inPlay, "ansible_play_hosts").WithList(inBatch, "ansible_play_batch", "play_hosts")
 }
 
 func (b *batch) run(ctx context.Context) error {

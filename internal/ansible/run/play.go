@@ -74,7 +74,7 @@ func (r *Runner) plan(playVars *vars.Play, play *playbook.Play) (*Plan, error) {
 		err = reorder(p.Hosts, k.text("order", "inventory"))
 	}
 	k.note(diag.At(play.Hosts.Pos, err))
-	p.vars = playVars.WithMagic(value.DictOf("ansible_play_name", p.Name, "ansible_play_hosts_all", p.Hosts))
+	p.vars = playVars.WithName(p.Name).WithList(p.Hosts, "ansible_play_hosts_all")
 	return p, k.err
 }
 

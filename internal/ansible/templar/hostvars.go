@@ -20,7 +20,7 @@ type hostvars struct {
 }
 
 func (h hostvars) Len() int            { return len(h.table.HostNames()) }
-func (h hostvars) Keys() []value.Value { return value.StringList(h.table.HostNames()).Items }
+func (h hostvars) Keys() []value.Value { return h.scope.keys(h.table.HostNames()) }
 func (h hostvars) TypeName() string    { return "HostVars" }
 
 func (h hostvars) Lookup(key value.Value) (value.Value, bool, error) {
@@ -43,7 +43,7 @@ type hostView struct {
 }
 
 func (h *hostView) Len() int            { return len(h.vars.Names()) }
-func (h *hostView) Keys() []value.Value { return value.StringList(h.vars.Names()).Items }
+func (h *hostView) Keys() []value.Value { return h.caller.keys(h.vars.Names()) }
 func (h *hostView) TypeName() string    { return "HostVarsVars" }
 
 func (h *hostView) HasKey(key value.Value) bool { return key != "hostvars" && hasVariable(h.vars, key) }
@@ -84,7 +84,7 @@ func (h *hostView) Lookup(key value.Value) (value.Value, bool, error) {
 type allVars struct{ scope *Scope }
 
 func (a allVars) Len() int            { return len(a.scope.Names()) }
-func (a allVars) Keys() []value.Value { return value.StringList(a.scope.Names()).Items }
+func (a allVars) Keys() []value.Value { return a.scope.keys(a.scope.Names()) }
 
 func (a allVars) HasKey(key value.Value) bool { return hasVariable(a.scope.vars, key) }
 

@@ -29,6 +29,25 @@ type Final struct{ Value value.Value }
 // ever evaluated: not as a template, a condition or a lookup's term.
 type Untrusted struct{ Value value.Value }
 
+// Naming wraps a variable that is made of the given names of hosts or groups, which add_host and
+// group_by may have taken from a host.
+func Naming(v value.Value, names ...[]string) value.Value {
+	if slices.ContainsFunc(names, mayFormTemplate) {
+		return Untrusted{v}
+	}
+	return Final{v}
+}
+
+func mayFormTemplate(names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, "{") })
+}
+
+// keys hands a template the names of hosts or variables, which a host may have chosen.
+func (s *Scope) keys(names []string) []value.Value {
+	s.tainted = s.tainted || mayFormTemplate(names)
+	return value.StringList(names).Items
+}
+
 // Unwrap removes a Final or Untrusted wrapper.
 func Unwrap(v value.Value) value.Value {
 	switch v := v.(type) {

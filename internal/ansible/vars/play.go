@@ -44,10 +44,8 @@ func (p *Play) WithRoles(roles []*playbook.Role) *Play {
 		own = append(own, role.Name)
 		dependent = appendDependencies(dependent, role)
 	}
-	return next.WithMagic(value.DictOf(
-		"role_names", own, "ansible_play_role_names", own, "ansible_dependent_role_names", dependent,
-		"ansible_role_names", slices.Compact(slices.Sorted(slices.Values(slices.Concat(own, dependent)))),
-	))
+	return next.WithList(own, "role_names", "ansible_play_role_names").WithList(dependent, "ansible_dependent_role_names").
+		WithList(slices.Compact(slices.Sorted(slices.Values(slices.Concat(own, dependent)))), "ansible_role_names")
 }
 
 func appendDependencies(names []string, role *playbook.Role) []string {
@@ -66,13 +64,22 @@ func (p *Play) WithVars(vars *value.Dict) *Play {
 	return &next
 }
 
-// WithMagic sets variables that describe the play, such as ansible_play_hosts.
-func (p *Play) WithMagic(magic *value.Dict) *Play {
+// WithName sets ansible_play_name.
+func (p *Play) WithName(name string) *Play { return p.withMagic("ansible_play_name", name) }
+
+// WithList sets variables that list hosts or roles, such as ansible_play_hosts.
+func (p *Play) WithList(names []string, variables ...string) *Play {
+	list := templar.Naming(value.StringList(names), names)
+	for _, variable := range variables {
+		p = p.withMagic(variable, list)
+	}
+	return p
+}
+
+func (p *Play) withMagic(name string, v value.Value) *Play {
 	next := *p
 	next.magic = p.magic.Copy()
-	for name, v := range magic.All() {
-		next.magic.Set(name, templar.Final{Value: v})
-	}
+	next.magic.Set(name, v)
 	return &next
 }
 

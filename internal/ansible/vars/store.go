@@ -100,8 +100,9 @@ func (s *Store) listed() *listing {
 		for _, group := range s.inventory.Groups {
 			groups.Set(group.Name, inventory.Names(group.Members()))
 		}
+		names := inventory.Names(s.inventory.Hosts)
 		s.listing = &listing{
-			names: inventory.Names(s.inventory.Hosts), groups: templar.Final{Value: groups},
+			names: names, groups: templar.Naming(groups, names, groups.Names()),
 			hosts: map[hostInDir]*listedHost{}, filesVars: map[string]*value.Dict{},
 		}
 	}
@@ -148,7 +149,7 @@ func (s *Store) identity(host string, groups []string) *value.Dict {
 	if _, err := netip.ParseAddr(host); err == nil && s.Engine.Modern {
 		short = host
 	}
-	return value.DictOf("inventory_hostname", host, "inventory_hostname_short", short, "group_names", templar.Final{Value: value.StringList(groups)})
+	return value.DictOf("inventory_hostname", host, "inventory_hostname_short", short, "group_names", templar.Naming(value.StringList(groups), groups))
 }
 
 func (s *Store) groupLayers(groups []string, playDir string) (layers []*value.Dict, err error) {
