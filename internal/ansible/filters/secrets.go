@@ -1,9 +1,7 @@
 package filters
 
 import (
-	"crypto/md5"
 	"crypto/sha1"
-	"crypto/sha256"
 	"crypto/sha3"
 	"crypto/sha512"
 	"encoding/hex"
@@ -16,6 +14,7 @@ import (
 	"golang.org/x/crypto/blake2s"
 
 	"github.com/slipway-project/slipway/internal/ansible/vault"
+	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -41,19 +40,11 @@ func hashFilter(c *jinja.Call) (value.Value, error) {
 }
 
 func newHash(algorithm string) (hash.Hash, error) {
-	switch strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(algorithm)) {
-	case "md5":
-		return md5.New(), nil
-	case "sha1":
-		return sha1.New(), nil
-	case "sha224":
-		return sha256.New224(), nil
-	case "sha256":
-		return sha256.New(), nil
-	case "sha384":
-		return sha512.New384(), nil
-	case "sha512":
-		return sha512.New(), nil
+	name := strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(algorithm))
+	if common, err := files.NewHash(name); err == nil {
+		return common, nil
+	}
+	switch name {
 	case "sha512224":
 		return sha512.New512_224(), nil
 	case "sha512256":
