@@ -2,6 +2,8 @@ package run
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/control"
@@ -150,8 +152,12 @@ func (x *execution) registered(data *value.Dict) value.Value {
 		data = data.Copy()
 		data.Delete("invocation")
 	}
-	if x.task.Is("include_vars") && x.task.Loop == nil && data.Get("failed") != true {
+	switch {
+	case x.task.Loop != nil || data.Get("failed") == true || len(x.items) == 0:
+	case x.task.Is("include_vars"):
 		return data // the variables that it loaded are the operator's, and are rendered when they are used
+	case x.task.Is("set_fact") && !slices.Contains(slices.Collect(maps.Values(x.items[0].tainted)), true):
+		return templar.Final{Value: data}
 	}
 	return templar.Untrusted{Value: data}
 }

@@ -46,6 +46,8 @@ type attempt struct {
 	data    *value.Dict
 	effects control.Effects
 	mistake error
+	// unworkable is set if the task's own text could not be worked out, as opposed to its module failing.
+	unworkable bool
 }
 
 func (x *execution) newAttempt(loopVars *value.Dict) *attempt {
@@ -127,15 +129,16 @@ func (a *attempt) run(ctx context.Context) {
 	}
 	switch {
 	case err != nil:
-		a.failWith(err)
 	case x.task.Is("include_role"):
 		a.data = value.DictOf("changed", false, "include_args", a.args)
 	case x.task.Is("include_tasks"):
 		a.data = value.DictOf("changed", false, "include", playbook.FileNameIn(a.args), "include_args", &value.Dict{})
 	default:
-		if err := a.retry(ctx); err != nil {
-			a.failWith(err)
-		}
+		err = a.retry(ctx)
+	}
+	if err != nil {
+		a.failWith(err)
+		a.unworkable = true
 	}
 }
 
@@ -224,6 +227,7 @@ func (a *attempt) runWithin(ctx context.Context, seconds float64) (ended bool) {
 		return true
 	case errors.As(err, &unusable):
 		a.failWith(err)
+		a.unworkable = true
 		return true
 	case err != nil:
 		a.failWith(err)
@@ -235,6 +239,7 @@ func (a *attempt) runWithin(ctx context.Context, seconds float64) (ended bool) {
 		a.data = &value.Dict{}
 	}
 	a.complete()
+	a.unworkable = a.effects.Aborted && jinja.IsUndefined(err)
 	return a.effects.Aborted
 }
 

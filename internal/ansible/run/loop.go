@@ -45,7 +45,14 @@ func (x *execution) loop(ctx context.Context, whole *attempt) {
 		if ctx.Err() != nil || (i > 0 && l.pause > 0 && control.Sleep(ctx, l.pause) != nil) {
 			break
 		}
-		item := x.runItem(ctx, l, i)
+		item := x.newItem(l, i)
+		if item.run(ctx); item.unworkable && !x.Engine.Modern {
+			// Under the 2.18 rules this ends the loop, and the earlier items' results are lost.
+			whole.data, whole.mistake, whole.ignoreErrors, whole.delegate = item.data, item.mistake, item.ignoreErrors, item.delegate
+			whole.noLog, x.items = item.noLog, nil
+			return
+		}
+		x.finishItem(ctx, item, l, i)
 		if item.data.Get("break_when_result") == true {
 			break
 		}
@@ -177,17 +184,21 @@ func (l *loop) plainVars(i int) *value.Dict {
 	return vars
 }
 
-func (x *execution) runItem(ctx context.Context, l *loop, i int) *attempt {
-	plain, stored := l.plainVars(i), &value.Dict{}
-	for name, v := range plain.All() {
+func (x *execution) newItem(l *loop, i int) *attempt {
+	stored := &value.Dict{}
+	for name, v := range l.plainVars(i).All() {
 		stored.Set(name, x.Engine.Store(v, l.tainted && (name == l.variable || name == "ansible_loop"), x.task.Loop.Pos))
 	}
 	item := x.newAttempt(stored)
 	item.label = l.items[i]
-	item.run(ctx)
+	return item
+}
+
+// finishItem applies label and break_when to an item that has run, and shows it.
+func (x *execution) finishItem(ctx context.Context, item *attempt, l *loop, i int) {
 	x.learnResult(item.data) // for the label, break_when and the next item
 	if l.label != nil {
-		label, err := x.scopeWith(stored).Render(l.label.Value)
+		label, err := x.scopeWith(item.loopVars).Render(l.label.Value)
 		if err != nil {
 			item.data.Update(value.DictOf("failed", true, "msg", "Failed to template loop_control.label: "+err.Error()))
 			item.data.Delete("skipped")
@@ -198,20 +209,19 @@ func (x *execution) runItem(ctx context.Context, l *loop, i int) *attempt {
 		}
 	}
 	if l.breakWhen != nil && item.status() != event.Skipped {
-		unmet, err := firstFalse(x.scopeWith(stored), playbook.AsList(l.breakWhen))
+		unmet, err := firstFalse(x.scopeWith(item.loopVars), playbook.AsList(l.breakWhen))
 		if item.data.Set("break_when_result", unmet == nil || err != nil); err != nil {
 			item.data.Update(value.DictOf("failed", true, "msg", err.Error()))
 			item.data.Delete("failed_when_result")
 		}
 	}
-	item.data.Update(plain)
+	item.data.Update(l.plainVars(i))
 	x.items = append(x.items, item)
 	if ctx.Err() == nil {
 		result := item.report()
 		result.IsItem = true
 		x.emit(result)
 	}
-	return item
 }
 
 // sumUp makes a the result of a whole loop.
