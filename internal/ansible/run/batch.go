@@ -60,7 +60,7 @@ func (b *batch) listHosts() {
 			inBatch = append(inBatch, h.name)
 		}
 	}
-	inPlay := slices.DeleteFunc(slices.Clone(b.plan.Hosts), func(name string) bool {
+	inPlay := slices.DeleteFunc(slices.Clone(b.plan.listed), func(name string) bool {
 		return removed[name] || b.failed[name] || b.unreachable[name]
 	})
 	b.playVars = b.playVars.WithList(inPlay, "ansible_play_hosts").WithList(inBatch, "ansible_play_batch", "play_hosts")

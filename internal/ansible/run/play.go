@@ -30,6 +30,8 @@ type Plan struct {
 	// Patterns pick Hosts, which are in the order in which they run.
 	Patterns, Hosts []string
 
+	// listed are Hosts in the inventory's order, as ansible_play_hosts has them.
+	listed                    []string
 	vars                      *vars.Play
 	scope                     *templar.Scope
 	strategy                  string
@@ -70,11 +72,12 @@ func (r *Runner) plan(playVars *vars.Play, play *playbook.Play) (*Plan, error) {
 	p.force = k.flag("force_handlers", r.Config.Bool("DEFAULT_FORCE_HANDLERS"))
 	p.gatherFacts = k.flag("gather_facts", r.Config.String("DEFAULT_GATHERING") != "explicit")
 	p.check = (&keywords{frame: play.Frame, scope: p.scope}).flag("check_mode", r.Check) // it may need a host's variables
-	if p.Hosts, err = r.Select(p.Patterns); err == nil {
+	if p.listed, err = r.Select(p.Patterns); err == nil {
+		p.Hosts = slices.Clone(p.listed)
 		err = reorder(p.Hosts, k.text("order", "inventory"))
 	}
 	k.note(diag.At(play.Hosts.Pos, err))
-	p.vars = playVars.WithName(p.Name).WithList(p.Hosts, "ansible_play_hosts_all")
+	p.vars = playVars.WithName(p.Name).WithList(p.listed, "ansible_play_hosts_all")
 	return p, k.err
 }
 
