@@ -95,7 +95,7 @@ func (a *app) listPlugins(f *docFlags) error {
 func (a *app) describeModules(f *docFlags, names []string) error {
 	actions, described := project.Actions(), &value.Dict{}
 	for _, name := range names {
-		short := strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")
+		short := module.ShortName(name)
 		switch action := actions[short]; {
 		case action == nil:
 			return diag.Errorf(diag.Pos{}, "the module %s was not found", name).Suggesting(short, slices.Collect(maps.Keys(actions)))

@@ -117,7 +117,9 @@ func (a *app) runBooks(ctx context.Context, r *run.Runner, f *runFlags, events e
 	defer pool.Close()
 	r.Hosts, r.Events = pool, events
 	for _, book := range books {
-		if err := r.Playbook(ctx, book); err != nil {
+		if err := r.Playbook(ctx, book); errors.As(err, &run.LoadError{}) {
+			return unloadable(err)
+		} else if err != nil {
 			return err
 		}
 		failed, unreachable := r.Outcome()

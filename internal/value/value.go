@@ -65,6 +65,12 @@ type Template struct {
 // Text returns the template's source.
 func (t *Template) Text() string { return t.Source }
 
+// IsTemplate reports whether v is a *Template.
+func IsTemplate(v Value) bool {
+	_, ok := v.(*Template)
+	return ok
+}
+
 // Verbatim is text that must stay text, however much it looks like a list or a dict.
 type Verbatim string
 

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/keyvalue"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
@@ -70,21 +71,16 @@ func (c *Config) find() {
 	if info, err := os.Stat("."); err == nil && info.Mode()&0o002 == 0 {
 		candidates = append(candidates, local)
 	} else {
-		skipped = isFile(local)
+		skipped = datafile.IsFile(local)
 	}
 	candidates = append(candidates, ExpandPath("~/.ansible.cfg", ""), "/etc/ansible/ansible.cfg")
-	if i := slices.IndexFunc(candidates, isFile); i >= 0 {
+	if i := slices.IndexFunc(candidates, datafile.IsFile); i >= 0 {
 		c.File = candidates[i]
 	}
 	if skipped && os.Getenv("ANSIBLE_CONFIG") == "" {
 		c.Warnings = append(c.Warnings, fmt.Sprintf(
 			"%s is in a world writable directory, so it is not read. Name it in ANSIBLE_CONFIG to use it.", local))
 	}
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.IsDir()
 }
 
 // Entry returns a key of the file, for sections that the user names.

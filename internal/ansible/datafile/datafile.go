@@ -93,11 +93,8 @@ func (r *Reader) Load(path string) (*yaml.Node, error) {
 
 // Exists reports whether path is a file, without asking the system again about one that was loaded.
 func (r *Reader) Exists(path string) bool {
-	if _, loaded := r.parsed.Load(path); loaded {
-		return true
-	}
-	info, err := os.Stat(path)
-	return err == nil && !info.IsDir()
+	_, loaded := r.parsed.Load(path)
+	return loaded || IsFile(path)
 }
 
 // LoadFresh parses a file as it is now.
@@ -264,4 +261,16 @@ func (r *Reader) varsFilesUnder(dir string) (files []string) {
 		}
 	}
 	return files
+}
+
+// IsFile reports whether path leads to something other than a folder.
+func IsFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
+}
+
+// IsDir reports whether path leads to a folder.
+func IsDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }

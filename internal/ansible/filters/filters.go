@@ -9,6 +9,7 @@ import (
 	"sync"
 	"unicode"
 
+	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/pyre"
@@ -66,16 +67,9 @@ func Install(env *jinja.Env, options Options) {
 	if p.Modern {
 		env.AroundCall = modernCall
 	}
-	env.CanonicalName = canonicalName
+	env.CanonicalName = module.ShortName
 	env.ExtraMethod = p.python2Method
 	env.SeesIdentity = func(name string) bool { return strings.HasSuffix(name, "_yaml") && strings.Contains(name, "to_") }
-}
-
-func canonicalName(name string) string {
-	for _, prefix := range []string{"ansible.builtin.", "ansible.legacy."} {
-		name = strings.TrimPrefix(name, prefix)
-	}
-	return name
 }
 
 // couldNotLoad is how the 2.18 rules report an unknown filter or test.

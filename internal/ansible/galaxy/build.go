@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/galaxy/archive"
 	"github.com/slipway-project/slipway/internal/atomicfile"
 	"github.com/slipway-project/slipway/internal/diag"
@@ -21,7 +22,7 @@ import (
 // readGalaxyFile returns what galaxy.yml declares, and its build_ignore patterns.
 func readGalaxyFile(dir string) (info collectionInfo, ignore []string, err error) {
 	path := filepath.Join(dir, galaxyFile)
-	if !isFile(path) {
+	if !datafile.IsFile(path) {
 		return info, nil, fmt.Errorf("The collection galaxy.yml path '%s' does not exist.", path)
 	}
 	document, err := readYAML(path)
@@ -101,7 +102,7 @@ func (c *Client) sourceEntries(collection *Collection, ignored func(name string)
 			return err
 		}
 		path := filepath.Join(root, name)
-		isClutter := isDir(path) && slices.Contains([]string{"CVS", ".bzr", ".hg", ".git", ".svn", "__pycache__", ".tox"}, found.Name())
+		isClutter := datafile.IsDir(path) && slices.Contains([]string{"CVS", ".bzr", ".hg", ".git", ".svn", "__pycache__", ".tox"}, found.Name())
 		if skip := isClutter || ignored(name); skip && found.IsDir() {
 			return fs.SkipDir
 		} else if skip {
@@ -111,9 +112,9 @@ func (c *Client) sourceEntries(collection *Collection, ignored func(name string)
 		if err != nil {
 			return fmt.Errorf("Failed to find the target of the link '%s': %w", path, err)
 		}
-		entry := archive.Entry{Name: name, Source: target, IsDir: isDir(target)}
+		entry := archive.Entry{Name: name, Source: target, IsDir: datafile.IsDir(target)}
 		switch inside := strings.HasPrefix(target+"/", root+"/"); {
-		case !entry.IsDir && !isFile(target):
+		case !entry.IsDir && !datafile.IsFile(target):
 			return fmt.Errorf("'%s' is not a file, a folder or a link to one", path)
 		case inside && target != path:
 			entry.Link, err = filepath.Rel(filepath.Dir(path), target)
@@ -181,7 +182,7 @@ func (c *Client) pack(collection *Collection, rebuild bool) (string, error) {
 		return "", err
 	}
 	var entries []archive.Entry
-	if !rebuild && isFile(filepath.Join(collection.Dir, manifestFile)) {
+	if !rebuild && datafile.IsFile(filepath.Join(collection.Dir, manifestFile)) {
 		entries, err = c.sourceEntries(collection, func(string) bool { return false })
 	} else {
 		entries, err = c.buildEntries(collection)

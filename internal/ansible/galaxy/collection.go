@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"io"
 	"io/fs"
 	"os"
@@ -136,7 +137,7 @@ func ListCollections(path string, reporter Reporter) (collections []*Collection)
 	dirs, _ := fs.Glob(os.DirFS(root), "*/*") // the pattern is valid
 	for _, relative := range dirs {
 		dir, name := filepath.Join(root, relative), strings.Replace(relative, "/", ".", 1)
-		if !collectionNamePattern.MatchString(name) || !isDir(dir) {
+		if !collectionNamePattern.MatchString(name) || !datafile.IsDir(dir) {
 			continue
 		}
 		collection, err := readCollection(dir)

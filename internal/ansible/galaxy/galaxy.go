@@ -54,16 +54,6 @@ func redact(text string) string {
 	return queryPattern.ReplaceAllString(userPattern.ReplaceAllString(text, "://"), "$1")
 }
 
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/config"
+	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/yaml"
 )
@@ -142,7 +143,7 @@ func readRoles(list *yaml.Node, chain []string, reporter Reporter) (roles []Role
 		next := append(slices.Clone(chain), file)
 		if slices.Contains(chain, file) {
 			return nil, diag.Errorf(item.Pos, "the requirements files include each other: %s", strings.Join(next, " -> "))
-		} else if !isFile(file) {
+		} else if !datafile.IsFile(file) {
 			return nil, diag.Errorf(item.Pos, "Failed to find include requirements file '%s'", file).WithHint("the path is from the working folder")
 		}
 		document, err := readYAML(file)
@@ -190,7 +191,7 @@ func (r Role) completed() (Role, error) {
 	if r.Source = cmp.Or(r.Source, r.Name); r.Source == "" {
 		return r, diag.Errorf(diag.Pos{}, "Must specify name or src for role")
 	}
-	if match := scmPattern.FindStringSubmatch(r.Source); match != nil && !isFile(r.Source) {
+	if match := scmPattern.FindStringSubmatch(r.Source); match != nil && !datafile.IsFile(r.Source) {
 		r.SCM, r.Source = match[1], match[2]
 	}
 	if r.Name == "" {
@@ -261,18 +262,18 @@ func guessType(source string) string {
 		return fromGit
 	case isURL(source):
 		return fromURL
-	case isFile(local):
+	case datafile.IsFile(local):
 		return fromFile
 	case isCollection(local):
 		return fromDir
-	case isDir(local):
+	case datafile.IsDir(local):
 		return fromSubdirs
 	}
 	return ""
 }
 
 func isCollection(dir string) bool {
-	return isFile(filepath.Join(dir, manifestFile)) || isFile(filepath.Join(dir, galaxyFile))
+	return datafile.IsFile(filepath.Join(dir, manifestFile)) || datafile.IsFile(filepath.Join(dir, galaxyFile))
 }
 
 func invalidCollectionName(name string) error {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/diag"
 )
 
@@ -25,7 +26,7 @@ func roleDir(rolesDir, name string) (string, error) {
 // metaFile returns a role's meta/NAME.yml or .yaml, or "".
 func metaFile(dir, name string) string {
 	for _, extension := range []string{".yml", ".yaml"} {
-		if path := filepath.Join(dir, "meta", name+extension); isFile(path) {
+		if path := filepath.Join(dir, "meta", name+extension); datafile.IsFile(path) {
 			return path
 		}
 	}

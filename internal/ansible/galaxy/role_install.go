@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/galaxy/archive"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
@@ -136,7 +137,7 @@ func (c *Client) fetchRole(ctx context.Context, role *Role) (string, error) {
 			return "", err
 		}
 		return dir + ".tar", c.git(ctx, dir, "archive", "--output", dir+".tar", "HEAD")
-	case isFile(local):
+	case datafile.IsFile(local):
 		return local, nil
 	case strings.Contains(role.Source, "://"):
 		c.Say("- downloading role from " + redact(role.Source))

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/config"
+	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/galaxy/archive"
 	"github.com/slipway-project/slipway/internal/ansible/keyvalue"
 	"github.com/slipway-project/slipway/internal/diag"
@@ -57,7 +58,7 @@ func Servers(settings *config.Config, chosen, token string) (servers []*Server, 
 	if len(servers) > 0 && chosen == "" {
 		return servers, nil
 	}
-	if file := settings.String("GALAXY_TOKEN_PATH"); token == "" && isFile(file) {
+	if file := settings.String("GALAXY_TOKEN_PATH"); token == "" && datafile.IsFile(file) {
 		saved, err := readYAML(file)
 		if err != nil {
 			return nil, fmt.Errorf("the token file %s cannot be read as YAML", file) // the cause would quote the token

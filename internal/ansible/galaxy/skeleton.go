@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/galaxy/archive"
 )
 
@@ -52,7 +53,7 @@ func InitCollection(parent, fullName string, force bool) error {
 
 // writeSkeleton takes a name that ends in a slash for an empty folder.
 func writeSkeleton(dir string, files map[string]string, force bool) error {
-	if exists(dir) && (!force || !isDir(dir)) {
+	if exists(dir) && (!force || !datafile.IsDir(dir)) {
 		return fmt.Errorf("- the directory %s already exists. You can use --force to re-initialize it, which deletes all that it holds.", dir)
 	}
 	return archive.ReplaceDir(dir, func(staged string) error {

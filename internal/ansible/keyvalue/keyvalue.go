@@ -7,12 +7,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
 )
-
-// RawParams is the argument that holds the text that is not name=value.
-const RawParams = "_raw_params"
 
 var escapePattern = regexp.MustCompile(`\\(U[0-9a-fA-F]{8}|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[\\'"abfnrtv])`)
 
@@ -39,7 +37,7 @@ func Parse(text string, freeForm bool) (*value.Dict, error) {
 		}
 	}
 	if len(free) > 0 {
-		args.Set(RawParams, join(free))
+		args.Set(module.RawParams, join(free))
 	}
 	return args, nil
 }

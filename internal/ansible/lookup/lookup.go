@@ -72,10 +72,7 @@ func New(settings *config.Config, own func(name string) string) templar.Lookup {
 		if path := own(name); path != "" {
 			return nil, diag.Errorf(diag.Pos{}, "the lookup plugin '%s' is not supported: it is Python code in %s", name, path).WithToken(name)
 		}
-		short := name
-		for _, collection := range []string{"ansible.builtin.", "ansible.legacy.", "community.general."} {
-			short = strings.TrimPrefix(short, collection)
-		}
+		short := strings.TrimPrefix(module.ShortName(name), "community.general.")
 		p, ok := known[short]
 		if !ok {
 			return nil, diag.Errorf(diag.Pos{}, "lookup plugin (%s) not found", name).
@@ -124,7 +121,7 @@ func (c *call) withInline(term, allowed string) (subject string, inner *call, er
 	if err != nil {
 		return "", nil, err
 	}
-	free, _ := inline.Delete(keyvalue.RawParams)
+	free, _ := inline.Delete(module.RawParams)
 	inner = &call{c.Scope, c.config, c.terms, c.options.Copy()}
 	inner.options.Update(inline)
 	subject, _ = free.(string)

@@ -3,6 +3,7 @@ package module
 
 import (
 	"context"
+	"strings"
 
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -57,4 +58,9 @@ type Module struct {
 	// Run returns Ansible's result. An error becomes a failed result with that message, to which
 	// a result returned with it adds its keys.
 	Run func(ctx context.Context, call *Call) (*value.Dict, error)
+}
+
+// ShortName strips the collection from the full name of something that is built in.
+func ShortName(name string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")
 }

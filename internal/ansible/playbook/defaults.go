@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/ansible/datafile"
+	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
@@ -71,7 +73,7 @@ func (l *Loader) moduleDefault(entry yaml.Entry, playDir string) (moduleDefault,
 		d.modules = []string{module.Name}
 		return d, nil
 	}
-	d.group = builtinName(group)
+	d.group = module.ShortName(group)
 	members, found, err := l.groupMembers(d.group, playDir, map[string]bool{})
 	if err == nil && !found && !has(stockGroups, d.group) {
 		err = diag.Errorf(entry.Key.Pos, "Error loading module_defaults: could not resolve the module_defaults group %s", group).
@@ -90,7 +92,7 @@ func (l *Loader) groupMembers(group, playDir string, seen map[string]bool) (modu
 	collection, short := splitQualified(group)
 	dir := l.collectionDir(collection, playDir)
 	path := filepath.Join(dir, "meta", "runtime.yml")
-	if dir == "" || !isFile(path) {
+	if dir == "" || !datafile.IsFile(path) {
 		return nil, false, nil
 	}
 	runtime, err := l.Files.Load(path)

@@ -2,12 +2,12 @@ package playbook
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/config"
+	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
@@ -49,7 +49,7 @@ func roleNameIn(args *value.Dict) value.Value {
 
 // FileNameIn returns the file that the arguments of include_tasks or import_tasks name.
 func FileNameIn(args *value.Dict) value.Value {
-	if name := args.Get(rawParams); value.Truthy(name) {
+	if name := args.Get(module.RawParams); value.Truthy(name) {
 		return name
 	}
 	return args.Get("file")
@@ -62,7 +62,7 @@ func checkInclude(t *Task) error {
 	}
 	action := value.Str(t.Action)
 	for _, name := range t.Args.Names() {
-		if t.Module.Option(name) == nil && (name != rawParams || isRole) {
+		if t.Module.Option(name) == nil && (name != module.RawParams || isRole) {
 			return diag.Errorf(t.ArgPos(name), "Invalid options for %s: %s", action, name).
 				WithHint("pass variables with the 'vars' keyword").Suggesting(name, optionNames(&t.Module.Spec))
 		}
@@ -93,11 +93,6 @@ func optionNames(spec *module.Spec) []string {
 	return names
 }
 
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.IsDir()
-}
-
 // findTasks returns where an included file is or, if it is nowhere, where it was expected. The order
 // is Ansible's, in which a file beside the including one does not always come first.
 func findTasks(f *Frame, t *Task, name string) string {
@@ -123,7 +118,7 @@ func findTasks(f *Frame, t *Task, name string) string {
 		dirs = append(append(dirs, config.ExpandPath(nested, base)), afterEach...)
 	}
 	for _, dir := range append(dirs, usual...) {
-		if path := config.ExpandPath(name, dir); isFile(path) {
+		if path := config.ExpandPath(name, dir); datafile.IsFile(path) {
 			return path
 		}
 	}
@@ -175,7 +170,7 @@ func (l *Loader) Include(t *Task, args, loopVars *value.Dict) (*Loaded, error) {
 
 func (l *Loader) taskFile(outer *Frame, t *Task, name string, out *Loaded) ([]Step, error) {
 	path := findTasks(outer, t, name)
-	if !isFile(path) {
+	if !datafile.IsFile(path) {
 		return nil, notFound(t.Pos, fmt.Sprintf("Could not find or access '%s' on the Ansible Controller.", path)).
 			Suggesting(filepath.Base(path), namesIn(filepath.Dir(path), filepath.Dir(t.Pos.File)))
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/action"
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
-	"github.com/slipway-project/slipway/internal/ansible/keyvalue"
+	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
@@ -96,7 +96,7 @@ func (l *Loader) plays(path string, imported *Frame) ([]*Play, error) {
 }
 
 func isPlaybookImport(entry yaml.Entry) bool {
-	name := builtinName(entry.Name())
+	name := module.ShortName(entry.Name())
 	return name == "import_playbook" || name == "include"
 }
 
@@ -112,13 +112,13 @@ func (l *Loader) importPlaybook(node *yaml.Node, at int, from string, outer *Fra
 	if _, isText := value.AsString(file); !isText {
 		return nil, diag.Errorf(target.Value.Pos, "playbook import parameter must be a string indicating a file path")
 	}
-	if builtinName(target.Name()) == "include" {
+	if module.ShortName(target.Name()) == "include" {
 		l.outdated("include: (of plays)", "import_playbook:", target.Key.Pos)
 		params, err := parseArgs(target.Value, false)
 		if err != nil {
 			return nil, err
 		}
-		file, _ = params.Delete(keyvalue.RawParams)
+		file, _ = params.Delete(module.RawParams)
 		frame.Vars = l.Merge(frame.Vars, params)
 	}
 	dir := filepath.Dir(from)

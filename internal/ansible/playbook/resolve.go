@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/slipway-project/slipway/internal/ansible/action"
+	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/diag"
 )
@@ -23,11 +24,6 @@ const ansibleModules = " apt apt_key apt_repository cron deb822_repository debco
 	" rhsm_repository seboolean selinux synchronize sysctl timezone ufw zypper zypper_repository "
 
 var qualifiedPattern = regexp.MustCompile(`^\w+\.\w+(\.\w+)+$`)
-
-// builtinName strips the collection from a built-in module's full name.
-func builtinName(name string) string {
-	return strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")
-}
 
 // qualified returns the full names that name may stand for.
 func qualified(name string, collections []string) (names []string) {
@@ -53,7 +49,7 @@ func (l *Loader) collectionDir(collection, playDir string) string {
 		if filepath.Base(root) != "ansible_collections" {
 			root = filepath.Join(root, "ansible_collections")
 		}
-		if dir := filepath.Join(root, strings.Replace(collection, ".", "/", 1)); isDir(dir) {
+		if dir := filepath.Join(root, strings.Replace(collection, ".", "/", 1)); datafile.IsDir(dir) {
 			return dir
 		}
 	}
@@ -78,7 +74,7 @@ func (l *Loader) collectionPlaybook(name, playDir string) string {
 	dir := l.collectionDir(collection, playDir)
 	rest = strings.TrimSuffix(strings.TrimSuffix(rest, ".yml"), ".yaml")
 	for _, extension := range []string{".yml", ".yaml"} {
-		if path := filepath.Join(dir, "playbooks", strings.ReplaceAll(rest, ".", "/")+extension); dir != "" && isFile(path) {
+		if path := filepath.Join(dir, "playbooks", strings.ReplaceAll(rest, ".", "/")+extension); dir != "" && datafile.IsFile(path) {
 			return path
 		}
 	}
@@ -87,7 +83,7 @@ func (l *Loader) collectionPlaybook(name, playDir string) string {
 
 // Resolve finds the module that a task names.
 func (l *Loader) Resolve(name string, collections []string, playDir string) (*Module, error) {
-	short := builtinName(name)
+	short := module.ShortName(name)
 	for _, full := range qualified(name, collections) {
 		collection, rest := splitQualified(full)
 		if dir := l.collectionDir(collection, playDir); dir != "" {

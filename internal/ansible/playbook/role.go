@@ -3,12 +3,12 @@ package playbook
 import (
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/config"
+	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
@@ -90,7 +90,7 @@ func (l *Loader) findRole(f *Frame, use roleUse) (*Role, error) {
 	for _, name := range qualified(use.name, f.Collections) {
 		collection, short := splitQualified(name)
 		if dir := l.collectionDir(collection, f.Play.Dir); dir != "" {
-			if path := filepath.Join(dir, "roles", strings.ReplaceAll(short, ".", "/")); isDir(path) {
+			if path := filepath.Join(dir, "roles", strings.ReplaceAll(short, ".", "/")); datafile.IsDir(path) {
 				return &Role{Name: name, ShortName: short, Collection: collection, Path: path}, nil
 			}
 		}
@@ -101,20 +101,15 @@ func (l *Loader) findRole(f *Frame, use roleUse) (*Role, error) {
 	}
 	dirs = append(dirs, f.Play.Dir)
 	for _, dir := range dirs {
-		if path := config.ExpandPath(use.name, dir); isDir(path) && use.name != "" {
+		if path := config.ExpandPath(use.name, dir); datafile.IsDir(path) && use.name != "" {
 			return &Role{Name: use.name, ShortName: use.name, Path: path}, nil
 		}
 	}
-	if path := config.ExpandPath(use.name, ""); isDir(path) && use.name != "" {
+	if path := config.ExpandPath(use.name, ""); datafile.IsDir(path) && use.name != "" {
 		return &Role{Name: filepath.Base(path), ShortName: filepath.Base(path), Path: path}, nil
 	}
 	return nil, notFound(use.pos, fmt.Sprintf("the role '%s' was not found in %s", use.name, strings.Join(dirs, ":"))).
 		WithHint("check roles_path, or install it with 'slipway galaxy install'").Suggesting(use.name, namesIn(dirs...))
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 // loadRole returns a role, and a block of its dependencies' tasks followed by its own.
@@ -300,9 +295,9 @@ func (l *Loader) rolePaths(role *Role, subfolder, from string) ([]string, error)
 		if filepath.IsAbs(name) {
 			path = name + extension
 		}
-		isVars := isDir(path) && (subfolder == "vars" || subfolder == "defaults")
+		isVars := datafile.IsDir(path) && (subfolder == "vars" || subfolder == "defaults")
 		switch {
-		case !isVars && !isFile(path):
+		case !isVars && !datafile.IsFile(path):
 		case !strings.HasPrefix(path, dir+"/"):
 			return nil, fmt.Errorf("Failed loading '%s' for role (%s) as it is not inside the expected role path: '%s'", path, role.Name, dir)
 		case isVars:

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
@@ -59,7 +60,7 @@ func (l *Loader) step(f *Frame, node *yaml.Node, out *Loaded) (Step, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch meta := value.Str(task.Args.Get(rawParams)); {
+	switch meta := value.Str(task.Args.Get(module.RawParams)); {
 	case out.asHandlers && (task.Is("include_role") || task.Is("import_role")):
 		return nil, diag.Errorf(node.Pos, "Using '%s' as a handler is not supported.", value.Str(task.Action))
 	case task.Is("meta") && meta == "end_role" && out.asHandlers:

@@ -13,8 +13,6 @@ import (
 	"github.com/slipway-project/slipway/internal/yaml"
 )
 
-const rawParams = keyvalue.RawParams
-
 func (l *Loader) newTask(outer *Frame, node *yaml.Node, isHandler bool) (*Task, error) {
 	t := &Task{Pos: node.Pos, Source: node, IsHandler: isHandler, outer: outer}
 	allowed, kind := taskKeywords, "Task"
@@ -222,7 +220,7 @@ func (l *Loader) readArgs(t *Task) error {
 		t.Args.Update(args)
 	case more.IsNull():
 		t.Args = args
-	case isTemplate(more.Value):
+	case value.IsTemplate(more.Value):
 		t.Args, t.ArgsFrom = args, more.Value
 	default:
 		return diag.Errorf(more.Pos, "args must be a dictionary, or a template that gives one").WithHint(`write "{{ name }}"`)
@@ -231,13 +229,13 @@ func (l *Loader) readArgs(t *Task) error {
 		l.outdated("warn:", "nothing in its place", t.ArgPos("warn"))
 		t.Args.Delete("warn")
 	}
-	if free, ok := t.Args.Find(rawParams); ok && t.Module != nil && t.Module.Unsupported == nil &&
-		(!t.Module.FreeForm || (t.Is("add_host") && isTemplate(free))) {
-		if !isTemplate(free) {
+	if free, ok := t.Args.Find(module.RawParams); ok && t.Module != nil && t.Module.Unsupported == nil &&
+		(!t.Module.FreeForm || (t.Is("add_host") && value.IsTemplate(free))) {
+		if !value.IsTemplate(free) {
 			return diag.Errorf(t.argsPos.Pos, "this task '%s' has extra params: %s", value.Str(t.Action), value.Repr(free)).
 				WithHint("write each argument as name=value, and quote a value that has spaces")
 		}
-		t.ArgsFrom, _ = t.Args.Delete(rawParams)
+		t.ArgsFrom, _ = t.Args.Delete(module.RawParams)
 	}
 	for _, name := range t.Args.Names() {
 		if strings.HasPrefix(name, "_ansible_") {
@@ -248,16 +246,11 @@ func (l *Loader) readArgs(t *Task) error {
 	return nil
 }
 
-func isTemplate(v value.Value) bool {
-	_, ok := v.(*value.Template)
-	return ok
-}
-
 // modernInclude turns a bare include into import_tasks or, if it must wait for variables, into an
 // include_tasks that hands its keywords down. Its other arguments are variables.
 func (l *Loader) modernInclude(t *Task, keywords []yaml.Entry) ([]yaml.Entry, error) {
 	l.outdated("include:", "import_tasks: or include_tasks:", t.Pos)
-	file, _ := t.Args.Delete(rawParams)
+	file, _ := t.Args.Delete(module.RawParams)
 	if file == nil {
 		file, _ = t.Args.Delete("file")
 	}
@@ -269,9 +262,9 @@ func (l *Loader) modernInclude(t *Task, keywords []yaml.Entry) ([]yaml.Entry, er
 		return nil, err
 	}
 	keywords = append(slices.DeleteFunc(keywords, named("vars")), entryOf("vars", l.Merge(vars, t.Args), t.Pos))
-	t.Args = value.DictOf(rawParams, file)
+	t.Args = value.DictOf(module.RawParams, file)
 
-	static := t.Loop == nil && !isTemplate(file) && !t.IsHandler && isFile(findTasks(t.outer, t, value.Str(file)))
+	static := t.Loop == nil && !value.IsTemplate(file) && !t.IsHandler && datafile.IsFile(findTasks(t.outer, t, value.Str(file)))
 	if declared := t.Source.Get("static"); declared != nil {
 		l.outdated("static:", "import_tasks: or include_tasks:", declared.Pos)
 		static, _ = module.ToBool(declared.Value)

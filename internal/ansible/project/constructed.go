@@ -14,7 +14,7 @@ import (
 )
 
 func (p *Project) runPlugin(inv *inventory.Inventory, name string, settings *yaml.Node) error {
-	if strings.TrimPrefix(name, "ansible.builtin.") != "constructed" {
+	if module.ShortName(name) != "constructed" {
 		return diag.Errorf(settings.Get("plugin").Pos, "the inventory plugin '%s' is not supported", name).
 			WithHint("Slipway has constructed; for another, use a script that prints the output of ansible-inventory --list")
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/keyvalue"
 	"github.com/slipway-project/slipway/internal/ansible/lookup"
+	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
@@ -175,7 +176,7 @@ func (p *Project) parseExtraVars(argument string) (*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, stray := pairs.Delete(keyvalue.RawParams); stray {
+	if _, stray := pairs.Delete(module.RawParams); stray {
 		p.Warn("--extra-vars has words that are not name=value, and they set nothing. Quote a value that has spaces, or put @ before a file.")
 	}
 	return datafile.MarkAll(pairs, diag.Pos{}).(*value.Dict), nil

@@ -77,7 +77,7 @@ func (a *attempt) failWith(err error) {
 
 func (a *attempt) skip(unmet *yaml.Node) {
 	condition := unmet.Value
-	if isTemplate(condition) {
+	if value.IsTemplate(condition) {
 		condition = value.Str(condition)
 	}
 	a.data = value.DictOf("changed", false, "skipped", true, "skip_reason", "Conditional result was False", "false_condition", condition)

@@ -87,7 +87,7 @@ func (b *batch) inclusions(task *playbook.Task, executions []*execution) (inclus
 // includeFailed fails the hosts if the file is missing. Any other mistake in it stops the run.
 func (b *batch) includeFailed(d *dispatch, in *inclusion, err error) {
 	if !errors.Is(err, fs.ErrNotExist) {
-		b.stop(err)
+		b.stop(LoadError{err})
 		return
 	}
 	data := value.DictOf("failed", true, "changed", false, "reason", err.Error())
@@ -103,3 +103,8 @@ func (b *batch) includeFailed(d *dispatch, in *inclusion, err error) {
 		b.tally(h.name).Failed++ // even if it is rescued
 	}
 }
+
+// LoadError is a mistake in a file that was included while the play ran.
+type LoadError struct{ error }
+
+func (e LoadError) Unwrap() error { return e.error }

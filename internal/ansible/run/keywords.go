@@ -86,7 +86,7 @@ func (k *keywords) list(name string) []value.Value {
 // firstFalse returns the first of the conditions that does not hold, or nil if all do.
 func firstFalse(scope *templar.Scope, conditions []*yaml.Node) (*yaml.Node, error) {
 	for _, condition := range conditions {
-		if isTemplate(condition.Value) {
+		if value.IsTemplate(condition.Value) {
 			scope.Engine().Warn("conditional statements should not include jinja2 templating delimiters such as {{ }} or {% %}. Found: " +
 				value.Str(condition.Value))
 		}

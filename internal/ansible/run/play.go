@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/event"
+	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
@@ -60,7 +61,7 @@ func (r *Runner) plan(playVars *vars.Play, play *playbook.Play) (*Plan, error) {
 		p.Name = strings.Join(p.Patterns, ",")
 	}
 	k := keywords{frame: play.Frame, scope: p.scope}
-	p.strategy = strings.TrimPrefix(k.text("strategy", r.Config.String("DEFAULT_STRATEGY")), "ansible.builtin.")
+	p.strategy = module.ShortName(k.text("strategy", r.Config.String("DEFAULT_STRATEGY")))
 	if known := []string{linear, free, hostPinned}; !slices.Contains(known, p.strategy) {
 		return nil, diag.Errorf(play.Pos, "Invalid play strategy specified: %s", p.strategy).
 			WithHint("Slipway has linear, free and host_pinned, and runs no strategy plugin").Suggesting(p.strategy, known)

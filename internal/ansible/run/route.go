@@ -62,7 +62,7 @@ func (r *Runner) route(name string, scope *templar.Scope, k *keywords) (remote.T
 	c := connectionVars{scope, k}
 	target := remote.Target{Local: true, Name: name}
 	kind := c.first(k.text("connection", r.Config.String("DEFAULT_TRANSPORT")), "ansible_connection")
-	switch strings.TrimPrefix(strings.TrimPrefix(kind, "ansible.builtin."), "ansible.legacy.") {
+	switch module.ShortName(kind) {
 	case "local":
 	case "ssh", "smart", "paramiko", "paramiko_ssh":
 		target = r.sshTarget(name, c)
@@ -108,7 +108,7 @@ func (r *Runner) become(c connectionVars, target remote.Target) remote.Become {
 	setting := func(keyword string) string {
 		return c.text(keyword, r.Config.String("DEFAULT_"+strings.ToUpper(keyword)))
 	}
-	method := strings.TrimPrefix(c.first(setting("become_method"), "ansible_become_method"), "ansible.builtin.")
+	method := module.ShortName(c.first(setting("become_method"), "ansible_become_method"))
 	own := "ansible_" + method
 	password := r.BecomePassword
 	if password == "" {
@@ -140,7 +140,7 @@ func loginUser(target remote.Target) string {
 // connectionDefaults gives templates ansible_host and its kind where the inventory does not.
 func (r *Runner) connectionDefaults(hostName string, frame *playbook.Frame) func(string) (value.Value, bool) {
 	keyword := func(name, setting string) (value.Value, bool) {
-		if given := frame.Setting(name); given != nil && !isTemplate(given.Value) {
+		if given := frame.Setting(name); given != nil && !value.IsTemplate(given.Value) {
 			return given.Value, true
 		}
 		return r.Config.Value(setting), r.Config.Value(setting) != nil
@@ -164,9 +164,4 @@ func (r *Runner) connectionDefaults(hostName string, frame *playbook.Frame) func
 		}
 		return nil, false
 	}
-}
-
-func isTemplate(v value.Value) bool {
-	_, ok := v.(*value.Template)
-	return ok
 }

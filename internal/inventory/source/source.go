@@ -184,7 +184,9 @@ func (l *Loader) addHost(name string, port int) *inventory.Host {
 	host, added := l.Inventory.AddHost(name)
 	if added {
 		host.Vars.Set("inventory_file", l.current)
-		host.Vars.Set("inventory_dir", filepath.Dir(l.current))
+		if host.Vars.Set("inventory_dir", nil); filepath.IsAbs(l.current) {
+			host.Vars.Set("inventory_dir", filepath.Dir(l.current))
+		}
 		if port != 0 {
 			host.Vars.Set("ansible_port", port)
 		}
