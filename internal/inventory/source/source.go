@@ -184,7 +184,7 @@ func (l *Loader) addHost(name string, port int) *inventory.Host {
 	host, added := l.Inventory.AddHost(name)
 	if added {
 		host.Vars.Set("inventory_file", l.current)
-		if host.Vars.Set("inventory_dir", nil); filepath.IsAbs(l.current) {
+		if host.Vars.Set("inventory_dir", "None"); filepath.IsAbs(l.current) { // Ansible has that text for a list of hosts
 			host.Vars.Set("inventory_dir", filepath.Dir(l.current))
 		}
 		if port != 0 {
