@@ -13,6 +13,9 @@ import (
 
 func options(spec *module.Spec) []module.Option {
 	public := slices.DeleteFunc(slices.Clone(spec.Options), func(o module.Option) bool { return o.Internal() })
+	for i := range public {
+		public[i].Default = value.From(public[i].Default)
+	}
 	slices.SortFunc(public, func(a, b module.Option) int { return cmp.Compare(a.Name, b.Name) })
 	return public
 }

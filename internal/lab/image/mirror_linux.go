@@ -1,32 +1,43 @@
 package image
 
 import (
+	"cmp"
 	"net/url"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 )
 
-const (
-	mirrorVariable = "SLIPWAY_LAB_MIRROR"
-	defaultMirror  = "http://deb.debian.org/debian"
-)
+const mirrorVariable = "SLIPWAY_LAB_MIRROR"
 
-// Mirror returns the Debian mirror to use: the one that the environment names, else the machine's own.
+var debootstrapDefault = regexp.MustCompile(`(?m)^DEF_MIRROR="(.+)"`)
+
+// Mirror returns the Debian mirror to use: the one that the environment names, else the machine's own,
+// else debootstrap's default.
 func Mirror() string {
 	if mirror := os.Getenv(mirrorVariable); mirror != "" {
 		return mirror
 	}
 	release, _ := os.ReadFile("/etc/os-release")
 	targets, _ := exec.Command("apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI) $(RELEASE) $(COMPONENT)").Output()
-	return pickMirror(string(release), string(targets))
+	return cmp.Or(pickMirror(string(release), string(targets)), debootstrapMirror())
 }
 
-// pickMirror takes the source of the machine's own release, unless the machine is not Debian.
+func debootstrapMirror() string {
+	program, _ := exec.LookPath("debootstrap") // its absence is reported where it is needed
+	script, _ := os.ReadFile(program)
+	if match := debootstrapDefault.FindSubmatch(script); match != nil {
+		return string(match[1])
+	}
+	return ""
+}
+
+// pickMirror takes the source of the machine's own release. It finds none on another system than Debian.
 func pickMirror(osRelease, targets string) string {
 	facts := strings.Fields(strings.ReplaceAll(osRelease, `"`, ""))
-	fallback := defaultMirror
+	fallback := ""
 	for line := range strings.Lines(targets) {
 		fields := strings.Fields(line)
 		if !slices.Contains(facts, "ID=debian") || len(fields) != 3 || fields[2] != "main" || !strings.HasPrefix(line, "http") ||
@@ -38,9 +49,7 @@ func pickMirror(osRelease, targets string) string {
 		if strings.HasSuffix(mirror, "/debian") {
 			return mirror
 		}
-		if fallback == defaultMirror {
-			fallback = mirror
-		}
+		fallback = cmp.Or(fallback, mirror)
 	}
 	return fallback
 }
