@@ -103,13 +103,6 @@ func (e *Env) plugin(name string, isTest bool) (Func, error) {
 	return nil, (&diag.Error{Message: cause.Error(), Cause: cause}).Suggesting(name, slices.Collect(maps.Keys(table)))
 }
 
-// Undefined returns the value of a variable that does not exist.
-func Undefined(name string) *value.Undefined {
-	return &value.Undefined{Err: func() error {
-		return undefinedError("'%s' is undefined", name).WithToken(name)
-	}}
-}
-
 func undefinedError(format string, args ...any) *diag.Error {
 	cause := value.Errorf(value.UndefinedError, format, args...)
 	return &diag.Error{Message: cause.Error(), Cause: cause}

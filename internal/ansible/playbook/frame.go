@@ -88,9 +88,6 @@ func AsList(node *yaml.Node) []*yaml.Node {
 	return []*yaml.Node{node}
 }
 
-// IncludedFrom lists the files that led here, outermost first.
-func (f *Frame) IncludedFrom() []string { return f.includedFrom }
-
 func appendNew[T comparable](list []T, item T) []T {
 	if slices.Contains(list, item) {
 		return list

@@ -6,8 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"sync"
 
@@ -80,9 +78,6 @@ func New(options Options) *Engine {
 	}
 	return e
 }
-
-// GlobalNames lists the names that templates have without any variable.
-func (e *Engine) GlobalNames() []string { return slices.Collect(maps.Keys(e.text.Globals)) }
 
 func (e *Engine) compile(key templateKey) (t *jinja.Template, err error) {
 	if cached, ok := e.compiled.Load(key); ok {
