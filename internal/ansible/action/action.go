@@ -32,6 +32,8 @@ type Task interface {
 	// Var returns a variable's rendered value.
 	Var(name string) (v value.Value, found bool, err error)
 	Warn(message string)
+	// Defaults returns the rendered module_defaults of another module, for an action that hands over to it.
+	Defaults(module string) (*value.Dict, error)
 
 	// Call runs the host module request.Op, filling in Check, Diff, Env and Dir.
 	Call(ctx context.Context, request *wire.Request) (*value.Dict, error)

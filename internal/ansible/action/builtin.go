@@ -2,6 +2,7 @@ package action
 
 import (
 	"context"
+	"slices"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/modules"
@@ -17,7 +18,7 @@ func Builtin() []*Action {
 		"assemble": runAssemble, "copy": runCopy, "fetch": runFetch, "script": runScript, "shell": runShell,
 		"async_status": runAsyncStatus, "unarchive": runUnarchive, "uri": runURI,
 	}
-	actions := []*Action{newAction(rawSpec(), runRaw), newAction(templateSpec(), runTemplate)}
+	actions := slices.Concat(packageActions(), systemActions(), []*Action{newAction(rawSpec(), runRaw), newAction(templateSpec(), runTemplate)})
 	for _, m := range modules.All() {
 		actions = append(actions, newAction(m.Spec, controllerSide[m.Name]))
 	}

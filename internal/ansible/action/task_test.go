@@ -36,6 +36,7 @@ func (l *localTask) Verbosity() int                          { return 0 }
 func (l *localTask) HostName() string                        { return "node1" }
 func (l *localTask) Var(string) (value.Value, bool, error)   { return nil, false, nil }
 func (l *localTask) Warn(string)                             {}
+func (l *localTask) Defaults(string) (*value.Dict, error)    { return &value.Dict{}, nil }
 func (l *localTask) Becomes() bool                           { return l.becomes }
 func (l *localTask) BaseDir() string                         { return l.dir }
 func (l *localTask) FindFile(_, name string) (string, error) { return files.Join(l.dir, name), nil }

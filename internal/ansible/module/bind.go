@@ -148,7 +148,27 @@ func (s *Spec) checkCompanions(args *value.Dict) error {
 			return fmt.Errorf("one of the following is required: %s", strings.Join(group, ", "))
 		}
 	}
+	for _, rule := range s.RequiredIf {
+		if err := rule.check(args); err != nil {
+			return err
+		}
+	}
 	return nil
+}
+
+func (r *Requirement) check(args *value.Dict) error {
+	if !value.Equal(args.Get(r.Option), r.Value) {
+		return nil
+	}
+	missing := slices.DeleteFunc(slices.Clone(r.Needs), func(name string) bool { return args.Has(name) })
+	if len(missing) == 0 || (r.AnyOne && len(missing) < len(r.Needs)) {
+		return nil
+	}
+	quantity := "all"
+	if r.AnyOne {
+		quantity = "any"
+	}
+	return fmt.Errorf("%s is %s but %s of the following are missing: %s", r.Option, value.Str(r.Value), quantity, strings.Join(missing, ", "))
 }
 
 // Convert returns v as the option's type, checked against its choices.

@@ -2,6 +2,7 @@
 package module
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -38,9 +39,11 @@ type Option struct {
 
 // Spec is all that is known of a module without running it.
 type Spec struct {
-	Name    string // without the collection
-	Summary string
-	Options []Option
+	Name string // without the collection
+	// Collection is where Ansible keeps the module. Empty means ansible.builtin.
+	Collection string
+	Summary    string
+	Options    []Option
 	// FreeForm modules take text that is not key=value, as the argument _raw_params.
 	FreeForm bool
 	// AnyOptions modules take names of the user's choosing, as set_fact does.
@@ -50,7 +53,23 @@ type Spec struct {
 
 	// Each of these lists groups of option names.
 	MutuallyExclusive, RequiredTogether, RequiredOneOf [][]string
+	RequiredIf                                         []Requirement
 }
+
+// Requirement names the options that must be given when another has a certain value.
+type Requirement struct {
+	Option string
+	Value  value.Value
+	Needs  []string
+	// AnyOne is set if one of Needs is enough.
+	AnyOne bool
+}
+
+// Home returns the module's collection.
+func (s *Spec) Home() string { return cmp.Or(s.Collection, "ansible.builtin") }
+
+// FullName returns the module's name with its collection.
+func (s *Spec) FullName() string { return s.Home() + "." + s.Name }
 
 // Module is a module that runs in the agent.
 type Module struct {

@@ -18,12 +18,12 @@ import (
 
 // All returns every module that runs on a host.
 func All() []*module.Module {
-	return []*module.Module{
+	return slices.Concat(packageModules(), systemModules(), []*module.Module{
 		assembleModule(), asyncStatusModule(), blockInFileModule(), commandModule(), copyModule(), expectModule(),
 		fetchModule(), fileModule(), findModule(), getURLModule(), getentModule(), groupModule(), knownHostsModule(),
 		lineInFileModule(), pingModule(), replaceModule(), scriptModule(), setup.Module(), shellModule(),
 		slurpModule(), statModule(), tempfileModule(), unarchiveModule(), uriModule(), userModule(), waitForModule(),
-	}
+	})
 }
 
 // NewHandler returns a handler that runs the module that a request's Op names.

@@ -86,6 +86,9 @@ func (l *Loader) Resolve(name string, collections []string, playDir string) (*Mo
 	short := module.ShortName(name)
 	for _, full := range qualified(name, collections) {
 		collection, rest := splitQualified(full)
+		if native := l.Actions[rest]; native != nil && native.Collection == collection {
+			return &Module{Action: native}, nil
+		}
 		if dir := l.collectionDir(collection, playDir); dir != "" {
 			if found, _ := filepath.Glob(filepath.Join(dir, "plugins", "[am]*", strings.ReplaceAll(rest, ".", "/")+".*")); len(found) > 0 {
 				return unsupported(full, "it is Python code in "+found[0]), nil

@@ -49,6 +49,9 @@ func details(o module.Option, quote string) (notes []string) {
 
 func remarks(spec *module.Spec) string {
 	text := strings.TrimSuffix(spec.Summary, ".") + "."
+	if spec.Collection != "" {
+		text += " Its full name is " + spec.FullName() + "."
+	}
 	if !spec.CheckMode {
 		text += " It is skipped in check mode."
 	}
@@ -58,7 +61,7 @@ func remarks(spec *module.Spec) string {
 // Text describes a module for a terminal.
 func Text(spec *module.Spec) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "> MODULE ansible.builtin.%s\n\n  %s\n\nOPTIONS:\n", spec.Name, remarks(spec))
+	fmt.Fprintf(&out, "> MODULE %s\n\n  %s\n\nOPTIONS:\n", spec.FullName(), remarks(spec))
 	for _, o := range options(spec) {
 		fmt.Fprintf(&out, "\n  %s (%s)\n", o.Name, typeOf(o))
 		for _, line := range append([]string{o.Doc}, details(o, "")...) {
@@ -98,7 +101,7 @@ func Data(spec *module.Spec) *value.Dict {
 		described.Set(o.Name, entry)
 	}
 	return value.DictOf("doc", value.DictOf(
-		"module", spec.Name, "collection", "ansible.builtin", "plugin_name", "ansible.builtin."+spec.Name,
+		"module", spec.Name, "collection", spec.Home(), "plugin_name", spec.FullName(),
 		"short_description", spec.Summary, "description", []string{remarks(spec)}, "options", described,
 	), "examples", nil, "metadata", nil, "return", nil)
 }

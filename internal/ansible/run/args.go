@@ -111,6 +111,17 @@ func (a *attempt) addDefaults() error {
 	return nil
 }
 
+func (a *attempt) Defaults(module string) (*value.Dict, error) {
+	other := *a
+	other.args, other.tainted = &value.Dict{}, map[string]bool{}
+	for _, args := range a.x.task.DefaultsFor(module) {
+		if err := other.addRendered(args); err != nil {
+			return nil, err
+		}
+	}
+	return other.args, nil
+}
+
 func (a *attempt) withoutOmitted(v value.Value) value.Value {
 	switch v := v.(type) {
 	case *value.Dict:

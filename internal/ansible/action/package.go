@@ -1,0 +1,3 @@
+package action
+
+func packageActions() []*Action { return nil }

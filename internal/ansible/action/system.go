@@ -1,0 +1,3 @@
+package action
+
+func systemActions() []*Action { return nil }
