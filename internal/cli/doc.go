@@ -79,7 +79,7 @@ func (a *app) listPlugins(f *docFlags) error {
 	}
 	if f.kind == "module" {
 		for _, spec := range moduleSpecs() {
-			summaries.Set("ansible.builtin."+spec.Name, spec.Summary)
+			summaries.Set(spec.FullName(), spec.Summary)
 		}
 	}
 	if f.json {
