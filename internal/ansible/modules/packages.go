@@ -1,8 +1,108 @@
 package modules
 
-import "github.com/slipway-project/slipway/internal/ansible/module"
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/host/packages"
+	"github.com/slipway-project/slipway/internal/host/web"
+)
+
+// keySizeLimit bounds a signing key, or another small document that is read into memory.
+const keySizeLimit = 16 << 20
 
 // packageModules install software, and say where it comes from.
 func packageModules() []*module.Module {
-	return []*module.Module{}
+	return []*module.Module{
+		aptModule(), aptKeyModule(), aptRepositoryModule(), dpkgSelectionsModule(), packageFactsModule(),
+	}
+}
+
+func switchOption(name string, on bool, doc string, aliases ...string) module.Option {
+	return module.Option{Name: name, Aliases: aliases, Type: module.Bool, Default: on, Doc: doc}
+}
+
+func namesOption(name, doc string, aliases ...string) module.Option {
+	return module.Option{Name: name, Aliases: aliases, Type: module.List, Elements: module.Str, Doc: doc}
+}
+
+func presenceOption(doc string) module.Option {
+	return module.Option{Name: "state", Default: "present", Choices: []string{"absent", "present"}, Doc: doc}
+}
+
+// packageHost waits for a lock for as long as lock_timeout says, or else for a minute.
+func (t *task) packageHost() packages.Host {
+	host := packages.Host{Env: t.env, Check: t.Check, LockTimeout: time.Minute}
+	if t.Has("lock_timeout") {
+		host.LockTimeout = time.Duration(t.Int("lock_timeout")) * time.Second
+	}
+	return host
+}
+
+// optionalBool returns nil for an option that was not given.
+func (t *task) optionalBool(name string) *bool {
+	if !t.Has(name) {
+		return nil
+	}
+	return new(t.Bool(name))
+}
+
+// withToolOutput adds what a failed tool printed to the result.
+func withToolOutput(err error) error {
+	if refusal, ok := errors.AsType[*packages.CommandError](err); ok {
+		return withKeys(err, "rc", refusal.Code, "stdout", refusal.Stdout, "stderr", refusal.Stderr)
+	}
+	return err
+}
+
+// openAddress fetches an address, heeding validate_certs if the module has it.
+func (t *task) openAddress(address string) (io.ReadCloser, error) {
+	client := web.Client{Env: t.env, Timeout: 10 * time.Second, UseNetrc: true, UseProxy: true, Unzip: true, Insecure: t.Has("validate_certs") && !t.Bool("validate_certs")}
+	reply, err := client.Do(t.ctx, web.Request{Method: http.MethodGet, URL: address, Header: http.Header{"User-Agent": {defaultUserAgent}, "Accept-Encoding": {"identity"}}})
+	if err != nil {
+		return nil, errors.New(networkMessage(err))
+	} else if reply.StatusCode != http.StatusOK && !strings.HasPrefix(address, "file:") {
+		reply.Body.Close()
+		return nil, errors.New(statusMessage(reply))
+	}
+	return reply.Body, nil
+}
+
+func (t *task) readAddress(address string) (string, error) {
+	body, err := t.openAddress(address)
+	if err != nil {
+		return "", err
+	}
+	defer body.Close()
+	data, err := io.ReadAll(io.LimitReader(body, keySizeLimit+1))
+	if len(data) > keySizeLimit {
+		return "", fmt.Errorf("the reply is larger than the limit of %d MiB", keySizeLimit>>20)
+	}
+	return string(data), err
+}
+
+// downloadPackage saves a package in a folder of its own, which discard removes.
+func (t *task) downloadPackage(address, extension string) (path string, discard func(), err error) {
+	body, err := t.openAddress(address)
+	if err != nil {
+		return "", nil, fmt.Errorf("Failure downloading %s, %w", address, err)
+	}
+	defer body.Close()
+	dir, err := os.MkdirTemp(t.env.TempDir(), ".slipway-")
+	if err != nil {
+		return "", nil, err
+	}
+	path, discard = filepath.Join(dir, "package"+extension), func() { os.RemoveAll(dir) }
+	if err = saveNew(path, 0o600, func(w io.Writer) error { _, err := io.Copy(w, body); return err }); err != nil {
+		discard()
+		return "", nil, fmt.Errorf("Failure downloading %s, %w", address, err)
+	}
+	return path, discard, nil
 }

@@ -1,0 +1,92 @@
+package packages
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/slipway-project/slipway/internal/host/process"
+	"github.com/slipway-project/slipway/internal/shellwords"
+)
+
+const lockPollInterval = 500 * time.Millisecond
+
+// Host is what every manager needs to run its tools.
+type Host struct {
+	Env process.Environment
+	// Check makes a manager decide as usual, but change nothing.
+	Check bool
+	// LockTimeout is how long to wait for another program that holds the manager's lock.
+	LockTimeout time.Duration
+}
+
+// CommandError is a tool's own refusal.
+type CommandError struct {
+	Command []string
+	process.Result
+}
+
+func (e *CommandError) Error() string {
+	return fmt.Sprintf("'%s' failed: %s", shellwords.Join(e.Command), cmp.Or(e.Stderr, e.Stdout))
+}
+
+// Locked reports whether the tool gave up because another program holds its lock.
+func (e *CommandError) Locked() bool {
+	return slices.ContainsFunc([]string{
+		"Could not get lock", "locked by another process", "unable to lock database",
+		"System management is locked", "Unable to lock database: temporary error", "already locked by",
+	}, func(sign string) bool { return strings.Contains(e.Stderr, sign) })
+}
+
+// MissingToolError is a program that is not installed.
+type MissingToolError struct{ Name, Path string }
+
+func (e *MissingToolError) Error() string {
+	return fmt.Sprintf("Failed to find required executable %q in paths: %s", e.Name, e.Path)
+}
+
+func (h Host) has(tool string) bool {
+	_, found := h.Env.FindTool(tool)
+	return found
+}
+
+func (h Host) run(ctx context.Context, argv ...[]string) (Outcome, error) {
+	return h.feed(ctx, "", slices.Concat(argv...))
+}
+
+// query returns what a command prints, also when it fails.
+func (h Host) query(ctx context.Context, argv ...string) (string, error) {
+	out, err := h.feed(ctx, "", argv)
+	return out.Stdout, err
+}
+
+// feed runs a tool in English and without questions, again and again while its lock is held.
+func (h Host) feed(ctx context.Context, input string, argv []string) (Outcome, error) {
+	if !strings.Contains(argv[0], "/") {
+		tool, found := h.Env.FindTool(argv[0])
+		if !found {
+			return Outcome{}, &MissingToolError{argv[0], h.Env.Get("PATH")}
+		}
+		argv = append([]string{tool}, argv[1:]...)
+	}
+	env := h.Env.With("LANG=C.UTF-8", "LC_ALL=C.UTF-8", "LANGUAGE=C", "DEBIAN_FRONTEND=noninteractive", "DEBIAN_PRIORITY=critical")
+	for deadline := time.Now().Add(h.LockTimeout); ; {
+		ran, err := env.RunWithInput(ctx, input, argv...)
+		out := Outcome{Command: argv, Stdout: ran.Stdout, Stderr: ran.Stderr}
+		if err != nil || ran.Code == 0 {
+			return out, err
+		}
+		refusal := &CommandError{argv, ran}
+		if !refusal.Locked() || time.Now().After(deadline) {
+			return out, refusal
+		}
+		select {
+		case <-time.After(lockPollInterval):
+		case <-ctx.Done():
+			return out, ctx.Err()
+		}
+	}
+}

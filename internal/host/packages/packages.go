@@ -1,0 +1,84 @@
+// Package packages installs and removes software, with whichever package manager a host has.
+package packages
+
+import (
+	"context"
+	"strings"
+)
+
+// Manager is a package manager. A spec is a name, or whatever else the manager's own command line
+// takes in place of one; Pin makes the spec of a version. Options that only one manager has are
+// fields of its type.
+type Manager interface {
+	// Installed lists what is installed.
+	Installed(ctx context.Context) ([]Package, error)
+	// Candidate returns the newest version that Upgrade could leave installed, or "" if there is none.
+	Candidate(ctx context.Context, name string) (string, error)
+	// Pin returns the spec of one version of a package, as Package.FullVersion spells it.
+	Pin(name, version string) string
+	// Refresh fetches the repositories' indexes.
+	Refresh(ctx context.Context) error
+	// Install adds what is missing, and leaves alone what already fits its spec.
+	Install(ctx context.Context, specs []string) (Outcome, error)
+	// Upgrade is Install that also brings each package to its candidate.
+	Upgrade(ctx context.Context, specs []string) (Outcome, error)
+	// UpgradeAll upgrades everything that is installed.
+	UpgradeAll(ctx context.Context) (Outcome, error)
+	// Remove with purge also deletes configuration, where the manager would otherwise keep it.
+	Remove(ctx context.Context, specs []string, purge bool) (Outcome, error)
+}
+
+// Package is an installed package.
+type Package struct {
+	Name, Version, Arch string
+	// Epoch and Release are set by the managers that keep them apart from Version.
+	Epoch, Release string
+	Provides       []string
+}
+
+// FullVersion returns the version with its epoch and release.
+func (p Package) FullVersion() string {
+	version := p.Version
+	if p.Epoch != "" && p.Epoch != "0" {
+		version = p.Epoch + ":" + version
+	}
+	if p.Release != "" {
+		version += "-" + p.Release
+	}
+	return version
+}
+
+// Outcome is what an operation did, or in check mode would do.
+type Outcome struct {
+	Changed bool
+	// Targets are the specs that needed work.
+	Targets []string
+	// Command is the last that was run to make the change, if any was.
+	Command        []string
+	Stdout, Stderr string
+}
+
+// UnknownError is a name or pattern that no repository has.
+type UnknownError struct{ Spec string }
+
+func (e *UnknownError) Error() string { return "no package matches '" + e.Spec + "'" }
+
+// NoCandidateError is a known package of which no fitting version can be installed.
+type NoCandidateError struct{ Spec string }
+
+func (e *NoCandidateError) Error() string { return "no available installation candidate for " + e.Spec }
+
+// IsPattern reports whether a name has wildcards.
+func IsPattern(name string) bool { return strings.ContainsAny(name, "*?[]!") }
+
+// when returns the words if they are wanted.
+func when(wanted bool, words ...string) []string {
+	if wanted {
+		return words
+	}
+	return nil
+}
+
+func lines(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
+}
