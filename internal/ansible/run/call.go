@@ -203,6 +203,9 @@ func (a *attempt) Call(ctx context.Context, request *wire.Request) (*value.Dict,
 	}
 	request.Check, request.Diff, request.Env, request.Dir = a.check, a.diff, c.env, c.dir
 	limit := a.keywords.number("async", 0)
+	if request.Op == "setup" && a.module.Name == "package" {
+		limit = 0 // it only asks which module is to be the job
+	}
 	if limit > 0 || request.Op == "async_status" {
 		dir := connectionVars{c.scope, a.keywords}.first(a.x.Config.String("ASYNC_DIR"), "ansible_async_dir")
 		if limit > 0 {

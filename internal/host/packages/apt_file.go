@@ -53,7 +53,9 @@ func (a *Apt) InstallFiles(ctx context.Context, paths []string) (Outcome, error)
 	return out, err
 }
 
-func (s stanza) dependencies() [][]relation { return parseRelations(s["Pre-Depends"] + "," + s["Depends"]) }
+func (s stanza) dependencies() [][]relation {
+	return parseRelations(s["Pre-Depends"] + "," + s["Depends"])
+}
 
 // meets reports whether something installed fits one of the alternatives.
 func (d dpkgStatus) meets(alternatives []relation) bool {
