@@ -20,7 +20,9 @@ func Builtin() []*Action {
 	}
 	actions := slices.Concat(packageActions(), systemActions(), []*Action{newAction(rawSpec(), runRaw), newAction(templateSpec(), runTemplate)})
 	for _, m := range modules.All() {
-		actions = append(actions, newAction(m.Spec, controllerSide[m.Name]))
+		if !slices.ContainsFunc(actions, func(a *Action) bool { return a.Name == m.Name }) {
+			actions = append(actions, newAction(m.Spec, controllerSide[m.Name]))
+		}
 	}
 	return actions
 }

@@ -168,5 +168,7 @@ func (u unitTask) control(unit *services.Unit) error {
 		return nil
 	}
 	_, err := u.systemd.Control(u.ctx, u.name, action)
-	return reworded(err, func(r *tool.Error) string { return fmt.Sprintf("Unable to %s service %s: %s", action, u.name, r.Stderr) })
+	return reworded(err, func(r *tool.Error) string {
+		return fmt.Sprintf("Unable to %s service %s: %s", action, u.name, r.Stderr)
+	})
 }

@@ -1,8 +1,8 @@
 package files
 
 import (
-"context"
-"strings"
+	"context"
+	"strings"
 )
 
 // ReadSettings returns the text of a configuration file, which is empty if there is none.
