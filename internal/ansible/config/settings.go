@@ -90,8 +90,18 @@ func Settings() []Setting {
 		{Name: "DEFAULT_LOOKUP_PLUGIN_PATH", Env: "LOOKUP_PLUGINS", INI: "lookup_plugins", Kind: PathSpec, Default: "~/.ansible/plugins/lookup:/usr/share/ansible/plugins/lookup"},
 		{Name: "DEFAULT_TEST_PLUGIN_PATH", Env: "TEST_PLUGINS", INI: "test_plugins", Kind: PathSpec, Default: "~/.ansible/plugins/test:/usr/share/ansible/plugins/test"},
 		{Name: "DEFAULT_VARS_PLUGIN_PATH", Env: "VARS_PLUGINS", INI: "vars_plugins", Kind: PathSpec, Default: "~/.ansible/plugins/vars:/usr/share/ansible/plugins/vars"},
+		{Name: "DEFAULT_MODULE_UTILS_PATH", Env: "MODULE_UTILS", INI: "module_utils", Kind: PathSpec, Default: "~/.ansible/plugins/module_utils:/usr/share/ansible/plugins/module_utils"},
+		{Name: "DEFAULT_CALLBACK_PLUGIN_PATH", Env: "CALLBACK_PLUGINS", INI: "callback_plugins", Kind: PathSpec, Default: "~/.ansible/plugins/callback:/usr/share/ansible/plugins/callback"},
+		{Name: "DEFAULT_CONNECTION_PLUGIN_PATH", Env: "CONNECTION_PLUGINS", INI: "connection_plugins", Kind: PathSpec, Default: "~/.ansible/plugins/connection:/usr/share/ansible/plugins/connection"},
+		{Name: "DEFAULT_STRATEGY_PLUGIN_PATH", Env: "STRATEGY_PLUGINS", INI: "strategy_plugins", Kind: PathSpec, Default: "~/.ansible/plugins/strategy:/usr/share/ansible/plugins/strategy"},
+		{Name: "BECOME_PLUGIN_PATH", Env: "BECOME_PLUGINS", INI: "become_plugins", Kind: PathSpec, Default: "~/.ansible/plugins/become:/usr/share/ansible/plugins/become"},
+		{Name: "COLLECTIONS_SCAN_SYS_PATH", Env: "COLLECTIONS_SCAN_SYS_PATH", INI: "collections_scan_sys_path", Kind: Bool, Default: "true"},
 		{Name: "DEFAULT_ROLES_PATH", Env: "ROLES_PATH", INI: "roles_path", Kind: PathSpec, Default: "~/.ansible/roles:/usr/share/ansible/roles:/etc/ansible/roles"},
 		{Name: "PLAYBOOK_DIR", Env: "PLAYBOOK_DIR", INI: "playbook_dir", Kind: Path},
+
+		// Python
+		{Name: "CONTROLLER_PYTHON", Env: "=SLIPWAY_PYTHON", INI: "slipway.python"},
+		{Name: "INTERPRETER_PYTHON", Env: "PYTHON_INTERPRETER", INI: "interpreter_python", Default: "auto"},
 
 		// Variables, facts and templates
 		{Name: "CACHE_PLUGIN", Env: "CACHE_PLUGIN", INI: "fact_caching", Default: "memory", Choices: []string{"memory", "jsonfile", "ansible.builtin.memory", "ansible.builtin.jsonfile"}},

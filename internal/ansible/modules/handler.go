@@ -37,7 +37,7 @@ func looksUpNames(name string) bool {
 func newHandler(resolverFiles []string) wire.Handler {
 	resolverChanged := agent.SnapshotOnFirstUse(resolverFiles)
 	byName := map[string]*module.Module{}
-	for _, m := range append(All(), asyncStartModule()) {
+	for _, m := range append(All(), asyncStartModule(), externalModule()) {
 		byName[m.Name] = m
 	}
 	return func(ctx context.Context, request *wire.Request) (*value.Dict, error) {

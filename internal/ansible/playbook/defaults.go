@@ -7,6 +7,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/plugins"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
@@ -66,7 +67,7 @@ func (l *Loader) moduleDefault(entry yaml.Entry, playDir string) (moduleDefault,
 	d := moduleDefault{args: entry.Value.Value}
 	group, isGroup := strings.CutPrefix(entry.Name(), "group/")
 	if !isGroup {
-		module, err := l.Resolve(entry.Name(), nil, playDir)
+		module, err := l.Resolve(entry.Name(), nil)
 		if err != nil {
 			return d, diag.Errorf(entry.Key.Pos, "Could not resolve action %s in module_defaults", entry.Name()).WithHint("%s", diag.Locate(err).Hint)
 		}
@@ -85,12 +86,12 @@ func (l *Loader) moduleDefault(entry yaml.Entry, playDir string) (moduleDefault,
 
 // groupMembers returns the modules of a collection's action group, and of the groups that it extends.
 func (l *Loader) groupMembers(group, playDir string, seen map[string]bool) (modules []string, found bool, err error) {
-	if seen[group] || !qualifiedPattern.MatchString(group) {
+	if seen[group] || !plugins.IsQualified(group) {
 		return nil, false, nil
 	}
 	seen[group] = true
-	collection, short := splitQualified(group)
-	dir := l.collectionDir(collection, playDir)
+	collection, short := plugins.Split(group)
+	dir := l.Plugins.CollectionDir(collection, playDir)
 	path := filepath.Join(dir, "meta", "runtime.yml")
 	if dir == "" || !datafile.IsFile(path) {
 		return nil, false, nil
@@ -114,7 +115,7 @@ func (l *Loader) groupMembers(group, playDir string, seen map[string]bool) (modu
 			}
 		}
 		for _, name := range qualified(value.Str(member.Value), []string{collection}) {
-			if module, err := l.Resolve(name, nil, playDir); err == nil { // a group may list modules that are not installed
+			if module, err := l.Resolve(name, nil); err == nil { // a group may list modules that are not installed
 				modules = append(modules, module.Name)
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/plugins"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
@@ -22,14 +23,14 @@ type Loader struct {
 	Config  *config.Config
 	Files   *datafile.Reader
 	Actions map[string]*action.Action
+	Plugins *plugins.Catalog
 	// Render renders v with the variables that are known at frame before any host is.
 	Render func(frame *Frame, v value.Value) (value.Value, error)
 	// Merge lays one set of variables over another, changing neither.
 	Merge func(under, over *value.Dict) *value.Dict
 	Warn  func(string)
 
-	warned  sync.Map
-	plugins pluginIndex
+	warned sync.Map
 }
 
 // Load reads a playbook, given as a path or as namespace.collection.name.
@@ -145,7 +146,7 @@ func (l *Loader) AdHoc(definition *value.Dict, dir string) (*Play, error) {
 }
 
 func (l *Loader) play(node *yaml.Node, dir string, imported *Frame) (*Play, error) {
-	if err := l.notePlugins(dir); err != nil {
+	if err := l.Plugins.Note(dir); err != nil {
 		return nil, err
 	}
 	entries := slices.Clone(node.Entries)

@@ -77,6 +77,8 @@ type Task struct {
 // Module is what a task's action resolves to.
 type Module struct {
 	*action.Action
+	// File is set for a module that is not native. It holds the code that the host runs.
+	File string
 	// Unsupported is set for a module that Ansible would find but Slipway cannot run.
 	Unsupported error
 }

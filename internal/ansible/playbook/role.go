@@ -9,6 +9,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
+	"github.com/slipway-project/slipway/internal/ansible/plugins"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
@@ -88,8 +89,8 @@ func (l *Loader) roleEntry(outer *Frame, node *yaml.Node, out *Loaded) (*Role, *
 
 func (l *Loader) findRole(f *Frame, use roleUse) (*Role, error) {
 	for _, name := range qualified(use.name, f.Collections) {
-		collection, short := splitQualified(name)
-		if dir := l.collectionDir(collection, f.Play.Dir); dir != "" {
+		collection, short := plugins.Split(name)
+		if dir := l.Plugins.CollectionDir(collection, f.Play.Dir); dir != "" {
 			if path := filepath.Join(dir, "roles", strings.ReplaceAll(short, ".", "/")); datafile.IsDir(path) {
 				return &Role{Name: name, ShortName: short, Collection: collection, Path: path}, nil
 			}
@@ -118,7 +119,7 @@ func (l *Loader) loadRole(outer *Frame, use roleUse, out *Loaded) (*Role, *Block
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := l.notePlugins(role.Path); err != nil {
+	if err := l.Plugins.Note(role.Path); err != nil {
 		return nil, nil, err
 	}
 	role.Parent, role.Included = outer.Role, use.included

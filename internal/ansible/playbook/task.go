@@ -114,7 +114,7 @@ func (l *Loader) readAction(t *Task, candidates []yaml.Entry, collections []stri
 		}
 	}
 	if name, isPlain := t.Action.(string); isPlain {
-		if t.Module, err = l.Resolve(name, collections, t.outer.Play.Dir); err != nil {
+		if t.Module, err = l.Resolve(name, collections); err != nil {
 			return diag.At(entry.Key.Pos, err)
 		}
 	}
@@ -129,7 +129,7 @@ func (l *Loader) chooseAction(t *Task, candidates []yaml.Entry, collections []st
 		return candidates[0], nil
 	}
 	isAction := func(e yaml.Entry) bool {
-		_, err := l.Resolve(e.Name(), collections, t.outer.Play.Dir)
+		_, err := l.Resolve(e.Name(), collections)
 		return err == nil || e.Name() == "action" || e.Name() == "local_action"
 	}
 	first := slices.IndexFunc(candidates, isAction)

@@ -2,10 +2,8 @@
 package project
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"os/exec"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +16,8 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/lookup"
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/plugins"
+	"github.com/slipway-project/slipway/internal/ansible/python"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
@@ -48,6 +48,7 @@ type Project struct {
 	Engine *templar.Engine
 	Vars   *vars.Store
 	Loader *playbook.Loader
+	Python *python.Runtime
 
 	limit []string
 	// joined is what add_host and group_by have done, to be done again after a refresh.
@@ -79,10 +80,13 @@ func Open(options Options) (*Project, error) {
 		Keyring: p.Keyring, DuplicateKeys: c.String("DUPLICATE_YAML_DICT_KEY"), Extensions: c.List("YAML_FILENAME_EXTENSIONS"), Warn: p.Warn,
 	}
 	p.Vars = &vars.Store{Merger: c.String("DEFAULT_HASH_BEHAVIOUR") == "merge", Config: c, Files: p.Files}
-	p.Loader = &playbook.Loader{Config: c, Files: p.Files, Actions: Actions(), Render: p.renderAtLoad, Merge: p.Vars.Merge, Warn: p.Warn}
+	p.Python = python.New(c, p.Files, p.Warn)
+	p.Loader = &playbook.Loader{
+		Config: c, Files: p.Files, Actions: Actions(), Plugins: p.Python.Catalog, Render: p.renderAtLoad, Merge: p.Vars.Merge, Warn: p.Warn,
+	}
 	p.Engine = templar.New(templar.Options{
 		Modern: c.IsModern(), Native: c.Bool("DEFAULT_JINJA2_NATIVE"), Managed: c.String("DEFAULT_MANAGED_STR"),
-		Files: p.Files, Lookup: lookup.New(c, p.Loader.OwnLookup), Warn: p.Warn,
+		Files: p.Files, Lookup: lookup.New(c, func(name string) string { return p.Python.Catalog.Own(plugins.Lookup, name) }), Warn: p.Warn,
 	})
 	p.Vars.Engine = p.Engine
 	for _, step := range []func() error{p.openFactCache, p.readExtraVars, p.readLimit, p.LoadInventory} {
@@ -182,8 +186,5 @@ func (p *Project) parseExtraVars(argument string) (*value.Dict, error) {
 	return datafile.MarkAll(pairs, diag.Pos{}).(*value.Dict), nil
 }
 
-// controllerPython names a Python for playbooks that run one themselves. Slipway needs none.
-func controllerPython() string {
-	python, _ := exec.LookPath("python3")
-	return cmp.Or(python, "/usr/bin/python3")
-}
+// controllerPython is the Python of the implicit localhost, and of playbooks that run one themselves.
+func controllerPython() string { return python.OnPath() }

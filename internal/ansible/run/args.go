@@ -18,7 +18,7 @@ func (a *attempt) readArgs() error {
 	if a.module = task.Module; a.module == nil {
 		name, err := a.scope.Render(task.Action)
 		if err == nil {
-			a.module, err = a.x.Loader.Resolve(value.Str(name), task.Collections, task.Play.Dir)
+			a.module, err = a.x.Loader.Resolve(value.Str(name), task.Collections)
 		}
 		if err != nil {
 			return err
@@ -147,7 +147,10 @@ func (a *attempt) withoutOmitted(v value.Value) value.Value {
 // addInvocation records the arguments where Ansible lets them be seen: in a registered loop, and with -vvv.
 func (a *attempt) addInvocation() {
 	wanted := a.Verbosity() >= 3 || (a.x.task.Loop != nil && a.x.registerName() != "")
-	if !wanted || a.connection == nil || a.data.Has("invocation") {
+	if !wanted && a.module.File != "" {
+		a.data.Delete("invocation")
+	}
+	if !wanted || a.module.File != "" || a.connection == nil || a.data.Has("invocation") {
 		return
 	}
 	args, err := a.module.Bind(a.args)

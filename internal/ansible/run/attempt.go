@@ -247,6 +247,9 @@ func (a *attempt) invoke(ctx context.Context) (*value.Dict, error) {
 	if err := a.module.CheckNames(a.args); err != nil {
 		return nil, diag.At(a.x.task.ArgPos(diag.Locate(err).Token), err)
 	}
+	if a.module.File != "" {
+		return a.runExternal(ctx, a.module, a.callArgs)
+	}
 	if a.module.Run != nil {
 		if a.keywords.number("async", 0) > 0 && !slices.Contains([]string{"command", "shell", "uri", "package", "gather_facts"}, a.module.Name) {
 			return nil, fmt.Errorf("This action (%s) does not support async.", value.Str(a.x.task.Action))

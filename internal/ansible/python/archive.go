@@ -1,0 +1,93 @@
+package python
+
+import (
+	"archive/zip"
+	"bytes"
+	"crypto/sha1"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/slipway-project/slipway/internal/wire"
+)
+
+// archive is content that an agent keeps by its digest, so that it crosses the wire once.
+type archive struct {
+	content []byte
+	digest  string
+}
+
+func newArchive(content []byte) *archive {
+	digest := sha1.Sum(content)
+	return &archive{content, hex.EncodeToString(digest[:])}
+}
+
+func (a *archive) file() wire.File {
+	return wire.File{Size: int64(len(a.content)), SHA1: a.digest, Open: func() (io.ReadCloser, error) {
+		return io.NopCloser(bytes.NewReader(a.content)), nil
+	}}
+}
+
+// pack zips sources. Each entry's comment is the file's name for tracebacks. Of two with one name, the later counts.
+func pack(sources []*source) (*archive, error) {
+	byName := map[string]*source{}
+	for _, s := range sources {
+		byName[s.name] = s
+	}
+	var content bytes.Buffer
+	writer := zip.NewWriter(&content)
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		s := byName[name]
+		entry, err := writer.CreateHeader(&zip.FileHeader{Name: s.archivePath(), Comment: s.origin, Method: zip.Deflate})
+		if err == nil {
+			_, err = entry.Write(s.text)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	err := writer.Close()
+	return newArchive(content.Bytes()), err
+}
+
+// packLibrary packs all of ansible.module_utils, since ansible-core's imports some of its parts by computed names.
+func (r *Runtime) packLibrary(fromCore bool, replacements []*source) (*archive, error) {
+	root, err := fs.Sub(library, "lib")
+	if fromCore {
+		root = os.DirFS(filepath.Dir(r.installation().core))
+	}
+	if err != nil {
+		return nil, err
+	}
+	sources, err := sourcesIn(root, "ansible/module_utils")
+	if err != nil {
+		return nil, err
+	}
+	sources = append(sources, &source{name: "ansible", isPackage: true, text: fmt.Appendf(nil, "__version__ = %q\n", r.ansibleVersion())})
+	return pack(append(sources, replacements...))
+}
+
+func sourcesIn(root fs.FS, dir string) (sources []*source, err error) {
+	err = fs.WalkDir(root, dir, func(file string, _ fs.DirEntry, err error) error {
+		if err != nil || path.Ext(file) != ".py" {
+			return err
+		}
+		name, isPackage := strings.CutSuffix(strings.TrimSuffix(file, ".py"), "/__init__")
+		text, err := fs.ReadFile(root, file)
+		sources = append(sources, &source{name: strings.ReplaceAll(name, "/", "."), isPackage: isPackage, text: text})
+		return err
+	})
+	return sources, err
+}
+
+func (r *Runtime) ansibleVersion() string {
+	major, minor, revision := r.config.AnsibleVersion()
+	return fmt.Sprintf("%d.%d.%d", major, minor, revision)
+}

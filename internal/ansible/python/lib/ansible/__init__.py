@@ -1,0 +1,1 @@
+"""The common parts of Ansible's Python API, as Slipway implements them."""

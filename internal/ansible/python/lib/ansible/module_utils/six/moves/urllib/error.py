@@ -1,0 +1,5 @@
+"""urllib.error under its name in six."""
+
+from urllib.error import HTTPError, URLError
+
+__all__ = ["HTTPError", "URLError"]

@@ -1,0 +1,34 @@
+package run
+
+import (
+	"context"
+
+	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/python"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// runExternal runs a module that is not native.
+func (a *attempt) runExternal(ctx context.Context, m *playbook.Module, args *value.Dict) (*value.Dict, error) {
+	program, err := a.x.Python.Module(m.Name, m.File)
+	if err != nil {
+		return nil, &connectionError{err}
+	}
+	c, err := a.connect()
+	if err != nil {
+		return nil, err
+	}
+	hostVars := connectionVars{c.scope, a.keywords}
+	return program.Run(ctx, a, python.Invocation{
+		Name: a.actionName(m), Args: args, NoLog: a.noLog, InBackground: a.keywords.number("async", 0) > 0,
+		HostVar: func(name, fallback string) string { return hostVars.first(fallback, name) },
+	})
+}
+
+// actionName is the module's name as the task wrote it.
+func (a *attempt) actionName(m *playbook.Module) string {
+	if written, isPlain := a.x.task.Action.(string); isPlain && m == a.module {
+		return written
+	}
+	return m.Name
+}

@@ -1,0 +1,63 @@
+package run
+
+import (
+	"slices"
+
+	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// Preflight refuses a playbook that is sure to reach a module that Slipway cannot run, and warns
+// of one that it may reach. It contacts no host.
+func (r *Runner) Preflight(book *playbook.Playbook) error {
+	for _, play := range book.Plays {
+		for _, section := range play.Sections {
+			if err := r.preflightSteps(section); err != nil {
+				return err
+			}
+		}
+		for _, task := range slices.Concat(play.Handlers...) {
+			r.warnIfUnsupported(task)
+		}
+	}
+	return nil
+}
+
+func (r *Runner) preflightSteps(steps []playbook.Step) error {
+	for task := range playbook.Tasks(steps, true) {
+		obstacle := r.obstacle(task)
+		if obstacle == nil {
+			continue
+		}
+		var tags []string
+		for _, node := range task.Tags {
+			tags = append(tags, value.Str(node.Value))
+		}
+		if len(task.When) == 0 && task.Loop == nil && r.StartAtTask == "" && r.Selects(tags) {
+			return diag.At(task.Pos, obstacle)
+		}
+	}
+	for task := range playbook.Tasks(steps, false) {
+		r.warnIfUnsupported(task)
+	}
+	return nil
+}
+
+func (r *Runner) warnIfUnsupported(task *playbook.Task) {
+	if obstacle := r.obstacle(task); obstacle != nil {
+		r.Warn(obstacle.Error() + ". A host that reaches it will fail.")
+	}
+}
+
+// obstacle returns what would keep a task's module from running on any host.
+func (r *Runner) obstacle(task *playbook.Task) error {
+	if task.Module == nil {
+		return nil
+	}
+	if task.Module.File == "" {
+		return task.Module.Unsupported
+	}
+	_, err := r.Python.Module(task.Module.Name, task.Module.File)
+	return err
+}
