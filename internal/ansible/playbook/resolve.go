@@ -17,6 +17,12 @@ const wellKnownModules = " ansible.posix.acl ansible.posix.seboolean community.g
 	" community.general.homebrew community.general.locale_gen community.general.lvol community.general.pkgng" +
 	" community.general.redhat_subscription community.general.rhsm_repository "
 
+// ansibleModules are those of a stock Ansible that a playbook may name even where no native version exists.
+const ansibleModules = " apt apt_key apt_repository cron deb822_repository debconf dnf dnf5 dpkg_selections git hostname iptables" +
+	" mount_facts package package_facts pip reboot rpm_key service service_facts subversion systemd systemd_service sysvinit yum" +
+	" yum_repository alternatives apk authorized_key firewalld ini_file modprobe mount pacman pam_limits selinux synchronize sysctl" +
+	" timezone ufw zypper zypper_repository "
+
 // languageActions are part of the playbook's grammar, so no file replaces them.
 const languageActions = " meta include include_tasks include_role import_tasks import_role import_playbook "
 
@@ -33,6 +39,9 @@ func (l *Loader) Resolve(name string, collections []string) (*Module, error) {
 			return unsupported(name, "it needs the collection "+collection+", which is not installed",
 				"run 'slipway galaxy collection install "+collection+"'"), nil
 		}
+	}
+	if has(ansibleModules, short[strings.LastIndexByte(short, '.')+1:]) {
+		return unsupported(name, "Slipway has no native version of it", "'slipway doc -l' lists the modules that are"), nil
 	}
 	return nil, diag.Errorf(diag.Pos{}, "couldn't resolve module/action '%s'. This often indicates a misspelling, "+
 		"missing collection, or incorrect module path.", name).WithHint("'slipway doc -l' lists the modules").Suggesting(short, known)
