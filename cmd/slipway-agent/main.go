@@ -7,6 +7,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/agent"
 	"github.com/slipway-project/slipway/internal/ansible/modules"
+	"github.com/slipway-project/slipway/internal/dispatch"
 )
 
 func main() {
@@ -17,5 +18,5 @@ func main() {
 		fmt.Fprintln(os.Stderr, "This is Slipway's agent, which a controller starts. It is safe to delete.")
 		os.Exit(2)
 	}
-	os.Exit(agent.Serve(modules.NewHandler()))
+	os.Exit(agent.Serve(dispatch.NewHandler()))
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/agent"
 	"github.com/slipway-project/slipway/internal/ansible/modules"
+	"github.com/slipway-project/slipway/internal/dispatch"
 	"github.com/slipway-project/slipway/internal/lab"
 	"github.com/slipway-project/slipway/internal/ui"
 )
@@ -23,8 +24,10 @@ import (
 // app is what every command shares.
 type app struct {
 	*ui.Console
-	// tool is the Ansible program that this one was called as, if any.
+	// tool is the program that this one was called as, if any.
 	tool string
+	// atExit closes what the command has opened.
+	atExit []func()
 }
 
 // shim ties the name of a program that Slipway replaces to the command that does its work.
@@ -42,6 +45,7 @@ func shims() []shim {
 		{"ansible-galaxy", newGalaxyCommand},
 		{"ansible-config", newConfigCommand},
 		{"ansible-doc", newDocCommand},
+		{"reclass", newReclassCommand},
 	}
 }
 
@@ -49,7 +53,7 @@ func shims() []shim {
 func Main(args []string) int {
 	// The agent is this same program, under whichever name it was called. "ansible agent ..." is a pattern.
 	if slices.Equal(args[1:], []string{"agent"}) {
-		return agent.Serve(modules.NewHandler())
+		return agent.Serve(dispatch.NewHandler())
 	}
 	if slices.Equal(args[1:], []string{"agent", "job"}) {
 		return modules.RunJob()
@@ -68,6 +72,9 @@ func Main(args []string) int {
 	defer stop()
 	context.AfterFunc(ctx, stop)
 	command, err := root.ExecuteContextC(ctx)
+	for _, closeIt := range a.atExit {
+		closeIt()
+	}
 	return a.report(command, err)
 }
 
@@ -90,8 +97,7 @@ func (a *app) rootCommand(calledAs string) *cobra.Command {
 	for _, s := range shims() {
 		root.AddCommand(s.command(a))
 	}
-	root.AddCommand(newLabCommand(a))
-	root.AddCommand(newShimsCommand(a))
+	root.AddCommand(newHostsCommand(a), newExplainCommand(a), newLabCommand(a), newShimsCommand(a))
 	return root
 }
 

@@ -19,6 +19,7 @@ const (
 	exitError       = 1
 	exitHostsFailed = 2
 	exitUsage       = 2
+	exitDiffers     = 2
 	exitUnreachable = 4
 	exitUnparsable  = 4
 	exitBadOptions  = 5
@@ -87,7 +88,7 @@ func (a *app) report(command *cobra.Command, err error) int {
 }
 
 func (a *app) describe(err error) string {
-	if a.tool == "" {
+	if _, several := errors.AsType[diag.List](err); several || !strings.HasPrefix(a.tool, "ansible") {
 		return diag.Render(err)
 	}
 	text := "ERROR! " + err.Error() + "\n"

@@ -17,6 +17,7 @@ import (
 type inventoryFlags struct {
 	projectFlags
 	list, graph, yaml, toml, vars bool
+	showSecrets, exitCode         bool
 	host, output                  string
 }
 
@@ -26,9 +27,20 @@ func newInventoryCommand(a *app) *cobra.Command {
 		Use:     "inventory [GROUP]",
 		Short:   "Show an inventory as Slipway reads it",
 		Example: "  slipway inventory -i hosts.ini --graph\n  slipway inventory -i hosts.ini --host node1",
-		Args:    checked(cobra.MaximumNArgs(1)),
+		Args: checked(func(command *cobra.Command, args []string) error {
+			if a.isDiff(args) {
+				return nil
+			}
+			return cobra.MaximumNArgs(1)(command, args)
+		}),
 	}
 	flags := command.Flags()
+	if a.tool == "" {
+		command.Use, command.Short = "inventory [GROUP | diff OLD NEW]", command.Short+", or how two folders or git revisions of it differ"
+		command.Example += "\n  slipway inventory diff HEAD . -i model"
+		flags.BoolVar(&f.showSecrets, "show-secrets", false, "with diff: show what comes from a vault")
+		flags.BoolVar(&f.exitCode, "fail-on-change", false, "with diff: exit with 2 if a host is affected")
+	}
 	f.register(flags)
 	flags.BoolVar(&f.list, "list", false, "show every group and host")
 	flags.BoolVar(&f.graph, "graph", false, "draw the tree under GROUP")
@@ -42,6 +54,9 @@ func newInventoryCommand(a *app) *cobra.Command {
 	bind(flags, "export", "INVENTORY_EXPORT")
 	bind(flags, "playbook-dir", "PLAYBOOK_DIR")
 	return a.ansibleCommand(command, func(ctx context.Context, settings *config.Config, args []string) error {
+		if a.isDiff(args) {
+			return a.inventoryDiff(ctx, settings, &f, args[1], args[2])
+		}
 		return a.inventory(ctx, settings, &f, append(args, inventory.All)[0])
 	})
 }

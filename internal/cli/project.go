@@ -9,6 +9,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/project"
+	"github.com/slipway-project/slipway/internal/origin"
 )
 
 // projectFlags are those of every command that reads an inventory.
@@ -18,11 +19,13 @@ type projectFlags struct {
 	limit              string
 	onlyTags, skipTags []string
 	check              bool
+	// ledger is set by a command that says where variables come from.
+	ledger *origin.Ledger
 }
 
 func (f *projectFlags) register(flags *pflag.FlagSet) {
 	f.vaultFlags.register(flags)
-	flags.StringArrayVarP(&f.sources, "inventory", "i", nil, "an inventory file, folder or program, or hosts separated by commas")
+	flags.StringArrayVarP(&f.sources, "inventory", "i", nil, "an inventory file, folder, reclass model or program, or hosts separated by commas")
 	flags.StringArrayVarP(&f.extraVars, "extra-vars", "e", nil, "variables, as name=value, YAML, JSON or @FILE")
 	flags.StringVarP(&f.limit, "limit", "l", "", "use only the hosts that match this pattern")
 }
@@ -35,7 +38,7 @@ func (a *app) openProject(ctx context.Context, settings *config.Config, f *proje
 	return project.Open(project.Options{
 		Config: settings, Keyring: keyring, Sources: f.sources, ExtraVars: f.extraVars, Limit: f.limit, CheckMode: f.check,
 		OnlyTags: splitTags(settings.List("TAGS_RUN"), f.onlyTags), SkipTags: splitTags(settings.List("TAGS_SKIP"), f.skipTags),
-		StrictInventory: a.tool == "", Warn: a.Warn, Note: a.note(settings, 3),
+		StrictInventory: a.tool == "", Ledger: f.ledger, Warn: a.Warn, Note: a.note(settings, 3),
 	})
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/run"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
 	"github.com/slipway-project/slipway/internal/remote"
+	"github.com/slipway-project/slipway/internal/value"
 )
 
 // runFlags are those of every command that runs tasks on hosts.
@@ -27,10 +28,19 @@ type runFlags struct {
 }
 
 func (f *runFlags) register(flags *pflag.FlagSet) {
-	f.projectFlags.register(flags)
+	f.registerReach(flags)
 	flags.BoolVarP(&f.check, "check", "C", false, "change nothing, but say what would change")
 	flags.BoolVar(&f.listHosts, "list-hosts", false, "list the hosts, and run nothing")
 	flags.BoolVar(&f.flushCache, "flush-cache", false, "forget the cached facts of every host first")
+	flags.BoolP("diff", "D", false, "show how files change")
+	flags.StringP("module-path", "M", "", "folders that hold the project's own modules")
+	bind(flags, "diff", "DIFF_ALWAYS")
+	bind(flags, "module-path", "DEFAULT_MODULE_PATH")
+}
+
+// registerReach adds the flags that say which hosts there are, and how to reach them.
+func (f *runFlags) registerReach(flags *pflag.FlagSet) {
+	f.projectFlags.register(flags)
 	flags.Func("lab", "rehearse on the hosts of a lab (--lab=`NAME`) instead of the real ones", func(name string) error {
 		if f.lab = name; name == "" {
 			return errors.New("the name is empty; --lab by itself means the default lab")
@@ -41,9 +51,7 @@ func (f *runFlags) register(flags *pflag.FlagSet) {
 	flags.String("sftp-extra-args", "", "has no effect: files travel over the connection that is already open")
 	flags.String("scp-extra-args", "", "has no effect, as for --sftp-extra-args")
 	for _, flag := range []struct{ kind, name, short, setting, usage string }{
-		{"bool", "diff", "D", "DIFF_ALWAYS", "show how files change"},
 		{"int", "forks", "f", "DEFAULT_FORKS", "how many hosts work at once (default: all, up to 256)"},
-		{"text", "module-path", "M", "DEFAULT_MODULE_PATH", "folders that hold the project's own modules"},
 		{"text", "user", "u", "DEFAULT_REMOTE_USER", "log in as this user"},
 		{"text", "connection", "c", "DEFAULT_TRANSPORT", "connect by ssh or local"},
 		{"int", "timeout", "T", "DEFAULT_TIMEOUT", "seconds to wait for a connection"},
@@ -70,7 +78,7 @@ func (f *runFlags) register(flags *pflag.FlagSet) {
 	}
 }
 
-// newRunner returns a runner that can plan and list, but reaches no host yet.
+// newRunner returns a runner that can plan and list. It reaches hosts only for a target that needs their grains.
 func (a *app) newRunner(ctx context.Context, settings *config.Config, f *runFlags) (*run.Runner, error) {
 	if settings.Int("DEFAULT_FORKS") < 1 {
 		return nil, usageError{errors.New("The number of processes (--forks) must be >= 1")}
@@ -84,15 +92,20 @@ func (a *app) newRunner(ctx context.Context, settings *config.Config, f *runFlag
 	if err != nil {
 		return nil, err
 	}
-	return &run.Runner{Project: p, Options: run.Options{Check: f.check}, Terminal: a.Console}, nil
+	r := &run.Runner{Project: p, Options: run.Options{Check: f.check}, Terminal: a.Console}
+	p.Survey = func(hosts []string) (map[string]*value.Dict, error) {
+		if err := a.reach(ctx, r, f); err != nil {
+			return nil, err
+		}
+		return r.AskGrains(ctx, hosts), ctx.Err()
+	}
+	return r, nil
 }
 
-// runBooks runs the playbooks until one has a failure, and returns the program's outcome.
-func (a *app) runBooks(ctx context.Context, r *run.Runner, f *runFlags, events event.Sink, books []*playbook.Playbook) (err error) {
-	for _, book := range books {
-		if err := r.Preflight(book); err != nil {
-			return exit{exitUnparsable, err}
-		}
+// reach readies a runner to contact hosts, unless it is ready.
+func (a *app) reach(ctx context.Context, r *run.Runner, f *runFlags) (err error) {
+	if r.Hosts != nil {
+		return nil
 	}
 	if r.Password, err = a.password(ctx, r.Config, "DEFAULT_ASK_PASS", "CONNECTION_PASSWORD_FILE", "SSH password: "); err != nil {
 		return err
@@ -108,14 +121,27 @@ func (a *app) runBooks(ctx context.Context, r *run.Runner, f *runFlags, events e
 			return err
 		}
 	}
+	pool := remote.NewPool(remote.Options{Warn: a.Warn})
+	r.Hosts, a.atExit = pool, append(a.atExit, pool.Close)
+	return nil
+}
+
+// runBooks runs the playbooks until one has a failure, and returns the program's outcome.
+func (a *app) runBooks(ctx context.Context, r *run.Runner, f *runFlags, events event.Sink, books []*playbook.Playbook) error {
+	for _, book := range books {
+		if err := r.Preflight(book); err != nil {
+			return exit{exitUnparsable, err}
+		}
+	}
+	if err := a.reach(ctx, r, f); err != nil {
+		return err
+	}
 	if f.flushCache {
 		if err := flushFacts(r.Project); err != nil {
 			return err
 		}
 	}
-	pool := remote.NewPool(remote.Options{Warn: a.Warn})
-	defer pool.Close()
-	r.Hosts, r.Events = pool, events
+	r.Events = events
 	for _, book := range books {
 		if err := r.Playbook(ctx, book); errors.As(err, &run.LoadError{}) {
 			return unloadable(err)

@@ -1,6 +1,7 @@
 package diag
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -18,6 +19,13 @@ const (
 
 // Render formats err for a terminal: message, position, source line and hint.
 func Render(err error) string {
+	if list, isList := errors.AsType[List](err); isList {
+		shown := make([]string, len(list))
+		for i, item := range list {
+			shown[i] = Render(item)
+		}
+		return strings.Join(shown, "\n")
+	}
 	return "error: " + Printable(err.Error()) + "\n" + Context(err)
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/slipway-project/slipway/internal/reclass"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -23,7 +24,9 @@ type Host struct {
 	Vars *value.Dict
 	// Implicit marks the localhost that exists without being listed.
 	Implicit bool
-	groups   []*Group
+	// Node is set for a host of a reclass model.
+	Node   *reclass.Node
+	groups []*Group
 }
 
 // Group is a named set of hosts and other groups.
@@ -60,6 +63,15 @@ func IsLocalName(name string) bool {
 
 // Group returns the group of that name, or nil.
 func (inv *Inventory) Group(name string) *Group { return inv.groups[name] }
+
+// GroupNames lists the groups.
+func (inv *Inventory) GroupNames() []string {
+	names := make([]string, len(inv.Groups))
+	for i, group := range inv.Groups {
+		names[i] = group.Name
+	}
+	return names
+}
 
 // Listed returns the host of exactly that name, or nil.
 func (inv *Inventory) Listed(name string) *Host { return inv.hosts[name] }

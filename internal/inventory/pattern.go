@@ -29,22 +29,56 @@ func SplitPattern(pattern string) []string {
 	return slices.DeleteFunc(terms, func(term string) bool { return term == "" })
 }
 
-// Select returns the hosts that the terms pick: the union of the plain ones (or all hosts), less
-// those outside any &term and those inside any !term. It also returns the terms that name nothing.
+// Term is one part of a pattern, or a target of another language with the hosts that it has picked.
+type Term struct {
+	Text     string
+	IsPicked bool
+	Picked   []string
+}
+
+// Terms is SplitPattern for SelectTerms.
+func Terms(pattern string) []Term { return asTerms(SplitPattern(pattern)) }
+
+func asTerms(texts []string) (terms []Term) {
+	for _, text := range texts {
+		terms = append(terms, Term{Text: text})
+	}
+	return terms
+}
+
+// Select is SelectTerms for terms that are all Ansible's.
 func (inv *Inventory) Select(terms []string) (hosts []*Host, unmatched []string, err error) {
-	isFilter := func(term string) bool { return strings.HasPrefix(term, "&") || strings.HasPrefix(term, "!") }
+	return inv.SelectTerms(asTerms(terms))
+}
+
+// SelectTerms returns the hosts that the terms pick: the union of the plain ones (or all hosts), less
+// those outside any &term and those inside any !term. It also returns the terms that name nothing.
+func (inv *Inventory) SelectTerms(terms []Term) (hosts []*Host, unmatched []string, err error) {
+	isFilter := func(term Term) bool {
+		return !term.IsPicked && (strings.HasPrefix(term.Text, "&") || strings.HasPrefix(term.Text, "!"))
+	}
 	ordered := slices.DeleteFunc(slices.Clone(terms), isFilter)
 	if len(ordered) == 0 {
-		ordered = []string{All}
+		ordered = []Term{{Text: All}}
 	}
-	ordered = append(ordered, slices.DeleteFunc(slices.Clone(terms), func(term string) bool { return !isFilter(term) })...)
-	for _, term := range ordered {
+	ordered = append(ordered, slices.DeleteFunc(slices.Clone(terms), func(term Term) bool { return !isFilter(term) })...)
+	for _, whole := range ordered {
+		term := whole.Text
+		if whole.IsPicked {
+			if len(whole.Picked) == 0 {
+				unmatched = append(unmatched, term)
+			}
+			for _, name := range whole.Picked {
+				hosts = append(hosts, inv.hosts[name])
+			}
+			continue
+		}
 		if host := inv.hosts[term]; host != nil {
 			hosts = append(hosts, host)
 			continue
 		}
 		name := term
-		if isFilter(term) {
+		if isFilter(whole) {
 			name = term[1:]
 		}
 		matched, known, err := inv.matchSubscripted(name)
@@ -54,7 +88,7 @@ func (inv *Inventory) Select(terms []string) (hosts []*Host, unmatched []string,
 		if !known {
 			unmatched = append(unmatched, name)
 		}
-		if isFilter(term) {
+		if isFilter(whole) {
 			hosts = Keep(hosts, matched, term[0] == '&')
 		} else {
 			hosts = append(hosts, matched...)

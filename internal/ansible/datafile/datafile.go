@@ -16,6 +16,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/vault"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/origin"
 	"github.com/slipway-project/slipway/internal/pyjson"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
@@ -32,7 +33,9 @@ type Reader struct {
 	// Extensions are those of variable files, such as ".yml".
 	Extensions []string
 	Warn       func(string)
-	parsed     sync.Map // by path: func() (*yaml.Node, error)
+	// Ledger, if set, is told of every file that is parsed.
+	Ledger *origin.Ledger
+	parsed sync.Map // by path: func() (*yaml.Node, error)
 }
 
 // Read returns a file's contents, and whether they had to be decrypted.
@@ -108,6 +111,12 @@ func (r *Reader) LoadFresh(path string) (*yaml.Node, error) {
 
 // Parse reads JSON or, failing that, YAML. The order matters: 1e3 is a number only in JSON.
 func (r *Reader) Parse(data []byte, file string) (*yaml.Node, error) {
+	node, err := r.parse(data, file)
+	r.Ledger.Read(node)
+	return node, err
+}
+
+func (r *Reader) parse(data []byte, file string) (*yaml.Node, error) {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	if start := bytes.TrimLeft(data, " \t\r\n"); len(start) == 0 || (start[0] != '{' && start[0] != '[') {
 		return r.parseYAML(data, file)
@@ -226,6 +235,7 @@ func (r *Reader) LoadVars(path string) (*value.Dict, error) {
 	vars := &value.Dict{}
 	for _, item := range node.Items {
 		vars.Update(item.Value.(*value.Dict))
+		r.Ledger.Note(vars, item.Value.(*value.Dict), item.Pos)
 	}
 	return vars, nil
 }

@@ -62,6 +62,7 @@ func (l *Loader) roleEntry(outer *Frame, node *yaml.Node, out *Loaded) (*Role, *
 				keywords = append(keywords, entry)
 			default:
 				use.params.Set(entry.Key.Value, entry.Value.Value)
+				l.Files.Ledger.Note(use.params, value.DictOf(entry.Key.Value, entry.Value.Value), entry.Key.Pos)
 			}
 		}
 	}

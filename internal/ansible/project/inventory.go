@@ -3,11 +3,9 @@ package project
 import (
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/control"
@@ -28,6 +26,7 @@ func (p *Project) LoadInventory() error {
 		Inventory: inv, Files: p.Files, Mark: datafile.MarkAll, Combine: p.Vars.Combine, GroupName: p.groupName,
 		Formats: c.List("INVENTORY_ENABLED"), YAMLExtensions: p.Files.Extensions, Warn: p.Warn, Note: p.Note,
 		IgnoredExtensions: c.List("INVENTORY_IGNORE_EXTS"), IgnoredPatterns: c.List("INVENTORY_IGNORE_PATTERNS"),
+		Noted:  p.Ledger.Note,
 		Plugin: func(name string, settings *yaml.Node) error { return p.runPlugin(inv, name, settings) },
 	}
 	if c.IsModern() && !c.IsSet("INVENTORY_IGNORE_EXTS") {
@@ -96,77 +95,6 @@ func (p *Project) groupName(name string) string {
 	}
 	return safe
 }
-
-func (p *Project) readLimit() error {
-	for _, term := range inventory.SplitPattern(p.Limit) {
-		file, isFile := strings.CutPrefix(term, "@")
-		if !isFile {
-			p.limit = append(p.limit, term)
-			continue
-		}
-		data, err := os.ReadFile(file)
-		if errors.Is(err, syscall.EISDIR) {
-			return fmt.Errorf(`Limit starting with "@" must be a file, not a directory: %s`, file)
-		} else if err != nil {
-			return fmt.Errorf("Unable to find limit file %s", file)
-		}
-		p.limit = append(p.limit, strings.Fields(strings.TrimPrefix(string(data), "\ufeff"))...)
-		if len(p.limit) == 0 {
-			p.Warn("The limit file " + file + " is empty, so it limits nothing")
-		}
-	}
-	return nil
-}
-
-// Select returns the hosts that the patterns pick, within --limit.
-func (p *Project) Select(patterns []string) (names []string, err error) {
-	var terms, unmatched, known []string
-	for _, pattern := range patterns {
-		terms = append(terms, inventory.SplitPattern(pattern)...)
-	}
-	p.Vars.WithInventory(false, func(inv *inventory.Inventory) {
-		var hosts, allowed []*inventory.Host
-		var more []string
-		if hosts, unmatched, err = inv.Select(terms); err == nil && len(p.limit) > 0 {
-			allowed, more, err = inv.Select(p.limit)
-			hosts, unmatched = inventory.Keep(hosts, allowed, true), append(unmatched, more...)
-		}
-		names, known = inventory.Names(hosts), inventory.Names(inv.Hosts)
-		for _, group := range inv.Groups {
-			known = append(known, group.Name)
-		}
-	})
-	for _, term := range unmatched {
-		message := "Could not match supplied host pattern, ignoring: " + term
-		switch p.Config.String("HOST_PATTERN_MISMATCH") {
-		case "warning":
-			p.Warn(message)
-		case "error":
-			return nil, diag.Errorf(diag.Pos{}, "%s", message).Suggesting(term, known)
-		}
-	}
-	return names, err
-}
-
-// CheckTargets warns of an empty inventory, and refuses a --limit that leaves no host.
-func (p *Project) CheckTargets(pattern string) error {
-	empty := false
-	p.Vars.WithInventory(false, func(inv *inventory.Inventory) { empty = len(inv.Hosts) == 0 })
-	if empty {
-		if p.Config.Bool("LOCALHOST_WARNING") && !inventory.IsLocalName(pattern) {
-			p.Warn("provided hosts list is empty, only localhost is available. Note that the implicit localhost does not match 'all'")
-		}
-		return nil
-	}
-	hosts, err := p.Select([]string{pattern})
-	if err == nil && len(hosts) == 0 {
-		return ErrNoTargets
-	}
-	return err
-}
-
-// ErrNoTargets means that the inventory has hosts, but none was picked.
-var ErrNoTargets = errors.New("Specified inventory, host pattern and/or --limit leaves us with no hosts to target.")
 
 // CanonicalName returns the inventory's name for a host, which differs only for the controller.
 func (p *Project) CanonicalName(name string) string {

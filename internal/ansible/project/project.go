@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/action"
@@ -22,6 +23,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/origin"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -37,6 +39,8 @@ type Options struct {
 	CheckMode          bool
 	// StrictInventory makes a mistake in an inventory file an error. Ansible only warns of one.
 	StrictInventory bool
+	// Ledger, if set, is told where every variable comes from.
+	Ledger *origin.Ledger
 	// Warn tells the user. Note does so only when they ask for detail.
 	Warn, Note func(string)
 }
@@ -49,8 +53,13 @@ type Project struct {
 	Vars   *vars.Store
 	Loader *playbook.Loader
 	Python *python.Runtime
+	// PlayDir is the folder whose group_vars and host_vars a compound target also sees.
+	PlayDir string
+	// Survey, if set, asks hosts for their grains. It leaves out those that do not answer.
+	Survey func(hosts []string) (map[string]*value.Dict, error)
 
-	limit []string
+	limit  []string
+	grains sync.Map // by host
 	// joined is what add_host and group_by have done, to be done again after a refresh.
 	joined []*control.Membership
 }
@@ -78,6 +87,7 @@ func Open(options Options) (*Project, error) {
 	}
 	p.Files = &datafile.Reader{
 		Keyring: p.Keyring, DuplicateKeys: c.String("DUPLICATE_YAML_DICT_KEY"), Extensions: c.List("YAML_FILENAME_EXTENSIONS"), Warn: p.Warn,
+		Ledger: p.Ledger,
 	}
 	p.Vars = &vars.Store{Merger: c.String("DEFAULT_HASH_BEHAVIOUR") == "merge", Config: c, Files: p.Files}
 	p.Python = python.New(c, p.Files, p.Warn)

@@ -54,7 +54,7 @@ func (r *Runner) plan(playVars *vars.Play, play *playbook.Play) (*Plan, error) {
 	if err != nil {
 		return nil, diag.Errorf(play.Hosts.Pos, "The field 'hosts' has an invalid value. The error was: %w", err)
 	}
-	p.Patterns = patternsIn(hosts)
+	p.Patterns, r.PlayDir = patternsIn(hosts), play.Dir
 	if name, err := p.scope.RenderLenient(play.Name); err != nil {
 		return nil, err
 	} else if p.Name = value.Str(name); !value.Truthy(name) {

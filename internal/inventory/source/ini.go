@@ -41,17 +41,14 @@ func (l *Loader) ini(text, path string) error {
 			continue
 		}
 		pos := diag.Pos{File: path, Line: n + 1, Column: strings.Index(raw, line) + 1}
+		l.pos = pos
 		if err := r.line(line, pos); err != nil {
 			return diag.At(pos, err)
 		}
 	}
 	if len(r.awaited) > 0 {
-		var names []string
-		for _, group := range l.Inventory.Groups {
-			names = append(names, group.Name)
-		}
 		first := r.awaited[0]
-		return first.mistake.WithHint("add a [%s] section, even an empty one", first.name).Suggesting(first.name, names)
+		return first.mistake.WithHint("add a [%s] section, even an empty one", first.name).Suggesting(first.name, l.Inventory.GroupNames())
 	}
 	return nil
 }

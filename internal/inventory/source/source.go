@@ -1,4 +1,4 @@
-// Package source fills an inventory from files, folders, scripts and lists of hosts.
+// Package source fills an inventory from files, folders, reclass models, scripts and lists of hosts.
 package source
 
 import (
@@ -14,6 +14,7 @@ import (
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/inventory"
 	"github.com/slipway-project/slipway/internal/pyre"
+	"github.com/slipway-project/slipway/internal/reclass"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
 )
@@ -41,8 +42,11 @@ type Loader struct {
 	// YAMLExtensions are tried as YAML. The Ignored ones are left out of folders.
 	YAMLExtensions, IgnoredExtensions, IgnoredPatterns []string
 	Warn, Note                                         func(string)
+	// Noted, if set, hears that variables which were read at pos have been laid over a host's or a group's.
+	Noted func(into, from *value.Dict, pos diag.Pos)
 
 	current string
+	pos     diag.Pos
 }
 
 // ErrNoSource means that nothing enabled could be a source of that name.
@@ -57,10 +61,12 @@ func (l *Loader) Load(source string) error {
 		return l.hostList(source)
 	case err != nil:
 		return ErrNoSource
+	case info.IsDir() && reclass.IsModel(source):
+		return l.model(source)
 	case info.IsDir():
 		return l.folder(source)
 	}
-	l.current = source
+	l.current, l.pos = source, diag.Pos{File: source}
 	return diag.At(diag.Pos{File: source}, l.file(source, info.Mode()&0o111 != 0))
 }
 
@@ -207,6 +213,7 @@ func (l *Loader) addHosts(pattern string, group *inventory.Group, vars *value.Di
 }
 
 func (l *Loader) setHostVars(host *inventory.Host, vars *value.Dict) {
+	l.note(host.Vars, vars)
 	for key, v := range vars.All() {
 		old, _, _ := host.Vars.Lookup(key)
 		host.Vars.Set(key, l.Combine(old, v))
@@ -214,6 +221,7 @@ func (l *Loader) setHostVars(host *inventory.Host, vars *value.Dict) {
 }
 
 func (l *Loader) setGroupVars(group *inventory.Group, vars *value.Dict) error {
+	l.note(group.Vars, vars)
 	for key, v := range vars.All() {
 		old, _, _ := group.Vars.Lookup(key)
 		if err := group.SetVar(key, l.Combine(old, v)); err != nil {
@@ -221,6 +229,12 @@ func (l *Loader) setGroupVars(group *inventory.Group, vars *value.Dict) error {
 		}
 	}
 	return nil
+}
+
+func (l *Loader) note(into, from *value.Dict) {
+	if l.Noted != nil {
+		l.Noted(into, from, l.pos)
+	}
 }
 
 func (l *Loader) addGroup(name string) *inventory.Group {

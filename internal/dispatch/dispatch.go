@@ -1,0 +1,24 @@
+// Package dispatch gives each request that an agent gets to the language that it is written in.
+package dispatch
+
+import (
+	"context"
+
+	"github.com/slipway-project/slipway/internal/ansible/modules"
+	"github.com/slipway-project/slipway/internal/host/facts"
+	"github.com/slipway-project/slipway/internal/host/grains"
+	"github.com/slipway-project/slipway/internal/host/process"
+	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/wire"
+)
+
+// NewHandler returns the agent's handler.
+func NewHandler() wire.Handler {
+	ansible := modules.NewHandler()
+	return func(ctx context.Context, request *wire.Request) (*value.Dict, error) {
+		if request.Op == grains.Op {
+			return grains.Gather(ctx, facts.Host{Env: process.Environment{Vars: request.Env}})
+		}
+		return ansible(ctx, request)
+	}
+}
