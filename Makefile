@@ -48,6 +48,9 @@ test-lab:
 lint:
 	golangci-lint run --build-tags realhosts,lab ./...
 	$(GO) vet -tags realhosts,lab ./...
+	ruff check
+	ruff format --check
+	mypy
 
 clean:
 	rm -rf bin $(AGENTS) $(AGENTS:.gz=.sha256)

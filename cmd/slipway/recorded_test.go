@@ -27,6 +27,9 @@ func TestRecorded(t *testing.T) {
 	for _, path := range paths {
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) {
 			t.Parallel()
+			if _, err := exec.LookPath("python3"); err != nil && strings.HasPrefix(filepath.Base(path), "python_") {
+				t.Skip("this needs python3")
+			}
 			archive, err := txtar.ParseFile(path)
 			if err != nil {
 				t.Fatal(err)

@@ -38,6 +38,8 @@ type Env struct {
 	Undefined      UndefinedMode
 	// Finalize, if set, is applied to each {{ }} result.
 	Finalize func(value.Value) (value.Value, error)
+	// Override, if set, may supply a filter or test in place of those above. It returns nil otherwise.
+	Override func(name string, isTest bool) (Func, error)
 	// CanonicalName, if set, maps the dotted name of a filter or test before it is looked up.
 	CanonicalName func(string) string
 	// UnknownPlugin, if set, words the error for a filter or test that does not exist.
@@ -84,6 +86,11 @@ func (e *Env) RenderPieces(t *Template, scope Scope, load Loader) ([]value.Value
 
 // plugin finds a filter or a test.
 func (e *Env) plugin(name string, isTest bool) (Func, error) {
+	if e.Override != nil {
+		if f, err := e.Override(name, isTest); f != nil || err != nil {
+			return f, err
+		}
+	}
 	table, kind := e.Filters, "filter"
 	if isTest {
 		table, kind = e.Tests, "test"

@@ -10,6 +10,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/keyvalue"
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	catalog "github.com/slipway-project/slipway/internal/ansible/plugins"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
@@ -65,14 +66,28 @@ func plugins() map[string]plugin {
 // Names lists the plugins.
 func Names() []string { return slices.Sorted(maps.Keys(plugins())) }
 
-// New returns the function that runs lookups. own finds a project's own plugin, which is refused.
-func New(settings *config.Config, own func(name string) string) templar.Lookup {
+func shortName(name string) string {
+	return strings.TrimPrefix(module.ShortName(name), "community.general.")
+}
+
+// IsNative reports whether Slipway has a lookup of that name itself.
+func IsNative(name string) bool { return plugins()[shortName(name)].run != nil }
+
+// New returns the function that runs lookups. find knows those of the project and of collections.
+func New(settings *config.Config, find templar.Finder) templar.Lookup {
 	known := plugins()
+	isNative := func(name string) bool { return known[shortName(name)].run != nil }
 	return func(s *templar.Scope, name string, terms []value.Value, options *value.Dict) (value.Value, error) {
-		if path := own(name); path != "" {
-			return nil, diag.Errorf(diag.Pos{}, "the lookup plugin '%s' is not supported: it is Python code in %s", name, path).WithToken(name)
+		short := shortName(name)
+		switch other, err := find(catalog.Lookup, name, isNative); {
+		case err != nil:
+			return nil, err
+		case other == nil:
+		case other.Native == "":
+			return other.Call(s, terms, options)
+		default:
+			short = shortName(other.Native)
 		}
-		short := strings.TrimPrefix(module.ShortName(name), "community.general.")
 		p, ok := known[short]
 		if !ok {
 			return nil, diag.Errorf(diag.Pos{}, "lookup plugin (%s) not found", name).

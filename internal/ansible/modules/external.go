@@ -2,6 +2,7 @@ package modules
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -84,7 +85,7 @@ func (e *externals) interpreter(t *task) ([]string, error) {
 		return nil, nil
 	}
 	if words[0] == "auto" {
-		if words[0] = e.discover(t.Int("newest_python")); words[0] == "" {
+		if words[0] = e.discover(t.ctx, t.Int("newest_python")); words[0] == "" {
 			return nil, fmt.Errorf("the module %s needs Python 3 on the host, and none was found. "+
 				"Install python3 there, or set ansible_python_interpreter", t.Str("name"))
 		}
@@ -100,7 +101,7 @@ func (e *externals) interpreter(t *task) ([]string, error) {
 }
 
 // discover finds the host's Python in Ansible's order, without the task's environment, and then keeps to it.
-func (e *externals) discover(newest int64) string {
+func (e *externals) discover(ctx context.Context, newest int64) string {
 	if path, known := e.discovered.Load(newest); known {
 		return path.(string)
 	}
@@ -109,13 +110,27 @@ func (e *externals) discover(newest int64) string {
 		candidates = append(candidates, fmt.Sprintf("python3.%d", minor))
 	}
 	for _, name := range append(candidates, "/usr/bin/python3", "python3", "/usr/libexec/platform-python") {
-		path, err := process.Environment{}.LookPath(name)
-		if _, missing := os.Stat(path); err == nil && missing == nil {
+		if path, err := (process.Environment{}).LookPath(name); err == nil && starts(ctx, path) {
 			e.discovered.Store(newest, path)
 			return path
 		}
 	}
 	return ""
+}
+
+// starts tries a Python that is only a script, since a version manager has one for each version, in use or not.
+func starts(ctx context.Context, python string) bool {
+	file, err := os.Open(python)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var magic [2]byte
+	if _, err := file.Read(magic[:]); err == nil && string(magic[:]) != "#!" {
+		return true
+	}
+	ran, err := process.Environment{}.Run(ctx, python, "-c", "")
+	return err == nil && ran.Code == 0
 }
 
 // runProgram runs a binary or a script from a private folder, with its arguments in a file beside it.

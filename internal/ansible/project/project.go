@@ -17,7 +17,6 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/lookup"
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
-	"github.com/slipway-project/slipway/internal/ansible/plugins"
 	"github.com/slipway-project/slipway/internal/ansible/python"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
@@ -96,7 +95,7 @@ func Open(options Options) (*Project, error) {
 	}
 	p.Engine = templar.New(templar.Options{
 		Modern: c.IsModern(), Native: c.Bool("DEFAULT_JINJA2_NATIVE"), Managed: c.String("DEFAULT_MANAGED_STR"),
-		Files: p.Files, Lookup: lookup.New(c, func(name string) string { return p.Python.Catalog.Own(plugins.Lookup, name) }), Warn: p.Warn,
+		Files: p.Files, Lookup: lookup.New(c, p.Python.Find), Find: p.Python.Find, Warn: p.Warn,
 	})
 	p.Vars.Engine = p.Engine
 	for _, step := range []func() error{p.openFactCache, p.readExtraVars, p.readLimit, p.LoadInventory} {

@@ -8,7 +8,7 @@ import (
 
 // library is Slipway's own implementation of the common parts of Ansible's Python API.
 //
-//go:embed all:lib/ansible
+//go:embed all:lib/ansible all:lib/slipway_plugins
 var library embed.FS
 
 // ownSource returns the library's module of that name, or nil.
@@ -46,7 +46,7 @@ var missingMembers = regexp.MustCompile(`\.(find_mount_point|is_special_selinux_
 	`|_symbolic_mode_to_octal|_unsafe_writes|_log_invocation|_log_to_syslog|_load_params|_return_formatted|_set_cwd|_check_locale|_clean_args` +
 	`|safe_eval|validator|validation_result|_legal_inputs|_options_context|_selinux_\w+|_record_module_result` +
 	`|get_option_and_origin|option_definitions|_load_name|ansible_name|ansible_aliases|_get_file_contents|get_real_file|load_from_file` +
-	`|get_text_file_contents|path_dwim\w*|_templar\.(?:environment|copy_with_new_env|set_temporary_context|do_template|is_template|evaluate_\w+|resolve_\w+|_[a-z]\w+)` +
+	`|get_text_file_contents|path_dwim\w*|_templar\.(?:environment|do_template|evaluate_conditional|resolve_\w+)` +
 	`|_loader\.(?:load|_\w+|list_directory|is_file|is_directory|path_exists)|prompt_until|banner|do_var_prompt)\b`)
 
 // missingFromStar matches what "from ansible.module_utils.basic import *" gives only in Ansible.

@@ -20,6 +20,11 @@ type Runtime struct {
 	// ownLibrary and coreLibrary are the two implementations of ansible.module_utils.
 	ownLibrary, coreLibrary func() (*archive, error)
 	modules                 sync.Map // by name and file: func() (*Module, error)
+	files                   sync.Map // by kind and path: *pluginFile
+	findings                sync.Map // by search: finding
+
+	starting sync.Mutex
+	process  *process
 }
 
 // New returns the runtime of one project.

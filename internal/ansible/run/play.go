@@ -62,9 +62,8 @@ func (r *Runner) plan(playVars *vars.Play, play *playbook.Play) (*Plan, error) {
 	}
 	k := keywords{frame: play.Frame, scope: p.scope}
 	p.strategy = module.ShortName(k.text("strategy", r.Config.String("DEFAULT_STRATEGY")))
-	if known := []string{linear, free, hostPinned}; !slices.Contains(known, p.strategy) {
-		return nil, diag.Errorf(play.Pos, "Invalid play strategy specified: %s", p.strategy).
-			WithHint("Slipway has linear, free and host_pinned, and runs no strategy plugin").Suggesting(p.strategy, known)
+	if !slices.Contains([]string{linear, free, hostPinned}, p.strategy) {
+		return nil, unknownStrategy(p.strategy, play.Pos)
 	}
 	p.serial, p.maxFailPercent = k.list("serial"), k.number("max_fail_percentage", -1)
 	if p.maxFailPercent >= 0 && p.strategy != linear {

@@ -11,6 +11,9 @@ import (
 // Preflight refuses a playbook that is sure to reach a module that Slipway cannot run, and warns
 // of one that it may reach. It contacts no host.
 func (r *Runner) Preflight(book *playbook.Playbook) error {
+	if err := r.preflightPlugins(book); err != nil {
+		return err
+	}
 	for _, play := range book.Plays {
 		for _, section := range play.Sections {
 			if err := r.preflightSteps(section); err != nil {
@@ -25,20 +28,22 @@ func (r *Runner) Preflight(book *playbook.Playbook) error {
 }
 
 func (r *Runner) preflightSteps(steps []playbook.Step) error {
-	for task := range playbook.Tasks(steps, true) {
+	var certain []*playbook.Task
+	for task := range playbook.Tasks(steps, false) {
 		obstacle := r.obstacle(task)
 		if obstacle == nil {
 			continue
+		}
+		if certain == nil {
+			certain = slices.Collect(playbook.Tasks(steps, true))
 		}
 		var tags []string
 		for _, node := range task.Tags {
 			tags = append(tags, value.Str(node.Value))
 		}
-		if len(task.When) == 0 && task.Loop == nil && r.StartAtTask == "" && r.Selects(tags) {
+		if slices.Contains(certain, task) && len(task.When) == 0 && task.Loop == nil && r.StartAtTask == "" && r.Selects(tags) {
 			return diag.At(task.Pos, obstacle)
 		}
-	}
-	for task := range playbook.Tasks(steps, false) {
 		r.warnIfUnsupported(task)
 	}
 	return nil
@@ -50,14 +55,14 @@ func (r *Runner) warnIfUnsupported(task *playbook.Task) {
 	}
 }
 
-// obstacle returns what would keep a task's module from running on any host.
+// obstacle returns what would keep a task from running on any host.
 func (r *Runner) obstacle(task *playbook.Task) error {
-	if task.Module == nil {
-		return nil
+	if m := task.Module; m != nil && m.Unsupported != nil {
+		return m.Unsupported
+	} else if m != nil && m.File != "" {
+		if _, err := r.Python.Module(m.Name, m.File); err != nil {
+			return err
+		}
 	}
-	if task.Module.File == "" {
-		return task.Module.Unsupported
-	}
-	_, err := r.Python.Module(task.Module.Name, task.Module.File)
-	return err
+	return r.pluginObstacle(task)
 }

@@ -28,7 +28,9 @@ type Options struct {
 	Managed string
 	Files   *datafile.Reader
 	Lookup  Lookup
-	Warn    func(string)
+	// Find may be nil.
+	Find Finder
+	Warn func(string)
 }
 
 // Engine compiles each template once. It is safe for concurrent use.
@@ -39,6 +41,8 @@ type Engine struct {
 	// values keeps the types of results; text is for template files; conditions is for when and its kind.
 	values, text, conditions *jinja.Env
 	compiled                 sync.Map // by templateKey: *jinja.Template
+
+	isNativeFilter, isNativeTest func(name string) bool
 }
 
 type templateKey struct {
@@ -57,6 +61,7 @@ func New(options Options) *Engine {
 	e.text.Undefined = jinja.ChainableStrict
 	filters.Install(e.text, filters.Options{Modern: options.Modern, Warn: options.Warn})
 	e.installGlobals()
+	e.installFinder()
 	values := *e.text
 	switch e.values = &values; {
 	case e.Modern:

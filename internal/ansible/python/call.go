@@ -1,0 +1,154 @@
+package python
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/slipway-project/slipway/internal/ansible/datafile"
+	"github.com/slipway-project/slipway/internal/ansible/plugins"
+	"github.com/slipway-project/slipway/internal/ansible/templar"
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/jinja"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// call runs the plugin called name. With no name and no scope, it lists the file's filters or tests.
+func (f *pluginFile) call(scope *templar.Scope, name string, args []value.Value, kwargs *value.Dict) (value.Value, error) {
+	if err := f.obstacle(); err != nil {
+		return nil, err
+	}
+	c := &codec{scope: scope}
+	request := value.DictOf("kind", string(f.kind), "file", f.origin, "module", f.name, "name", name)
+	if scope != nil {
+		// Before 2.19, a lookup sees variables as they were written.
+		c.lazy = []value.Mapping{variables{scope, f.kind == plugins.Lookup && !scope.Engine().Modern}}
+		request.Set("base", scope.BaseDir())
+	}
+	for key, v := range value.DictOf("args", value.NewList(args...), "kwargs", kwargs.Copy()).All() {
+		encoded, err := c.encode(v)
+		if err != nil {
+			return nil, err
+		}
+		request.Set(key, encoded)
+	}
+	p, err := f.runtime.running()
+	if err != nil {
+		return nil, err
+	}
+	reply, err := p.exchange(request, func(question *value.Dict) *value.Dict {
+		answer, err := c.answer(question)
+		if err == nil {
+			answer, err = c.encode(answer)
+		}
+		if err != nil {
+			return value.DictOf("error", strings.ToValidUTF8(err.Error(), "?"), "undefined", jinja.IsUndefined(err))
+		}
+		return value.DictOf("value", answer)
+	})
+	switch {
+	case err != nil:
+		return nil, diag.Errorf(diag.Pos{}, "%w", err).WithHint("it was running %s", f.origin)
+	case reply.Has("error"):
+		return nil, f.raised(name, reply)
+	case reply.Get("unsafe") == true && scope != nil:
+		scope.Distrust()
+	}
+	return c.decode(reply.Get("value"))
+}
+
+// raised returns a plugin's exception. It has no position, so that it gets that of the template.
+func (f *pluginFile) raised(name string, reply *value.Dict) error {
+	kind, message := reply.GetString("type"), reply.GetString("error")
+	line, _ := value.AsIndex(reply.Get("line"))
+	hint := fmt.Sprintf("%s raised %s: %s", diag.Pos{File: f.origin, Line: line}, kind, message)
+	switch {
+	case reply.Get("undefined") == true:
+		kind = value.UndefinedError
+	case f.kind == plugins.Lookup && kind != "AnsibleLookupError":
+		message = fmt.Sprintf("An unhandled exception occurred while running the lookup plugin '%s'. Error was a %s, original message: %s",
+			name, reply.GetString("class"), message)
+	}
+	return &diag.Error{Message: message, Hint: hint, Cause: &value.Error{Kind: kind, Message: message}}
+}
+
+func (c *codec) answer(question *value.Dict) (value.Value, error) {
+	decoded, err := c.decode(question.Get("args"))
+	if err != nil {
+		return nil, err
+	}
+	args, _ := value.AsSlice(decoded)
+	switch question.GetString("question") {
+	case "template":
+		return c.template(args[0], args[1].(*value.Dict), args[2] == true, args[3] == true, args[4] == true)
+	case "yaml":
+		node, err := (&datafile.Reader{DuplicateKeys: "ignore"}).Parse([]byte(value.Str(args[0])), "DOCUMENTATION")
+		if err != nil || node.IsNull() {
+			return nil, err
+		}
+		return node.Value, nil
+	}
+	mapping, err := c.mapping(args[0])
+	if err != nil {
+		return nil, err
+	}
+	if question.GetString("question") == "keys" {
+		return value.NewList(mapping.Keys()...), nil
+	}
+	item, found, err := mapping.Lookup(args[1])
+	if !found {
+		return value.NewList(), err
+	}
+	return value.NewList(item), err
+}
+
+// template renders a plugin's data with the task's variables and extra, or with only the latter.
+func (c *codec) template(data value.Value, extra *value.Dict, only, lenient, keepText bool) (value.Value, error) {
+	marked, err := c.mark(value.Tuple{data, extra})
+	if err != nil {
+		return nil, err
+	}
+	data, extra = marked.(value.Tuple)[0], marked.(value.Tuple)[1].(*value.Dict)
+	scope := c.scope.With(extra)
+	if only {
+		scope = c.scope.Only(extra)
+	}
+	if lenient {
+		return scope.RenderLenient(data)
+	}
+	if t, isTemplate := data.(*value.Template); isTemplate && keepText {
+		return scope.Template(t, templar.TemplateOptions{KeepText: true})
+	}
+	return scope.Render(data)
+}
+
+// mark makes templates of a plugin's text, except of what it was given as mere data.
+func (c *codec) mark(data value.Value) (value.Value, error) {
+	return templar.MapLeaves(data, func(leaf value.Value) (value.Value, error) {
+		text, isText := leaf.(string)
+		if !isText || !datafile.HasTemplate(text) || slices.Contains(c.inert, text) {
+			return leaf, nil
+		}
+		if slices.ContainsFunc(c.inert, func(inert string) bool { return strings.Contains(text, inert) || strings.Contains(inert, text) }) {
+			return nil, errors.New("a plugin asked to render text that came from a host or was marked unsafe")
+		}
+		return &value.Template{Source: text}, nil
+	})
+}
+
+// variables are a scope's, as a plugin reads them.
+type variables struct {
+	scope *templar.Scope
+	raw   bool
+}
+
+func (v variables) Len() int            { return len(v.scope.Names()) }
+func (v variables) Keys() []value.Value { return value.StringList(v.scope.Names()).Items }
+
+func (v variables) Lookup(key value.Value) (value.Value, bool, error) {
+	if v.raw && key != "vars" {
+		return v.scope.Vars().Raw(value.Str(key))
+	}
+	return v.scope.Lookup(value.Str(key))
+}

@@ -1,0 +1,1 @@
+"""The process that runs filter, test and lookup plugins for the controller."""

@@ -1,0 +1,103 @@
+package run
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/slipway-project/slipway/internal/ansible/lookup"
+	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/plugins"
+	"github.com/slipway-project/slipway/internal/ansible/templar"
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// preflightPlugins reports the kinds of plugin that Slipway does not run.
+func (r *Runner) preflightPlugins(book *playbook.Playbook) error {
+	builtin := map[plugins.Kind][]string{
+		plugins.Strategy: {linear, free, hostPinned}, plugins.Become: {"sudo", "su"},
+		plugins.Connection: {"local", "ssh", "smart", "paramiko", "paramiko_ssh"},
+	}
+	for _, kind := range []plugins.Kind{plugins.Strategy, plugins.Connection, plugins.Become} {
+		for _, name := range builtin[kind] {
+			if path := r.Loader.Plugins.Own(kind, name); path != "" {
+				return diag.Errorf(diag.Pos{File: path}, "the %s plugin '%s' would replace the built-in one, and Slipway runs no %[1]s plugin", kind, name).
+					WithHint("move the file away to use the built-in one")
+			}
+		}
+	}
+	for _, path := range r.Loader.Plugins.OwnFiles(plugins.Callback) {
+		r.Warn("The callback plugin " + path + " is not run: Slipway runs none. The json output and the junit callback can feed other tools.")
+	}
+	for _, play := range book.Plays {
+		if name, pos := literal(play.Frame, "strategy"); name != "" && !slices.Contains(builtin[plugins.Strategy], name) {
+			return unknownStrategy(name, pos)
+		}
+		for task := range playbook.Tasks(slices.Concat(play.Sections[:]...), false) {
+			if name, pos := literal(task.Frame, "connection"); name != "" && !slices.Contains(builtin[plugins.Connection], name) {
+				r.Warn(fmt.Sprintf("The connection plugin '%s' is not supported (%s): Slipway connects by ssh or local. A task that needs it will fail.", name, pos))
+			}
+		}
+	}
+	return nil
+}
+
+func unknownStrategy(name string, pos diag.Pos) error {
+	return diag.Errorf(pos, "Invalid play strategy specified: %s", name).
+		WithHint("Slipway has linear, free and host_pinned, and runs no strategy plugin").Suggesting(name, []string{linear, free, hostPinned})
+}
+
+// literal returns a keyword's value, unless it is a template.
+func literal(frame *playbook.Frame, keyword string) (string, diag.Pos) {
+	setting := frame.Setting(keyword)
+	if setting == nil {
+		return "", diag.Pos{}
+	}
+	text, _ := setting.Value.(string)
+	return module.ShortName(text), setting.Pos
+}
+
+var (
+	expressionPattern = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
+	// pluginUsePattern also matches strings, so that nothing inside one counts.
+	pluginUsePattern = regexp.MustCompile(`\b(?:lookup|query|q)\(\s*["']([\w.]+)["']|\|\s*([\w.]+)|\bis\s+(?:not\s+)?([\w.]+)|"[^"]*"|'[^']*'`)
+	branchPattern    = regexp.MustCompile(`\{%|\b(?:if|and|or)\b`)
+)
+
+// pluginObstacle returns what would keep a Python plugin from running that a task's arguments or loop are sure to use.
+func (r *Runner) pluginObstacle(task *playbook.Task) error {
+	templates := value.Tuple{task.Args.Copy()}
+	if task.Loop != nil {
+		templates = append(templates, task.Loop.Value)
+	}
+	_, err := templar.MapLeaves(templates, func(leaf value.Value) (value.Value, error) {
+		t, isTemplate := leaf.(*value.Template)
+		if !isTemplate || (!strings.ContainsAny(t.Source, "|(") && !strings.Contains(t.Source, " is ")) || strings.Contains(t.Source, "{%") {
+			return leaf, nil
+		}
+		for _, expression := range expressionPattern.FindAllString(t.Source, -1) {
+			for _, use := range pluginUsePattern.FindAllStringSubmatch(expression, -1) {
+				if plugin := r.pluginUsed(use[1], use[2], use[3]); plugin != nil && plugin.Native == "" && !branchPattern.MatchString(expression) {
+					if err := plugin.Obstacle(); err != nil {
+						return nil, err
+					}
+				}
+			}
+		}
+		return leaf, nil
+	})
+	return err
+}
+
+// pluginUsed finds the one of these that is not empty. A name that leads nowhere is reported when it is used.
+func (r *Runner) pluginUsed(lookupName, filter, test string) (plugin *templar.Plugin) {
+	if lookupName != "" {
+		plugin, _ = r.Python.Find(plugins.Lookup, lookupName, lookup.IsNative)
+	} else if filter+test != "" {
+		plugin, _ = r.Engine.FindPlugin(filter+test, test != "")
+	}
+	return plugin
+}
