@@ -5,8 +5,10 @@ package action
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
 )
@@ -43,6 +45,14 @@ type Task interface {
 	Raw(ctx context.Context, command, executable string) (exitCode int, stdout, stderr string, err error)
 	// Becomes reports whether the task runs as another user.
 	Becomes() bool
+	// Route is the way to where the task runs, which is the delegate if there is one.
+	Route() (Route, error)
+	// HostRoute is the way to the inventory host itself.
+	HostRoute() (Route, error)
+	// CallOnController is Call for a module that runs on the controller, as the user who started the run.
+	CallOnController(ctx context.Context, request *wire.Request) (*value.Dict, error)
+	// Disconnect makes the next request connect anew, within timeout unless that is 0.
+	Disconnect(timeout time.Duration)
 
 	// BaseDir is the playbook's folder.
 	BaseDir() string
@@ -55,4 +65,12 @@ type Task interface {
 	// template (ansible_managed, template_path and so on) and extra. Each key of syntax is an
 	// option of the template module, such as trim_blocks or variable_start_string.
 	RenderFile(path string, syntax, extra *value.Dict) (string, error)
+}
+
+// Route says how a host is reached, and as whom the task works there.
+type Route struct {
+	remote.Target
+	Become remote.Become
+	// Rehearsed is set if Target is a lab's stand-in for the real host.
+	Rehearsed bool
 }

@@ -10,7 +10,9 @@ import (
 )
 
 func systemActions() []*Action {
-	return []*Action{{Spec: modules.ServiceSpec(), Run: runService, Async: true}}
+	return []*Action{
+		{Spec: modules.ServiceSpec(), Run: runService, Async: true}, newAction(rebootSpec(), runReboot), newAction(modules.SynchronizeSpec(), runSynchronize),
+	}
 }
 
 // runService sends what only the controller knows. The host's module does the handing over.

@@ -18,6 +18,7 @@ import (
 
 // localTask runs an action's requests in this process.
 type localTask struct {
+	Task        // for the methods that need a real connection
 	args        *value.Dict
 	dir         string
 	check, diff bool

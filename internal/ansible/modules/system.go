@@ -19,8 +19,10 @@ const (
 // systemModules manage services and the system's settings.
 func systemModules() []*module.Module {
 	return []*module.Module{
-		hostnameModule(), iniFileModule(), iptablesModule(), modprobeModule(), mountModule(), serviceFactsModule(),
-		serviceModule(), sysctlModule(), systemdModule("systemd"), systemdModule("systemd_service"), sysvinitModule(),
+		alternativesModule(), authorizedKeyModule(), cronModule(), firewalldModule(), hostnameModule(), iniFileModule(),
+		iptablesModule(), modprobeModule(), mountFactsModule(), mountModule(), pamLimitsModule(), selinuxModule(),
+		serviceFactsModule(), serviceModule(), synchronizeModule(), sysctlModule(), systemdModule("systemd"),
+		systemdModule("systemd_service"), sysvinitModule(), timezoneModule(), ufwModule(),
 	}
 }
 
