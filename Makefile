@@ -40,9 +40,9 @@ test-hosts:
 
 # These need root. The first run builds the lab's Debian image, which stays in /var/lib/slipway/lab.
 test-lab:
-	@for tool in debootstrap ip nft ssh; do command -v $$tool >/dev/null || missing=1; done; [ -z "$$missing" ] || { \
+	@for tool in debootstrap ip nft rsync ssh; do command -v $$tool >/dev/null || missing=1; done; [ -z "$$missing" ] || { \
 		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
-			debootstrap debian-archive-keyring iproute2 nftables openssh-client; }
+			debootstrap debian-archive-keyring iproute2 nftables openssh-client rsync; }
 	$(GO) test -tags lab -p 1 -count 1 -timeout 20m $(sort $(dir $(shell grep -rl '^//go:build lab' ./internal)))
 
 lint:

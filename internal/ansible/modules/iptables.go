@@ -36,7 +36,7 @@ func runIptables(t *task) (*value.Dict, error) {
 		return nil, err
 	}
 	if !t.Bool("flush") && !t.Has("chain") {
-		return nil, errors.New("Either chain or flush parameter must be specified.")
+		return nil, errors.New("flush is False but all of the following are missing: chain")
 	}
 	versions := []string{t.Str("ip_version")}
 	if versions[0] == "both" {
@@ -53,7 +53,7 @@ func runIptables(t *task) (*value.Dict, error) {
 		t.Args.Set("jump", "LOG")
 	}
 	result := value.DictOf("changed", false, "failed", false, "rule", strings.Join(shown, " "))
-	for _, option := range []string{"ip_version", "table", "chain", "flush", "state", "chain_management"} {
+	for _, option := range []string{"ip_version", "table", "chain", "flush", "state", "chain_management", "wait"} {
 		result.Set(option, t.Args.Get(option))
 	}
 	for _, version := range versions {

@@ -125,7 +125,7 @@ func parseProperties(text string) map[string]string {
 // hasUnitFile is for what `show` cannot describe: a template, or any unit while systemd is down.
 func (s *Systemd) hasUnitFile(ctx context.Context, name string) (bool, error) {
 	state, err := s.fileState(ctx, name)
-	if word := strings.TrimSpace(state.Stdout); err != nil || (word != "" && word != "not-found" && word != "bad") {
+	if word, _, _ := strings.Cut(state.Stdout, "\n"); err != nil || (word != "" && word != "not-found" && word != "bad") {
 		return err == nil, err
 	}
 	if listed, err := s.ask(ctx, "list-unit-files", "--", name); err != nil || listed.Code == 0 {
@@ -143,7 +143,7 @@ func (s *Systemd) fileState(ctx context.Context, name string) (state process.Res
 	if s.isPlainlyEnabled(name) {
 		return process.Result{Stdout: "enabled"}, nil
 	}
-	if state, err = s.ask(ctx, "is-enabled", "--", name); err == nil {
+	if state, err = s.ask(ctx, "is-enabled", "--full", "--", name); err == nil {
 		if s.fileStates == nil {
 			s.fileStates = map[string]process.Result{}
 		}
@@ -190,7 +190,8 @@ func (u *Unit) Running() bool {
 	return u.Properties["ActiveState"] == "active" || u.Properties["ActiveState"] == "activating"
 }
 
-// Enabled is false for an alias and for a unit that is enabled only indirectly or until the next boot.
+// Enabled counts an alias, or a unit that is enabled indirectly or until the next boot, only if
+// systemctl lists links for it after that word.
 func (s *Systemd) Enabled(ctx context.Context, name string) (bool, error) {
 	state, err := s.fileState(ctx, name)
 	switch word := strings.TrimSpace(state.Stdout); {
@@ -207,7 +208,7 @@ func (s *Systemd) Enabled(ctx context.Context, name string) (bool, error) {
 // Masked reports whether the unit is forbidden to start.
 func (s *Systemd) Masked(ctx context.Context, name string) (bool, error) {
 	state, err := s.fileState(ctx, name)
-	return strings.TrimSpace(state.Stdout) == "masked", err
+	return strings.HasPrefix(state.Stdout, "masked\n"), err
 }
 
 // SetMasked forbids or allows a unit, which need not exist.

@@ -72,7 +72,10 @@ func TestRecorded(t *testing.T) {
 	for _, path := range scenarios {
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".tasks"), func(t *testing.T) {
 			t.Parallel()
-			packages := strings.Split("cron,dbus,firewalld,iptables,kmod,libpam-modules,procps,rsync,tzdata,ufw", ",")
+			if _, err := exec.LookPath("rsync"); err != nil && strings.Contains(path, "synchronize") {
+				t.Skip("rsync is not installed")
+			}
+			packages := strings.Split("cron,dbus,firewalld,iptables,kmod,libpam-modules,procps,python3-selinux,rsync,tzdata,ufw", ",")
 			l := labtest.Up(t, 1, lab.Settings{Python: true, Packages: packages})
 			got, answers := play(t, l, command, readSteps(t, path)), strings.TrimSuffix(path, ".tasks")+".answers"
 			if peer != "" {
@@ -115,7 +118,7 @@ func play(t *testing.T, l labtest.Lab, command []string, steps []step) string {
 		report.WriteString(steps[i].label + "\n    ")
 		must(t, encoder.Encode(compared(result, steps[i].keys)))
 	}
-	text := strings.NewReplacer(dir, "DIR", address, "ADDRESS").Replace(report.String())
+	text := strings.NewReplacer(dir, "DIR", address, "ADDRESS", "Task failed: ", "").Replace(report.String())
 	return regexp.MustCompile(`"backup_file":"[^"]+"`).ReplaceAllString(text, `"backup_file":"PATH"`)
 }
 
