@@ -36,17 +36,16 @@ func ParseOptions(text string) []string {
 
 // ParseKey reads a line.
 func ParseKey(line string) Key {
-	words := strings.Fields(line)
-	at := slices.IndexFunc(words, isKeyType)
-	if at < 0 || at == len(words)-1 || words[0][0] == '#' {
-		return Key{Blob: strings.TrimRight(line, "\r\n")}
+	options, rest := "", strings.TrimSpace(line)
+	// A quoted option, such as a forced command, is one word whatever it holds.
+	for word := regexp.MustCompile(`^(?:"(?:\\"|[^"])*"|\S)+\s*`); rest != "" && rest[0] != '#'; {
+		if fields := strings.Fields(rest); len(fields) > 1 && isKeyType(fields[0]) {
+			return Key{ParseOptions(strings.TrimSpace(options)), fields[0], fields[1], strings.Join(fields[2:], " ")}
+		}
+		end := max(len(word.FindString(rest)), 1)
+		options, rest = options+rest[:end], strings.TrimSpace(rest[end:])
 	}
-	// The options are cut from the line itself, since the spaces in a forced command matter.
-	options := line
-	for _, word := range slices.Backward(words[at:]) {
-		options = options[:strings.LastIndex(options, word)]
-	}
-	return Key{ParseOptions(strings.TrimSpace(options)), words[at], words[at+1], strings.Join(words[at+2:], " ")}
+	return Key{Blob: strings.TrimRight(line, "\r\n")}
 }
 
 func (k Key) String() string {
