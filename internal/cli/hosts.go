@@ -59,8 +59,11 @@ func hostsOf(p *project.Project, text string) ([]string, error) {
 
 func noHostMatches(p *project.Project, text string) error {
 	err := diag.Errorf(diag.Pos{}, "no host matches '%s'", text)
+	compound := p.IsCompound(text)
 	p.Vars.WithInventory(false, func(inv *inventory.Inventory) {
-		err = err.Suggesting(text, append(inventory.Names(inv.Hosts), inv.GroupNames()...))
+		if !compound {
+			err = err.Suggesting(text, append(inventory.Names(inv.Hosts), inv.GroupNames()...))
+		}
 		for _, host := range inv.Hosts {
 			if strings.HasPrefix(host.Name, text+".") {
 				err = err.WithHint("a glob must cover the whole name, as '%s*' does", text)

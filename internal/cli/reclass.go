@@ -122,7 +122,7 @@ func (a *app) reclass(flags *pflag.FlagSet, f *reclassFlags) error {
 	}
 	text, err := settings.Format(report)
 	if err == nil {
-		a.Say(text)
+		a.Say(text + "\n") // so that YAML ends in an empty line, as reclass's does
 	}
 	return err
 }

@@ -18,6 +18,7 @@ func (p *plugins) installCollections(env *jinja.Env) {
 	env.Filters["community.general.json_query"], env.Filters["json_query"] = jsonQuery, jsonQuery
 	env.Filters["community.general.keep_keys"] = p.keysFilter(true)
 	env.Filters["community.general.remove_keys"] = p.keysFilter(false)
+	env.Filters["community.crypto.x509_certificate_info"] = certificateInfo
 	for name, filter := range ipfilters.Filters() {
 		for _, prefix := range []string{"", "ansible.utils.", "ansible.netcommon."} {
 			env.Filters[prefix+name] = filter

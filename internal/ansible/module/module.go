@@ -42,8 +42,10 @@ type Spec struct {
 	Name string // without the collection
 	// Collection is where Ansible keeps the module. Empty means ansible.builtin.
 	Collection string
-	Summary    string
-	Options    []Option
+	// Group is the collection's group that module_defaults can name it by, if any.
+	Group   string
+	Summary string
+	Options []Option
 	// FreeForm modules take text that is not key=value, as the argument _raw_params.
 	FreeForm bool
 	// AnyOptions modules take names of the user's choosing, as set_fact does.

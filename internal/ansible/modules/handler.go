@@ -20,7 +20,7 @@ import (
 func All() []*module.Module {
 	return slices.Concat(packageModules(), systemModules(), []*module.Module{
 		assembleModule(), asyncStatusModule(), blockInFileModule(), commandModule(), copyModule(), expectModule(),
-		fetchModule(), fileModule(), findModule(), getURLModule(), getentModule(), groupModule(), knownHostsModule(),
+		fetchModule(), fileModule(), findModule(), getURLModule(), getentModule(), groupModule(), helmModule(), helmRepositoryModule(), knownHostsModule(),
 		lineInFileModule(), pingModule(), replaceModule(), scriptModule(), setup.Module(), shellModule(),
 		slurpModule(), statModule(), tempfileModule(), unarchiveModule(), uriModule(), userModule(), waitForModule(),
 	})

@@ -1,6 +1,7 @@
 package playbook
 
 import (
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -94,7 +95,12 @@ func (l *Loader) groupMembers(group, playDir string, seen map[string]bool) (modu
 	dir := l.Plugins.CollectionDir(collection, playDir)
 	path := filepath.Join(dir, "meta", "runtime.yml")
 	if dir == "" || !datafile.IsFile(path) {
-		return nil, false, nil
+		for _, name := range slices.Sorted(maps.Keys(l.Actions)) {
+			if native := l.Actions[name]; native.Collection == collection && native.Group == short {
+				modules = append(modules, name)
+			}
+		}
+		return modules, modules != nil, nil
 	}
 	runtime, err := l.Files.Load(path)
 	if err != nil {

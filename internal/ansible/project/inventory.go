@@ -129,7 +129,10 @@ func (p *Project) join(inv *inventory.Inventory, m *control.Membership) (changed
 	}
 	for _, name := range m.Groups {
 		group := inv.AddGroup(p.groupName(name))
-		changed = group.AddHost(host) || changed
+		// For group_by, a member of one of the group's children is a member already.
+		if m.Vars != nil || !slices.Contains(host.Groups(), group) {
+			changed = group.AddHost(host) || changed
+		}
 		for _, name := range m.Parents {
 			parent := inv.AddGroup(p.groupName(name))
 			changed = changed || !slices.Contains(group.Parents, parent)

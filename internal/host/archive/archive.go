@@ -81,7 +81,7 @@ func Open(ctx context.Context, format Format, job Job) (a Archive, err error) {
 	if format == Zip {
 		a, err = openZip(job)
 	} else {
-		a, err = openTar(ctx, job)
+		a, err = openTar(ctx, format, job)
 	}
 	if err != nil {
 		return nil, err

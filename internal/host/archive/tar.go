@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,9 +18,11 @@ type tarArchive struct {
 	Job
 	program string
 	members []string
+	// plain is a copy of the archive without its compression, if there is one.
+	plain string
 }
 
-func openTar(ctx context.Context, job Job) (*tarArchive, error) {
+func openTar(ctx context.Context, format Format, job Job) (_ *tarArchive, err error) {
 	job.Env = job.Env.With("LC_ALL=C")
 	a := &tarArchive{Job: job}
 	var found bool
@@ -28,6 +31,14 @@ func openTar(ctx context.Context, job Job) (*tarArchive, error) {
 			return nil, errors.New("Unable to find required 'gtar' or 'tar' binary in the path")
 		}
 	}
+	if format == TarGzip {
+		a.plain = inflate(job)
+	}
+	defer func() {
+		if err != nil {
+			a.Close()
+		}
+	}()
 	listed, err := a.Env.Run(ctx, a.command("--list", "--quoting-style=c")...)
 	if err != nil {
 		return nil, err
@@ -59,12 +70,17 @@ func (a *tarArchive) command(operation ...string) []string {
 	for _, pattern := range a.Exclude {
 		argv = append(argv, "--exclude="+strings.TrimRight(pattern, "/"))
 	}
-	return slices.Concat(argv, []string{"-f", a.Source, "--"}, a.Include)
+	return slices.Concat(argv, []string{"-f", cmp.Or(a.plain, a.Source), "--"}, a.Include)
 }
 
 func (a *tarArchive) Members() []string { return a.members }
 
-func (a *tarArchive) Close() error { return nil }
+func (a *tarArchive) Close() error {
+	if a.plain == "" {
+		return nil
+	}
+	return os.Remove(a.plain)
+}
 
 func (a *tarArchive) Differences(ctx context.Context) (differences []string, err error) {
 	ran, err := a.Env.Run(ctx, a.command("--diff")...)
@@ -90,5 +106,6 @@ func (a *tarArchive) Extract(ctx context.Context) ([]string, process.Result, err
 		argv = a.command("--extract", "--keep-newer-files")
 	}
 	ran, err := a.Env.Run(ctx, argv...)
+	argv[len(argv)-len(a.Include)-2] = a.Source
 	return argv, ran, err
 }
