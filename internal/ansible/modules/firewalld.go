@@ -134,7 +134,7 @@ func runFirewalld(t *task) (*value.Dict, error) {
 	}
 	setting, err := t.zoneSetting(zone, offline)
 	permanent := t.Bool("permanent")
-	immediate := !permanent || (t.Bool("immediate") && !(offline && t.Bool("offline")))
+	immediate := !permanent || (t.Bool("immediate") && (!offline || !t.Bool("offline")))
 	switch {
 	case t.Bool("offline") && !permanent:
 		return nil, errors.New("offline cannot be enabled unless permanent changes are allowed")

@@ -49,7 +49,7 @@ cat >/etc/init.d/demo <<'END'
 case $1 in
 start) touch /run/demo;;
 stop) rm -f /run/demo;;
-status) test -e /run/demo || exit 3; exit;;
+status) test -e /run/demo || exit 3; echo "demo is running"; exit;;
 reload) ;;
 *) echo "Usage: demo {start|stop|reload|status}"; exit 2;;
 esac
