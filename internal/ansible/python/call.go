@@ -22,8 +22,8 @@ func (f *pluginFile) call(scope *templar.Scope, name string, args []value.Value,
 	c := &codec{scope: scope}
 	request := value.DictOf("kind", string(f.kind), "file", f.origin, "module", f.name, "name", name)
 	if scope != nil {
-		// Before 2.19, a lookup sees variables as they were written.
-		c.lazy = []value.Mapping{variables{scope, f.kind == plugins.Lookup && !scope.Engine().Modern}}
+		// A lookup sees variables as they were written.
+		c.lazy = []value.Mapping{variables{scope, f.kind == plugins.Lookup}}
 		request.Set("base", scope.BaseDir())
 	}
 	for key, v := range value.DictOf("args", value.NewList(args...), "kwargs", kwargs.Copy()).All() {
@@ -33,6 +33,7 @@ func (f *pluginFile) call(scope *templar.Scope, name string, args []value.Value,
 		}
 		request.Set(key, encoded)
 	}
+	request.Set("has_marked_text", len(c.inert) > 0)
 	p, err := f.runtime.running()
 	if err != nil {
 		return nil, err
@@ -130,7 +131,10 @@ func (c *codec) mark(data value.Value) (value.Value, error) {
 		if !isText || !datafile.HasTemplate(text) || slices.Contains(c.inert, text) {
 			return leaf, nil
 		}
-		if slices.ContainsFunc(c.inert, func(inert string) bool { return strings.Contains(text, inert) || strings.Contains(inert, text) }) {
+		if c.scope.Engine().Modern && !slices.Contains(c.written, text) && !slices.Contains(c.vouched, text) {
+			return leaf, nil // since 2.19, not even a plugin's own text is a template unless it says so
+		}
+		if !slices.Contains(c.written, text) && slices.ContainsFunc(c.inert, func(inert string) bool { return strings.Contains(text, inert) || strings.Contains(inert, text) }) {
 			return nil, errors.New("a plugin asked to render text that came from a host or was marked unsafe")
 		}
 		return &value.Template{Source: text}, nil

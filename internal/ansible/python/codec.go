@@ -21,6 +21,8 @@ type codec struct {
 	lazy []value.Mapping
 	// inert holds the text that the plugin was given which looks like a template, but is none.
 	inert []string
+	// written holds the templates that it was given, and vouched those that it declared itself.
+	written, vouched []string
 }
 
 func tagged(tag string, items ...value.Value) value.Value {
@@ -32,7 +34,8 @@ func (c *codec) encode(v value.Value) (value.Value, error) {
 	case nil, bool, int64, *big.Int, float64:
 		return v, nil
 	case *value.Template:
-		return encodeText(v.Source), nil
+		c.written = append(c.written, v.Source)
+		return tagged("template", encodeText(v.Source)), nil
 	case templar.Final, templar.Untrusted:
 		return c.encode(templar.Unwrap(v))
 	case templar.HostTable, *vault.Value:
@@ -68,6 +71,7 @@ func (c *codec) encode(v value.Value) (value.Value, error) {
 	if text, isText := value.AsString(v); isText {
 		if datafile.HasTemplate(text) {
 			c.inert = append(c.inert, text)
+			return tagged("inert", encodeText(text)), nil
 		}
 		return encodeText(text), nil
 	}
@@ -140,6 +144,9 @@ func (c *codec) decode(data value.Value) (_ value.Value, err error) {
 	case "timedelta":
 		micros, _ := value.AsInt(items[0])
 		return value.Duration(micros), nil
+	case "template":
+		c.vouched = append(c.vouched, value.Str(items[0]))
+		return items[0], nil
 	case "lazy":
 		return c.mapping(items[0])
 	}

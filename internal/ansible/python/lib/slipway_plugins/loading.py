@@ -50,13 +50,18 @@ def _functions(kind: str, name: str, file: str) -> Dict[str, Any]:
     return dict(module.FilterModule().filters() if kind == "filter" else module.TestModule().tests())
 
 
+def prepare_core() -> None:
+    with _lock:
+        _prepare_ansible()
+
+
 def functions(request: Dict[str, Any]) -> Dict[str, Any]:
     with _lock:
         return _functions(request["kind"], request["module"], request["file"])
 
 
 def lookup(request: Dict[str, Any], call: Call, variables: Lazy) -> Any:
-    templar, name, base = Templar(call, variables), request["name"], request["base"]
+    name, base = request["name"], request["base"]
     with _lock:
         core = _prepare_ansible()
         if core is None:
@@ -64,12 +69,13 @@ def lookup(request: Dict[str, Any], call: Call, variables: Lazy) -> Any:
             plugin = module.LookupModule
             if "_declared" not in vars(plugin):
                 plugin._name, plugin._declared = name, (call.ask("yaml", getattr(module, "DOCUMENTATION", "")) or {}).get("options") or {}
-            return plugin(loader=types.SimpleNamespace(get_basedir=lambda: base), templar=templar)
+            files: Any = types.SimpleNamespace(get_basedir=lambda: base)
+            return plugin(loader=files, templar=Templar(call, variables, files))
         files = importlib.import_module("ansible.parsing.dataloader").DataLoader()
         files.set_basedir(base)
         if "." not in name:
             core.lookup_loader.add_directory(os.path.dirname(request["file"]))
-        instance = core.lookup_loader.get(name, loader=files, templar=templar)
+        instance = core.lookup_loader.get(name, loader=files, templar=Templar(call, variables, files))
         if instance is None:
             raise ImportError(f"{request['file']} has no LookupModule that extends LookupBase")
         return instance

@@ -1,5 +1,6 @@
 """Runs each request in a thread of its own, so that one that waits holds up no other."""
 
+import atexit
 import json
 import os
 import signal
@@ -21,6 +22,8 @@ def _perform(request: Dict[str, Any], call: Call) -> Any:
     functions = loading.functions(request)
     if not request["name"]:
         return list(functions)
+    if channel.settings["has_core"] and request["has_marked_text"]:
+        loading.prepare_core()
     function = functions[request["name"]]
     return function(*leading_arguments(function, call), *call.decode(request["args"]), **call.decode(request["kwargs"]))
 
@@ -64,4 +67,5 @@ def serve(requests: IO[bytes], settings: Dict[str, Any]) -> None:
         else:
             calls[message["id"]] = Call(message["id"])
             threading.Thread(target=_answer, args=(message, calls), daemon=True).start()
-    os._exit(0)
+    atexit._run_exitfuncs()  # ansible-core removes its temporary folder there
+    os._exit(0)  # without waiting for what a plugin has left running

@@ -1,20 +1,25 @@
 """What a plugin is given in place of Ansible's templar and Jinja's context. The controller does the rendering."""
 
 import contextlib
+import functools
 import importlib
+import sys
 import types
 from typing import Any, Iterator, Mapping, Optional
 
-from slipway_plugins.values import Call, Lazy
+from slipway_plugins import channel
+from slipway_plugins.values import Call, Lazy, Template
 
 
 class Templar:
-    def __init__(self, call: Call, variables: Mapping[str, Any]) -> None:
-        self._call, self.available_variables = call, variables
+    def __init__(self, call: Call, variables: Mapping[str, Any], loader: Any) -> None:
+        self._call, self.available_variables, self._loader = call, variables, loader
 
     def __getattr__(self, name: str) -> Any:
         if name == "_available_variables":
             return self.available_variables
+        if name == "environment":
+            return plain_environment()
         raise AttributeError(f"Slipway's templar has no '{name}'")
 
     def _scope(self) -> Any:
@@ -36,7 +41,7 @@ class Templar:
         return self._call.ask("template", variable, *self._scope(), fail_on_undefined is False, not convert_data)
 
     def evaluate_expression(self, expression: str) -> Any:
-        return self.template("{{ " + expression + " }}")
+        return self.template(Template("{{ " + expression + " }}"))
 
     def is_template(self, data: Any) -> bool:
         if isinstance(data, (list, tuple, dict)):
@@ -47,7 +52,7 @@ class Templar:
         self.available_variables = variables
 
     def copy_with_new_env(self, available_variables: Optional[Mapping[str, Any]] = None) -> "Templar":
-        return Templar(self._call, self.available_variables if available_variables is None else available_variables)
+        return Templar(self._call, self.available_variables if available_variables is None else available_variables, self._loader)
 
     @contextlib.contextmanager
     def set_temporary_context(self, available_variables: Optional[Mapping[str, Any]] = None) -> Iterator[None]:
@@ -77,15 +82,20 @@ class Context(Lazy):
         return self[key] if key in self else self.call.decode(["undefined", f"'{key}' is undefined"])
 
 
+@functools.lru_cache(maxsize=None)
 def plain_environment() -> Any:
     """Returns a Jinja environment that can look into values, but renders nothing: it lacks Ansible's rules."""
 
     def refuse(*args: object, **kwargs: object) -> None:
-        raise TypeError("a filter or test cannot render a template through its environment under Slipway")
+        raise TypeError("a plugin cannot render a template through a Jinja environment under Slipway")
 
     jinja = importlib.import_module("jinja2")
     environment = jinja.Environment(undefined=jinja.StrictUndefined)
     environment.compile = refuse
+    if channel.settings["has_core"] and "ansible.plugins.loader" in sys.modules:
+        stock = importlib.import_module("ansible.template").Templar(importlib.import_module("ansible.parsing.dataloader").DataLoader())
+        ansibles = getattr(stock, "_engine", stock).environment
+        environment.filters, environment.tests = ansibles.filters, ansibles.tests
     return environment
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import datetime
+import importlib
 import queue
 import sys
 from collections.abc import Iterable, Mapping, MappingView, MutableMapping, Set
@@ -21,6 +22,20 @@ class UndefinedError(Exception):
 def _loaded(module: str, name: str, fallback: Any) -> Any:
     """A plugin can only name a class whose module it has imported."""
     return getattr(sys.modules.get(module), name, fallback)
+
+
+def _marked(text: str, is_template: bool) -> Any:
+    """Tells ansible-core which text it may render, in case a plugin makes a templar of its own."""
+    if not channel.settings["has_core"]:
+        return text
+    trust = getattr(importlib.import_module("ansible.template"), "trust_as_template", None)
+    if trust:
+        return trust(text) if is_template else text
+    return text if is_template else importlib.import_module("ansible.utils.unsafe_proxy").wrap_var(text)
+
+
+class Template(str):
+    """Text that is meant to be rendered."""
 
 
 class Undefined:
@@ -74,6 +89,8 @@ class Call:
         if tag in ("bytes", "text"):
             raw = base64.b64decode(items[0])
             return raw if tag == "bytes" else raw.decode("utf-8", "surrogateescape")
+        if tag in ("template", "inert"):
+            return _marked(items[0], tag == "template")
         if tag == "datetime":
             offset = items.pop()
             return datetime.datetime(*items).replace(tzinfo=None if offset is None else datetime.timezone(datetime.timedelta(seconds=offset)))
@@ -118,7 +135,8 @@ class Call:
             value.encode()
         except UnicodeEncodeError:
             return ["text", base64.b64encode(value.encode("utf-8", "surrogateescape")).decode()]
-        return value
+        is_trusted = _loaded("ansible.template", "is_trusted_as_template", None)
+        return ["template", value] if isinstance(value, Template) or (is_trusted and is_trusted(value)) else value
 
 
 _REMOVED = object()

@@ -1,10 +1,12 @@
 """AnsibleModule. Older modules take the standard library from here too, with "import *"."""
 
 import atexit
+import copy
 import datetime
 import errno
 import fcntl
 import grp
+import hashlib
 import json
 import locale
 import os
@@ -12,6 +14,7 @@ import platform
 import pwd
 import re
 import select
+import selectors
 import shlex
 import shutil
 import signal
