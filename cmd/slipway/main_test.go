@@ -1,7 +1,10 @@
 package main
 
 import (
+	"cmp"
+	"fmt"
 	"os"
+	"os/exec"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -23,7 +26,14 @@ func TestMain(m *testing.M) {
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script",
+		Condition: func(name string) (bool, error) {
+			if name != "ansible-core" {
+				return false, fmt.Errorf("unknown condition %q", name)
+			}
+			return exec.Command(corePython(), "-c", "import ansible.module_utils.basic").Run() == nil, nil
+		},
 		Setup: func(env *testscript.Env) error {
+			env.Setenv("CORE_PYTHON", corePython())
 			env.Setenv("HOME", env.WorkDir)
 			env.Setenv("ANSIBLE_LOCALHOST_WARNING", "false")
 			env.Setenv("ANSIBLE_INVENTORY_UNPARSED_WARNING", "false")
@@ -31,3 +41,6 @@ func TestScripts(t *testing.T) {
 		},
 	})
 }
+
+// corePython is where the transcripts look for an installed ansible-core.
+func corePython() string { return cmp.Or(os.Getenv("SLIPWAY_PYTHON"), "/usr/bin/python3") }

@@ -94,7 +94,7 @@ func (r *Runtime) findOwn(kind plugins.Kind, name string, isNative bool) (*templ
 			broken = err
 		default:
 			// Ansible, too, goes on without a file that it cannot import.
-			r.warn(fmt.Sprintf("Skipping the %s plugin %s: %s", kind, path, cmp.Or(diag.Locate(err).Hint, err.Error())))
+			r.warn(fmt.Sprintf("Skipping %s plugin (%s) as it seems to be invalid: %s", kind, path, cmp.Or(diag.Locate(err).Hint, err.Error())))
 		}
 	}
 	return nil, broken

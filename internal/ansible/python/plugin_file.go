@@ -3,6 +3,7 @@ package python
 import (
 	"bytes"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -33,7 +34,8 @@ func (r *Runtime) file(kind plugins.Kind, path, collection string) *pluginFile {
 	}
 	text, unreadable := os.ReadFile(path)
 	stem := strings.TrimSuffix(filepath.Base(path), ".py")
-	f := &pluginFile{runtime: r, kind: kind, source: source{name: fmt.Sprintf("ansible.plugins.%s.own_%s", kind, stem), origin: path, text: text}}
+	name := fmt.Sprintf("ansible.plugins.%s.%d_%s", kind, crc32.ChecksumIEEE([]byte(path)), stem) // two roles may use one stem
+	f := &pluginFile{runtime: r, kind: kind, source: source{name: name, origin: path, text: text}}
 	if collection != "" {
 		inside := strings.TrimPrefix(strings.TrimSuffix(path, ".py"), r.Catalog.CollectionDir(collection, ""))
 		f.name = "ansible_collections." + collection + strings.ReplaceAll(inside, "/", ".")
@@ -77,7 +79,7 @@ var (
 	needsConfigManager = regexp.MustCompile(`extends_documentation_fragment|type: *(?:pathspec|pathlist|tmppath|temppath|tmp)\b`)
 	// In blanked code, a table of plain keys and names has only colons, names and commas left.
 	plainTable = regexp.MustCompile(`def (?:filters|tests)\(self\)[^:\n]*:\s*return\s*\{((?:\s*:\s*[\w.]+\s*,?)*\s*)\}[ \t\r]*(?:\n|$)`)
-	plainKey   = regexp.MustCompile(`#.*|["']([\w.]+)["']\s*:`)
+	plainKey   = regexp.MustCompile(`#.*|["']\s*["'][\w.]*["']\s*:|["']([\w.]+)["']\s*:`)
 )
 
 // writtenNames lets a template that uses only native filters run without starting Python.

@@ -197,6 +197,13 @@ func (a *attempt) renderEnvironment(raw value.Value) (value.Value, error) {
 }
 
 func (a *attempt) Call(ctx context.Context, request *wire.Request) (*value.Dict, error) {
+	if own := a.ownSetup(request); own != nil {
+		result, err := a.runExternal(ctx, own, request.Args)
+		if result != nil {
+			result.Delete("invocation")
+		}
+		return result, err
+	}
 	c, err := a.connect()
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/ansible/python"
 	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/wire"
 )
 
 // runExternal runs a module that is not native.
@@ -31,4 +32,15 @@ func (a *attempt) actionName(m *playbook.Module) string {
 		return written
 	}
 	return m.Name
+}
+
+// ownSetup returns the project's own setup module if gather_facts is about to call the native one.
+func (a *attempt) ownSetup(request *wire.Request) *playbook.Module {
+	if request.Op != "setup" || a.module.Name != "gather_facts" {
+		return nil
+	}
+	if m, err := a.x.Loader.Resolve("setup", nil); err == nil && m.File != "" {
+		return m
+	}
+	return nil
 }

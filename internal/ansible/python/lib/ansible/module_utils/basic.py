@@ -51,6 +51,13 @@ def _load_params() -> Any:
     return json.loads(_ANSIBLE_ARGS.decode())["ANSIBLE_MODULE_ARGS"]
 
 
+def _can_read_cwd() -> bool:
+    try:
+        return os.access(os.getcwd(), os.R_OK)
+    except OSError:
+        return False
+
+
 def missing_required_lib(library: str, reason: Optional[str] = None, url: Optional[str] = None) -> str:
     return (
         f"Failed to import the required Python library ({library}) on {platform.node()}'s Python {sys.executable}."
@@ -94,7 +101,7 @@ class AnsibleModule(Files):
         for name in self.params:
             if argument_spec.get(self.aliases.get(name, name), {}).get("no_log") is None and _LOOKS_SECRET.fullmatch(name) and not self.no_log:
                 self.warn(f"Module did not set no_log for {name}")
-        if not os.access(".", os.R_OK):
+        if not _can_read_cwd():
             os.chdir(next(path for path in (os.path.expanduser("~"), tempfile.gettempdir(), "/") if os.access(path, os.R_OK | os.X_OK)))
 
     def _take_settings(self) -> None:
