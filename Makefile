@@ -3,7 +3,7 @@ BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags='-s -w'
 AGENTS = internal/remote/agentbin/linux-amd64.gz internal/remote/agentbin/linux-arm64.gz
 SOURCES = go.mod go.sum $(shell find cmd internal -name '*.py' -o -name '*.go' ! -name '*_test.go')
 
-.PHONY: all test test-hosts test-lab lint demo bench docs clean
+.PHONY: all test test-hosts test-lab lint demo bench bench-kubespray bench-reclass docs clean
 .DELETE_ON_ERROR:
 
 all: bin/slipway
@@ -27,6 +27,14 @@ demo: bin/slipway
 # Needs what test-hosts needs. BENCH_PEERS lists ansible-playbook programs, and BENCH_HOSTS is 20.
 bench: bin/slipway
 	$(GO) test -tags realhosts -run '^$$' -bench . -benchtime 1x -timeout 60m ./bench
+
+# Needs what test-lab needs, micromamba, and a checkout of Kubespray v2.31.0. Ansible needs its collections.
+bench-kubespray: bin/slipway
+	KUBESPRAY='$(abspath $(KUBESPRAY))' $(GO) test -tags lab -run '^$$' -bench . -benchtime 1x -timeout 90m ./bench/kubespray
+
+# MODEL is a reclass model's folder. BENCH_RECLASS names a real reclass.
+bench-reclass: bin/slipway
+	MODEL='$(abspath $(MODEL))' $(GO) test -run '^$$' -bench . -benchtime 1x -timeout 30m ./bench/reclass
 
 docs: bin/slipway
 	bin/slipway doc --markdown >docs/modules.md

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"errors"
+	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -109,38 +111,38 @@ func (a *app) reclass(flags *pflag.FlagSet, f *reclassFlags) error {
 		return exit{exitBadConfig, err}
 	}
 	failure := exitBadConfig
-	var report *value.Dict
 	model, err := reclass.Open(settings, a.Warn)
 	if err == nil {
-		failure = exitBadData
-		report, err = f.report(model)
+		failure, err = exitBadData, f.print(a.Out, model)
 	}
 	if errors.Is(err, reclass.ErrNotFound) {
 		return exit{exitNotFound, err}
 	} else if err != nil {
 		return exit{failure, err}
 	}
-	text, err := settings.Format(report)
-	if err == nil {
-		a.Say(text + "\n") // so that YAML ends in an empty line, as reclass's does
-	}
-	return err
+	return nil
 }
 
-func (f *reclassFlags) report(model *reclass.Model) (*value.Dict, error) {
+// print writes past the console, since both formats escape control characters themselves.
+func (f *reclassFlags) print(out io.Writer, model *reclass.Model) error {
 	if f.inventory {
 		nodes, err := model.Nodes()
 		if err != nil {
-			return nil, err
+			return err
 		}
-		return reclass.InventoryReport(nodes, time.Now()), nil
+		return model.WriteInventory(out, nodes, time.Now())
 	}
 	node, err := model.Node(f.node+f.applications, f.environment)
-	switch {
-	case err != nil:
-		return nil, err
-	case f.node == "":
-		return value.DictOf("applications", node.Applications), nil
+	if err != nil {
+		return err
 	}
-	return node.Report(time.Now()), nil
+	report := node.Report(time.Now())
+	if f.node == "" {
+		report = value.DictOf("applications", node.Applications)
+	}
+	text, err := model.Format(report)
+	if err == nil {
+		_, err = fmt.Fprintln(out, text)
+	}
+	return err
 }

@@ -29,7 +29,24 @@ type Options struct {
 	RefuseNaN                   bool // allow_nan=False
 	// Default converts a value that JSON has no spelling for. Without it that is a TypeError.
 	Default func(value.Value) (value.Value, error)
+	// Memo, if set, saves writing again what documents with these same options share.
+	Memo *Memo
 }
+
+// Memo remembers how lists and dicts, which must not change, were written. The zero Memo is ready.
+type Memo struct {
+	texts map[placed]string
+	// lastSize is that of the last document, and a guess at the next one's.
+	lastSize int
+}
+
+type placed struct {
+	container value.Value
+	depth     int
+}
+
+// memoSize bounds a Memo, whose texts keep their whole documents in memory.
+const memoSize = 20_000
 
 // Encode is json.dumps.
 func Encode(v value.Value, options Options) (string, error) {
@@ -43,6 +60,10 @@ func Encode(v value.Value, options Options) (string, error) {
 		options.KeySeparator = ": "
 	}
 	e := encoder{Options: options}
+	if e.Memo != nil {
+		e.out.Grow(e.Memo.lastSize * 9 / 8)
+		defer func() { e.Memo.lastSize = e.out.Len() }()
+	}
 	if err := e.write(v, 0); err != nil {
 		return "", err
 	}
@@ -84,6 +105,32 @@ type encoder struct {
 }
 
 func (e *encoder) write(v value.Value, depth int) error {
+	switch v.(type) {
+	case *value.Dict, *value.List:
+		if e.Memo != nil {
+			return e.recall(placed{v, depth})
+		}
+	}
+	return e.spell(v, depth)
+}
+
+func (e *encoder) recall(key placed) error {
+	if text, known := e.Memo.texts[key]; known {
+		e.out.WriteString(text)
+		return nil
+	}
+	start := e.out.Len()
+	if err := e.spell(key.container, key.depth); err != nil {
+		return err
+	}
+	if e.Memo.texts == nil || len(e.Memo.texts) >= memoSize {
+		e.Memo.texts = map[placed]string{}
+	}
+	e.Memo.texts[key] = e.out.String()[start:]
+	return nil
+}
+
+func (e *encoder) spell(v value.Value, depth int) error {
 	if depth > maxDepth {
 		return value.Errorf("ValueError", "Circular reference detected, or more than %d levels", maxDepth)
 	}

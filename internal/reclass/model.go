@@ -33,6 +33,7 @@ type Model struct {
 	ignorable      *pyre.Regexp
 	merges         mergeCache
 	exports        func() []exporter
+	workspaces     sync.Pool
 	answers        sync.Map // by question
 }
 
@@ -97,6 +98,7 @@ func Open(s Settings, warn func(string)) (m *Model, err error) {
 		return nil, fmt.Errorf("the folders of nodes (%s) and of classes (%s) overlap", s.NodesDir, s.ClassesDir)
 	}
 	m = &Model{Settings: s, warn: warn}
+	m.workspaces.New = func() any { return &workspace{states: map[*cell]*state{}} }
 	m.exports = sync.OnceValue(m.gatherExports)
 	if m.ignorable, err = pyre.Compile(strings.Join(s.IgnorableClasses, "|"), 0); err != nil {
 		return nil, fmt.Errorf("ignore_class_notfound_regexp is invalid: %w", err)

@@ -26,6 +26,7 @@ func (m *Model) Node(name, environment string) (*Node, error) {
 	}
 	a := m.assemble(name, environment)
 	r := a.resolver()
+	defer r.release()
 	parameters, exports := r.resolveRoot(r.root, ""), r.resolveRoot(a.exports(), "exports")
 	if mistakes := slices.Concat(a.mistakes, r.mistakes); len(mistakes) > 0 {
 		if !m.GroupErrors {
@@ -223,7 +224,7 @@ func (a *assembly) resolverOf(files []*file) *resolver {
 	if root == nil {
 		root = &cell{kind: dictCell}
 	}
-	return &resolver{Model: a.Model, root: root, environment: a.environment, states: map[*cell]*state{}}
+	return &resolver{Model: a.Model, root: root, environment: a.environment, workspace: a.workspaces.Get().(*workspace)}
 }
 
 func (a *assembly) exports() *cell {

@@ -95,6 +95,7 @@ func (m *Model) gatherExports() []exporter {
 			return
 		}
 		r := a.resolver()
+		defer r.release()
 		r.quiet, r.forExports = true, true
 		all[i].exports = r.resolveRoot(a.exports(), "exports")
 	})

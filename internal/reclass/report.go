@@ -1,7 +1,10 @@
 package reclass
 
 import (
+	"bufio"
 	"fmt"
+	"io"
+	"strings"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/pyjson"
@@ -36,37 +39,82 @@ func (n *Node) Pillar() *value.Dict {
 	return pillar
 }
 
-// InventoryReport is what "reclass --inventory" prints.
-func InventoryReport(nodes []*Node, now time.Time) *value.Dict {
-	reports, classes, applications := value.NewDict(len(nodes)), &value.Dict{}, &value.Dict{}
-	enlist := func(members *value.Dict, groups []string, node value.Value) {
-		for _, group := range groups {
-			if !members.Has(group) {
-				members.Set(group, &value.List{})
-			}
-			members.Get(group).(*value.List).Append(node)
-		}
-	}
-	for _, node := range nodes {
-		reports.Set(node.Name, node.Report(now))
-		enlist(classes, node.Classes, node.Name)
-		enlist(applications, node.Applications, node.Name)
-	}
-	return value.DictOf("__reclass__", value.DictOf("timestamp", now.Format(time.ANSIC)),
-		"nodes", reports, "classes", classes, "applications", applications)
-}
-
 // Format writes a report as the settings ask.
-func (s *Settings) Format(report *value.Dict) (string, error) {
+func (s *Settings) Format(report *value.Dict) (string, error) { return s.format(report, nil) }
+
+func (s *Settings) format(report *value.Dict, memo *pyjson.Memo) (string, error) {
 	switch {
 	case s.Output == "json" && s.PrettyPrint:
-		return pyjson.Encode(report, pyjson.Options{Multiline: true, Indent: "  ", Default: pyjson.AsText})
+		return pyjson.Encode(report, pyjson.Options{Multiline: true, Indent: "  ", Default: pyjson.AsText, Memo: memo})
 	case s.Output == "json":
-		return pyjson.Encode(report, pyjson.Options{ItemSeparator: ",", KeySeparator: ":", Default: pyjson.AsText})
+		return pyjson.Encode(report, pyjson.Options{ItemSeparator: ",", KeySeparator: ":", Default: pyjson.AsText, Memo: memo})
 	case s.Output != "yaml":
 		return "", fmt.Errorf("the output format '%s' is unknown: use yaml or json", s.Output)
 	case s.PrettyPrint:
 		return yaml.Dump(report, yaml.DumpOptions{NoAliases: true, EscapeUnicode: true})
 	}
 	return yaml.Dump(report, yaml.DumpOptions{NoAliases: true, EscapeUnicode: true, Layout: yaml.Flow})
+}
+
+// WriteInventory writes what "reclass --inventory" prints. That is some 100 KB for each node, so it
+// is written a node at a time, into the place that an empty "nodes" has.
+func (s *Settings) WriteInventory(w io.Writer, nodes []*Node, now time.Time) error {
+	reports := &value.Dict{}
+	whole := value.DictOf("__reclass__", value.DictOf("timestamp", now.Format(time.ANSIC)), "nodes", reports,
+		"classes", members(nodes, func(n *Node) []string { return n.Classes }),
+		"applications", members(nodes, func(n *Node) []string { return n.Applications }))
+	frame, inPieces := s.nodesFrame()
+	if !inPieces || len(nodes) == 0 {
+		for _, node := range nodes {
+			reports.Set(node.Name, node.Report(now))
+		}
+		nodes = nil
+	}
+	text, err := s.Format(whole)
+	if err != nil {
+		return err
+	}
+	out, memo := bufio.NewWriter(w), &pyjson.Memo{} // Flush reports the first write that failed
+	before, after, _ := strings.Cut(text, frame.empty)
+	for i, node := range nodes {
+		one, err := s.format(value.DictOf("nodes", value.DictOf(node.Name, node.Report(now))), memo)
+		if err != nil {
+			return err
+		}
+		lead := frame.between
+		if i == 0 {
+			lead, text = before+frame.open, frame.end+after
+		}
+		_, _ = out.WriteString(lead)
+		_, _ = out.WriteString(one[len(frame.documentOpen+frame.open) : len(one)-len(frame.end+frame.documentEnd)])
+	}
+	_, _ = out.WriteString(text + "\n")
+	return out.Flush()
+}
+
+// frame is how a format spells "nodes" with nothing in it, and what it puts around and between them.
+type frame struct{ empty, documentOpen, open, between, end, documentEnd string }
+
+func (s *Settings) nodesFrame() (_ frame, known bool) {
+	switch {
+	case s.Output == "json" && s.PrettyPrint:
+		return frame{`"nodes": {}`, "{\n  ", `"nodes": {`, ",", "\n  }", "\n}"}, true
+	case s.Output == "json":
+		return frame{`"nodes":{}`, "{", `"nodes":{`, ",", "}", "}"}, true
+	}
+	return frame{empty: "nodes: {}\n", open: "nodes:\n"}, s.PrettyPrint
+}
+
+func members(nodes []*Node, groupsOf func(*Node) []string) *value.Dict {
+	byGroup := &value.Dict{}
+	for _, node := range nodes {
+		var name value.Value = node.Name
+		for _, group := range groupsOf(node) {
+			if !byGroup.Has(group) {
+				byGroup.Set(group, &value.List{})
+			}
+			byGroup.Get(group).(*value.List).Append(name)
+		}
+	}
+	return byGroup
 }

@@ -28,7 +28,7 @@ type resolver struct {
 	// quiet gives no warnings, and forExports refuses queries.
 	quiet, forExports bool
 
-	states   map[*cell]*state
+	*workspace
 	mistakes []*diag.Error
 	// keys lead to the value being resolved, and followed are the references that lead on from it.
 	keys     []value.Value
@@ -47,13 +47,29 @@ type state struct {
 	flawed                    bool
 }
 
-func (r *resolver) state(c *cell) *state {
-	s := r.states[c]
+// workspace holds what is known of each cell. One serves many nodes in turn, since making it anew
+// would cost more than the resolving.
+type workspace struct {
+	states map[*cell]*state
+	all    []*state
+}
+
+func (w *workspace) state(c *cell) *state {
+	s := w.states[c]
 	if s == nil {
-		s = &state{}
-		r.states[c] = s
+		if len(w.all) == len(w.states) {
+			w.all = append(w.all, &state{})
+		}
+		s = w.all[len(w.states)]
+		*s, w.states[c] = state{}, s
 	}
 	return s
+}
+
+// release ends the resolver's use.
+func (r *resolver) release() {
+	clear(r.states)
+	r.workspaces.Put(r.workspace)
 }
 
 // chain says how the resolver got to where it is.
@@ -307,8 +323,10 @@ func (r *resolver) lookup(path []string, at *cell) (*cell, *failure) {
 	for depth, key := range path {
 		i := c.find(key)
 		// reclass takes a list's index on the way to a key, but not as the last one.
-		if n, err := strconv.Atoi(key); c.kind == listCell && err == nil && depth < len(path)-1 && n >= -len(c.parts) && n < len(c.parts) {
-			i = (n + len(c.parts)) % len(c.parts)
+		if c.kind == listCell && depth < len(path)-1 {
+			if n, err := strconv.Atoi(key); err == nil && n >= -len(c.parts) && n < len(c.parts) {
+				i = (n + len(c.parts)) % len(c.parts)
+			}
 		}
 		if i < 0 {
 			return nil, r.missing(path, depth, c, at)

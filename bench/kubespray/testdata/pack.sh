@@ -1,0 +1,40 @@
+# Each function writes a tar file of programs that are installed on this host.
+root=$(mktemp -d)
+trap 'rm -rf "$root"' EXIT
+mkdir -p "$root"/{tmp,etc,run}
+
+add() {
+  for file in "$@" $(ldd "$@" 2>/dev/null | grep -o '/lib[^ :]*\.so[^ :]*' | sort -u); do
+    [ ! -f "$file" ] || install -D "$file" "$root$file"
+  done
+}
+
+layer() {
+  add "$(command -v "$1")"
+  tar c -C "$root" .
+}
+
+kube_proxy_layer() {
+  add /usr/sbin/ip{,6}tables{,-save,-restore} /usr/lib/x86_64-linux-gnu/xtables/*.so
+  layer kube-proxy
+}
+
+nginx_layer() {
+  add /usr/lib/nginx/modules/ngx_stream_module.so /etc/passwd /etc/group
+  mkdir -p "$root"/var/{log,lib}/nginx
+  layer nginx
+}
+
+busybox_layer() {
+  mkdir "$root/bin"
+  cp /bin/busybox "$root/bin"
+  chroot "$root" /bin/busybox --install -s /bin
+  tar c -C "$root" .
+}
+
+# Kubespray always installs nerdctl, and with crictl as its image tool asks it only for completions.
+nerdctl_stand_in() {
+  printf '#!/bin/sh\ntest "$1" = completion && echo "# nerdctl is not installed"\n' >"$root/nerdctl"
+  chmod +x "$root/nerdctl"
+  tar c -C "$root" nerdctl
+}

@@ -1,0 +1,66 @@
+// Package salt holds what the parts of Salt's language share. The controller does a minion's thinking:
+// it renders, compiles and orders states, and asks the host's agent only for what must happen there.
+package salt
+
+import (
+	"context"
+
+	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/wire"
+)
+
+// Version is the release of Salt whose behaviour Slipway follows.
+const Version = "3006.0"
+
+// BaseEnv is the environment that files and states come from by default.
+const BaseEnv = "base"
+
+// Roots are the folders that are searched, in order, for each environment's files.
+type Roots map[string][]string
+
+// Minion is one host, as functions, states and templates see it. It is safe for concurrent use.
+// The dicts that it returns are shared: copy before changing.
+type Minion interface {
+	ID() string
+	// Grains asks the host the first time.
+	Grains(ctx context.Context) (*value.Dict, error)
+	Pillar(ctx context.Context) (*value.Dict, error)
+	// Options are what Salt calls opts.
+	Options() *value.Dict
+	// Files are the roots of salt:// URLs and of states.
+	Files() Roots
+	// WithPillar returns the same host with more merged over its pillar, as pillar= does.
+	WithPillar(more *value.Dict) Minion
+
+	// Knows returns an error that names an execution function which cannot be run.
+	Knows(function string) error
+	// Call runs any execution function, wherever it lives.
+	Call(ctx context.Context, call Call) (Return, error)
+	// Request sends one request to the host's agent.
+	Request(ctx context.Context, request *wire.Request) (*value.Dict, error)
+	// Peers returns the hosts that a target picks, this one included. kind is a tgt_type, such as "compound".
+	Peers(ctx context.Context, target value.Value, kind string) ([]Minion, error)
+	Warn(message string)
+}
+
+// Call is one call of an execution function, such as "cmd.run".
+type Call struct {
+	Function string
+	Args     []value.Value
+	Keywords *value.Dict
+}
+
+// Return is what an execution function gives.
+type Return struct {
+	Value value.Value
+	// Code is Salt's retcode, which is not 0 if the function reports a failure in its Value.
+	Code int
+	// Outputter names the way to show Value, if that is not "nested".
+	Outputter string
+}
+
+// Function is an execution function. Its error is what Salt would raise.
+type Function func(ctx context.Context, minion Minion, call Call) (Return, error)
+
+// Functions are execution functions by name.
+type Functions map[string]Function

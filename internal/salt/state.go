@@ -1,0 +1,69 @@
+package salt
+
+import (
+	"context"
+
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// Chunk is one call of a state function, compiled: what state.show_lowstate lists.
+type Chunk struct {
+	ID, SLS, Env string
+	// State and Function are the halves of a name such as "file.managed".
+	State, Function string
+	Name            value.Value
+	// Args are all else that state.show_lowstate shows, in its order and spelling: the function's own
+	// arguments, "order", onlyif and its kin, and the requisites, with the _in forms turned around.
+	Args *value.Dict
+	// Pos is in the file as it was written, if that can be known.
+	Pos diag.Pos
+}
+
+// Tag is the key of the chunk's result in Salt's output.
+func (c *Chunk) Tag() string {
+	return c.State + "_|-" + c.ID + "_|-" + value.Str(c.Name) + "_|-" + c.Function
+}
+
+// Outcome is a state's "result".
+type Outcome int
+
+// Pending is Salt's None: under test=True, there is a change to make.
+const (
+	Succeeded Outcome = iota
+	Failed
+	Pending
+)
+
+// Result is what a state function did, or would do.
+type Result struct {
+	Outcome Outcome
+	Comment string
+	Changes *value.Dict
+	// Warnings are shown with the result.
+	Warnings []string
+}
+
+// Task is a chunk as its state function gets it.
+type Task struct {
+	Minion Minion
+	*Chunk
+	// Own are the chunk's Args without those that the runtime acts on, such as requisites and retry.
+	Own  *value.Dict
+	Test bool
+}
+
+// State is a state function.
+type State struct {
+	// Check, if set, refuses what is not supported. It is called before any of the host's states run.
+	Check func(task Task) error
+	// Apply's error becomes a failed result with that comment.
+	Apply func(ctx context.Context, task Task) (Result, error)
+	// React, if set, is Salt's mod_watch: it runs for a watch or a listen whose target has changed.
+	React func(ctx context.Context, task Task) (Result, error)
+	// Handles names the runtime's arguments, such as "check_cmd", that this function takes as its own.
+	Handles []string
+}
+
+// States are state functions by name, such as "file.managed".
+type States map[string]*State
