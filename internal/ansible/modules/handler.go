@@ -31,7 +31,7 @@ func NewHandler() wire.Handler { return newHandler(agent.ResolverFiles()) }
 
 // looksUpNames reports whether a module does so in the agent's own process.
 func looksUpNames(name string) bool {
-	return slices.Contains([]string{"get_url", "setup", "unarchive", "uri", "wait_for"}, name)
+	return slices.Contains([]string{"authorized_key", "get_url", "hostname", "setup", "unarchive", "uri", "wait_for"}, name)
 }
 
 func newHandler(resolverFiles []string) wire.Handler {
