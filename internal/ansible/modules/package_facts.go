@@ -3,9 +3,11 @@ package modules
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/host/packages"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -26,7 +28,7 @@ type packageLister struct {
 }
 
 func runPackageFacts(t *task) (*value.Dict, error) {
-	listers := map[string]packageLister{"apt": {"apt-get", aptFacts}}
+	listers := map[string]packageLister{"apk": {"apk", apkFacts}, "apt": {"apt-get", aptFacts}, "pacman": {"pacman", pacmanFacts}, "rpm": {"rpm", rpmFacts}}
 	var managers, automatic []string
 	for _, name := range t.Strings("manager") {
 		if name = strings.ToLower(name); name == "auto" {
@@ -79,6 +81,38 @@ func aptFacts(t *task) (entries []*value.Dict, err error) {
 	from, err := apt.Provenances(t.ctx, installed)
 	for _, p := range installed {
 		entries = append(entries, value.DictOf("name", p.Name, "version", p.Version, "arch", p.Arch, "category", from[p.Name].Section, "origin", from[p.Name].Origin))
+	}
+	return entries, err
+}
+
+func rpmFacts(t *task) (entries []*value.Dict, err error) {
+	installed, err := packages.RPM{Host: t.packageHost()}.Installed(t.ctx)
+	for _, p := range installed {
+		entry := value.DictOf("name", p.Name, "version", p.Version, "release", p.Release, "epoch", nil, "arch", textOrNone(p.Arch))
+		if epoch, err := strconv.ParseInt(p.Epoch, 10, 64); err == nil {
+			entry.Set("epoch", epoch)
+		}
+		entries = append(entries, entry)
+	}
+	return entries, err
+}
+
+func pacmanFacts(t *task) (entries []*value.Dict, err error) {
+	installed, err := (&packages.Pacman{Host: t.packageHost()}).Installed(t.ctx)
+	for _, p := range installed {
+		entry := value.DictOf("name", p.Name, "version", p.Version, "arch", p.Arch, "provides", nil)
+		if p.Provides != nil {
+			entry.Set("provides", value.StringList(p.Provides))
+		}
+		entries = append(entries, entry)
+	}
+	return entries, err
+}
+
+func apkFacts(t *task) (entries []*value.Dict, err error) {
+	installed, err := (&packages.Apk{Host: t.packageHost()}).Installed(t.ctx)
+	for _, p := range installed {
+		entries = append(entries, value.DictOf("name", p.Name, "version", p.Version, "release", p.Release))
 	}
 	return entries, err
 }

@@ -21,7 +21,9 @@ const keySizeLimit = 16 << 20
 // packageModules install software, and say where it comes from.
 func packageModules() []*module.Module {
 	return []*module.Module{
-		aptModule(), aptKeyModule(), aptRepositoryModule(), dpkgSelectionsModule(), packageFactsModule(),
+		aptModule(), aptKeyModule(), aptRepositoryModule(), deb822RepositoryModule(), debconfModule(), dpkgSelectionsModule(),
+		dnfModule("dnf"), dnfModule("dnf5"), dnfModule("yum"), rpmKeyModule(), yumRepositoryModule(),
+		apkModule(), pacmanModule(), zypperModule(), zypperRepositoryModule(), packageFactsModule(),
 	}
 }
 

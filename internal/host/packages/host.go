@@ -3,6 +3,7 @@ package packages
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,9 +37,10 @@ func (e *CommandError) Error() string {
 // Locked reports whether the tool gave up because another program holds its lock.
 func (e *CommandError) Locked() bool {
 	return slices.ContainsFunc([]string{
-		"Could not get lock", "locked by another process", "unable to lock database",
-		"System management is locked", "Unable to lock database: temporary error", "already locked by",
-	}, func(sign string) bool { return strings.Contains(e.Stderr, sign) })
+		"System management is locked", "Could not get lock", "locked by another process", "unable to lock database",
+		"Unable to lock database: temporary error", "already locked by",
+	}, func(sign string) bool { return strings.Contains(e.Stderr, sign) }) ||
+		strings.Contains(e.Stdout, "System management is locked")
 }
 
 // MissingToolError is a program that is not installed.
@@ -48,9 +50,18 @@ func (e *MissingToolError) Error() string {
 	return fmt.Sprintf("Failed to find required executable %q in paths: %s", e.Name, e.Path)
 }
 
-func (h Host) has(tool string) bool {
-	_, found := h.Env.FindTool(tool)
-	return found
+// exitedWith reports whether err is a tool's exit with one of the codes.
+func exitedWith(err error, codes ...int) bool {
+	refusal, ok := errors.AsType[*CommandError](err)
+	return ok && slices.Contains(codes, refusal.Code)
+}
+
+// unlessExited drops an error that is only a tool's way to say no.
+func unlessExited(err error, codes ...int) error {
+	if exitedWith(err, codes...) {
+		return nil
+	}
+	return err
 }
 
 func (h Host) run(ctx context.Context, argv ...[]string) (Outcome, error) {

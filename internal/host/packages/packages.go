@@ -3,6 +3,7 @@ package packages
 
 import (
 	"context"
+	"slices"
 	"strings"
 )
 
@@ -53,9 +54,23 @@ type Outcome struct {
 	Changed bool
 	// Targets are the specs that needed work.
 	Targets []string
+	// Added and Removed include dependencies, and an upgrade is in both. Apt leaves them empty.
+	Added, Removed []Package
 	// Command is the last that was run to make the change, if any was.
 	Command        []string
 	Stdout, Stderr string
+}
+
+// then adds a later step's outcome.
+func (o Outcome) then(next Outcome) Outcome {
+	if next.Command == nil {
+		next.Command = o.Command
+	}
+	return Outcome{
+		Changed: o.Changed || next.Changed, Targets: slices.Concat(o.Targets, next.Targets), Command: next.Command,
+		Added: slices.Concat(o.Added, next.Added), Removed: slices.Concat(o.Removed, next.Removed),
+		Stdout: o.Stdout + next.Stdout, Stderr: o.Stderr + next.Stderr,
+	}
 }
 
 // UnknownError is a name or pattern that no repository has.
@@ -81,4 +96,12 @@ func when(wanted bool, words ...string) []string {
 
 func lines(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
+}
+
+// Named returns the first package with a name.
+func Named(all []Package, name string) (Package, bool) {
+	if i := slices.IndexFunc(all, func(p Package) bool { return p.Name == name }); i >= 0 {
+		return all[i], true
+	}
+	return Package{}, false
 }

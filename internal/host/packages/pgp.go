@@ -16,7 +16,7 @@ var errNotAKey = errors.New("not an OpenPGP public key of version 4")
 // IsArmoured reports whether data holds a public key as text.
 func IsArmoured(data string) bool { return strings.Contains(data, armourStart) }
 
-// Fingerprints returns those of the primary keys in data, so that a host needs no gpg to name a key.
+// Fingerprints returns those of the keys in data, each before its subkeys'. It needs no gpg.
 func Fingerprints(data string) (fingerprints []string, err error) {
 	packets := []byte(data)
 	if IsArmoured(data) {
@@ -29,7 +29,7 @@ func Fingerprints(data string) (fingerprints []string, err error) {
 		if !ok {
 			return nil, errNotAKey
 		}
-		if packets = rest; tag == 6 && len(body) > 0 && body[0] == 4 {
+		if packets = rest; (tag == 6 || tag == 14) && len(body) > 0 && body[0] == 4 {
 			framed := append([]byte{0x99, byte(len(body) >> 8), byte(len(body))}, body...)
 			fingerprints = append(fingerprints, fmt.Sprintf("%X", sha1.Sum(framed)))
 		}
