@@ -24,6 +24,7 @@ func packageModules() []*module.Module {
 		aptModule(), aptKeyModule(), aptRepositoryModule(), deb822RepositoryModule(), debconfModule(), dpkgSelectionsModule(),
 		dnfModule("dnf"), dnfModule("dnf5"), dnfModule("yum"), rpmKeyModule(), yumRepositoryModule(),
 		apkModule(), pacmanModule(), zypperModule(), zypperRepositoryModule(), packageFactsModule(),
+		pipModule(), gitModule(), subversionModule(),
 	}
 }
 

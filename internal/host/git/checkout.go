@@ -1,0 +1,254 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// ErrModified means that an update would lose changes to tracked files.
+var ErrModified = errors.New("the working tree has local modifications")
+
+// Checkout is a Repo, and what it should hold.
+type Checkout struct {
+	Repo
+	URL, Remote string
+	// Version is a branch, a tag, a commit, or HEAD for the branch that is checked out.
+	Version string
+	// Refspec is fetched as well. Reference is a repository to borrow objects from.
+	Refspec, Reference string
+	// SeparateGitDir is where a clone keeps its own data, if not in Dir.
+	SeparateGitDir string
+	Depth          int64
+	// Force discards local modifications, and takes tags that have moved.
+	Force                                     bool
+	SingleBranch, Submodules, TrackSubmodules bool
+	// Verify requires a good signature, by one of Signers if there are any.
+	Verify  bool
+	Signers []string
+	// Check makes Sync ask the remote, but change nothing.
+	Check bool
+
+	refs map[string]string
+}
+
+// Report is what Sync did. Before is "" if there was no repository.
+type Report struct {
+	Before, After                                          string
+	Discarded, URLChanged, SubmodulesChanged, IgnoredDepth bool
+}
+
+// Changed reports whether anything did.
+func (r Report) Changed() bool {
+	return r.Before != r.After || r.Discarded || r.URLChanged || r.SubmodulesChanged
+}
+
+// remoteRefs asks the remote for the refs that Version may mean.
+func (c *Checkout) remoteRefs(ctx context.Context, branch string) error {
+	text, err := c.ask(ctx, "ls-remote", "--", c.URL, "HEAD", "refs/heads/"+branch, "refs/tags/"+c.Version, "refs/tags/"+c.Version+"^{}")
+	c.refs = map[string]string{}
+	for line := range strings.Lines(text) {
+		commit, name, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		c.refs[name] = commit
+	}
+	return err
+}
+
+func (c *Checkout) isBranch() bool {
+	return c.Version != "HEAD" && c.refs["refs/heads/"+c.Version] != ""
+}
+func (c *Checkout) isTag() bool { return c.refs["refs/tags/"+c.Version] != "" }
+
+// headBranch returns the branch that is checked out, or else the remote's default.
+func (c *Checkout) headBranch(ctx context.Context) (string, error) {
+	if ref, err := c.ask(ctx, "symbolic-ref", "--quiet", "HEAD"); err == nil {
+		return strings.TrimPrefix(ref, "refs/heads/"), nil
+	}
+	prefix := "refs/remotes/" + c.Remote + "/"
+	ref, err := c.ask(ctx, "symbolic-ref", prefix+"HEAD")
+	return strings.TrimPrefix(ref, prefix), err
+}
+
+// target returns the commit that Sync would check out.
+func (c *Checkout) target(ctx context.Context, exists bool) (commit string, err error) {
+	branch, ref := c.Version, "HEAD"
+	if c.Version == "HEAD" && exists {
+		if branch, err = c.headBranch(ctx); err != nil {
+			return "", err
+		}
+		ref = "refs/heads/" + branch
+	}
+	if err = c.remoteRefs(ctx, branch); c.Version != "HEAD" {
+		return cmp.Or(c.refs["refs/heads/"+branch], c.refs["refs/tags/"+branch+"^{}"], c.refs["refs/tags/"+branch], c.Version), err
+	} else if err == nil && c.refs[ref] == "" {
+		err = errors.New("Could not determine remote revision for HEAD")
+	}
+	return c.refs[ref], err
+}
+
+// Sync clones or fetches, and checks Version out.
+func (c *Checkout) Sync(ctx context.Context) (report Report, err error) {
+	for _, word := range []string{c.Version, c.Remote, c.Refspec} {
+		if strings.HasPrefix(word, "-") {
+			return report, fmt.Errorf("'%s' would be an option to git, not a name", word)
+		}
+	}
+	exists, err := c.Exists()
+	if err == nil && exists {
+		err = c.prepare(ctx, &report)
+	}
+	if err == nil && c.Check {
+		report.After, err = c.target(ctx, exists)
+	} else if err == nil && c.Version != "HEAD" {
+		err = c.remoteRefs(ctx, c.Version)
+	}
+	if err != nil || c.Check {
+		return report, err
+	}
+	if exists {
+		err = c.fetch(ctx)
+	} else {
+		err = c.clone(ctx, &report)
+	}
+	if err == nil && !c.Bare {
+		err = c.switchVersion(ctx)
+	}
+	if err == nil && c.Verify && (!c.Bare || !exists) {
+		err = c.Repo.Verify(ctx, c.Version, c.Signers)
+	}
+	if err == nil && c.Submodules && !c.Bare {
+		report.SubmodulesChanged, err = c.UpdateSubmodules(ctx, c.TrackSubmodules, c.Force)
+	}
+	if err == nil {
+		report.After, err = c.Head(ctx)
+	}
+	return report, err
+}
+
+// prepare makes an existing repository clean, and points it at URL.
+func (c *Checkout) prepare(ctx context.Context, report *Report) (err error) {
+	if report.Before, err = c.Head(ctx); err != nil {
+		return err
+	}
+	if report.Discarded, err = c.Modified(ctx); err != nil {
+		return err
+	} else if report.Discarded && !c.Force {
+		return ErrModified
+	} else if report.Discarded && !c.Check {
+		if err := c.do(ctx, []string{"reset", "--hard", "HEAD"}); err != nil {
+			return err
+		}
+	}
+	have, err := c.ask(ctx, "ls-remote", "--get-url", c.Remote)
+	if report.URLChanged = err == nil && filepath.Clean(have) != filepath.Clean(c.URL); report.URLChanged && !c.Check {
+		if err := c.do(ctx, []string{"remote", "set-url", "--", c.Remote, c.URL}); err != nil {
+			return fmt.Errorf("Failed to set a new url %s for %s: %w", c.URL, c.Remote, err)
+		}
+	}
+	return err
+}
+
+func (c *Checkout) depth() []string {
+	return when(c.Depth > 0, "--depth", strconv.FormatInt(c.Depth, 10))
+}
+
+func (c *Checkout) clone(ctx context.Context, report *Report) error {
+	named := c.isBranch() || c.isTag()
+	unnamed := c.Version == "HEAD" || c.Refspec != ""
+	report.IgnoredDepth = c.Depth > 0 && !named && !unnamed
+	err := c.do(ctx, []string{"clone"}, when(c.Bare, "--bare"), when(!c.Bare, "--origin", c.Remote), when(!report.IgnoredDepth, c.depth()...),
+		when(named && (c.SingleBranch || (c.Depth > 0 && !unnamed)), "--branch", c.Version), when(c.SingleBranch, "--single-branch"),
+		when(c.Reference != "", "--reference", c.Reference), when(c.SeparateGitDir != "", "--separate-git-dir="+c.SeparateGitDir), []string{"--", c.URL, c.Dir})
+	if err == nil && c.Bare && c.Remote != "origin" {
+		err = c.do(ctx, []string{"remote", "add", "--", c.Remote, c.URL})
+	}
+	if err == nil && c.Refspec != "" {
+		err = c.do(ctx, []string{"fetch"}, c.depth(), []string{c.Remote, c.Refspec})
+	}
+	return err
+}
+
+func (c *Checkout) trackingSpec(branch string) string {
+	if c.Bare {
+		return "+refs/heads/" + branch + ":refs/heads/" + branch
+	}
+	return "+refs/heads/" + branch + ":refs/remotes/" + c.Remote + "/" + branch
+}
+
+// shallowSpec returns the one refspec that a shallow fetch needs, or "" if it takes a full one.
+func (c *Checkout) shallowSpec(ctx context.Context) (string, error) {
+	switch {
+	case c.Depth <= 0:
+	case c.Refspec != "":
+		return c.Refspec, nil
+	case c.Version == "HEAD":
+		branch, err := c.headBranch(ctx)
+		return c.trackingSpec(branch), err
+	case c.isBranch():
+		return c.trackingSpec(c.Version), nil
+	case c.isTag():
+		return "+refs/tags/" + c.Version + ":refs/tags/" + c.Version, nil
+	}
+	return "", nil
+}
+
+func (c *Checkout) fetch(ctx context.Context) error {
+	spec, err := c.shallowSpec(ctx)
+	command := append([]string{"fetch"}, when(c.Force, "--force")...)
+	if err == nil && spec != "" {
+		err = c.do(ctx, command, c.depth(), []string{c.Remote, spec})
+	} else if err == nil {
+		err = c.do(ctx, command, when(!c.Bare, "--tags"), []string{c.Remote},
+			when(c.Bare, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"), when(c.Refspec != "", c.Refspec))
+	}
+	if err != nil {
+		return fmt.Errorf("Failed to download remote objects and refs: %w", err)
+	}
+	return nil
+}
+
+func (c *Checkout) switchVersion(ctx context.Context) (err error) {
+	branch := c.Version
+	switch {
+	case c.Version == "HEAD":
+		if branch, err = c.headBranch(ctx); err == nil {
+			err = c.resetBranch(ctx, branch)
+		}
+		branch = "branch " + branch
+	case c.isBranch():
+		err = c.resetBranch(ctx, branch)
+	default:
+		err = c.do(ctx, []string{"checkout", "--force", c.Version, "--"})
+	}
+	if err != nil {
+		return &StepError{"Failed to checkout " + branch, err}
+	}
+	return nil
+}
+
+// resetBranch checks a branch out at the remote's tip.
+func (c *Checkout) resetBranch(ctx context.Context, branch string) error {
+	tip := "refs/remotes/" + c.Remote + "/" + branch
+	if c.do(ctx, []string{"show-ref", "--verify", "--quiet", "refs/heads/" + branch}) == nil {
+		if err := c.do(ctx, []string{"checkout", "--force", branch, "--"}); err != nil {
+			return err
+		}
+		return c.do(ctx, []string{"reset", "--hard", tip, "--"})
+	} else if c.Depth <= 0 {
+		return c.do(ctx, []string{"checkout", "--track", "-b", branch, tip, "--"})
+	}
+	// A shallow clone follows only one branch, so it cannot track another.
+	if err := c.do(ctx, []string{"fetch"}, c.depth(), []string{c.Remote, c.trackingSpec(branch)}); err != nil {
+		return err
+	}
+	return c.do(ctx, []string{"checkout", "--force", "--no-track", "-b", branch, tip, "--"})
+}
+
+// FetchObjects gets a commit without changing any ref, so that check mode can show a Diff.
+func (c *Checkout) FetchObjects(ctx context.Context, commit string) error {
+	return c.do(ctx, []string{"fetch", "--no-tags", "--", c.URL, commit})
+}
