@@ -13,7 +13,9 @@ import (
 )
 
 func packageActions() []*Action {
-	return []*Action{{Run: handOverTo(modules.All()), Spec: module.Spec{
+	all := modules.All()
+	pip := all[slices.IndexFunc(all, func(m *module.Module) bool { return m.Name == "pip" })]
+	return []*Action{newAction(pip.Spec, runPip), {Run: handOverTo(all), Spec: module.Spec{
 		Name: "package", Summary: "Install, upgrade or remove packages with the host's own manager, whose module gets every option but `use`.",
 		CheckMode: true, AnyOptions: true,
 		Options: []module.Option{

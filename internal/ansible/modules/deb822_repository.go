@@ -75,7 +75,7 @@ func runDeb822Repository(t *task) (*value.Dict, error) {
 	}
 	text := t.deb822Text()
 	changed, err := t.ensureText(dest, text, want)
-	return value.DictOf("repo", text, "changed", changed || keyChanged, "dest", dest, "key_filename", textOrNone(keyPath)), err
+	return t.describePath(value.DictOf("repo", text, "changed", changed || keyChanged, "dest", dest, "key_filename", textOrNone(keyPath))), err
 }
 
 func (t *task) deb822Text() string {

@@ -50,7 +50,11 @@ func runDebconf(t *task) (*value.Dict, error) {
 		for i := range chosen {
 			chosen[i] = strings.TrimSpace(chosen[i])
 		}
-		want, have = strings.Join(slices.Sorted(slices.Values(t.Strings("value"))), ", "), strings.Join(slices.Sorted(slices.Values(chosen)), ", ")
+		items := t.Strings("value")
+		if previous.Has(question) {
+			slices.Sort(items)
+		}
+		want, have = strings.Join(items, ", "), strings.Join(slices.Sorted(slices.Values(chosen)), ", ")
 	case kind == "password" && previous.Has(question):
 		if have, err = debconf.Password(t.ctx, question); err != nil {
 			return nil, err

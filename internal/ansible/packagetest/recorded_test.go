@@ -71,7 +71,8 @@ func play(t *testing.T, slipway string, player []string, text string) string {
 			t.Fatal(err)
 		}
 	}
-	return out.String()
+	// Ansible finds the interpreter under its longest name.
+	return regexp.MustCompile(`python3\.\d+`).ReplaceAllString(out.String(), "python3")
 }
 
 // steady drops what differs from run to run, such as a tool's progress.

@@ -103,7 +103,7 @@ func (c *Checkout) Sync(ctx context.Context) (report Report, err error) {
 	}
 	if err == nil && c.Check {
 		report.After, err = c.target(ctx, exists)
-	} else if err == nil && c.Version != "HEAD" {
+	} else if err == nil && (!exists || c.Version != "HEAD") {
 		err = c.remoteRefs(ctx, c.Version)
 	}
 	if err != nil || c.Check {

@@ -133,9 +133,13 @@ func (d *Dnf) transact(ctx context.Context, command string, targets []string) (O
 	if d.Check {
 		answer = "--assumeno"
 	}
+	destination := "--destdir="
+	if d.isFive() {
+		destination = "--setopt=destdir="
+	}
 	out, err := d.run(ctx, d.base(), []string{answer, fmt.Sprint("--setopt=clean_requirements_on_remove=", d.AutoRemove), command},
 		when(adds && d.AllowErasing, "--allowerasing"), when(adds && d.DownloadOnly, "--downloadonly"),
-		when(adds && d.DownloadOnly && d.DownloadDir != "", "--setopt=destdir="+d.DownloadDir),
+		when(adds && d.DownloadOnly && d.DownloadDir != "", destination+d.DownloadDir),
 		when(d.SkipBroken && !d.isFive(), "--setopt=strict=false"), when(d.SkipBroken && d.isFive(), "--setopt=skip_broken=true", "--setopt=skip_unavailable=true"),
 		when(command == "upgrade" && d.OnlySecurity, "--security"), when(command == "upgrade" && d.OnlyBugfix, "--bugfix"), targets)
 	if d.Check && exitedWith(err, 1) && strings.Contains(out.Stderr+out.Stdout, "Operation aborted") {
@@ -178,7 +182,7 @@ func parseTransaction(text string, installed []Package) (added, removed []Packag
 			}
 			continue
 		}
-		if row = append(row, strings.Fields(line)...); len(row) < 6 && !slices.Contains(row, "replacing") {
+		if row = append(row, strings.Fields(line)...); len(row) < 5 && !slices.Contains(row, "replacing") {
 			continue
 		}
 		if row[0] != "replacing" {

@@ -103,7 +103,7 @@ func allows(bound, installed string) bool {
 	case "<":
 		return order < 0 && (byRelease != 0 || want.isPre() || !have.isPre())
 	case ">":
-		return order > 0 && (byRelease != 0 || want.isPost() || !have.isPost())
+		return order > 0 && (byRelease != 0 || [2]int(have.stage[:]) != [2]int(want.stage[:]) || want.isPost() || !have.isPost())
 	case "~=":
 		n = max(len(want.release)-1, 0)
 		return order >= 0 && slices.Equal(have.prefix(n), want.prefix(n))

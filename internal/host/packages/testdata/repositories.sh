@@ -64,22 +64,26 @@ rpm_repository() {
 	printf '[demo]\nname=demo\nbaseurl=file:///srv/rpm\nenabled=1\ngpgcheck=0\n' | tee /etc/zypp/repos.d/demo.repo >/etc/yum.repos.d/demo.repo
 }
 
-# pacman_package NAME VERSION [KEY VALUE]
+# pacman_package NAME VERSION [KEY VALUE KEY_IN_INDEX]
 pacman_package() {
 	root=$(mktemp -d)
 	printf '%s = %s\n' pkgname "$1" pkgbase "$1" pkgver "$2" pkgdesc demo arch any size 1 ${3:+"$3" "$4"} >"$root/.PKGINFO"
 	tar -C "$root" -czf "/srv/pacman/$1-$2-any.pkg.tar.gz" .PKGINFO
-	repo-add -q /srv/pacman/demo.db.tar.gz "/srv/pacman/$1-$2-any.pkg.tar.gz"
+	rm -rf "/tmp/index/$1"-[0-9]*
+	mkdir -p "/tmp/index/$1-$2"
+	printf '%%%s%%\n%s\n\n' FILENAME "$1-$2-any.pkg.tar.gz" NAME "$1" VERSION "$2" ARCH any \
+		CSIZE "$(stat -c %s "/srv/pacman/$1-$2-any.pkg.tar.gz")" ${3:+"$5" "$4"} >"/tmp/index/$1-$2/desc"
+	(cd /tmp/index && tar -czf /srv/pacman/demo.db -- *)
 }
 
 pacman_repository() {
-	tools pacman-package-manager makepkg
+	tools pacman-package-manager
 	mkdir -p /srv/pacman /var/lib/pacman
 	pacman_package demo-a 1.0-1
 	pacman_package demo-a 2.0-1
 	pacman_package demo-lib 1.0-1
-	pacman_package demo-b 1.0-1 depend demo-lib
-	pacman_package demo-c 1.0-1 provides demo-virtual
+	pacman_package demo-b 1.0-1 depend demo-lib DEPENDS
+	pacman_package demo-c 1.0-1 provides demo-virtual PROVIDES
 	printf '[options]\nSigLevel = Never\n[demo]\nServer = file:///srv/pacman\n' >/etc/pacman.conf
 }
 
@@ -96,4 +100,39 @@ signing_key() {
 serve() {
 	systemd-run -q python3 -m http.server -b 127.0.0.1 -d /srv 8000
 	until bash -c ': </dev/tcp/127.0.0.1/8000' 2>/dev/null; do sleep 0.1; done
+}
+
+# checkouts makes /srv/git, /srv/outer, which has that as a submodule, and /srv/svn. Their commits have fixed ids.
+checkouts() {
+	cat >/srv/commit <<-'END'
+		#!/bin/sh
+		export GIT_AUTHOR_DATE='2020-01-01T00:00Z' GIT_COMMITTER_DATE='2020-01-01T00:00Z'
+		echo "$1" >file && git add -A && git commit -qm "$1"
+	END
+	chmod +x /srv/commit
+	printf '[user]\nname=Demo\nemail=demo@example.com\nsigningkey=demo@example.com\n[protocol "file"]\nallow=always\n[init]\ndefaultBranch=main\n' >~/.gitconfig
+	git init -q /srv/git && cd /srv/git
+	/srv/commit one && git tag -am v1 v1 && git tag -sm signed signed
+	git checkout -qb side && /srv/commit two
+	git checkout -q main && /srv/commit three
+	git init -q /srv/outer && cd /srv/outer
+	git submodule -q add /srv/git inner && /srv/commit outer
+	svnadmin create /srv/svn
+	svn import -qm one /srv/git/file file:///srv/svn/one/file
+	svn import -qm two /srv/git/file file:///srv/svn/two/file
+}
+
+# wheels makes pip find demo-a 1.0 and 2.0 in /srv/wheels, and look nowhere else.
+wheels() {
+	mkdir -p /srv/wheels && cd /tmp
+	for version in 1.0 2.0; do
+		info=demo_a-$version.dist-info
+		mkdir "$info"
+		printf 'Metadata-Version: 2.1\nName: demo-a\nVersion: %s\n' $version >"$info/METADATA"
+		printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n' >"$info/WHEEL"
+		printf '%s,,\n' "$info/METADATA" "$info/WHEEL" "$info/RECORD" >"$info/RECORD"
+		python3 -m zipfile -c "/srv/wheels/demo_a-$version-py3-none-any.whl" "$info"
+	done
+	printf '[global]\nno-index = true\nfind-links = /srv/wheels\ndisable-pip-version-check = true\n' >/etc/pip.conf
+	echo demo-a==1.0 >/srv/wanted.txt
 }
