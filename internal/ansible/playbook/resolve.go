@@ -18,10 +18,8 @@ const wellKnownModules = " ansible.posix.acl ansible.posix.seboolean community.g
 	" community.general.redhat_subscription community.general.rhsm_repository "
 
 // ansibleModules are those of a stock Ansible that a playbook may name even where no native version exists.
-const ansibleModules = " apt apt_key apt_repository cron deb822_repository debconf dnf dnf5 dpkg_selections git hostname iptables" +
-	" mount_facts package package_facts pip reboot rpm_key service service_facts subversion systemd systemd_service sysvinit yum" +
-	" yum_repository alternatives apk authorized_key firewalld ini_file modprobe mount pacman pam_limits selinux synchronize sysctl" +
-	" timezone ufw zypper zypper_repository "
+const ansibleModules = " apk deb822_repository debconf dnf dnf5 dpkg_selections git pacman pip rpm_key subversion yum yum_repository" +
+	" zypper zypper_repository "
 
 // languageActions are part of the playbook's grammar, so no file replaces them.
 const languageActions = " meta include include_tasks include_role import_tasks import_role import_playbook "

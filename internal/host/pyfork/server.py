@@ -3,6 +3,7 @@
 import array
 import atexit
 import base64
+import gc
 import importlib
 import importlib.abc
 import importlib.machinery
@@ -119,6 +120,8 @@ def prepare(job: Job, archives: Dict[str, Archive]) -> None:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 archives[digest].compile_all()
+        if hasattr(gc, "freeze"):
+            gc.freeze()  # a fork that collected these objects would have to copy their pages
 
 
 def supervise(control: int, stdout: int, stderr: int) -> None:
