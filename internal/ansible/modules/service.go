@@ -36,7 +36,7 @@ func noSuchService(name, detail string) error {
 func ServiceSpec() module.Spec {
 	spec := module.Spec{Name: "service", Summary: "Start, stop or enable a service, whatever the init system.", CheckMode: true, Options: []module.Option{
 		{Name: "use", Doc: "`systemd`, `sysvinit` or `service`. By default the `service_mgr` fact decides, or else the host."},
-		{Name: "_defaults", Type: module.Dict},
+		{Name: "_defaults", Type: module.Dict, Doc: "The module_defaults of each manager's module."},
 	}}
 	for _, m := range []*module.Module{systemdModule("systemd"), anyServiceModule(), sysvinitModule()} {
 		for _, option := range m.Options {

@@ -44,7 +44,9 @@ func SynchronizeSpec() module.Spec {
 			flag("partial", false, "Keep a partly sent file."), flag("set_remote_user", true, "Log in as the inventory's user."),
 			flag("ssh_connection_multiplexing", false, "Let ssh share a connection."), flag("use_ssh_args", false, "Pass the inventory's SSH options."),
 			flag("verify_host", false, "Check the host's key."),
-			{Name: "_ssh_args"}, {Name: "_local_rsync_path", Type: module.Path, Default: "rsync"}, {Name: "_local_rsync_password", Secret: true},
+			{Name: "_ssh_args", Doc: "More options for ssh."},
+			{Name: "_local_rsync_path", Type: module.Path, Default: "rsync", Doc: "The rsync to start."},
+			{Name: "_local_rsync_password", Secret: true, Doc: "The password for ssh."},
 		},
 	}
 	for _, name := range rsyncArchiveParts() {
