@@ -106,7 +106,7 @@ func (a *Apt) installDependencies(ctx context.Context, status dpkgStatus, contro
 			} else if name != "" {
 				targets, added = append(targets, name), append(added, when(!status.find(name).unpacked(), name)...)
 			} else if i < required && !a.Force {
-				return Outcome{}, fmt.Errorf("Dependency is not satisfiable: %s\n", group[0]) //nolint:revive // as python-apt words it
+				return Outcome{}, fmt.Errorf("Dependency is not satisfiable: %s\n", group[0])
 			}
 		}
 	}

@@ -156,7 +156,8 @@ func (d *Dnf) transact(ctx context.Context, command string, targets []string) (O
 		after, err = d.Installed(ctx)
 		out.Added, out.Removed = onlyIn(after, before), onlyIn(before, after)
 	}
-	out.Changed = len(out.Added)+len(out.Removed) > 0 || (strings.Contains(out.Stdout, "Transaction Summary") && !strings.Contains(out.Stdout, "Nothing to do"))
+	// "Installing Groups" is no sign of a change: dnf says that each time.
+	out.Changed = len(out.Added)+len(out.Removed) > 0 || strings.Contains(out.Stdout, "\nEnabling module streams")
 	return out, err
 }
 
