@@ -17,10 +17,6 @@ const wellKnownModules = " ansible.posix.acl ansible.posix.seboolean community.g
 	" community.general.homebrew community.general.locale_gen community.general.lvol community.general.pkgng" +
 	" community.general.redhat_subscription community.general.rhsm_repository "
 
-// ansibleModules are those of a stock Ansible that a playbook may name even where no native version exists.
-const ansibleModules = " apk deb822_repository debconf dnf dnf5 dpkg_selections git pacman pip rpm_key subversion yum yum_repository" +
-	" zypper zypper_repository "
-
 // languageActions are part of the playbook's grammar, so no file replaces them.
 const languageActions = " meta include include_tasks include_role import_tasks import_role import_playbook "
 
@@ -37,9 +33,6 @@ func (l *Loader) Resolve(name string, collections []string) (*Module, error) {
 			return unsupported(name, "it needs the collection "+collection+", which is not installed",
 				"run 'slipway galaxy collection install "+collection+"'"), nil
 		}
-	}
-	if has(ansibleModules, short[strings.LastIndexByte(short, '.')+1:]) {
-		return unsupported(name, "Slipway has no native version of it", "'slipway doc -l' lists the modules that are"), nil
 	}
 	return nil, diag.Errorf(diag.Pos{}, "couldn't resolve module/action '%s'. This often indicates a misspelling, "+
 		"missing collection, or incorrect module path.", name).WithHint("'slipway doc -l' lists the modules").Suggesting(short, known)

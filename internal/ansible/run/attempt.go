@@ -251,7 +251,7 @@ func (a *attempt) invoke(ctx context.Context) (*value.Dict, error) {
 		return a.runExternal(ctx, a.module, a.callArgs)
 	}
 	if a.module.Run != nil {
-		if a.keywords.number("async", 0) > 0 && !slices.Contains([]string{"command", "shell", "uri", "package", "pip", "gather_facts"}, a.module.Name) {
+		if a.keywords.number("async", 0) > 0 && !a.module.Async && !slices.Contains([]string{"command", "shell", "uri", "package", "pip", "gather_facts"}, a.module.Name) {
 			return nil, fmt.Errorf("This action (%s) does not support async.", value.Str(a.x.task.Action))
 		}
 		return a.module.Run(ctx, a)

@@ -110,9 +110,19 @@ func (a *attempt) workerScope() (string, *templar.Scope, error) {
 // introduceDelegate names the delegate for the output, and gives the task its variables.
 func (a *attempt) introduceDelegate() {
 	x, address := a.x, a.delegateTo
+	extra := &value.Dict{}
 	if _, scope, err := a.workerScope(); err == nil {
-		if v, found, err := scope.Var("ansible_host"); found && err == nil {
-			address = value.Str(v)
+		for _, pair := range synonyms() {
+			text := connectionVars{scope, &keywords{}}.first("", pair[1], pair[0])
+			if pair[0] == "ansible_host" {
+				address = cmp.Or(text, address)
+				text = address
+			}
+			for _, name := range pair {
+				if _, hasOwn, _ := x.view.Raw(name); !hasOwn && text != "" {
+					extra.Set(name, text)
+				}
+			}
 		}
 	}
 	if a.delegateTo != x.host.name {
@@ -120,10 +130,7 @@ func (a *attempt) introduceDelegate() {
 			a.delegate += "(" + address + ")"
 		}
 	}
-	extra := value.DictOf("ansible_delegated_vars", x.playVars.Delegated(a.delegateTo, x.CanonicalName(a.delegateTo), address))
-	if _, hasOwn, _ := x.view.Raw("ansible_host"); !hasOwn {
-		extra.Set("ansible_host", address)
-	}
+	extra.Set("ansible_delegated_vars", x.playVars.Delegated(a.delegateTo, x.CanonicalName(a.delegateTo), address))
 	a.scope = a.scope.With(extra)
 }
 

@@ -96,6 +96,9 @@ type withDefaults struct {
 func (w withDefaults) Raw(name string) (value.Value, bool, error) {
 	v, found, err := w.Vars.Raw(name)
 	if !found && err == nil {
+		v, found, err = underOtherName(w.Vars, name)
+	}
+	if !found && err == nil {
 		v, found = w.find(name)
 	}
 	return v, found, err

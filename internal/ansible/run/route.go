@@ -3,6 +3,7 @@ package run
 import (
 	"os"
 	"os/user"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -135,6 +136,27 @@ func loginUser(target remote.Target) string {
 		return current.Username
 	}
 	return os.Getenv("USER")
+}
+
+// synonyms are the pairs of names that a connection variable has. A task sees it under both.
+func synonyms() [][2]string {
+	return [][2]string{
+		{"ansible_host", "ansible_ssh_host"}, {"ansible_user", "ansible_ssh_user"}, {"ansible_port", "ansible_ssh_port"},
+		{"ansible_password", "ansible_ssh_pass"}, {"ansible_private_key_file", "ansible_ssh_private_key_file"},
+		{"ansible_timeout", "ansible_ssh_timeout"}, {"ansible_pipelining", "ansible_ssh_pipelining"},
+	}
+}
+
+// underOtherName returns the connection variable that vars has under name's synonym.
+func underOtherName(vars templar.Vars, name string) (value.Value, bool, error) {
+	if strings.HasPrefix(name, "ansible_") {
+		for _, pair := range synonyms() {
+			if at := slices.Index(pair[:], name); at >= 0 {
+				return vars.Raw(pair[1-at])
+			}
+		}
+	}
+	return nil, false, nil
 }
 
 // connectionDefaults gives templates ansible_host and its kind where the inventory does not.
