@@ -5,18 +5,13 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/slipway-project/slipway/internal/agent"
-	"github.com/slipway-project/slipway/internal/ansible/modules"
 	"github.com/slipway-project/slipway/internal/dispatch"
 )
 
 func main() {
-	if len(os.Args) == 3 && os.Args[1] == "agent" && os.Args[2] == "job" {
-		os.Exit(modules.RunJob())
+	if exitCode, isAgent := dispatch.RunAgent(os.Args[1:]); isAgent {
+		os.Exit(exitCode)
 	}
-	if len(os.Args) != 2 || os.Args[1] != "agent" {
-		fmt.Fprintln(os.Stderr, "This is Slipway's agent, which a controller starts. It is safe to delete.")
-		os.Exit(2)
-	}
-	os.Exit(agent.Serve(dispatch.NewHandler()))
+	fmt.Fprintln(os.Stderr, "This is Slipway's agent, which a controller starts. It is safe to delete.")
+	os.Exit(2)
 }

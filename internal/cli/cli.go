@@ -14,8 +14,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/slipway-project/slipway/internal/agent"
-	"github.com/slipway-project/slipway/internal/ansible/modules"
 	"github.com/slipway-project/slipway/internal/dispatch"
 	"github.com/slipway-project/slipway/internal/lab"
 	"github.com/slipway-project/slipway/internal/ui"
@@ -51,12 +49,9 @@ func shims() []shim {
 
 // Main runs the program and returns its exit code.
 func Main(args []string) int {
-	// The agent is this same program, under whichever name it was called. "ansible agent ..." is a pattern.
-	if slices.Equal(args[1:], []string{"agent"}) {
-		return agent.Serve(dispatch.NewHandler())
-	}
-	if slices.Equal(args[1:], []string{"agent", "job"}) {
-		return modules.RunJob()
+	// The agent is this same program, under whichever name it was called.
+	if exitCode, isAgent := dispatch.RunAgent(args[1:]); isAgent {
+		return exitCode
 	}
 	if exitCode, isHelper := lab.RunHelper(args[1:]); isHelper {
 		return exitCode

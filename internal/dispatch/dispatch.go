@@ -3,11 +3,13 @@ package dispatch
 
 import (
 	"context"
+	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/modules"
 	"github.com/slipway-project/slipway/internal/host/facts"
 	"github.com/slipway-project/slipway/internal/host/grains"
 	"github.com/slipway-project/slipway/internal/host/process"
+	"github.com/slipway-project/slipway/internal/steps/node"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
 )
@@ -18,6 +20,9 @@ func NewHandler() wire.Handler {
 	return func(ctx context.Context, request *wire.Request) (*value.Dict, error) {
 		if request.Op == grains.Op {
 			return grains.Gather(ctx, facts.Host{Env: process.Environment{Vars: request.Env}})
+		}
+		if strings.HasPrefix(request.Op, node.Prefix) {
+			return node.Handle(ctx, request)
 		}
 		return ansible(ctx, request)
 	}

@@ -38,14 +38,28 @@ func (e Environment) Run(ctx context.Context, argv ...string) (Result, error) {
 // RunWithInput runs a program in a session of its own, which ends when ctx does. A non-zero exit
 // is not an error. Whatever the program leaves running in the background lives on.
 func (e Environment) RunWithInput(ctx context.Context, input string, argv ...string) (Result, error) {
-	stdout, err := newCapture()
-	if err != nil {
-		return Result{}, err
+	var stdout, stderr boundedBuffer
+	code, err := e.run(ctx, input, argv, &stdout, &stderr)
+	if err == nil && (stdout.overflowed || stderr.overflowed) {
+		err = ErrOutputLimit
 	}
-	stderr, err := newCapture()
+	return Result{Code: code, Stdout: string(stdout.data), Stderr: string(stderr.data)}, err
+}
+
+// Stream is Run for output of any size, which it passes on as it comes.
+func (e Environment) Stream(ctx context.Context, argv []string, stdout, stderr io.Writer) (code int, err error) {
+	return e.run(ctx, "", argv, stdout, stderr)
+}
+
+func (e Environment) run(ctx context.Context, input string, argv []string, toStdout, toStderr io.Writer) (code int, err error) {
+	stdout, err := newCapture(toStdout)
+	if err != nil {
+		return 0, err
+	}
+	stderr, err := newCapture(toStderr)
 	if err != nil {
 		stdout.finish(time.Now())
-		return Result{}, err
+		return 0, err
 	}
 	cmd, err := e.Start(ctx, argv, func(cmd *exec.Cmd) {
 		cmd.Stdout, cmd.Stderr = stdout.writer, stderr.writer
@@ -53,16 +67,13 @@ func (e Environment) RunWithInput(ctx context.Context, input string, argv ...str
 			cmd.Stdin, cmd.WaitDelay = strings.NewReader(input), lingerTime
 		}
 	})
-	var result Result
 	if err == nil {
-		result.Code, err = Wait(ctx, cmd)
+		code, err = Wait(ctx, cmd)
 	}
 	deadline := time.Now().Add(lingerTime)
-	result.Stdout, result.Stderr = stdout.finish(deadline), stderr.finish(deadline)
-	if err == nil && (stdout.overflowed || stderr.overflowed) {
-		err = ErrOutputLimit
-	}
-	return result, err
+	stdout.finish(deadline)
+	stderr.finish(deadline)
+	return code, err
 }
 
 // Start starts a program in a session of its own, once connect has given it its streams.
@@ -114,39 +125,42 @@ func Wait(ctx context.Context, cmd *exec.Cmd) (int, error) {
 type capture struct {
 	reader, writer *os.File
 	done           chan error
-	data           []byte
-	overflowed     bool
+	to             io.Writer
 }
 
-func newCapture() (*capture, error) {
+func newCapture(to io.Writer) (*capture, error) {
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	c := &capture{reader: reader, writer: writer, done: make(chan error, 1)}
+	c := &capture{reader: reader, writer: writer, done: make(chan error, 1), to: to}
 	go func() {
-		_, err := io.CopyBuffer(c, struct{ io.Reader }{reader}, make([]byte, 16<<10))
+		_, err := io.CopyBuffer(to, struct{ io.Reader }{reader}, make([]byte, 16<<10))
 		c.done <- err
 	}()
 	return c, nil
 }
 
+type boundedBuffer struct {
+	data       []byte
+	overflowed bool
+}
+
 // Write drops what is past the limit: stopping a command half way could do more harm.
-func (c *capture) Write(p []byte) (int, error) {
+func (c *boundedBuffer) Write(p []byte) (int, error) {
 	room := OutputLimit - len(c.data)
 	c.data = append(c.data, p[:min(room, len(p))]...)
 	c.overflowed = c.overflowed || len(p) > room
 	return len(p), nil
 }
 
-func (c *capture) finish(deadline time.Time) string {
+func (c *capture) finish(deadline time.Time) {
 	defer c.reader.Close()
 	c.writer.Close()
 	_ = c.reader.SetReadDeadline(deadline)
 	if err := <-c.done; err != nil && c.readPending() {
 		c.handOver()
 	}
-	return string(c.data)
 }
 
 // readPending takes what is in the pipe already, and reports whether a writer still holds it.
@@ -158,7 +172,7 @@ func (c *capture) readPending() (stillOpen bool) {
 	_ = raw.Control(func(fd uintptr) {
 		pending := make([]byte, 1<<20)
 		n, _ := syscall.Read(int(fd), pending)
-		_, _ = c.Write(pending[:max(n, 0)])
+		_, _ = c.to.Write(pending[:max(n, 0)])
 		stillOpen = n != 0
 	})
 	return stillOpen

@@ -1,0 +1,25 @@
+package dispatch
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/slipway-project/slipway/internal/agent"
+	"github.com/slipway-project/slipway/internal/ansible/modules"
+	"github.com/slipway-project/slipway/internal/steps/node"
+)
+
+// RunAgent takes the program's arguments, without its name. If they say that this process is an
+// agent, or works for one, it does that work, and the program must then exit.
+func RunAgent(args []string) (exitCode int, isAgent bool) {
+	// The arguments must fit exactly, since "ansible agent ..." is a pattern.
+	switch {
+	case slices.Equal(args, []string{"agent"}):
+		return agent.Serve(NewHandler()), true
+	case slices.Equal(args, []string{"agent", "job"}):
+		return modules.RunJob(), true
+	case len(args) > 3 && args[0] == "agent" && args[1] == "ask" && filepath.IsAbs(args[2]):
+		return node.Ask(args[2:]), true
+	}
+	return 0, false
+}

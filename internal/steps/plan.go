@@ -1,0 +1,256 @@
+// Package steps runs step plans: Jinja-templated lists of commands, Salt calls and transfers.
+package steps
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/pyjson"
+	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/yaml"
+)
+
+// Kind is the key that says what a step does.
+type Kind string
+
+// The kinds, in the order in which they win. A step that has none does nothing.
+const (
+	Command  Kind = "cmd"
+	Do       Kind = "do"
+	Upload   Kind = "upload"
+	Download Kind = "download"
+)
+
+// Step is one item of a plan.
+type Step struct {
+	Number      int
+	Pos         diag.Pos
+	Kind        Kind
+	Description string
+	Node        string
+	nodePos     diag.Pos
+	Command     string
+	// Calls are a Do's arguments for salt. Only those that enforce states can fail.
+	Calls    [][]string
+	Enforces bool
+	Transfer Transfer
+
+	Attempts       int
+	Delay, Timeout time.Duration
+	MayFail        bool
+	// Mistakes keep the step from running, but not from being listed.
+	Mistakes []error
+}
+
+// Transfer says which files an Upload or a Download moves.
+type Transfer struct{ LocalPath, RemotePath, Glob string }
+
+type reader struct {
+	path  string
+	lines []int
+	warn  func(string)
+}
+
+// Load renders and reads a plan. config, which may be nil, is the templates' variable of that name.
+func Load(path string, config *value.Dict, warn func(string)) ([]*Step, error) {
+	rendered, err := render(path, config)
+	if err != nil {
+		return nil, err
+	}
+	source, err := readText(path)
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{path: path, lines: sourceLines(source, rendered), warn: warn}
+	root, err := yaml.Parse([]byte(rendered), path, yaml.Dialect{})
+	if err != nil {
+		located := diag.Locate(err)
+		located.Pos = r.place(located.Pos)
+		return nil, &diag.Error{Message: located.Message, Pos: located.Pos, Hint: cmp.Or(located.Hint, "the mistake is in the YAML that the template gives")}
+	}
+	if !root.IsList() && !root.IsNull() {
+		return nil, diag.Errorf(r.place(root.Pos), "a plan must be a list of steps").WithHint("start each step with '- '")
+	}
+	steps := make([]*Step, len(root.Items))
+	for i, item := range root.Items {
+		steps[i] = r.step(i+1, item)
+	}
+	return steps, nil
+}
+
+// LoadConfig reads a config for Load.
+func LoadConfig(path string) (*value.Dict, error) {
+	source, err := readText(path)
+	if err != nil {
+		return nil, err
+	}
+	root, err := yaml.Parse([]byte(source), path, yaml.Dialect{})
+	if err != nil {
+		return nil, err
+	} else if !root.IsDict() {
+		return nil, diag.Errorf(root.Pos, "a plan's config must be a dictionary").WithHint("write each part as 'name: value'")
+	}
+	return root.Value.(*value.Dict), nil
+}
+
+func (r *reader) place(rendered diag.Pos) diag.Pos {
+	if rendered.Line > 0 {
+		rendered.Line = r.lines[min(rendered.Line, len(r.lines))-1]
+	}
+	return rendered
+}
+
+func (r *reader) refuse(s *Step, at *yaml.Node, format string, args ...any) *diag.Error {
+	err := diag.Errorf(r.place(at.Pos), "step %d: %s", s.Number, fmt.Sprintf(format, args...))
+	s.Mistakes = append(s.Mistakes, err)
+	return err
+}
+
+func (r *reader) checkKeys(s *Step, node *yaml.Node, known string) {
+	keys := strings.Fields(known)
+	for _, entry := range node.Entries {
+		if slices.Contains(keys, entry.Name()) {
+			continue
+		}
+		message := fmt.Sprintf("%s: step %d has the key '%s', which has no effect", r.place(entry.Key.Pos), s.Number, entry.Name())
+		if nearest, found := diag.Nearest(entry.Name(), keys); found {
+			message += fmt.Sprintf(". Did you mean '%s'?", nearest)
+		}
+		r.warn(message)
+	}
+}
+
+func text(node *yaml.Node) string {
+	if node.IsNull() {
+		return ""
+	}
+	return value.Str(node.Value)
+}
+
+func isSet(node *yaml.Node) bool { return node != nil && value.Truthy(node.Value) }
+
+func (r *reader) step(number int, node *yaml.Node) *Step {
+	s := &Step{Number: number, Pos: r.place(node.Pos), Node: text(node.Get("node_name")), Command: text(node.Get("cmd"))}
+	if !node.IsDict() {
+		r.refuse(s, node, "a step must be a dictionary").WithHint("write 'cmd: ...' and 'node_name: ...' under the dash")
+		return s
+	}
+	r.checkKeys(s, node, "cmd do upload download node_name description retry skip_fail timeout target state states args kwargs")
+	s.nodePos = r.place(cmp.Or(node.Get("node_name"), node).Pos)
+	if at := slices.IndexFunc([]Kind{Command, Do, Upload, Download}, func(k Kind) bool { return isSet(node.Get(string(k))) }); at >= 0 {
+		s.Kind = []Kind{Command, Do, Upload, Download}[at]
+	}
+	switch s.Kind {
+	case Do:
+		r.readCalls(s, node)
+	case Upload, Download:
+		r.readTransfer(s, node.Get(string(s.Kind)))
+	case "":
+		r.warn(fmt.Sprintf("%s: step %d does nothing, since it has no cmd, do, upload or download", s.Pos, number))
+	}
+	s.Description = cmp.Or(text(node.Get("description")), s.Command, text(node.Get("do")), s.Transfer.LocalPath)
+	r.readPolicy(s, node)
+	if part := absentConfigPattern.FindStringSubmatch(pyjson.Show(node.Value, 0)); part != nil {
+		r.refuse(s, node, "it uses %s, and there is no config", part[1]).WithHint("give one in YAML, with --plan-config")
+		s.Description = absentConfigPattern.ReplaceAllString(s.Description, "<$1>")
+	}
+	return s
+}
+
+func (r *reader) number(s *Step, node *yaml.Node, key string, fallback float64) float64 {
+	if node.Get(key).IsNull() {
+		return fallback
+	}
+	n, err := value.ToFloat(node.Get(key).Value)
+	if err != nil || !(n >= 0 && n <= 1e9) {
+		r.refuse(s, node.Get(key), "%s must be a number of 0 or more, not %s", key, value.Repr(node.Get(key).Value))
+	}
+	return n
+}
+
+func (r *reader) readPolicy(s *Step, node *yaml.Node) {
+	seconds := func(n float64) time.Duration { return time.Duration(n * float64(time.Second)) }
+	retry := node.Get("retry")
+	if retry.IsDict() {
+		r.checkKeys(s, retry, "count delay")
+	} else if retry != nil {
+		r.refuse(s, retry, "retry must be a dictionary").WithHint("write 'retry: {count: 3, delay: 5}'")
+	}
+	s.Attempts, s.Delay, s.Timeout = int(r.number(s, retry, "count", 1)), seconds(r.number(s, retry, "delay", 1)), seconds(r.number(s, node, "timeout", 0))
+	switch skip := node.Get("skip_fail"); {
+	case skip == nil:
+	case s.Kind == Upload || s.Kind == Download:
+		s.MayFail = isSet(skip)
+	default:
+		s.MayFail = skip.Value != false
+		if s.MayFail && skip.Value != true {
+			r.warn(fmt.Sprintf("%s: step %d may fail, since only a plain false in skip_fail stops a plan", r.place(skip.Pos), s.Number))
+		}
+	}
+}
+
+func (r *reader) readTransfer(s *Step, node *yaml.Node) {
+	glob, required := "local_filename", []string{"local_path", "remote_path"}
+	if s.Kind == Download {
+		glob, required = "remote_filename", append(required, "remote_filename")
+	}
+	r.checkKeys(s, node, "local_path remote_path "+glob)
+	field := func(key string) string { return strings.TrimSpace(text(node.Get(key))) }
+	s.Transfer = Transfer{LocalPath: field("local_path"), RemotePath: field("remote_path"), Glob: field(glob)}
+	for _, key := range required {
+		if field(key) == "" {
+			r.refuse(s, node, "%s lacks %s", s.Kind, key).WithHint("it needs %s", strings.Join(required, ", "))
+		}
+	}
+}
+
+// argument spells a value as salt's command line reads it.
+func argument(v value.Value) string {
+	if plain, isText := v.(string); isText {
+		return plain
+	}
+	return pyjson.Show(v, 0)
+}
+
+func items(node *yaml.Node) []value.Value {
+	if node.IsNull() {
+		return nil
+	} else if list, isList := value.AsSlice(node.Value); isList {
+		return list
+	}
+	return []value.Value{node.Value}
+}
+
+func (r *reader) readCalls(s *Step, node *yaml.Node) {
+	verbs := map[string]bool{"enforceState": true, "enforceStates": true, "runState": false, "runStates": false}
+	verb, known := text(node.Get("do")), false
+	if s.Enforces, known = verbs[verb]; !known {
+		r.refuse(s, node.Get("do"), "'%s' is not something to do", verb).Suggesting(verb, slices.Sorted(maps.Keys(verbs)))
+	}
+	if !isSet(node.Get("target")) || isSet(node.Get("state")) == isSet(node.Get("states")) {
+		r.refuse(s, node, "do needs a target, and exactly one of state and states")
+		return
+	}
+	var extra []string
+	for _, arg := range items(node.Get("args")) {
+		extra = append(extra, argument(arg))
+	}
+	for _, entry := range cmp.Or(node.Get("kwargs"), &yaml.Node{}).Entries {
+		extra = append(extra, entry.Name()+"="+argument(entry.Value.Value))
+	}
+	if s.Enforces && extra != nil {
+		r.warn(fmt.Sprintf("%s: step %d has args or kwargs, which %s does not pass on", s.Pos, s.Number, verb))
+	}
+	for _, state := range slices.Concat(items(node.Get("state")), items(node.Get("states"))) {
+		call := append([]string{value.Str(state)}, extra...)
+		if s.Enforces {
+			call = []string{"state.sls", value.Str(state)}
+		}
+		s.Calls = append(s.Calls, append([]string{"-C", "--", text(node.Get("target"))}, call...))
+	}
+}
