@@ -1,0 +1,87 @@
+package reclass
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+func parametersOf(t *testing.T, files map[string]string) string {
+	t.Helper()
+	files[ConfigName] += "automatic_parameters: false\n"
+	node, err := resolveNode(t, writeModel(t, files), "n")
+	if err != nil {
+		return err.Error()
+	}
+	return value.Repr(node.Parameters)
+}
+
+func TestOneNode(t *testing.T) {
+	var chain, doubling strings.Builder
+	for i := range maxDepth + 5 {
+		fmt.Fprintf(&chain, "  k%d: ${k%d}\n", i, i+1)
+	}
+	for i := range 40 {
+		fmt.Fprintf(&doubling, "  k%d: ${k%d}${k%[2]d}\n", i, i+1)
+	}
+	for _, c := range []struct{ name, class, node, want string }{
+		{"saved on Windows", "\ufeffparameters:\r\n  a: 1\r\n", "classes:\r\n- c\r\nparameters:\r\n  b: ${a}\r\n", "{'a': 1, 'b': 1}"},
+		{"merging over a reference leaves its target", "parameters: {a: {k: 1}, b: '${a}'}", "classes: [c]\nparameters: {a: {k: 2}, b: {k: 3}}",
+			"{'a': {'k': 2}, 'b': {'k': 3}}"},
+		{"a dict that holds itself", "", "parameters: {a: {b: '${a}'}}", "references form a loop"},
+		{"an open reference", "", "parameters: {a: '${b'}", "not closed"},
+		{"a malformed query", "", "parameters: {a: '$[ if exports:a ]'}", "malformed"},
+		{"an export from a query", "", "exports: {a: '${q}'}\nparameters: {q: '$[ exports:a ]'}", "depends on an inventory query"},
+		{"classes that are no list", "", "classes: c", "must be a list"},
+		{"a long chain", "", "parameters:\n" + chain.String(), "more than 1000 references"},
+		{"text that doubles", "", "parameters:\n  k40: x\n" + doubling.String(), "past the limit"},
+		{"deep nesting", "", "parameters: {a: '" + strings.Repeat("${", 100) + "'}", "nested more than"},
+	} {
+		if got := parametersOf(t, map[string]string{"classes/c.yml": c.class, "nodes/n.yml": c.node}); !strings.Contains(got, c.want) {
+			t.Errorf("%s: got %.300s, want %s", c.name, got, c.want)
+		}
+	}
+}
+
+func TestQueriesAndBrokenExports(t *testing.T) {
+	for query, want := range map[string]string{
+		"exports:sound":                "{'q': {'other': 1}}",
+		"exports:broken":               "needs the node 'other', where the reference ${nothing} leads nowhere",
+		"+IgnoreErrors exports:broken": "{'q': {}}",
+		"+AllEnvs exports:sound":       "{'q': {'far': 2, 'other': 1}}",
+	} {
+		got := parametersOf(t, map[string]string{
+			"nodes/n.yml": "parameters: {q: '$[ " + query + " ]'}", "nodes/other.yml": "exports: {sound: 1, broken: '${nothing}'}",
+			"nodes/far.yml": "environment: far\nexports: {sound: 2}",
+		})
+		if !strings.Contains(got, want) {
+			t.Errorf("%s: got %s, want %s", query, got, want)
+		}
+	}
+}
+
+// Nodes share merged classes and resolved values, which must never show in a result.
+func TestNodesAreIndependent(t *testing.T) {
+	for seed := range uint64(20) {
+		g := inventor{rand.New(rand.NewPCG(seed, 2))}
+		files := g.model()
+		for i := range 10 {
+			files[fmt.Sprintf("nodes/n%d.yml", i)] = strings.Replace(g.model()["nodes/n.yml"], `"parameters":{`, fmt.Sprintf(`"parameters":{"base":{"s":%d},`, i%3), 1)
+		}
+		dir := writeModel(t, files)
+		model, err := OpenDir(dir, func(string) {})
+		if err != nil {
+			t.Fatal(err)
+		}
+		together, _ := model.Nodes()
+		for i, name := range model.Names() {
+			alone, err := resolveNode(t, dir, name)
+			if (err != nil) != (together[i] == nil) || (err == nil && value.Repr(alone.Parameters) != value.Repr(together[i].Parameters)) {
+				t.Errorf("seed %d: %s is %v (%v) alone, and %v with others", seed, name, alone, err, together[i])
+			}
+		}
+	}
+}
