@@ -36,7 +36,7 @@ users: [{name: ann}, {name: bob}]`))
 	for want, targets := range map[Verdict][]string{
 		Yes: {
 			"I@docker:host", "I@docker:*", "I@docker:host:enabled:TRUE", "I@docker:host:pkgs:python-*", "I@docker:host:pkgs:0:docker-ce",
-			"I@url:http://x:80", "I@ports:80:open", "I@users:name:bob", "I@*:host", "I@docker:*:true", "J@url:ht+p", "I,@docker,host",
+			"I@url:http://x:80", "I@ports:80:open", "I@users:name:bob", "I@*:host", "I@docker:*:enabled:true", "J@url:ht+p", "I,@docker,host",
 			"E@ctl0[12]", "L@a,ctl01.example.org", "N@control", "N@either and *01*", "G@role:etcd", "web* and db* or ctl*", "ctl* not web*",
 			"not ( web* or db* )", "G@os:Debian or ctl*",
 		},
