@@ -51,7 +51,7 @@ func (r *renderer) item(f *frame, at At, of, key value.Value) (value.Value, erro
 			return v, err
 		}
 	} else if i, ok := value.AsIndex(key); ok {
-		if v, found := element(of, i); found {
+		if v, found := element(r.listed(of), i); found {
 			return v, nil
 		}
 	} else if u, ok := key.(*value.Undefined); ok {
@@ -63,6 +63,14 @@ func (r *renderer) item(f *frame, at At, of, key value.Value) (value.Value, erro
 		}
 	}
 	return r.missing(f, at, of, key), nil
+}
+
+// listed returns a dict's view as a list, if the dialect has that.
+func (r *renderer) listed(v value.Value) value.Value {
+	if view, isView := v.(*value.View); isView && r.env.ViewsAreLists {
+		return value.NewList(view.Items...)
+	}
+	return v
 }
 
 // missing returns what stands for an attribute or item that Python would not find.
@@ -180,7 +188,7 @@ type boundMethod struct {
 func (m *boundMethod) Call(c *Call) (value.Value, error) {
 	c.Name = m.name
 	if isMutator(m.name) {
-		if !c.renderer.copies {
+		if !c.renderer.copies && !c.renderer.env.InPlace {
 			return nil, typeError("%s() changes its object, so the template must name it directly", m.name)
 		}
 		if value.Holds(value.Tuple(c.Args), m.self) && m.name != "extend" && m.name != "update" ||

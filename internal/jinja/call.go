@@ -70,6 +70,11 @@ func (c *Call) Item(of, key value.Value) (value.Value, error) {
 	return c.renderer.item(c.frame, c.at, of, key)
 }
 
+// Attr is the template's of.name.
+func (c *Call) Attr(of value.Value, name string) (value.Value, error) {
+	return c.renderer.attr(c.frame, c.at, of, name)
+}
+
 // Undefined returns an undefined value whose use reports message at the place of the call.
 func (c *Call) Undefined(message string) *value.Undefined {
 	return c.renderer.undefined(c.frame, c.at, c.Name, func() *diag.Error { return undefinedError("%s", message) })

@@ -70,10 +70,12 @@ func (r *renderer) loadTemplate(f *frame, expr Expr) (*Template, error) {
 }
 
 // newUnit returns the top frame for a template that f includes or imports.
-func newUnit(f *frame, t *Template, withContext bool) *frame {
+func (r *renderer) newUnit(f *frame, t *Template, withContext bool) *frame {
 	root := &frame{template: t, unit: &unit{isolated: f.unit.isolated || !withContext}}
 	if withContext {
-		root.parent = f
+		root.parent, root.unit.globals = f, f.unit.globals
+	} else if scope, ok := r.scope.(GlobalScope); ok {
+		root.unit.globals = scope.Globals()
 	}
 	return root
 }
@@ -85,7 +87,7 @@ func (r *renderer) execInclude(f *frame, n *Include) error {
 	} else if err != nil {
 		return err
 	}
-	return r.runUnit(newUnit(f, t, n.WithContext))
+	return r.runUnit(r.newUnit(f, t, n.WithContext))
 }
 
 // module is an imported template.
@@ -106,7 +108,7 @@ func (r *renderer) importModule(f *frame, n *Import) (*module, error) {
 	if m := r.modules[t]; m != nil && !n.WithContext {
 		return m, nil
 	}
-	root := newUnit(f, t, n.WithContext)
+	root := r.newUnit(f, t, n.WithContext)
 	text, err := r.capture(root, func() error { return r.runUnit(root) })
 	if err != nil {
 		return nil, err

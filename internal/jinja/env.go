@@ -10,11 +10,18 @@ import (
 	"github.com/slipway-project/slipway/internal/value"
 )
 
-// Scope gives a template its variables. Its values are never changed. If it also has a method
-// Names() []string, an undefined variable's error suggests the nearest of them.
+// Scope gives a template its variables. Its values are never changed, unless Env.InPlace is set.
+// If it also has a method Names() []string, an undefined variable's error suggests the nearest of them.
 type Scope interface {
 	// Lookup may return a *value.Undefined as the value.
 	Lookup(name string) (v value.Value, found bool, err error)
+}
+
+// GlobalScope is a Scope that templates see even when they are imported without context.
+type GlobalScope interface {
+	Scope
+	// Globals returns what the template that was just loaded sees.
+	Globals() Scope
 }
 
 // Loader finds the templates that others include, import or extend.
@@ -53,6 +60,10 @@ type Env struct {
 	// SeesIdentity, if set, names the filters that can tell one container from an equal one. A template
 	// that uses one gets its own copy of each variable, so only what the template shares is shared.
 	SeesIdentity func(filter string) bool
+	// InPlace lets templates change the very values that the Scope and functions give them.
+	InPlace bool
+	// ViewsAreLists lets a dict's keys(), values() and items() be indexed, sliced and added, as in Python 2.
+	ViewsAreLists bool
 }
 
 // NewEnv returns an Env with all of Jinja2's filters, tests and globals.

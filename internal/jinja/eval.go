@@ -115,6 +115,9 @@ func (r *renderer) evalBinary(f *frame, n *Binary) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	if n.Op == "+" {
+		left, right = r.listed(left), r.listed(right)
+	}
 	v, err := operate(n.Op, left, right)
 	return v, f.template.locate(err, n.At, n.Op)
 }
@@ -230,7 +233,7 @@ func (r *renderer) evalSlice(f *frame, n *Slice) (value.Value, error) {
 	if u, ok := parts[0].(*value.Undefined); ok {
 		return r.chain(u)
 	}
-	v, err := slice(parts[0], parts[1], parts[2], parts[3])
+	v, err := slice(r.listed(parts[0]), parts[1], parts[2], parts[3])
 	return v, f.template.locate(err, n.At, "[")
 }
 

@@ -31,6 +31,9 @@ func (r *renderer) execAll(f *frame, body []Stmt) error {
 }
 
 func (r *renderer) exec(f *frame, stmt Stmt) (next flow, err error) {
+	if r.mapped != nil && r.out == &r.top {
+		r.mapped.mark(r.top.text.Len(), f.template, stmt)
+	}
 	switch n := stmt.(type) {
 	case *Data:
 		if !r.out.muted {

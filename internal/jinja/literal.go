@@ -52,6 +52,9 @@ func (l *lexer) lexNumber() error {
 	// After a dot, as in a.0.1, digits are an index.
 	if l.pos > whole && (from == 0 || l.source[from-1] != '.') {
 		number, err = value.ParseFloat(l.source[from:l.pos])
+	} else if l.syntax.LeadingZeros && whole > from+1 {
+		l.pos = whole
+		number, err = value.ParseInt(l.source[from:l.pos], 10)
 	} else {
 		if l.pos = whole; l.source[from] == '0' {
 			l.pos = max(l.skipDigits(from, "0"), l.skipAfter(from, "01", "0b", "0b_"),

@@ -25,6 +25,7 @@ type parser struct {
 	inLoop      bool
 	nested      bool // inside any statement but if
 	assigns     bool // there is a set statement
+	dataTags    bool
 }
 
 type parseFailure struct{ err *diag.Error }

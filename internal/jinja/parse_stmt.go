@@ -72,6 +72,9 @@ func (p *parser) statement(open *openTag) []Stmt {
 		p.fail(p.peek(), "tag name expected")
 	}
 	tag := p.advance()
+	if stmts, ok := p.dataStatement(tag); ok {
+		return stmts
+	}
 	var stmt Stmt
 	switch tag.text {
 	case "if":

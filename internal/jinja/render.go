@@ -21,6 +21,7 @@ type renderer struct {
 	copies  bool
 	globals []binding // what the scope answered so far
 	modules map[*Template]*module
+	mapped  *SourceMap // nil unless it is wanted
 
 	// What nearly every render needs is allocated along with the renderer.
 	top          output
@@ -36,6 +37,7 @@ type unit struct {
 	blocks   map[string][]blockVersion
 	parent   *Template // set by extends, to be rendered next
 	isolated bool      // from the scope, by "without context"
+	globals  Scope     // what an isolated unit sees instead, if anything
 }
 
 // frame holds the variables of one scope of a template.
@@ -173,6 +175,11 @@ func (r *renderer) lookup(f *frame, n *Name) (value.Value, error) {
 			return v, f.template.locate(err, n.At, n.Name)
 		}
 	}
+	if f.unit.globals != nil && !n.shadowed {
+		if v, found, err := f.unit.globals.Lookup(n.Name); found || err != nil {
+			return r.own(v), f.template.locate(err, n.At, n.Name)
+		}
+	}
 	if v, ok := r.env.Globals[n.Name]; ok {
 		return r.own(v), nil
 	}
@@ -230,7 +237,7 @@ func (r *renderer) adopt(f *frame, n *Name, u *value.Undefined) *value.Undefined
 
 // own returns a shared value in a form that this render may change.
 func (r *renderer) own(v value.Value) value.Value {
-	if r.copies {
+	if r.copies && !r.env.InPlace {
 		return private(v)
 	}
 	return v

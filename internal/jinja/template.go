@@ -23,6 +23,11 @@ type Syntax struct {
 	TrimBlocks, LstripBlocks, KeepTrailingNewline                              bool
 	// LiteralBackslashes turns off escapes in the string literals inside {{ }}, but not {% %}.
 	LiteralBackslashes bool
+	// LeadingZeros reads 0600 as 600, as Jinja2 did before 3.0.
+	LeadingZeros bool
+	// DataTags adds load_F and import_F for the formats yaml, json and text, and profile.
+	// The Env must have a filter load_F for each.
+	DataTags bool
 }
 
 func (s Syntax) withDefaults() Syntax {
@@ -70,7 +75,10 @@ func Parse(source string, at diag.Pos, syntax Syntax) (*Template, error) {
 	if err := l.lexTemplate(); err != nil {
 		return nil, err
 	}
-	return parseTokens(t, l.tokens, func(p *parser) []Stmt { return p.body(nil) })
+	return parseTokens(t, l.tokens, func(p *parser) []Stmt {
+		p.dataTags = syntax.DataTags
+		return p.body(nil)
+	})
 }
 
 // ParseExpr reads one bare expression, as a template of one output node.

@@ -19,6 +19,8 @@ type Dict struct {
 	// The indexes exist only above indexThreshold.
 	byString map[string]int
 	byOther  map[string]int
+	// Ordered marks an OrderedDict, whose keys the YAML writer does not sort. Copies keep the mark.
+	Ordered bool
 }
 
 type entry struct{ key, value Value }
@@ -112,7 +114,7 @@ func (d *Dict) Delete(key Value) (Value, bool) {
 }
 
 // Clear removes every entry.
-func (d *Dict) Clear() { *d = Dict{} }
+func (d *Dict) Clear() { *d = Dict{Ordered: d.Ordered} }
 
 // Update sets every entry of other in d.
 func (d *Dict) Update(other *Dict) {
@@ -126,7 +128,9 @@ func (d *Dict) Copy() *Dict {
 	if d == nil {
 		return &Dict{}
 	}
-	return &Dict{entries: slices.Clone(d.entries), byString: maps.Clone(d.byString), byOther: maps.Clone(d.byOther)}
+	return &Dict{
+		entries: slices.Clone(d.entries), byString: maps.Clone(d.byString), byOther: maps.Clone(d.byOther), Ordered: d.Ordered,
+	}
 }
 
 // All yields the entries in order.

@@ -172,7 +172,7 @@ func (r *representer) contents(node *outNode, v value.Value) ([]value.Value, err
 		return nil, value.Errorf("RepresenterError", "cannot represent an object of type %s", value.TypeName(v))
 	}
 	keys := d.Keys()
-	if !r.KeepOrder && value.SortBy(keys, slices.Clone(keys), false) != nil {
+	if !r.KeepOrder && (d == nil || !d.Ordered) && value.SortBy(keys, slices.Clone(keys), false) != nil {
 		keys = d.Keys()
 	}
 	items := make([]value.Value, 0, 2*len(keys))

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	syntax "go.yaml.in/yaml/v4"
@@ -84,6 +85,12 @@ type Dialect struct {
 	Tags map[string]func(text string, pos diag.Pos) value.Value
 	// Duplicate hears of a repeated key. The last value wins unless it returns an error.
 	Duplicate func(key string, pos diag.Pos) error
+	// Retag, if set, may change a scalar's tag and text before it is built.
+	Retag func(tag, text string) (string, string)
+	// OwnKeysLast puts a mapping's own keys after all that "<<" brings, even where they override one.
+	OwnKeysLast bool
+	// Ordered marks each dict as an OrderedDict.
+	Ordered bool
 }
 
 // Decode reads one document into plain values.
@@ -278,8 +285,13 @@ func (b *builder) mapping(node *Node, raw *syntax.Node, inert bool) error {
 		}
 		own = append(own, Entry{key, item})
 	}
+	if b.dialect.OwnKeysLast {
+		merged = slices.DeleteFunc(merged, func(m Entry) bool {
+			return slices.ContainsFunc(own, func(o Entry) bool { return value.Equal(o.Key.Value, m.Key.Value) })
+		})
+	}
 	dict := value.NewDict(len(merged) + len(own))
-	node.Value = dict
+	node.Value, dict.Ordered = dict, b.dialect.Ordered
 	ownKeys := map[int]bool{}
 	for i, entry := range append(merged, own...) {
 		dict.Set(entry.Key.Value, entry.Value.Value)
@@ -328,18 +340,22 @@ func (b *builder) scalar(raw *syntax.Node, tag string, inert bool) (value.Value,
 	if tag == "" && style == 0 && (!inert || raw.Style&syntax.TaggedStyle == 0) {
 		tag = ImplicitTag(raw.Value)
 	}
+	text := raw.Value
+	if b.dialect.Retag != nil {
+		tag, text = b.dialect.Retag(tag, text)
+	}
 	switch tag {
 	case "", "!", "!!str", "!!python/unicode", "!!value", "!!merge":
 	default:
-		return construct(tag, raw.Value, pos)
+		return construct(tag, text, pos)
 	}
 	if inert || b.dialect.Text == nil {
-		return raw.Value, nil
+		return text, nil
 	}
 	if style&(syntax.LiteralStyle|syntax.FoldedStyle) != 0 {
 		pos.Line, pos.Column = pos.Line+1, 1
 	} else if style != 0 {
 		pos.Column++
 	}
-	return b.dialect.Text(raw.Value, pos), nil
+	return b.dialect.Text(text, pos), nil
 }

@@ -1,0 +1,128 @@
+package compile
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/yaml"
+)
+
+// declare reads one ID's states. It returns nil if they are malformed.
+func (l *loader) declare(f file, entry yaml.Entry) *declaration {
+	id, pos, before := entry.Name(), f.Pos(entry.Key), len(l.mistakes)
+	if _, isText := value.AsString(entry.Key.Value); !isText {
+		l.fail(pos, "ID '%s' in SLS '%s' is not formed as a string, but is a %s. It may need to be quoted.",
+			id, f.sls, value.TypeName(entry.Key.Value))
+		return nil
+	} else if strings.HasPrefix(id, "__") {
+		l.high.warn("the ID '" + id + "' in SLS '" + f.sls + "' starts with '__', so its states do not run")
+		return nil
+	}
+	if short, isText := value.AsString(entry.Value.Value); isText && strings.Contains(short, ".") {
+		parts := strings.Split(short, ".")
+		return &declaration{id: id, sls: f.sls, env: f.env, pos: pos, states: []*state{{parts[0], []value.Value{parts[1]}}}}
+	} else if !entry.Value.IsDict() {
+		l.fail(pos, "ID %s in SLS %s is not a dictionary", id, f.sls).WithToken(id).
+			WithHint("indent a state such as 'pkg.installed' below the ID")
+		return nil
+	}
+	d := l.read(f, entry)
+	for _, s := range d.states {
+		l.verify(d, s)
+	}
+	if len(l.mistakes) > before {
+		return nil
+	}
+	return d
+}
+
+// read takes the body of a declaration or an extension apart. As in Salt, the states that are written
+// with a dot come last, and their function after their arguments.
+func (l *loader) read(f file, entry yaml.Entry) *declaration {
+	d := &declaration{id: entry.Name(), sls: f.sls, env: f.env, pos: f.Pos(entry.Key)}
+	var dotted []*state
+	for _, body := range entry.Value.Entries {
+		key := body.Name()
+		items, _ := value.AsSlice(body.Value.Value)
+		parts := strings.Split(key, ".")
+		s := &state{parts[0], slices.Clone(items)}
+		switch {
+		case key == "__sls__":
+			d.sls = value.Str(body.Value.Value)
+		case key == "__env__":
+			d.env = value.Str(body.Value.Value)
+		case strings.HasPrefix(key, "__"):
+		case body.Value.IsNull():
+			l.fail(f.Pos(body.Key), "ID '%s' in SLS '%s' contains a short declaration (%s) with a trailing colon. When not "+
+				"passing any arguments to a state, the colon must be omitted.", d.id, f.sls, key).WithToken(key)
+		case !body.Value.IsList():
+			l.fail(f.Pos(body.Key), "State '%s' in SLS '%s' is not formed as a list", d.id, f.sls).WithToken(key).
+				WithHint("start each argument with a dash and a space")
+		case slices.ContainsFunc(slices.Concat(d.states, dotted), func(other *state) bool { return other.module == s.module }):
+			l.fail(f.Pos(body.Key), "ID '%s' in SLS '%s' contains multiple state declarations of the same type", d.id, f.sls).
+				WithToken(key).WithHint("give the second '%s' state an ID of its own", s.module)
+		case len(parts) > 1:
+			s.items = append(s.items, parts[1])
+			dotted = append(dotted, s)
+		default:
+			d.states = append(d.states, s)
+		}
+	}
+	d.states = append(d.states, dotted...)
+	return d
+}
+
+// verify checks the form of a state's items.
+func (l *loader) verify(d *declaration, s *state) {
+	functions := 0
+	for _, item := range s.items {
+		key, v, isArgument := argumentOf(item)
+		if function, isText := value.AsString(item); isText {
+			if functions++; strings.Contains(strings.TrimSpace(function), " ") {
+				l.fail(d.pos, "The function \"%s\" in state \"%s\" in SLS \"%s\" has whitespace, a function with whitespace is not "+
+					"supported, perhaps this is an argument that is missing a \":\"", function, d.id, d.sls)
+			}
+		} else if isArgument {
+			l.mistakes = append(l.mistakes, verifyArgument(d, key, v)...)
+			if isOneOf(key, "require watch prereq onchanges") && item.(*value.Dict).Len() > 1 {
+				l.fail(d.pos, "Multiple dictionaries defined in argument of state '%s' in SLS '%s'", d.id, d.sls)
+			}
+		}
+	}
+	if functions > 1 {
+		l.fail(d.pos, "Too many functions declared in state '%s' in SLS '%s'", s.module, d.sls).
+			WithHint("an argument needs a colon and a space after its name")
+	} else if functions == 0 && (s.module == "require" || s.module == "watch") {
+		l.high.warn("'" + s.module + "' in state '" + d.id + "' in SLS '" + d.sls + "' is not inside a state, so it has no effect")
+	} else if functions == 0 {
+		l.fail(d.pos, "No function declared in state '%s' in SLS '%s'", s.module, d.sls).
+			WithHint("write it as '%s.FUNCTION'", s.module)
+	}
+}
+
+func verifyArgument(d *declaration, key string, v value.Value) (mistakes diag.List) {
+	fail := func(format string, args ...any) { mistakes = append(mistakes, diag.Errorf(d.pos, format, args...)) }
+	items, isList := value.AsSlice(v)
+	switch {
+	case key == "names" && !isList:
+		fail("The 'names' argument in state '%s' in SLS '%s' needs to be formed as a list", d.id, d.sls)
+	case !isOneOf(key, "require watch prereq onchanges"):
+	case !isList:
+		fail("The %s statement in state '%s' in SLS '%s' needs to be formed as a list", key, d.id, d.sls)
+	default:
+		for _, item := range items {
+			module, name, ok := argumentOf(item)
+			if _, isID := value.AsString(item); !isID && !ok {
+				fail("Requisite declaration %s in SLS %s is not formed as a single key dictionary", value.Str(item), d.sls)
+			} else if before, _, dotted := strings.Cut(module, "."); dotted {
+				fail("Invalid requisite type '%s' in state '%s', in SLS '%s'. Requisite types must not contain dots, did you mean '%s'?",
+					module, d.id, d.sls, before)
+			} else if value.Hashable(name) != nil {
+				fail("Illegal requisite \"%s\", please check your syntax.\n", value.Str(name))
+			}
+		}
+	}
+	return mistakes
+}

@@ -1,0 +1,124 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/slipway-project/slipway/internal/pyre"
+	"github.com/slipway-project/slipway/internal/salt"
+)
+
+// missing is the error for a file that no root holds. It is an fs.ErrNotExist.
+type missing struct{ name, env string }
+
+func (m missing) Error() string {
+	return fmt.Sprintf("Source file salt://%s not found in saltenv '%s'", m.name, m.env)
+}
+
+func (missing) Unwrap() error { return fs.ErrNotExist }
+
+// Find returns the file that a salt:// URL, or a path below the roots, names. The URL may pick another
+// environment with ?saltenv=. The error is an fs.ErrNotExist if there is no such file.
+// Links inside the roots are followed, as Salt's file server does.
+func Find(roots salt.Roots, env, address string) (string, error) {
+	name, isURL := strings.CutPrefix(address, "salt://")
+	if before, query, found := strings.Cut(name, "?"); found && isURL {
+		options, _ := url.ParseQuery(query) // what cannot be read names no environment
+		name, env = before, cmp.Or(options.Get("saltenv"), env)
+	}
+	env = cmp.Or(env, salt.BaseEnv)
+	if below := strings.TrimLeft(name, "/"); filepath.IsLocal(below) {
+		for _, root := range roots[env] {
+			file := filepath.Join(root, below)
+			if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
+				return file, nil
+			}
+		}
+	}
+	return "", missing{name, env}
+}
+
+// FindSLS returns the file of an sls such as "a.b": a/b.sls, or else a/b/init.sls.
+func FindSLS(roots salt.Roots, env, sls string) (file string, isInit, found bool) {
+	name := strings.ReplaceAll(sls, ".", "/")
+	if file, err := Find(roots, env, name+".sls"); err == nil {
+		return file, false, true
+	}
+	file, err := Find(roots, env, name+"/init.sls")
+	return file, true, err == nil
+}
+
+// Environments returns the names of the environments, with base first.
+func Environments(roots salt.Roots) []string {
+	names := slices.Sorted(maps.Keys(roots))
+	if i := slices.Index(names, salt.BaseEnv); i > 0 {
+		names = slices.Insert(slices.Delete(names, i, i+1), 0, salt.BaseEnv)
+	}
+	return names
+}
+
+// Listing is what an environment holds, as sorted paths below its roots. It must not be changed.
+type Listing struct{ Files, Folders, States []string }
+
+// List returns what an environment holds.
+func (r *Renderer) List(roots salt.Roots, env string) Listing {
+	listing, _ := r.listings.get(strings.Join(roots[env], "\x00"), func() (Listing, error) {
+		var l Listing
+		for _, root := range roots[env] {
+			l.walk(root, "", nil)
+		}
+		for _, file := range l.Files {
+			if name, isSLS := strings.CutSuffix(file, ".sls"); isSLS {
+				l.States = append(l.States, strings.ReplaceAll(strings.TrimSuffix(name, "/init"), "/", "."))
+			}
+		}
+		for _, names := range []*[]string{&l.Files, &l.Folders, &l.States} {
+			slices.Sort(*names)
+			*names = slices.Compact(*names)
+		}
+		return l, nil
+	})
+	return listing
+}
+
+// walk follows links, other than to a folder that it is inside. What cannot be read is not served.
+func (l *Listing) walk(root, name string, inside []fs.FileInfo) {
+	info, err := os.Stat(filepath.Join(root, name))
+	switch {
+	case err != nil || slices.ContainsFunc(inside, func(outer fs.FileInfo) bool { return os.SameFile(outer, info) }):
+	case info.IsDir():
+		if name != "" {
+			l.Folders = append(l.Folders, name)
+		}
+		entries, _ := os.ReadDir(filepath.Join(root, name))
+		for _, entry := range entries {
+			l.walk(root, path.Join(name, entry.Name()), append(inside, info))
+		}
+	case info.Mode().IsRegular():
+		l.Files = append(l.Files, name)
+	}
+}
+
+// Expand returns the sls names that a glob matches, or else the pattern itself.
+func (r *Renderer) Expand(roots salt.Roots, env, pattern string) []string {
+	var names []string
+	if strings.ContainsAny(pattern, "*?[") {
+		for _, name := range r.List(roots, env).States {
+			if pyre.Glob(pattern, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	if names == nil {
+		return []string{pattern}
+	}
+	return names
+}

@@ -1,0 +1,89 @@
+package render
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/jinja"
+	"github.com/slipway-project/slipway/internal/salt"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// functions is the variable "salt": a mapping of names such as "cmd.run", whose attributes are modules.
+type functions struct {
+	ctx    context.Context
+	minion salt.Minion
+}
+
+func (*functions) TypeName() string    { return "AliasedLoader" }
+func (*functions) Repr() string        { return "<salt functions>" }
+func (*functions) Len() int            { return 1 } // it is true, but cannot be listed
+func (*functions) Keys() []value.Value { return nil }
+
+func (f *functions) Lookup(key value.Value) (value.Value, bool, error) {
+	name := value.Str(key)
+	if !strings.Contains(name, ".") {
+		return module{f, name}, true, nil
+	}
+	if err := f.minion.Knows(name); err != nil {
+		return f.refusal(name, err)
+	}
+	return jinja.Func(func(c *jinja.Call) (value.Value, error) { return f.call(name, c) }), true, nil
+}
+
+// refusal stands for a function that cannot be run. A template may test for it, as for a module that
+// Salt did not load, but the operator is told: Salt's answer may have been another.
+func (f *functions) refusal(name string, err error) (value.Value, bool, error) {
+	f.minion.Warn(fmt.Sprintf("a template asks for salt['%s'], and finds it undefined: %v", name, err))
+	return &value.Undefined{Err: func() error { return err }}, true, nil
+}
+
+func (f *functions) HasKey(key value.Value) bool {
+	v, _, _ := f.Lookup(key)
+	_, exists := v.(jinja.Func)
+	return exists
+}
+
+func (f *functions) Attr(name string) (value.Value, bool, error) {
+	if name != "get" {
+		return module{f, name}, true, nil
+	}
+	return jinja.Func(func(c *jinja.Call) (value.Value, error) {
+		var function string
+		var otherwise jinja.Any
+		if err := c.Unpack("key default?", &function, &otherwise); err != nil || !f.HasKey(function) {
+			return otherwise.Value, err
+		}
+		v, _, err := f.Lookup(function)
+		return v, err
+	}), true, nil
+}
+
+func (f *functions) call(name string, c *jinja.Call) (value.Value, error) {
+	args := append([]value.Value(nil), c.Args...)
+	// Like Python, let an undefined value pass where it may never be used: as a default.
+	if !strings.HasSuffix(name, ".get") || len(args) == 0 || value.Defined(args[0]) != nil {
+		if err := value.DeepDefined(value.Tuple{value.Tuple(args), c.Kwargs.Copy()}); err != nil {
+			return nil, err
+		}
+	}
+	result, err := f.minion.Call(f.ctx, salt.Call{Function: name, Args: args, Keywords: c.Kwargs})
+	if err != nil {
+		return nil, &diag.Error{Message: fmt.Sprintf("%s: %v", name, err), Cause: err}
+	}
+	return result.Value, nil
+}
+
+// module is salt.cmd in salt.cmd.run.
+type module struct {
+	functions *functions
+	name      string
+}
+
+func (module) TypeName() string { return "LoadedMod" }
+
+func (m module) Attr(name string) (value.Value, bool, error) {
+	return m.functions.Lookup(m.name + "." + name)
+}
