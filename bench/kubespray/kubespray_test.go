@@ -120,6 +120,9 @@ func BenchmarkKubespray(b *testing.B) {
 			ours, ourRecaps = [2]time.Duration{fresh, second}, recaps
 		} else if recaps != ourRecaps {
 			b.Errorf("%s did other work than Slipway:\n%s\nagainst\n%s", program[0], recaps, ourRecaps)
+		} else {
+			_, adopted := s.build(b, contenders[0], dir)
+			b.Logf("The second run of %s, and then Slipway on the same cluster:\n%s\n%s", program[0], secondRecap, adopted)
 		}
 		fmt.Fprintf(table, "%s\t%.1f s\t%.1f\t%.1f s\t%.1f\n", program[0],
 			fresh.Seconds(), float64(fresh)/float64(ours[0]), second.Seconds(), float64(second)/float64(ours[1]))

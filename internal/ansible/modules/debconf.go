@@ -2,6 +2,7 @@ package modules
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -49,6 +50,10 @@ func runDebconf(t *task) (*value.Dict, error) {
 		chosen := strings.Split(have, ",")
 		for i := range chosen {
 			chosen[i] = strings.TrimSpace(chosen[i])
+		}
+		given, _ := value.AsSlice(t.Args.Get("value"))
+		if at := slices.IndexFunc(given, func(item value.Value) bool { _, isText := value.AsString(item); return !isText }); at >= 0 {
+			return nil, fmt.Errorf("Invalid value provided for 'multiselect': %s is not text", value.Repr(given[at]))
 		}
 		items := t.Strings("value")
 		if previous.Has(question) {
