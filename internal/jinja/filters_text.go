@@ -167,6 +167,12 @@ func wordWrapFilter(c *Call) (value.Value, error) {
 	return strings.Join(lines, newline), nil
 }
 
+// Wrap is Python's textwrap.wrap for one line of text.
+func Wrap(line string, width int) []string {
+	w := wrapper{width: width, breakLongWords: true, breakOnHyphens: true}
+	return w.wrap(w.chunks([]rune(line)))
+}
+
 // wrapper breaks lines where Python's textwrap does.
 type wrapper struct {
 	width                          int

@@ -15,8 +15,11 @@ func pprintFilter(c *Call) (value.Value, error) {
 	if err := c.Unpack("value", &v); err != nil {
 		return nil, err
 	}
-	return pretty(sortDicts(v), 0, 0, true), value.DeepDefined(v)
+	return PrettyPrint(v), value.DeepDefined(v)
 }
+
+// PrettyPrint is Python's pprint.pformat.
+func PrettyPrint(v value.Value) string { return pretty(sortDicts(v), 0, 0, true) }
 
 // sortDicts orders every dict by its keys, and keys that have no order by their types.
 func sortDicts(v value.Value) value.Value {

@@ -51,6 +51,8 @@ type Task struct {
 	// Own are the chunk's Args without those that the runtime acts on, such as requisites and retry.
 	Own  *value.Dict
 	Test bool
+	// Changed are the watched states that have changed, as "module: ID", when React is called for a watch.
+	Changed []string
 }
 
 // State is a state function.
