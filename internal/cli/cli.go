@@ -44,6 +44,9 @@ func shims() []shim {
 		{"ansible-config", newConfigCommand},
 		{"ansible-doc", newDocCommand},
 		{"reclass", newReclassCommand},
+		{"salt", newSaltCommand},
+		{"salt-ssh", newSaltSSHCommand},
+		{"salt-call", newSaltCallCommand},
 	}
 }
 

@@ -83,6 +83,11 @@ func (s *Settings) Read(path string, warn func(string)) error {
 	if err != nil {
 		return err
 	}
+	return s.Apply(root, path, warn)
+}
+
+// Apply is Read for settings that are a part of the file at path, such as Salt's configuration.
+func (s *Settings) Apply(root *yaml.Node, path string, warn func(string)) error {
 	if !root.IsNull() && !root.IsDict() {
 		return diag.Errorf(root.Pos, "the settings must be a dictionary").WithHint("write each as 'name: value'")
 	}

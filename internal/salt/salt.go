@@ -43,6 +43,13 @@ type Minion interface {
 	Warn(message string)
 }
 
+// Adjustable is a Minion that the state.* functions can be called on.
+type Adjustable interface {
+	Minion
+	// WithOptions returns the same host with more laid over its Options.
+	WithOptions(more *value.Dict) Minion
+}
+
 // Call is one call of an execution function, such as "cmd.run".
 type Call struct {
 	Function string

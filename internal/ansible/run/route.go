@@ -70,7 +70,7 @@ func (r *Runner) route(name string, scope *templar.Scope, k *keywords) (remote.T
 	default:
 		k.note(diag.Errorf(diag.Pos{}, "the connection plugin '%s' was not found", kind).WithHint("Slipway connects by ssh or local"))
 	}
-	become := r.become(c, target)
+	become := r.become(c, target, r.Config.Bool("DEFAULT_BECOME"))
 	if k.err == nil && r.Redirect != nil && !target.Local {
 		target, k.err = r.Redirect(target)
 	}
@@ -102,8 +102,8 @@ func (r *Runner) sshTarget(name string, c connectionVars) remote.Target {
 	return target
 }
 
-func (r *Runner) become(c connectionVars, target remote.Target) remote.Become {
-	if !c.boolean(c.flag("become", r.Config.Bool("DEFAULT_BECOME")), "ansible_become", "ansible_sudo") {
+func (r *Runner) become(c connectionVars, target remote.Target, byDefault bool) remote.Become {
+	if !c.boolean(c.flag("become", byDefault), "ansible_become", "ansible_sudo") {
 		return remote.Become{}
 	}
 	setting := func(keyword string) string {

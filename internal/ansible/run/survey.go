@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -14,12 +15,26 @@ import (
 
 // RouteTo says how to reach a host outside any play, and as whom.
 func (r *Runner) RouteTo(host string) (remote.Target, remote.Become, error) {
+	return r.routeOutside(host, false)
+}
+
+// RouteAsRoot is RouteTo, but over SSH it becomes root unless the inventory or the settings say otherwise.
+func (r *Runner) RouteAsRoot(host string) (remote.Target, remote.Become, error) {
+	return r.routeOutside(host, !r.Config.IsSet("DEFAULT_BECOME"))
+}
+
+func (r *Runner) routeOutside(host string, becomes bool) (remote.Target, remote.Become, error) {
 	view, err := r.Vars.HostView(host, r.PlayDir)
 	if err != nil {
 		return remote.Target{}, remote.Become{}, err
 	}
 	scope := r.Engine.Scope(view)
-	return r.route(host, scope, &keywords{frame: &playbook.Frame{}, scope: scope})
+	k := &keywords{frame: &playbook.Frame{}, scope: scope}
+	target, become, err := r.route(host, scope, k)
+	if becomes && err == nil && !target.Local {
+		become = r.become(connectionVars{scope, k}, target, true)
+	}
+	return target, become, cmp.Or(err, k.err)
 }
 
 // AskGrains asks hosts for their grains. One that does not answer is named in a warning.

@@ -29,6 +29,8 @@ type Request struct {
 	Env string
 	// Top is the top file, if it is not top.sls.
 	Top string
+	// Matches, if set, are sls names by environment that stand in for what the top files give.
+	Matches *value.Dict
 	// Exclude holds globs of sls names, and dicts such as {"id": "x"} and {"sls": "y"}.
 	Exclude []value.Value
 }
@@ -49,9 +51,12 @@ func High(ctx context.Context, renderer *render.Renderer, minion salt.Minion, re
 	case len(request.SLS) > 0:
 		l.loadAll(env, request.SLS)
 	default:
-		matches, err := TopOf(l.ctx, renderer, minion, request)
-		if err != nil {
-			return nil, diag.List{err}
+		matches := request.Matches
+		if matches == nil {
+			var err error
+			if matches, err = TopOf(l.ctx, renderer, minion, request); err != nil {
+				return nil, diag.List{err}
+			}
 		}
 		for env, names := range matches.All() {
 			l.loadAll(value.Str(env), texts(names))

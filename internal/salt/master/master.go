@@ -1,0 +1,101 @@
+// Package master answers Salt's commands. It stands in for the master and for every minion: it picks
+// hosts, runs functions for them, and reports as salt, salt-ssh and salt-call do.
+package master
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"time"
+
+	"github.com/slipway-project/slipway/internal/remote"
+	"github.com/slipway-project/slipway/internal/salt"
+	"github.com/slipway-project/slipway/internal/salt/apply"
+	"github.com/slipway-project/slipway/internal/salt/functions"
+	"github.com/slipway-project/slipway/internal/salt/output"
+	"github.com/slipway-project/slipway/internal/salt/render"
+	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/wire"
+)
+
+const defaultForks = 256
+
+// Host is a minion as an inventory or a roster describes it. Each function is called at most once.
+type Host struct {
+	Name   string
+	Groups []string
+	Route  func() (remote.Target, remote.Become, error)
+	// Pillar, if set, is what the pillar tree is merged over. ExternalPillar is merged over the tree.
+	Pillar, ExternalPillar func() (*value.Dict, error)
+	// Grains, if set, win over those that the host reports.
+	Grains func() (*value.Dict, error)
+	// Top, if set, gives states by environment to add to the top file's, as master_tops does.
+	Top func() (*value.Dict, error)
+	// Options are laid over Settings.MinionOptions.
+	Options *value.Dict
+	// IsExcluded keeps commands from targeting the host. Other hosts can still ask it, as the mine does.
+	IsExcluded bool
+}
+
+// Agents carries requests to hosts. A *remote.Pool is one.
+type Agents interface {
+	Call(ctx context.Context, t remote.Target, b remote.Become, r *wire.Request) (*value.Dict, error)
+	Run(ctx context.Context, t remote.Target, b remote.Become, command string) (exitCode int, stdout, stderr string, err error)
+}
+
+// Settings are what Salt reads from its configuration. The zero value gives Salt's defaults.
+type Settings struct {
+	Files, Pillar salt.Roots
+	// NodeGroups are the words of compound targets. They hide the inventory's groups of the same names.
+	NodeGroups map[string][]string
+	Style      output.Style
+	// Timeout, if set, is how long a host has to answer for the first time, beyond a grace period.
+	Timeout time.Duration
+	// FailHard stops a host's states, and a run in batches, at the first failure.
+	FailHard, Summary bool
+	// MinionOptions are laid over the defaults of "opts".
+	MinionOptions *value.Dict
+	// Forks is how many hosts work at once.
+	Forks int
+}
+
+// Master is safe for concurrent use. It keeps its hosts' grains and pillars until a function refreshes them.
+type Master struct {
+	settings  Settings
+	agents    Agents
+	hosts     []*host
+	groups    map[string]bool
+	renderer  *render.Renderer
+	states    salt.States
+	functions salt.Functions
+}
+
+// New returns a master that has contacted no host yet.
+func New(hosts []Host, agents Agents, settings Settings) *Master {
+	settings.Forks = cmp.Or(settings.Forks, defaultForks)
+	m := &Master{settings: settings, agents: agents, groups: map[string]bool{"all": true}, renderer: render.New()}
+	for _, described := range hosts {
+		m.hosts = append(m.hosts, newHost(described))
+		for _, group := range described.Groups {
+			m.groups[group] = true
+		}
+	}
+	m.states, m.functions = salt.States{}, salt.Functions{}
+	for _, some := range []salt.Functions{
+		functions.Local(m.renderer), apply.Functions(m.renderer, m.states, m.externalTop), m.sysFunctions(),
+	} {
+		maps.Copy(m.functions, some)
+	}
+	return m
+}
+
+func (m *Master) host(name string) *host {
+	for _, h := range m.hosts {
+		if h.Name == name {
+			return h
+		}
+	}
+	return nil
+}
+
+func (m *Master) externalTop(id string) (*value.Dict, error) { return m.host(id).Top() }
