@@ -95,7 +95,7 @@ func (a *app) rootCommand(calledAs string) *cobra.Command {
 	for _, s := range shims() {
 		root.AddCommand(s.command(a))
 	}
-	root.AddCommand(newHostsCommand(a), newExplainCommand(a), newLabCommand(a), newShimsCommand(a))
+	root.AddCommand(newStepsCommand(a), newHostsCommand(a), newExplainCommand(a), newLabCommand(a), newShimsCommand(a))
 	return root
 }
 

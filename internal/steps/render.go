@@ -107,7 +107,13 @@ func (a absentConfig) Attr(name string) (value.Value, bool, error) {
 	return a + "." + absentConfig(name), true, nil
 }
 
-func (a absentConfig) Call(*jinja.Call) (value.Value, error) { return a, nil }
+// Call gives the plan's own default, where it asks with get(KEY, DEFAULT).
+func (a absentConfig) Call(c *jinja.Call) (value.Value, error) {
+	if strings.HasSuffix(string(a), ".get") && len(c.Args) == 2 {
+		return c.Args[1], nil
+	}
+	return a, nil
+}
 
 func (absentConfig) Iterate() iter.Seq[value.Value] { return func(func(value.Value) bool) {} }
 

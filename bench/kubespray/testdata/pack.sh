@@ -10,7 +10,7 @@ add() {
 }
 
 layer() {
-  add "$(command -v "$1")"
+  add "$(command -v "$1")" /lib64/ld-linux-x86-64.so.2 # a static program may still ask for the loader
   tar c -C "$root" .
 }
 
