@@ -9,6 +9,7 @@ import (
 	"github.com/slipway-project/slipway/internal/host/facts"
 	"github.com/slipway-project/slipway/internal/host/grains"
 	"github.com/slipway-project/slipway/internal/host/process"
+	"github.com/slipway-project/slipway/internal/salt/minion"
 	"github.com/slipway-project/slipway/internal/steps/node"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
@@ -16,13 +17,16 @@ import (
 
 // NewHandler returns the agent's handler.
 func NewHandler() wire.Handler {
-	ansible := modules.NewHandler()
+	ansible, salt := modules.NewHandler(), minion.NewHandler()
 	return func(ctx context.Context, request *wire.Request) (*value.Dict, error) {
 		if request.Op == grains.Op {
 			return grains.Gather(ctx, facts.Host{Env: process.Environment{Vars: request.Env}})
 		}
 		if strings.HasPrefix(request.Op, node.Prefix) {
 			return node.Handle(ctx, request)
+		}
+		if strings.HasPrefix(request.Op, minion.Prefix) {
+			return salt(ctx, request)
 		}
 		return ansible(ctx, request)
 	}

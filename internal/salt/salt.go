@@ -55,6 +55,8 @@ type Call struct {
 	Function string
 	Args     []value.Value
 	Keywords *value.Dict
+	// Published says that the call comes from a command line, where cmd.* use a shell by default.
+	Published bool
 }
 
 // Return is what an execution function gives.

@@ -54,7 +54,7 @@ func TestAHostCannotChooseWhereFetchWrites(t *testing.T) {
 	fetch := func(src, checksum string) string {
 		return (&localTask{args: value.DictOf("src", src, "dest", "out"), dir: dir, handler: lying(checksum)}).run(t, "fetch").GetString("msg")
 	}
-	sum := textUpload("x").SHA1
+	sum := wire.TextFile("x").SHA1
 	for _, c := range [][3]string{{"/etc/a", sum, ""}, {"/etc/b", "0", "checksum mismatch"}, {"../../c", sum, "traversal"}, {"~/d", sum, "traversal"}} {
 		if got := fetch(c[0], c[1]); !strings.Contains(got, c[2]) {
 			t.Errorf("%s: got %q, want %q", c[0], got, c[2])

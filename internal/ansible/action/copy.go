@@ -31,7 +31,7 @@ func runCopy(ctx context.Context, task Task, args *value.Dict) (*value.Dict, err
 		if err != nil {
 			return nil, fmt.Errorf("could not write content temp file: %w", err)
 		}
-		load.add(textUpload(text), "", "")
+		load.add(wire.TextFile(text), "", "")
 		return load.send(ctx, task, args)
 	case isSet(args, "remote_src"):
 		return task.Call(ctx, &wire.Request{Op: "copy", Args: args})

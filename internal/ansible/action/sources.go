@@ -42,7 +42,7 @@ func runAssemble(ctx context.Context, task Task, args *value.Dict) (*value.Dict,
 		args.Delete(option)
 	}
 	var load shipment
-	load.add(textUpload(text), "", "")
+	load.add(wire.TextFile(text), "", "")
 	result, err := load.send(ctx, task, args)
 	if diffs, _ := value.AsSlice(result.Get("diff")); len(diffs) == 1 {
 		result.Set("diff", diffs[0])

@@ -10,6 +10,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/modules"
 	"github.com/slipway-project/slipway/internal/host/charset"
 	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/wire"
 )
 
 // syntaxOptions are the options of template that change how Jinja reads the file.
@@ -72,7 +73,7 @@ func runTemplate(ctx context.Context, task Task, args *value.Dict) (*value.Dict,
 		return nil, err
 	}
 	var load shipment
-	load.add(textUpload(text), filepath.Base(path), path)
+	load.add(wire.TextFile(text), filepath.Base(path), path)
 	args.Set("src", path)
 	return load.send(ctx, task, args)
 }

@@ -2,41 +2,15 @@ package action
 
 import (
 	"context"
-	"crypto/sha1"
-	"encoding/hex"
-	"fmt"
 	"io"
-	"os"
-	"strings"
 
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
 )
 
-func textUpload(text string) wire.File {
-	sum := sha1.Sum([]byte(text))
-	return wire.File{
-		Size: int64(len(text)), SHA1: hex.EncodeToString(sum[:]),
-		Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil },
-	}
-}
-
-// fileUpload measures a file on the controller, without holding it in memory.
 func fileUpload(task Task, path string, decrypt bool) (wire.File, error) {
-	file := wire.File{Open: func() (io.ReadCloser, error) { return task.Open(path, decrypt) }}
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return file, fmt.Errorf("cannot send %s: it is not a regular file", path)
-	}
-	content, err := file.Open()
-	if err != nil {
-		return file, err
-	}
-	defer content.Close()
-	digest := sha1.New()
-	file.Size, err = io.Copy(digest, content)
-	file.SHA1 = hex.EncodeToString(digest.Sum(nil))
-	return file, err
+	return wire.DiskFile(path, func() (io.ReadCloser, error) { return task.Open(path, decrypt) })
 }
 
 // shipment is what the host's copy module is to put under dest.

@@ -38,8 +38,13 @@ func (e Environment) Run(ctx context.Context, argv ...string) (Result, error) {
 // RunWithInput runs a program in a session of its own, which ends when ctx does. A non-zero exit
 // is not an error. Whatever the program leaves running in the background lives on.
 func (e Environment) RunWithInput(ctx context.Context, input string, argv ...string) (Result, error) {
+	return e.RunAdjusted(ctx, input, nil, argv...)
+}
+
+// RunAdjusted is RunWithInput that shows adjust the command, with its streams, before it starts.
+func (e Environment) RunAdjusted(ctx context.Context, input string, adjust func(*exec.Cmd), argv ...string) (Result, error) {
 	var stdout, stderr boundedBuffer
-	code, err := e.run(ctx, input, argv, &stdout, &stderr)
+	code, err := e.run(ctx, input, argv, &stdout, &stderr, adjust)
 	if err == nil && (stdout.overflowed || stderr.overflowed) {
 		err = ErrOutputLimit
 	}
@@ -48,10 +53,10 @@ func (e Environment) RunWithInput(ctx context.Context, input string, argv ...str
 
 // Stream is Run for output of any size, which it passes on as it comes.
 func (e Environment) Stream(ctx context.Context, argv []string, stdout, stderr io.Writer) (code int, err error) {
-	return e.run(ctx, "", argv, stdout, stderr)
+	return e.run(ctx, "", argv, stdout, stderr, nil)
 }
 
-func (e Environment) run(ctx context.Context, input string, argv []string, toStdout, toStderr io.Writer) (code int, err error) {
+func (e Environment) run(ctx context.Context, input string, argv []string, toStdout, toStderr io.Writer, adjust func(*exec.Cmd)) (code int, err error) {
 	stdout, err := newCapture(toStdout)
 	if err != nil {
 		return 0, err
@@ -65,6 +70,9 @@ func (e Environment) run(ctx context.Context, input string, argv []string, toStd
 		cmd.Stdout, cmd.Stderr = stdout.writer, stderr.writer
 		if input != "" {
 			cmd.Stdin, cmd.WaitDelay = strings.NewReader(input), lingerTime
+		}
+		if adjust != nil {
+			adjust(cmd)
 		}
 	})
 	if err == nil {

@@ -18,7 +18,7 @@ var keywordPattern = regexp.MustCompile(`^([\pL_][\pL\pN_.-]*)=((?:[^=\n].*)?)\n
 // ParseCall reads the arguments of a function as Salt's commands do: name=value is a keyword, and
 // values are YAML, but for the keywords that are named as verbatim.
 func ParseCall(function string, words, verbatim []string) salt.Call {
-	call := salt.Call{Function: function, Keywords: &value.Dict{}}
+	call := salt.Call{Function: function, Keywords: &value.Dict{}, Published: true}
 	for _, word := range words {
 		switch pair := keywordPattern.FindStringSubmatch(word); {
 		case pair == nil:

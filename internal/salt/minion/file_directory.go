@@ -1,0 +1,269 @@
+package minion
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/slipway-project/slipway/internal/host/files"
+	"github.com/slipway-project/slipway/internal/host/tool"
+	"github.com/slipway-project/slipway/internal/pyre"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// directory is a call of file.directory.
+type directory struct {
+	*task
+	own, subfolders, contents permissions
+	recurse                   []string
+}
+
+func manageDirectory(t *task) (err error) {
+	if t.name != "/" {
+		t.name = strings.TrimSuffix(t.name, "/")
+	}
+	if t.has("max_depth") && t.flag("clean") {
+		return errors.New("Cannot specify both max_depth and clean")
+	}
+	d := directory{task: t, recurse: t.texts("recurse")}
+	if !t.flag("recurse") {
+		d.recurse = nil
+	}
+	if err := cmp.Or(d.readPermissions(), t.absoluteName(), d.clearTheWay()); err != nil {
+		return err
+	}
+	if !files.IsDir(t.name) {
+		return d.create()
+	}
+	plan, err := d.plan()
+	if err != nil {
+		return err
+	}
+	unwanted, err := t.unwanted(nil)
+	if err != nil {
+		return err
+	}
+	for _, step := range plan {
+		t.changes.Set(step.path, step.found)
+	}
+	for _, path := range unwanted {
+		t.changes.Set(path, value.DictOf("removed", "Removed due to clean"))
+	}
+	switch {
+	case t.changes.Len() == 0:
+		return t.done("The directory %s is in the correct state", t.name)
+	case t.test:
+		return d.announce()
+	}
+	for _, step := range plan {
+		found, err := t.enforce(step.real, step.want)
+		if t.changes.Update(found); err != nil && !files.IsMissing(err) {
+			return err
+		}
+	}
+	if slices.Contains(d.recurse, "silent") {
+		t.changes = value.DictOf("recursion", "Changes silenced")
+	}
+	for _, path := range unwanted {
+		if err := t.disk.Remove(path); err != nil && !files.IsMissing(err) {
+			return err
+		}
+	}
+	switch {
+	case len(unwanted) > 0:
+		t.changes.Set("removed", unwanted)
+		return t.done("Files cleaned from directory %s", t.name)
+	case t.flag("children_only"):
+		return t.done("Directory %s/* updated", t.name)
+	}
+	return t.done("Directory %s updated", t.name)
+}
+
+func (d *directory) readPermissions() (err error) {
+	if d.own, err = d.permissions("dir_mode", "mode"); err != nil {
+		return err
+	}
+	if d.contents, err = d.permissions("file_mode", "dir_mode", "mode"); err != nil {
+		return err
+	}
+	for _, word := range d.recurse {
+		if !slices.Contains([]string{"user", "group", "mode", "ignore_files", "ignore_dirs", "silent"}, word) {
+			return errors.New(`Types for "recurse" limited to "user", "group", "mode", "ignore_files", "ignore_dirs", "silent"`)
+		}
+	}
+	d.subfolders = d.own
+	if !slices.Contains(d.recurse, "user") {
+		d.subfolders.user, d.contents.user = nil, nil
+	}
+	if !slices.Contains(d.recurse, "group") {
+		d.subfolders.group, d.contents.group = nil, nil
+	}
+	if !slices.Contains(d.recurse, "mode") {
+		d.subfolders.mode, d.contents.mode = "", ""
+	}
+	return nil
+}
+
+// clearTheWay deals with a file or link where the folder should be.
+func (d *directory) clearTheWay() error {
+	kind := "File"
+	if !isFile(d.name) {
+		if kind = "Symlink"; !files.IsLink(d.name) || d.unlessOff("allow_symlink") && !d.flag("force") {
+			return nil
+		}
+	}
+	switch backup := d.text("backupname"); {
+	case backup != "" && lexists(backup) && !d.flag("force"):
+		return fmt.Errorf("File exists where the backup target %s should go", backup)
+	case backup != "":
+		return d.move(d.name, backup)
+	case !d.flag("force"):
+		return fmt.Errorf("Specified location %s exists and is a %s", d.name, strings.ToLower(kind))
+	case d.test:
+		d.changes.Set("forced", kind+" would be forcibly replaced")
+		return nil
+	}
+	d.changes.Set("forced", kind+" was forcibly replaced")
+	return d.disk.Remove(d.name)
+}
+
+// move renames from, in place of whatever is at to.
+func (h host) move(from, to string) error {
+	if h.test {
+		return nil
+	}
+	if files.IsDir(to) || files.IsDir(from) && lexists(to) {
+		if err := h.disk.Remove(to); err != nil {
+			return err
+		}
+	}
+	err := os.Rename(from, to)
+	if errors.Is(err, syscall.EXDEV) {
+		_, err = tool.Run(h.ctx, h.env, "mv", "-fT", "--", from, to)
+	}
+	return err
+}
+
+func (d *directory) create() error {
+	if d.changes.Set(d.name, value.DictOf("directory", "new")); d.test {
+		return d.announce()
+	}
+	if !files.IsDir(filepath.Dir(d.name)) && !d.flag("makedirs") {
+		return fmt.Errorf("No directory to create %s in", d.name)
+	}
+	_, _, err := d.disk.MakeDirs(d.ctx, d.name, d.own.attributes())
+	return err
+}
+
+func (d *directory) announce() error {
+	text := "The following files will be changed:\n"
+	for _, path := range d.changes.Names() {
+		for key, v := range d.changes.GetDict(path).All() {
+			text += fmt.Sprintf("%s: %s - %s\n", path, key, value.Str(v))
+		}
+	}
+	return d.pending("%s", text)
+}
+
+type adjustment struct {
+	path, real string
+	want       permissions
+	found      *value.Dict
+}
+
+// plan lists the paths whose permissions differ.
+func (d *directory) plan() (plan []adjustment, err error) {
+	consider := func(path string, want permissions) {
+		step := adjustment{path: path, real: path, want: want}
+		if d.flag("follow_symlinks") {
+			step.real = files.RealPath(path)
+		}
+		if info, err := files.Lstat(step.real); err == nil {
+			if step.found = d.differences(info, want); step.found.Len() > 0 {
+				plan = append(plan, step)
+			}
+		}
+	}
+	depth, err := d.number("max_depth", -1)
+	if err == nil && len(d.recurse) > 0 {
+		err = walkBelow(d.name, func(path, relative string) bool {
+			if isDir := files.IsDir(path); isDir && !slices.Contains(d.recurse, "ignore_dirs") {
+				consider(path, d.subfolders)
+			} else if !isDir && !slices.Contains(d.recurse, "ignore_files") {
+				consider(path, d.contents)
+			}
+			return depth < 0 || strings.Count(relative, "/") < depth
+		})
+	}
+	if !d.flag("children_only") {
+		consider(d.name, d.own)
+	}
+	return plan, err
+}
+
+// walkBelow visits what is in dir, parents first. visit says whether to enter a folder.
+func walkBelow(dir string, visit func(path, relative string) bool) error {
+	return fs.WalkDir(os.DirFS(dir), ".", func(relative string, entry fs.DirEntry, err error) error {
+		if err == nil && relative != "." && !visit(files.Join(dir, relative), relative) && entry.IsDir() {
+			return fs.SkipDir
+		}
+		if files.IsMissing(err) {
+			return nil
+		}
+		return err
+	})
+}
+
+// unwanted returns what "clean" removes from the state's folder: all but keep, what is in or above it,
+// and what exclude_pat matches.
+func (t *task) unwanted(keep []string) (paths []string, err error) {
+	if !t.flag("clean") {
+		return nil, nil
+	}
+	var all, spared []string
+	var fault error
+	err = walkBelow(t.name, func(path, relative string) bool {
+		excluded, err := MatchesAny(t.texts("exclude_pat"), relative)
+		fault = cmp.Or(fault, err)
+		if excluded || slices.ContainsFunc(keep, func(kept string) bool { return isWithin(filepath.Clean(path), filepath.Clean(kept)) }) {
+			spared = append(spared, path)
+		} else {
+			all = append(all, path)
+		}
+		return true
+	})
+	return slices.DeleteFunc(all, func(path string) bool {
+		return slices.ContainsFunc(spared, func(kept string) bool { return isWithin(kept, path) })
+	}), cmp.Or(err, fault)
+}
+
+func isWithin(path, dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
+
+// MatchesAny reports whether a path fits a glob, or a regular expression that starts with "E@".
+func MatchesAny(patterns []string, path string) (bool, error) {
+	for _, pattern := range patterns {
+		if expression, ok := strings.CutPrefix(pattern, "E@"); ok {
+			if found, err := search(expression, 0, path); found || err != nil {
+				return found, err
+			}
+		} else if pyre.Glob(pattern, path) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+func search(pattern string, flags pyre.Flags, text string) (bool, error) {
+	re, err := pyre.Compile(pattern, flags)
+	if err != nil {
+		return false, err
+	}
+	match, err := re.Search(text)
+	return match != nil, err
+}
