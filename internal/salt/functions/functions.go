@@ -13,7 +13,10 @@ import (
 // Local returns the functions. They remember what the mine is sent, so make them once for all hosts.
 func Local(renderer *render.Renderer) salt.Functions {
 	all := salt.Functions{}
-	for _, group := range []table{pillarFunctions(), grainsFunctions()} {
+	for _, group := range []table{
+		pillarFunctions(), grainsFunctions(), configFunctions(), matchFunctions(), (&mine{}).functions(), mergeFunctions(),
+		slsutilFunctions(), fileFunctions(), hashFunctions(), randomFunctions(), minionFunctions(),
+	} {
 		for name, f := range group {
 			all[name] = func(ctx context.Context, minion salt.Minion, c salt.Call) (salt.Return, error) {
 				v, err := f(&call{c, ctx, minion, renderer})
@@ -53,6 +56,18 @@ func unary[T any](name string, f func(T) (value.Value, error)) function {
 			return nil, err
 		}
 		return f(argument)
+	}
+}
+
+// binary is unary for two parameters.
+func binary[A, B any](signature string, f func(A, B) (value.Value, error)) function {
+	return func(c *call) (value.Value, error) {
+		var a A
+		var b B
+		if err := c.bind(signature, &a, &b); err != nil {
+			return nil, err
+		}
+		return f(a, b)
 	}
 }
 

@@ -69,7 +69,12 @@ func (r *Renderer) Document(ctx context.Context, minion salt.Minion, t Template)
 		return nil, err
 	}
 	d := &Document{file: t.Path}
-	if templated {
+	if templated && t.Inert {
+		if strings.Contains(text, "{{") || strings.Contains(text, "{%") || strings.Contains(text, "{#") {
+			return nil, diag.Errorf(diag.Pos{}, "a string is not rendered as a template, since it may hold a host's text").
+				WithHint("put the template in a file below the roots")
+		}
+	} else if templated {
 		if d.output, err = r.jinja(ctx, minion, t, text, true); err != nil {
 			return nil, err
 		}

@@ -52,6 +52,8 @@ type Template struct {
 	Roots salt.Roots
 	// Pipeline is what Data uses if the text has no #! line. It is opts' "renderer", or jinja|yaml, if empty.
 	Pipeline string
+	// Inert marks a Source that may hold a host's text. Data parses it, and refuses it if Jinja would evaluate it.
+	Inert bool
 }
 
 // Text renders a file's template with Jinja. A file that is not text is returned as it is.

@@ -18,7 +18,9 @@ type run struct {
 // As in Salt, the variables of sls files are one copy, and functions and file templates have another.
 type copyKey struct {
 	shared *value.Dict
-	forSLS bool
+	// optionsOf is a host's ID. It stands in for shared, since a minion may make its options anew each time.
+	optionsOf string
+	forSLS    bool
 }
 
 type (
@@ -51,12 +53,20 @@ func hold(ctx context.Context) (_ context.Context, release func()) {
 }
 
 func own(ctx context.Context, shared *value.Dict, forSLS bool) *value.Dict {
+	return ownBy(ctx, copyKey{shared: shared, forSLS: forSLS}, func() *value.Dict { return shared })
+}
+
+func ownOptions(ctx context.Context, minion salt.Minion, forSLS bool) *value.Dict {
+	return ownBy(ctx, copyKey{optionsOf: minion.ID(), forSLS: forSLS}, minion.Options)
+}
+
+func ownBy(ctx context.Context, key copyKey, shared func() *value.Dict) *value.Dict {
 	current, inRun := ctx.Value(runKey{}).(*run)
 	if !inRun {
-		return shared
+		return shared()
 	}
-	copied, _ := current.copies.get(copyKey{shared, forSLS}, func() (*value.Dict, error) {
-		return value.DeepCopy(shared).(*value.Dict), nil
+	copied, _ := current.copies.get(key, func() (*value.Dict, error) {
+		return value.DeepCopy(shared()).(*value.Dict), nil
 	})
 	return copied
 }
@@ -75,5 +85,5 @@ func Grains(ctx context.Context, minion salt.Minion) (*value.Dict, error) {
 
 // Options is Pillar for opts.
 func Options(ctx context.Context, minion salt.Minion) *value.Dict {
-	return own(ctx, minion.Options(), false)
+	return ownOptions(ctx, minion, false)
 }

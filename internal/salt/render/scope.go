@@ -80,7 +80,12 @@ func (s *scope) Lookup(name string) (value.Value, bool, error) {
 	case "grains":
 		shared, err = s.minion.Grains(s.ctx)
 	case "opts":
-		shared = s.minion.Options()
+		return ownOptions(s.ctx, s.minion, s.isSLS), true, nil
+	case "ifelse":
+		v, _, _ := (&functions{s.ctx, s.minion}).Lookup("match.ifelse")
+		return v, true, nil
+	case "show_full_context":
+		return jinja.Func(s.show), true, nil
 	default:
 		return nil, false, nil
 	}
@@ -88,6 +93,20 @@ func (s *scope) Lookup(name string) (value.Value, bool, error) {
 }
 
 func (s *scope) Names() []string { return append(s.variables.Names(), "pillar", "grains", "opts") }
+
+// show returns every variable, with what is not plain data as its repr.
+func (s *scope) show(c *jinja.Call) (value.Value, error) {
+	all := &value.Dict{}
+	for _, name := range s.Names() {
+		v, _, err := s.Lookup(name)
+		if err != nil {
+			return nil, err
+		}
+		all.Set(name, v)
+	}
+	all.Set("salt", value.Repr(all.Get("salt")))
+	return value.DeepCopy(all), c.Unpack("")
+}
 
 func (s *scope) Globals() jinja.Scope {
 	globals := *s

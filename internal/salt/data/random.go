@@ -1,0 +1,40 @@
+package data
+
+import (
+	"slices"
+
+	"github.com/slipway-project/slipway/internal/pyrandom"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// Sample is Python's random.sample. With a seed, it picks the same items as Python.
+func Sample(items []value.Value, size int, seed value.Value) (value.Value, error) {
+	if size < 0 || size > len(items) {
+		return nil, value.Errorf("ValueError", "Sample larger than population or is negative")
+	}
+	random, err := pyrandom.New(seed)
+	if err != nil {
+		return nil, err
+	}
+	// Python draws from a shrinking pool, unless a set of the picked positions would be smaller.
+	setSize := 21
+	if size > 5 {
+		table := 1
+		for table < 3*size {
+			table *= 4
+		}
+		setSize += table
+	}
+	picked, pool, taken := value.NewList(), slices.Clone(items), map[int]bool{}
+	for len(picked.Items) < size {
+		i := random.Index(len(pool))
+		if last := len(pool) - 1; len(items) <= setSize {
+			picked.Append(pool[i])
+			pool[i], pool = pool[last], pool[:last]
+		} else if !taken[i] {
+			taken[i] = true
+			picked.Append(pool[i])
+		}
+	}
+	return picked, nil
+}

@@ -1,0 +1,69 @@
+package functions
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// extensionKinds are the kinds of custom Python that saltutil.sync_all copies to a minion.
+const extensionKinds = "clouds beacons modules states sdb grains renderers returners output utils log_handlers executors " +
+	"proxymodules engines thorium serializers matchers"
+
+// minionFunctions look after a minion's own process. There is none, so most have nothing to do.
+func minionFunctions() table {
+	functions := table{
+		"saltutil.sync_all": func(c *call) (value.Value, error) {
+			synced := &value.Dict{}
+			for kind := range strings.FieldsSeq(extensionKinds) {
+				synced.Set(kind, c.synchronize(kind))
+			}
+			return synced, nil
+		},
+		"test.get_opts": func(c *call) (value.Value, error) { return c.options(), c.bind("") },
+		"test.kwarg":    unary("**", func(keywords *value.Dict) (value.Value, error) { return keywords, nil }),
+		"test.arg_clean": binary("* **", func(args []value.Value, keywords *value.Dict) (value.Value, error) {
+			return value.DictOf("args", value.Tuple(args), "kwargs", keywords), nil
+		}),
+		"test.exception": func(c *call) (value.Value, error) {
+			message := "Test Exception"
+			if err := c.bind("message?", &message); err != nil {
+				return nil, err
+			}
+			return nil, value.Errorf("Exception", "%s", message)
+		},
+	}
+	for kind := range strings.FieldsSeq(extensionKinds + " pillar") {
+		functions["saltutil.sync_"+kind] = func(c *call) (value.Value, error) { return c.synchronize(kind), nil }
+	}
+	for name := range strings.FieldsSeq("refresh_pillar pillar_refresh refresh_grains refresh_modules refresh_beacons refresh_matchers clear_cache") {
+		functions["saltutil."+name] = func(*call) (value.Value, error) { return true, nil }
+	}
+	for level, shown := range map[string]bool{"debug": false, "info": false, "warning": true, "error": true, "critical": true, "exception": true} {
+		functions["log."+level] = func(c *call) (value.Value, error) {
+			var message value.Value
+			err := c.bind("message", &message)
+			if err == nil && shown {
+				c.minion.Warn(value.Str(message))
+			}
+			return true, err
+		}
+	}
+	return functions
+}
+
+// synchronize copies nothing, and names the custom grains, since templates would miss those in silence.
+func (c *call) synchronize(kind string) *value.List {
+	if kind == "grains" {
+		files := c.renderer.List(c.minion.Files(), c.env("")).Files
+		files = slices.DeleteFunc(slices.Clone(files), func(file string) bool {
+			return !strings.HasPrefix(file, "_grains/") || !strings.HasSuffix(file, ".py")
+		})
+		if len(files) > 0 {
+			c.minion.Warn(fmt.Sprintf("custom Python grains are not run: %s", strings.Join(files, ", ")))
+		}
+	}
+	return value.NewList()
+}
