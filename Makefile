@@ -3,7 +3,7 @@ BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags='-s -w'
 AGENTS = internal/remote/agentbin/linux-amd64.gz internal/remote/agentbin/linux-arm64.gz
 SOURCES = go.mod go.sum $(shell find cmd internal -name '*.py' -o -name '*.go' ! -name '*_test.go')
 
-.PHONY: all test test-hosts test-lab lint demo bench bench-kubespray bench-reclass docs clean
+.PHONY: all test test-hosts test-lab lint demo bench bench-kubespray bench-reclass bench-salt docs clean
 .DELETE_ON_ERROR:
 
 all: bin/slipway
@@ -35,6 +35,10 @@ bench-kubespray: bin/slipway
 # MODEL is a reclass model's folder. BENCH_RECLASS names a real reclass.
 bench-reclass: bin/slipway
 	MODEL='$(abspath $(MODEL))' $(GO) test -run '^$$' -bench . -benchtime 1x -timeout 30m ./bench/reclass
+
+# BENCH_SALT names a real salt-call. The states write only below a scratch folder.
+bench-salt: bin/slipway
+	$(GO) test -run '^$$' -bench . -benchtime 1x -timeout 30m ./bench/salt
 
 docs: bin/slipway
 	bin/slipway doc --markdown >docs/modules.md

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/salt/output"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -69,7 +70,8 @@ func (s *session) readJob() (do job, exitCode int) {
 }
 
 func (s *session) targeted(ctx context.Context) ([]candidate, error) {
-	expression, err := s.parseTarget(s.Args[0], append(s.flags.kinds, "glob")[0], s.flags.delimiter)
+	kind := append(s.flags.kinds, "glob")[0]
+	expression, err := s.parseTarget(s.Args[0], kind, s.flags.delimiter)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +81,18 @@ func (s *session) targeted(ctx context.Context) ([]candidate, error) {
 			minions = append(minions, minion{session: s, host: h})
 		}
 	}
-	return s.pick(ctx, expression, minions), nil
+	candidates := s.pick(ctx, expression, minions)
+	if len(candidates) == 0 || s.flags.preview || s.Program == SaltSSH {
+		return candidates, nil
+	}
+	// As on Salt, a name that is listed but unknown does not return, so that a misspelt one is noticed.
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(s.listedNames(s.Args[0], kind)))) {
+		if s.host(name) == nil {
+			doubt := &remote.UnreachableError{Host: name, Cause: errors.New("the target lists " + name + ", which is not a known host")}
+			candidates = append(candidates, candidate{minion{session: s, host: newHost(Host{Name: name})}, doubt})
+		}
+	}
+	return candidates, nil
 }
 
 func (s *session) reportNoMatch() int {

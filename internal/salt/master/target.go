@@ -59,6 +59,25 @@ func (m *Master) parseTarget(given value.Value, kind, delimiter string) (*target
 	return nil, diag.Errorf(diag.Pos{}, "the target type '%s' is not supported", kind)
 }
 
+// listedNames returns the hosts that a valid target asks for by name.
+func (m *Master) listedNames(text, kind string) (names []string) {
+	switch kind {
+	case "list":
+		return strings.Fields(strings.ReplaceAll(text, ",", " "))
+	case "nodegroup":
+		return m.listedNames(strings.Join(m.settings.NodeGroups[text], " "), "compound")
+	case "compound":
+		words := strings.Fields(text)
+		for i, word := range words {
+			letter, rest, _ := strings.Cut(word, "@")
+			if inner, lists := map[string]string{"L": "list", "N": "nodegroup"}[letter]; lists && (i == 0 || words[i-1] != "not") {
+				names = append(names, m.listedNames(rest, inner)...)
+			}
+		}
+	}
+	return names
+}
+
 func (m *Master) nodeGroup(name string) ([]string, error) {
 	if words, found := m.settings.NodeGroups[name]; found || m.groups[name] {
 		return words, nil

@@ -1,0 +1,108 @@
+package master
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/slipway-project/slipway/internal/host/grains"
+	"github.com/slipway-project/slipway/internal/recordedtest"
+	"github.com/slipway-project/slipway/internal/remote"
+	"github.com/slipway-project/slipway/internal/salt"
+	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/wire"
+)
+
+// counter stands for agents whose one grain says how often grains have been asked for.
+type counter struct {
+	Agents
+	asked atomic.Int64
+}
+
+func (c *counter) Call(_ context.Context, _ remote.Target, _ remote.Become, r *wire.Request) (*value.Dict, error) {
+	if r.Op != grains.Op {
+		return nil, os.ErrInvalid
+	}
+	return value.DictOf("asked", c.asked.Add(1)), nil
+}
+
+func newMaster(t *testing.T) (*Master, *counter) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"pillar/top.sls": "base: {'*': [copy]}", "pillar/copy.sls": "copied: {{ grains.asked }}", "states/a.sls": "a: test.nop", "secret.sls": "hidden: test.nop",
+	} {
+		path := filepath.Join(dir, name)
+		if os.MkdirAll(filepath.Dir(path), 0o755) != nil || os.WriteFile(path, []byte(text), 0o644) != nil {
+			t.Fatal("cannot write", path)
+		}
+	}
+	agents := &counter{}
+	host := Host{Name: "one", Route: func() (remote.Target, remote.Become, error) { return remote.Target{}, remote.Become{}, nil }}
+	return New([]Host{host}, agents, Settings{Files: salt.Roots{"base": {dir + "/states"}}, Pillar: salt.Roots{"base": {dir + "/pillar"}}}), agents
+}
+
+func run(t *testing.T, m *Master, line string) (string, int) {
+	var out strings.Builder
+	words := strings.Fields(line)
+	code := m.Run(t.Context(), Invocation{Program: words[0], Args: words[1:], Host: "one", Restricted: true, Stdout: &out, Stderr: &out})
+	return out.String(), code
+}
+
+func TestGrainsAndPillarAreKeptUntilRefreshed(t *testing.T) {
+	m, agents := newMaster(t)
+	if run(t, m, "salt -C o*e --preview-target"); agents.asked.Load() != 0 {
+		t.Error("a target by name asked for grains")
+	}
+	for _, want := range []string{"one: 1\n", "one: 2\n"} {
+		var commands sync.WaitGroup
+		for range 8 {
+			commands.Go(func() {
+				if got, code := run(t, m, "salt -G asked:* pillar.get copied --out=txt"); got != want || code != 0 {
+					t.Errorf("got %q and %d, want %q", got, code, want)
+				}
+			})
+		}
+		commands.Wait()
+		if got, code := run(t, m, "salt-call saltutil.refresh_pillar"); code != 0 {
+			t.Fatal(got)
+		}
+	}
+}
+
+func TestRestrictedCommandsKeepOffTheController(t *testing.T) {
+	m, _ := newMaster(t)
+	for line, want := range map[string]string{
+		"salt -c /etc one test.ping":                        "-c is not supported",
+		"salt one test.ping --config-dir=/etc":              "--config-dir is not supported",
+		"salt one test.ping --out-file=x":                   "--out-file is not supported",
+		"salt one test.ping --log-file x":                   "--log-file is not supported",
+		"salt-ssh --roster-file=x one test.ping":            "--roster-file is not supported",
+		"salt-call --file-root=/ state.sls a":               "--file-root is not supported",
+		"salt-call --pillar-root=/ pillar.items":            "--pillar-root is not supported",
+		"salt-call --module-dirs=x test.ping":               "--module-dirs is not supported",
+		"salt-call --id=other pillar.items":                 "--id is not supported",
+		"salt-call state.sls a localconfig=x":               "localconfig= is refused",
+		"salt one test.ping,state.sls , a localconfig=x":    "localconfig= is refused",
+		"salt-call state.top ../secret.sls":                 "must be within the roots",
+		"salt-call state.show_sls ../secret":                "No matching sls",
+		"salt-call state.show_sls secret saltenv=../":       "No matching s",
+		"salt-call state.template /etc/passwd":              "is not available",
+		"salt-run jobs.list_jobs":                           "does not stand in",
+		"salt one state.high {x:{test:[nop]}} cache_name=x": "cache_name= is refused",
+	} {
+		if got, code := run(t, m, line); code == 0 || !strings.Contains(got, want) {
+			t.Errorf("%s: got %d and %q, want a failure with %q", line, code, got, want)
+		}
+	}
+}
+
+func TestArgumentsAreReadAsSaltReadsThem(t *testing.T) {
+	recordedtest.Check(t, "testdata/arguments.json", func(word string) (string, error) {
+		call := ParseCall("test.arg", []string{word}, nil)
+		return value.Repr(value.Tuple{value.NewList(call.Args...), call.Keywords}), nil
+	})
+}
