@@ -14,6 +14,7 @@ import (
 	"github.com/slipway-project/slipway/internal/salt/functions"
 	"github.com/slipway-project/slipway/internal/salt/output"
 	"github.com/slipway-project/slipway/internal/salt/render"
+	"github.com/slipway-project/slipway/internal/salt/states"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
 )
@@ -80,9 +81,9 @@ func New(hosts []Host, agents Agents, settings Settings) *Master {
 			m.groups[group] = true
 		}
 	}
-	m.states, m.functions = salt.States{}, salt.Functions{}
+	m.states, m.functions = states.All(m.renderer), salt.Functions{}
 	for _, some := range []salt.Functions{
-		functions.Local(m.renderer), apply.Functions(m.renderer, m.states, m.externalTop), m.sysFunctions(),
+		states.Functions(m.renderer), functions.Local(m.renderer), apply.Functions(m.renderer, m.states, m.externalTop), m.sysFunctions(),
 	} {
 		maps.Copy(m.functions, some)
 	}
