@@ -15,7 +15,7 @@ import (
 func (p *plugins) serialFilters() table {
 	return table{
 		"to_json": p.toJSON, "to_nice_json": p.toNiceJSON, "from_json": fromJSON,
-		"to_yaml": toYAML, "to_nice_yaml": toNiceYAML, "from_yaml": unary(fromYAML), "from_yaml_all": unary(p.fromYAMLAll),
+		"to_yaml": toYAML, "to_nice_yaml": toNiceYAML, "from_yaml": keepingUndefined(fromYAML), "from_yaml_all": keepingUndefined(p.fromYAMLAll),
 	}
 }
 
@@ -160,6 +160,16 @@ func yamlForm(v value.Value) (value.Value, error) {
 		return yaml.Scalar{Tag: "!vault", Text: envelope, Style: '|'}, nil
 	}
 	return v, nil
+}
+
+// keepingUndefined is unary for a filter that hands on what is not text, so that a later default catches it.
+func keepingUndefined(f func(value.Value) (value.Value, error)) jinja.Func {
+	return func(c *jinja.Call) (value.Value, error) {
+		if len(c.Args) == 1 && value.Defined(c.Args[0]) != nil {
+			return c.Args[0], nil
+		}
+		return unary(f)(c)
+	}
 }
 
 func fromYAML(v value.Value) (value.Value, error) {
