@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -114,11 +115,9 @@ func (a absentConfig) Call(c *jinja.Call) (value.Value, error) {
 	return a, nil
 }
 
+func (absentConfig) Iterate() iter.Seq[value.Value] { return func(func(value.Value) bool) {} }
+
 func (absentConfig) Len() int { return 0 }
-
-func (absentConfig) Keys() []value.Value { return nil }
-
-func (a absentConfig) Lookup(key value.Value) (value.Value, bool, error) { return a.Attr(value.Str(key)) }
 
 // lookAhead is how far a line of the source may be from where it was expected.
 const lookAhead = 40
