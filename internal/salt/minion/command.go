@@ -25,12 +25,12 @@ import (
 // ran is what a command did.
 type ran struct {
 	process.Result
-	pid      int
-	timedOut bool
+	pid                int
+	timedOut, detached bool
 }
 
 func (r ran) dict() *value.Dict {
-	return value.DictOf("pid", r.pid, "retcode", r.Code, "stdout", r.Stdout, "stderr", r.Stderr)
+	return value.DictOf("pid", r.pid, "retcode", pick[value.Value](r.detached, nil, r.Code), "stdout", r.Stdout, "stderr", r.Stderr)
 }
 
 // command is a program to run, with the arguments that all of cmd.* share.
@@ -162,12 +162,20 @@ func (c command) run() (r ran, err error) {
 		input = strings.ReplaceAll(input, `\n`, "\n")
 	}
 	var started *exec.Cmd
-	r.Result, err = env.RunAdjusted(ctx, input, func(cmd *exec.Cmd) {
+	adjust := func(cmd *exec.Cmd) {
 		started, cmd.Env, cmd.SysProcAttr.Credential = cmd, append([]string{}, vars...), credential
 		if c.merge {
 			cmd.Stderr = cmd.Stdout
 		}
-	}, argv...)
+	}
+	if c.flag("bg") {
+		if _, err = env.Start(ctx, argv, adjust); err != nil {
+			return r, err
+		}
+		go func() { _ = started.Wait() }()
+		return ran{pid: started.Process.Pid, detached: true}, nil
+	}
+	r.Result, err = env.RunAdjusted(ctx, input, adjust, argv...)
 	if started == nil || started.Process == nil {
 		return r, fmt.Errorf("Unable to run command '%s', reason: %w", value.Str(c.line), err)
 	}
@@ -196,7 +204,7 @@ func (c command) judge(r ran) ran {
 }
 
 const commandOptions = "cwd? stdin? runas? * group? shell? python_shell? env? clean_env? rstrip? umask? output_loglevel? hide_output? timeout? " +
-	"reset_system_locale? ignore_retcode? saltenv? prepend_path? success_retcodes? success_stdout? success_stderr? stdin_raw_newlines? redirect_stderr?"
+	"reset_system_locale? ignore_retcode? saltenv? prepend_path? success_retcodes? success_stdout? success_stderr? stdin_raw_newlines? redirect_stderr? bg?"
 
 func commandFunctions() map[string]function {
 	running := func(shell, merge bool, pick func(ran) value.Value) function {

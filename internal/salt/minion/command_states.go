@@ -17,17 +17,17 @@ func commandStates() map[string]*State {
 	const shared = "cwd runas group shell env prepend_path stateful output_loglevel hide_output timeout ignore_timeout umask stdin stdin_raw_newlines " +
 		"clean_env rstrip reset_system_locale ignore_retcode redirect_stderr success_retcodes success_stdout success_stderr"
 	const script = shared + " source template context defaults args"
-	const refused = "root use_vt bg password output_encoding encoded_cmd raise_err log_callback retcode"
+	const refused = "root use_vt password output_encoding encoded_cmd raise_err log_callback retcode"
 	wait := func(*task) error { return nil }
 	state := func(takes, refuses string, apply, react func(*task) error) *State {
 		return &State{Takes: takes, Refuses: refused + refuses, Lenient: true, apply: apply, react: react}
 	}
 	return map[string]*State{
-		"cmd.run":         state(shared, " template", runCommand, runCommand),
-		"cmd.wait":        state(shared, " template", wait, runCommand),
-		"cmd.watch":       state(shared, " template", wait, runCommand),
-		"cmd.script":      state(script, "", runScript, runScript),
-		"cmd.wait_script": state(script, "", wait, runScript),
+		"cmd.run":         state(shared+" bg", " template", runCommand, runCommand),
+		"cmd.wait":        state(shared+" bg", " template", wait, runCommand),
+		"cmd.watch":       state(shared+" bg", " template", wait, runCommand),
+		"cmd.script":      state(script, " bg", runScript, runScript),
+		"cmd.wait_script": state(script, " bg", wait, runScript),
 	}
 }
 

@@ -74,7 +74,7 @@ func (s *State) Vet(name string, args *value.Dict) (ignored []string, err error)
 // States returns the state functions that run on a host.
 func States() map[string]*State {
 	return merge(
-		commandStates(), fileStates(),
+		commandStates(), fileStates(), serviceStates(), packageStates(), kernelStates(), x509States(),
 	)
 }
 
@@ -82,12 +82,14 @@ type function func(*call) (value.Value, error)
 
 func functions() map[string]function {
 	return merge(
-		commandFunctions(), fileFunctions(), accountFunctions(), serviceFunctions(), packageFunctions(),
+		commandFunctions(), fileFunctions(), accountFunctions(), serviceFunctions(), packageFunctions(), x509Functions(),
 	)
 }
 
 // FunctionNames returns the names of the execution functions that run on a host.
-func FunctionNames() []string { return slices.Sorted(maps.Keys(functions())) }
+func FunctionNames() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(functions())), func(name string) bool { return strings.Contains(name, "._") })
+}
 
 func merge[T any](groups ...map[string]T) map[string]T {
 	all := map[string]T{}

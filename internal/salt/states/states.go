@@ -5,6 +5,7 @@ package states
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -31,12 +32,14 @@ type preparation func(context.Context, *job) error
 func preparations() map[string]preparation {
 	return map[string]preparation{
 		"file.managed": prepareManaged, "cmd.script": prepareScript, "cmd.wait_script": prepareScript,
+		"x509.certificate_managed": prepareCertificate,
 	}
 }
 
 // All returns every state function.
 func All(renderer *render.Renderer) salt.States {
 	all, prepare := testStates(), preparations()
+	maps.Copy(all, moduleStates())
 	for name, declared := range minion.States() {
 		send := func(op string) func(context.Context, salt.Task) (salt.Result, error) {
 			return func(ctx context.Context, task salt.Task) (salt.Result, error) {
