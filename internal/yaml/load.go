@@ -2,9 +2,7 @@
 package yaml
 
 import (
-	"bytes"
 	"errors"
-	"io"
 	"slices"
 	"strings"
 
@@ -129,22 +127,20 @@ func Parse(data []byte, file string, dialect Dialect) (*Node, error) {
 
 // ParseAll reads a stream of documents.
 func ParseAll(data []byte, file string, dialect Dialect) ([]*Node, error) {
-	decoder := syntax.NewDecoder(bytes.NewReader(data))
+	stream, err := parseStream(data)
+	if err != nil {
+		return nil, syntaxError(err, data, file)
+	}
 	var documents []*Node
-	for {
-		var raw syntax.Node
-		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
-			return documents, nil
-		} else if err != nil {
-			return nil, syntaxError(err, data, file)
-		}
+	for _, raw := range stream {
 		b := builder{file: file, dialect: dialect, anchored: map[*syntax.Node]*Node{}}
-		document, err := b.build(&raw, false)
+		document, err := b.build(raw, false)
 		if err != nil {
 			return nil, err
 		}
 		documents = append(documents, document)
 	}
+	return documents, nil
 }
 
 func syntaxError(err error, data []byte, file string) error {

@@ -59,7 +59,7 @@ func compare(t *testing.T, m *minion, question string, want *value.Dict) {
 				t.Errorf("%s: got\n%s\nwant %s", question, diag.Render(err), text)
 			}
 		}
-		t.Logf("%s: fails as on Salt: %.200v", question, err)
+		t.Logf("%s: both fail: %.100v; Salt: %.100s", question, err, complaints[0])
 	case err != nil:
 		t.Errorf("%s: %s", question, diag.Render(err))
 	default:
@@ -72,10 +72,10 @@ func compare(t *testing.T, m *minion, question string, want *value.Dict) {
 	}
 }
 
-// difference describes the first one. The order of keys counts, other than that of Salt's own __keys__.
+// difference describes the first one. The order of keys counts, other than that of "fun" and the __keys__.
 func difference(got, want value.Value, at string) string {
 	ordinary := func(d *value.Dict) []string {
-		return slices.DeleteFunc(d.Names(), func(name string) bool { return strings.HasPrefix(name, "__") })
+		return slices.DeleteFunc(d.Names(), func(name string) bool { return strings.HasPrefix(name, "__") || name == "fun" })
 	}
 	switch want := want.(type) {
 	case *value.Dict:
@@ -154,7 +154,8 @@ func (m *minion) managedFile(ctx context.Context, chunk *salt.Chunk) (value.Valu
 	}
 	for _, source := range sources {
 		if file, err := render.Find(m.Files(), "", value.Str(source)); err == nil {
-			variables := value.DictOf("name", chunk.Name, "source", source)
+			variables := chunk.Args.Copy()
+			variables.Update(value.DictOf("name", chunk.Name, "source", source))
 			variables.Update(pillar.Merge(chunk.Args.GetDict("defaults"), chunk.Args.GetDict("context")))
 			return m.renderer.Text(ctx, m, render.Template{Path: file, Context: variables})
 		}

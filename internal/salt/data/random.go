@@ -7,10 +7,16 @@ import (
 	"github.com/slipway-project/slipway/internal/value"
 )
 
-// Sample is Python's random.sample. With a seed, it picks the same items as Python.
+// Sample picks some of the items. With a seed, which is text, it picks the same as Salt.
 func Sample(items []value.Value, size int, seed value.Value) (value.Value, error) {
 	if size < 0 || size > len(items) {
 		return nil, value.Errorf("ValueError", "Sample larger than population or is negative")
+	}
+	var err error
+	if seed != nil {
+		if seed, err = Digest("sha512", seed); err != nil {
+			return nil, err
+		}
 	}
 	random, err := pyrandom.New(seed)
 	if err != nil {

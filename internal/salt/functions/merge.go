@@ -40,7 +40,16 @@ func mergeAll(c *call, all *[]value.Value, signature string, targets ...any) (va
 			return nil, errNotDicts()
 		} else if i == 0 && c.Function == "slsutil.merge" {
 			merged = over
-		} else if merged, err = data.MergeBy(strategy, merged, over, mergeLists); err != nil {
+			continue
+		}
+		if strategy == "overwrite" && !value.Holds(over, merged) { // which in Salt changes the first dict too
+			for key := range merged.All() {
+				if v, found, _ := over.Lookup(key); found {
+					merged.Set(key, v)
+				}
+			}
+		}
+		if merged, err = data.MergeBy(strategy, merged, over, mergeLists); err != nil {
 			return nil, err
 		}
 	}

@@ -3,6 +3,7 @@ package render
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/diag"
@@ -64,7 +65,7 @@ func (f *functions) Attr(name string) (value.Value, bool, error) {
 func (f *functions) call(name string, c *jinja.Call) (value.Value, error) {
 	args := append([]value.Value(nil), c.Args...)
 	// Like Python, let an undefined value pass where it may never be used: as a default.
-	if !strings.HasSuffix(name, ".get") || len(args) == 0 || value.Defined(args[0]) != nil {
+	if name != "grains.get" && name != "config.get" || len(args) == 0 || value.Defined(args[0]) != nil {
 		if err := value.DeepDefined(value.Tuple{value.Tuple(args), c.Kwargs.Copy()}); err != nil {
 			return nil, err
 		}
@@ -72,6 +73,9 @@ func (f *functions) call(name string, c *jinja.Call) (value.Value, error) {
 	result, err := f.minion.Call(f.ctx, salt.Call{Function: name, Args: args, Keywords: c.Kwargs})
 	if err != nil {
 		return nil, &diag.Error{Message: fmt.Sprintf("%s: %v", name, err), Cause: err}
+	}
+	if module, _, _ := strings.Cut(name, "."); !slices.Contains(strings.Fields(operatorModules), module) {
+		noteHostText(f.ctx, "the result of "+name, result.Value)
 	}
 	return result.Value, nil
 }

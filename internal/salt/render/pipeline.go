@@ -70,7 +70,7 @@ func (r *Renderer) Document(ctx context.Context, minion salt.Minion, t Template)
 	}
 	d := &Document{file: t.Path}
 	if templated && t.Inert {
-		if strings.Contains(text, "{{") || strings.Contains(text, "{%") || strings.Contains(text, "{#") {
+		if hasTags(text) {
 			return nil, diag.Errorf(diag.Pos{}, "a string is not rendered as a template, since it may hold a host's text").
 				WithHint("put the template in a file below the roots")
 		}

@@ -39,8 +39,7 @@ func New() *Renderer {
 
 // Template is what to render.
 type Template struct {
-	// Path is the file on the controller, as Find gives it. If it is empty, Source is the text,
-	// which must be the operator's own and never a host's.
+	// Path is the file on the controller, as Find gives it. If it is empty, Source is the text.
 	Path, Source string
 	// Env is the environment, base if it is empty.
 	Env string
@@ -108,6 +107,11 @@ func (r *Renderer) jinja(ctx context.Context, minion salt.Minion, t Template, so
 	}
 	ctx, release := hold(ctx)
 	defer release()
+	if t.Path == "" {
+		if err := refuseHostText(ctx, minion, source); err != nil {
+			return nil, err
+		}
+	}
 	if t.Env = cmp.Or(t.Env, salt.BaseEnv); t.Roots == nil {
 		t.Roots = minion.Files()
 	}

@@ -13,6 +13,8 @@ type run struct {
 	// rendering lets one template at a time at the copies.
 	rendering sync.Mutex
 	copies    memo[copyKey, *value.Dict]
+	// suspect names a host's text that looked like a template, if there was any. rendering guards it.
+	suspect string
 }
 
 // As in Salt, the variables of sls files are one copy, and functions and file templates have another.

@@ -6,6 +6,7 @@ Rendering may run commands, so use a throw-away machine.
 """
 
 import copy
+import inspect
 import json
 import logging
 import pathlib
@@ -74,8 +75,11 @@ def managed_files(state, chunks):
         if (chunk["state"], chunk["fun"], chunk.get("template")) != ("file", "managed", "jinja") or not chunk.get("source"):
             continue
         source, _ = state.functions["file.source_list"](chunk["source"], "", "base")
+        # The arguments that file.managed does not know are variables too.
+        known = {*inspect.signature(state.states["file.managed"]).parameters, *salt.state.STATE_INTERNAL_KEYWORDS}
+        extra = {key: item for key, item in chunk.items() if key not in known}
         path, _, _ = state.functions["file.get_managed"](
-            chunk["name"], "jinja", source, "", None, None, None, None, None, "base", chunk.get("context"), chunk.get("defaults")
+            chunk["name"], "jinja", source, "", None, None, None, None, None, "base", chunk.get("context"), chunk.get("defaults"), **extra
         )
         files[chunk["name"]] = pathlib.Path(path).read_text() if path else None
     return files
