@@ -26,13 +26,18 @@ func newShimsCommand(a *app) *cobra.Command {
 			if err := os.MkdirAll(args[0], 0o755); err != nil {
 				return err
 			}
+			var links []string
 			for _, s := range shims() {
-				if err := checkReplaceable(filepath.Join(args[0], s.tool), program); err != nil {
+				links = append(links, filepath.Join(args[0], s.tool))
+				if err := checkReplaceable(links[len(links)-1], program); err != nil {
 					return err
 				}
 			}
-			for _, s := range shims() {
-				link := filepath.Join(args[0], s.tool)
+			// The folder also serves for Slipway's own commands, unless it has a program of that name.
+			if own := filepath.Join(args[0], "slipway"); checkReplaceable(own, program) == nil {
+				links = append(links, own)
+			}
+			for _, link := range links {
 				if err := os.Remove(link); err != nil && !errors.Is(err, fs.ErrNotExist) {
 					return err
 				}

@@ -3,6 +3,9 @@ package dispatch
 
 import (
 	"context"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/modules"
@@ -26,8 +29,26 @@ func NewHandler() wire.Handler {
 			return node.Handle(ctx, request)
 		}
 		if strings.HasPrefix(request.Op, minion.Prefix) {
+			request.Env = append([]string{"PATH=" + servicePath(os.Getenv("PATH"))}, request.Env...)
 			return salt(ctx, request)
 		}
 		return ansible(ctx, request)
 	}
+}
+
+// servicePath completes a login's PATH with the folders that a minion has, as a service of systemd.
+// Each goes before those that it comes before there.
+func servicePath(login string) string {
+	standard, path := []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"}, filepath.SplitList(login)
+	for i, dir := range standard {
+		if slices.Contains(path, dir) {
+			continue
+		}
+		at := slices.IndexFunc(path, func(other string) bool { return slices.Contains(standard[i:], other) })
+		if at < 0 {
+			at = len(path)
+		}
+		path = slices.Insert(path, at, dir)
+	}
+	return strings.Join(path, ":")
 }
