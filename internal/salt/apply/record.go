@@ -55,7 +55,10 @@ func (r *record) data() *value.Dict {
 	if r.chunk.SLS != "" {
 		sls = r.chunk.SLS
 	}
-	data.Update(value.DictOf("__sls__", sls, "__run_num__", r.number, "start_time", r.started.Format("15:04:05.000000"),
-		"duration", float64(r.took.Microseconds())/1000, "__id__", r.chunk.ID))
+	data.Update(value.DictOf("__sls__", sls, "__run_num__", r.number))
+	if !r.started.IsZero() {
+		data.Update(value.DictOf("start_time", r.started.Format("15:04:05.000000"), "duration", float64(r.took.Microseconds())/1000))
+	}
+	data.Set("__id__", r.chunk.ID)
 	return data
 }

@@ -144,7 +144,7 @@ func (r *run) skip(n *node, why verdict) *record {
 	default:
 		rec.Outcome, rec.Comment = salt.Failed, "One or more requisite failed: "+n.failedNeeds()
 		if n.forecast != nil { // Salt reports a state whose prereq has failed as it was forecast
-			rec.Outcome, rec.Comment = n.forecast.Outcome, n.forecast.Comment
+			rec.Outcome, rec.Comment, rec.started = n.forecast.Outcome, n.forecast.Comment, time.Time{}
 		}
 	}
 	rec.number = r.nextNumber()

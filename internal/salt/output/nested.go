@@ -65,7 +65,7 @@ func (t *tree) addEntries(d *value.Dict, indent int) {
 		t.line(indent, t.keyColor, "----------", "")
 	}
 	keys := d.Keys()
-	if value.SortBy(keys, d.Keys(), false) != nil {
+	if !d.Ordered && value.SortBy(keys, d.Keys(), false) != nil {
 		slices.SortFunc(keys, func(a, b value.Value) int { return strings.Compare(value.Str(a), value.Str(b)) })
 	}
 	for _, key := range keys {

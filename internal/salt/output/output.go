@@ -92,7 +92,10 @@ func (s Style) json(data value.Value) (string, error) {
 	if s.Indent != nil {
 		indent = *s.Indent
 	}
-	return pyjson.Encode(data, pyjson.Options{Multiline: indent >= 0, Indent: strings.Repeat(" ", min(max(indent, 0), 100)), Default: pyjson.AsText})
+	text, err := pyjson.Encode(data, pyjson.Options{
+		Multiline: indent >= 0, Indent: strings.Repeat(" ", min(max(indent, 0), 100)), KeepUnicode: true, Default: pyjson.AsText,
+	})
+	return diag.Printable(text), err // which spells the control characters that are left as JSON does
 }
 
 func (s Style) yaml(data value.Value) (string, error) {
