@@ -59,8 +59,10 @@ func All(renderer *render.Renderer) salt.States {
 		if declared.Reacts() {
 			state.React = send(minion.ReactOp)
 		}
-		if slices.Contains(strings.Fields(declared.Takes), "check_cmd") {
-			state.Handles = []string{"check_cmd"}
+		for _, key := range []string{"check_cmd", "runas", "umask"} {
+			if slices.Contains(strings.Fields(declared.Takes), key) {
+				state.Handles = append(state.Handles, key)
+			}
 		}
 		all[name] = state
 	}
