@@ -68,13 +68,16 @@ func ReadMinion(dir string, isLocal bool, warn func(string)) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !isLocal && c.entries.text("file_client") != "local" && c.entries.text("master_type") != "disable" {
+	if isLocal = isLocal || c.entries.text("file_client") == "local" || c.entries.text("master_type") == "disable"; !isLocal {
 		if err := c.adoptMaster(); err != nil {
 			return nil, err
 		}
 	}
 	c.MinionOptions = c.options(func(key string) bool { return key != "id" && key != "file_roots" && key != "pillar_roots" })
 	c.MinionOptions.Update(value.DictOf("config_dir", c.dir, "conf_file", filepath.Join(c.dir, "minion")))
+	if isLocal {
+		c.MinionOptions.Set("file_client", "local")
+	}
 	if c.ID = c.entries.text("id"); c.ID == "" {
 		cached, _ := os.ReadFile(filepath.Join(c.dir, "minion_id")) // Salt works one out if there is none
 		c.ID = strings.TrimSpace(strings.TrimPrefix(string(cached), "\ufeff"))

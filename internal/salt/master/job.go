@@ -10,6 +10,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/salt"
+	"github.com/slipway-project/slipway/internal/salt/data"
 	"github.com/slipway-project/slipway/internal/salt/output"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -90,7 +91,7 @@ func callJob(call salt.Call) job {
 		returned, err := invoke(ctx, m, call)
 		switch {
 		case err == nil:
-			returned.Value = unordered(returned.Value)
+			returned.Value = data.Unordered(returned.Value) // as it reaches a master
 			return returned
 		case m.Knows(call.Function) != nil:
 			m.log(levelError, err.Error()+" "+diag.Locate(err).Hint)
@@ -102,25 +103,6 @@ func callJob(call salt.Call) job {
 		}
 		return failure("ERROR: %s", describe(err))
 	}
-}
-
-// unordered returns v as it reaches Salt's master, where no dict is an OrderedDict any more.
-func unordered(v value.Value) value.Value {
-	if d, isDict := v.(*value.Dict); isDict {
-		plain := value.NewDict(d.Len())
-		for key, item := range d.All() {
-			plain.Set(key, unordered(item))
-		}
-		return plain
-	}
-	if items, isList := value.AsSlice(v); isList {
-		plain := value.NewList()
-		for _, item := range items {
-			plain.Append(unordered(item))
-		}
-		return plain
-	}
-	return v
 }
 
 // kindOf names the exception that Salt would have raised, if a function has said.

@@ -51,6 +51,9 @@ func Load(ctx context.Context, renderer *render.Renderer, minion salt.Minion, ro
 	if l.mistakes != nil {
 		return nil, l.mistakes
 	}
+	if l.options.GetString("file_client") == "local" {
+		return pillar, nil // it has not come from a master, so its dicts keep their order
+	}
 	return data.Unordered(pillar).(*value.Dict), nil
 }
 
