@@ -31,7 +31,7 @@ func (h *Highstate) extend(extensions []*declaration, written bool) (mistakes di
 		for _, more := range e.states {
 			s := d.state(more.module)
 			if s == nil {
-				if !slices.ContainsFunc(more.items, isFunction) {
+				if !written {
 					h.warn("there is no '" + more.module + "' state with the ID '" + d.id + "', so what SLS '" + e.sls + "' adds to it has no effect")
 				}
 				d.ensure(more.module).items = slices.Clone(more.items)
@@ -43,6 +43,9 @@ func (h *Highstate) extend(extensions []*declaration, written bool) (mistakes di
 					mistakes = append(mistakes, diag.Errorf(e.pos, "The %s statement in state '%s' in SLS '%s' needs to be formed as a list", key, d.id, e.sls))
 				}
 			}
+		}
+		for i := 0; written && i < len(e.states); i++ {
+			mistakes = append(mistakes, h.verify(&declaration{id: d.id, sls: d.sls, pos: e.pos}, d.state(e.states[i].module))...)
 		}
 	}
 	return mistakes

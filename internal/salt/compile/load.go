@@ -170,7 +170,11 @@ func (l *loader) declareAll(f file) (own []*declaration) {
 		case "include":
 		case "extend":
 			l.extend(f, entry)
-		case "exclude":
+		case "__extend__":
+			for _, item := range entry.Value.Items {
+				l.extend(f, yaml.Entry{Key: entry.Key, Value: item})
+			}
+		case "exclude", "__exclude__":
 			if items, isList := value.AsSlice(entry.Value.Value); isList {
 				l.high.exclusions = append(l.high.exclusions, items...)
 			} else {

@@ -26,23 +26,31 @@ import (
 // TestAnswersAsSaltDoes asks the questions at the top of each case, and compares with what
 // testdata/record.py got from Salt. SLIPWAY_SALT_CASES names another folder of cases.
 func TestAnswersAsSaltDoes(t *testing.T) {
-	cases, _ := filepath.Glob(filepath.Join(cmp.Or(os.Getenv("SLIPWAY_SALT_CASES"), "testdata"), "*.txtar"))
-	if len(cases) == 0 {
-		t.Fatal("there are no cases")
-	}
-	for _, file := range cases {
+	for _, file := range caseFiles(t) {
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".txtar"), func(t *testing.T) {
-			answers := must(pyjson.Decode(string(must(os.ReadFile(strings.TrimSuffix(file, "txtar") + "json"))))).(*value.Dict)
-			archive := must(txtar.ParseFile(file))
-			m := newMinion(t, archive)
-			m.hostAnswers = answers.GetDict("host")
-			for question := range strings.SplitSeq(string(archive.Comment), "\n") {
-				if question != "" && !strings.HasPrefix(question, "#") {
-					compare(t, m, question, answers.GetDict(question))
-				}
+			m, questions, answers := openCase(t, file)
+			for _, question := range questions {
+				compare(t, m, question, answers.GetDict(question))
 			}
 		})
 	}
+}
+
+func caseFiles(t testing.TB) []string {
+	files := must(filepath.Glob(filepath.Join(cmp.Or(os.Getenv("SLIPWAY_SALT_CASES"), "testdata"), "*.txtar")))
+	if len(files) == 0 {
+		t.Fatal("there are no cases")
+	}
+	return files
+}
+
+func openCase(t testing.TB, file string) (m *minion, questions []string, answers *value.Dict) {
+	answers = must(pyjson.Decode(string(must(os.ReadFile(strings.TrimSuffix(file, "txtar") + "json"))))).(*value.Dict)
+	archive := must(txtar.ParseFile(file))
+	m = newMinion(t, archive)
+	m.hostAnswers = answers.GetDict("host")
+	isComment := func(line string) bool { return line == "" || line[0] == '#' }
+	return m, slices.DeleteFunc(strings.Split(string(archive.Comment), "\n"), isComment), answers
 }
 
 func compare(t *testing.T, m *minion, question string, want *value.Dict) {

@@ -23,7 +23,7 @@ func Merge(under, over *value.Dict) *value.Dict { return data.Merge(under, over,
 // Load compiles the pillar that the top files below roots give a host. The files see minion's Pillar, and
 // so do the functions that they call: it must be what is known beforehand, and must not call Load.
 func Load(ctx context.Context, renderer *render.Renderer, minion salt.Minion, roots salt.Roots) (*value.Dict, error) {
-	l := &loader{ctx: render.BeginRun(ctx), renderer: renderer, minion: minion, roots: roots, options: minion.Options()}
+	l := &loader{ctx: render.BeginRun(ctx), renderer: renderer, minion: owner{minion}, roots: roots, options: minion.Options()}
 	rules, err := l.matchingRules()
 	if err != nil {
 		return nil, err
@@ -55,6 +55,16 @@ func Load(ctx context.Context, renderer *render.Renderer, minion salt.Minion, ro
 		return pillar, nil // it has not come from a master, so its dicts keep their order
 	}
 	return data.Unordered(pillar).(*value.Dict), nil
+}
+
+// owner is the host whose pillar is being compiled.
+type owner struct{ salt.Minion }
+
+func (o owner) Knows(function string) error {
+	if strings.HasPrefix(function, "mine.") {
+		return fmt.Errorf("%s cannot be called from a pillar file, since pillar defines the mine", function)
+	}
+	return o.Minion.Knows(function)
 }
 
 type loader struct {

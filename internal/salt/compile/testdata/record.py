@@ -95,6 +95,7 @@ def states(highstate, names, exclude=""):
     if exclude:
         high.setdefault("__exclude__", []).extend(exclude.split(","))
     high, errors = state.reconcile_extend(high)
+    errors += state.verify_high(high)
     high, more = state.requisite_in(high)
     if errors or more:
         return {"error": errors + more}
