@@ -5,9 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
-	"github.com/slipway-project/slipway/internal/pyjson"
 	"github.com/slipway-project/slipway/internal/salt/data"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
@@ -16,7 +14,7 @@ import (
 func serialFilters() table {
 	return table{
 		"yaml": toYAML, "json": toJSON, "tojson": toHTMLSafeJSON, "dict_to_sls_yaml_params": toStateArguments,
-		"load_yaml": unary(loadYAML), "load_json": unary(loadJSON),
+		"load_yaml": unary((&yamlLoader{}).load), "load_json": unary(loadJSON),
 		"load_text":   unary(func(v value.Value) (value.Value, error) { return textOfModule(v), nil }),
 		"yaml_dquote": unary(func(s jinja.Printed) (value.Value, error) { return doubleQuoted(string(s)), nil }),
 		"yaml_squote": unary(singleQuoted), "yaml_encode": unary(yamlScalar),
@@ -69,40 +67,6 @@ func toHTMLSafeJSON(c *jinja.Call) (value.Value, error) {
 	options.Update(c.Kwargs)
 	text, err := data.DumpJSON(subject, options)
 	return strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`, "'", `\u0027`).Replace(text), err
-}
-
-// textOfModule returns the output of an imported template, and any other value as it is.
-func textOfModule(v value.Value) value.Value {
-	if value.TypeName(v) == "TemplateModule" {
-		return value.Str(v)
-	}
-	return v
-}
-
-func loadYAML(v value.Value) (value.Value, error) {
-	text, isText := value.AsString(textOfModule(v))
-	if !isText {
-		return nil, value.Errorf("TemplateRuntimeError", "Unable to load yaml from a %s", value.TypeName(v))
-	}
-	root, err := data.ParseYAML(text, "", false)
-	if err != nil {
-		mistake := diag.Locate(err)
-		return nil, diag.Errorf(diag.Pos{}, "Encountered error loading yaml: %s, at line %d of the loaded text", mistake.Message, mistake.Pos.Line).
-			WithHint("%s", mistake.Hint)
-	}
-	return value.DeepCopy(root.Value), nil // an alias is a copy, as in Salt
-}
-
-func loadJSON(v value.Value) (value.Value, error) {
-	text, isText := value.AsString(textOfModule(v))
-	if !isText {
-		return nil, value.Errorf("TemplateRuntimeError", "Unable to load json from a %s", value.TypeName(v))
-	}
-	loaded, err := pyjson.Decode(text)
-	if err != nil {
-		return nil, value.Errorf("TemplateRuntimeError", "Unable to load json: %v", err)
-	}
-	return loaded, nil
 }
 
 // doubleQuoted writes text as YAML does on one line of ASCII.

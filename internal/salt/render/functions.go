@@ -18,10 +18,15 @@ type functions struct {
 	minion salt.Minion
 }
 
-func (*functions) TypeName() string    { return "AliasedLoader" }
-func (*functions) Repr() string        { return "<salt functions>" }
-func (*functions) Len() int            { return 1 } // it is true, but cannot be listed
-func (*functions) Keys() []value.Value { return nil }
+func (*functions) TypeName() string { return "AliasedLoader" }
+func (*functions) Repr() string     { return "<salt functions>" }
+func (f *functions) Len() int       { return max(len(f.Keys()), 1) }
+
+func (f *functions) Keys() []value.Value {
+	listed, _ := f.minion.Call(f.ctx, salt.Call{Function: "sys.list_functions"}) // it needs no host, so it cannot fail
+	names, _ := value.AsSlice(listed.Value)
+	return names
+}
 
 func (f *functions) Lookup(key value.Value) (value.Value, bool, error) {
 	name := value.Str(key)
@@ -48,18 +53,23 @@ func (f *functions) HasKey(key value.Value) bool {
 }
 
 func (f *functions) Attr(name string) (value.Value, bool, error) {
-	if name != "get" {
-		return module{f, name}, true, nil
+	switch name {
+	case "get":
+		return jinja.Func(f.get), true, nil
+	case "keys": // which iterate and answer "in" as the mapping itself does
+		return jinja.Func(func(c *jinja.Call) (value.Value, error) { return f, c.Unpack("") }), true, nil
 	}
-	return jinja.Func(func(c *jinja.Call) (value.Value, error) {
-		var function string
-		var otherwise jinja.Any
-		if err := c.Unpack("key default?", &function, &otherwise); err != nil || !f.HasKey(function) {
-			return otherwise.Value, err
-		}
-		v, _, err := f.Lookup(function)
-		return v, err
-	}), true, nil
+	return module{f, name}, true, nil
+}
+
+func (f *functions) get(c *jinja.Call) (value.Value, error) {
+	var name string
+	var otherwise jinja.Any
+	if err := c.Unpack("key default?", &name, &otherwise); err != nil || !f.HasKey(name) {
+		return otherwise.Value, err
+	}
+	v, _, err := f.Lookup(name)
+	return v, err
 }
 
 func (f *functions) call(name string, c *jinja.Call) (value.Value, error) {
