@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/origin"
-	"github.com/slipway-project/slipway/internal/value"
 )
 
 // Explain returns the history of the parameter at path. It has no steps if nothing sets that.
@@ -124,7 +123,7 @@ func (h *history) add(f *file, layer *cell, effect origin.Effect, follow func() 
 	}
 	step := origin.Step{Pos: layer.pos, Effect: effect, Source: f.label(), Written: layer.literal}
 	if layer.literal == nil && layer.kind == dictCell {
-		step.Written = value.Value(h.resolve(layer))
+		step.Written = h.resolve(layer)
 	}
 	h.trace.Steps, h.follow = append(h.trace.Steps, step), append(h.follow, follow)
 }

@@ -105,10 +105,8 @@ func (r *reader) place(rendered diag.Pos) diag.Pos {
 	return rendered
 }
 
-func (r *reader) refuse(s *Step, at *yaml.Node, format string, args ...any) *diag.Error {
-	err := diag.Errorf(r.place(at.Pos), "step %d: %s", s.Number, fmt.Sprintf(format, args...))
-	s.Mistakes = append(s.Mistakes, err)
-	return err
+func (r *reader) refuse(s *Step, at *yaml.Node, problem, hint string) {
+	s.Mistakes = append(s.Mistakes, diag.Errorf(r.place(at.Pos), "step %d: %s", s.Number, problem).WithHint("%s", hint))
 }
 
 func (r *reader) checkKeys(s *Step, node *yaml.Node, known string) {
@@ -137,7 +135,7 @@ func isSet(node *yaml.Node) bool { return node != nil && value.Truthy(node.Value
 func (r *reader) step(number int, node *yaml.Node) *Step {
 	s := &Step{Number: number, Pos: r.place(node.Pos), Node: text(node.Get("node_name")), Command: text(node.Get("cmd"))}
 	if !node.IsDict() {
-		r.refuse(s, node, "a step must be a dictionary").WithHint("write 'cmd: ...' and 'node_name: ...' under the dash")
+		r.refuse(s, node, "a step must be a dictionary", "write 'cmd: ...' and 'node_name: ...' under the dash")
 		return s
 	}
 	r.checkKeys(s, node, "cmd do upload download node_name description retry skip_fail timeout target state states args kwargs")
@@ -156,7 +154,7 @@ func (r *reader) step(number int, node *yaml.Node) *Step {
 	s.Description = cmp.Or(text(node.Get("description")), s.Command, text(node.Get("do")), s.Transfer.LocalPath)
 	r.readPolicy(s, node)
 	if part := absentConfigPattern.FindStringSubmatch(pyjson.Show(node.Value, 0)); part != nil {
-		r.refuse(s, node, "it uses %s, and there is no config", part[1]).WithHint("give one in YAML, with --plan-config")
+		r.refuse(s, node, "it uses "+part[1]+", and there is no config", "give one in YAML, with --plan-config")
 		s.Description = absentConfigPattern.ReplaceAllString(s.Description, "<$1>")
 	}
 	return s
@@ -168,7 +166,7 @@ func (r *reader) number(s *Step, node *yaml.Node, key string, fallback float64) 
 	}
 	n, err := value.ToFloat(node.Get(key).Value)
 	if err != nil || !(n >= 0 && n <= 1e9) {
-		r.refuse(s, node.Get(key), "%s must be a number of 0 or more, not %s", key, value.Repr(node.Get(key).Value))
+		r.refuse(s, node.Get(key), key+" is "+value.Repr(node.Get(key).Value), "give a number of 0 or more")
 	}
 	return n
 }
@@ -179,7 +177,7 @@ func (r *reader) readPolicy(s *Step, node *yaml.Node) {
 	if retry.IsDict() {
 		r.checkKeys(s, retry, "count delay")
 	} else if retry != nil {
-		r.refuse(s, retry, "retry must be a dictionary").WithHint("write 'retry: {count: 3, delay: 5}'")
+		r.refuse(s, retry, "retry must be a dictionary", "write 'retry: {count: 3, delay: 5}'")
 	}
 	s.Attempts, s.Delay, s.Timeout = int(r.number(s, retry, "count", 1)), seconds(r.number(s, retry, "delay", 1)), seconds(r.number(s, node, "timeout", 0))
 	switch skip := node.Get("skip_fail"); {
@@ -204,7 +202,7 @@ func (r *reader) readTransfer(s *Step, node *yaml.Node) {
 	s.Transfer = Transfer{LocalPath: field("local_path"), RemotePath: field("remote_path"), Glob: field(glob)}
 	for _, key := range required {
 		if field(key) == "" {
-			r.refuse(s, node, "%s lacks %s", s.Kind, key).WithHint("it needs %s", strings.Join(required, ", "))
+			r.refuse(s, node, string(s.Kind)+" lacks "+key, "it needs "+strings.Join(required, ", "))
 		}
 	}
 }
@@ -230,10 +228,10 @@ func (r *reader) readCalls(s *Step, node *yaml.Node) {
 	verbs := map[string]bool{"enforceState": true, "enforceStates": true, "runState": false, "runStates": false}
 	verb, known := text(node.Get("do")), false
 	if s.Enforces, known = verbs[verb]; !known {
-		r.refuse(s, node.Get("do"), "'%s' is not something to do", verb).Suggesting(verb, slices.Sorted(maps.Keys(verbs)))
+		r.refuse(s, node.Get("do"), "'"+verb+"' is not something to do", "choose from "+strings.Join(slices.Sorted(maps.Keys(verbs)), ", "))
 	}
 	if !isSet(node.Get("target")) || isSet(node.Get("state")) == isSet(node.Get("states")) {
-		r.refuse(s, node, "do needs a target, and exactly one of state and states")
+		r.refuse(s, node, "do lacks its target or its state", "give target, and exactly one of state and states")
 		return
 	}
 	var extra []string
