@@ -84,7 +84,7 @@ func (s *site) verify(b *testing.B) {
 		start() { name=$1 node=$2; shift 2
 			kubectl run $name --image=`+s.address+`/library/busybox:debian --overrides='{"spec": {"nodeName": "'$node'"}}' "$@"; }
 		start server node2 --port=80 --expose -- sh -c 'echo served >/tmp/index.html; httpd -f -h /tmp'
-		start client node1 --restart=Never -- timeout 60 sh -c 'until wget -T 2 -qO- server.default.svc.cluster.local | grep served; do sleep 1; done'
+		start client node1 --restart=Never -- sh -c 'until timeout 2 wget -qO- server.default.svc.cluster.local | grep served; do sleep 1; done'
 		kubectl wait --for=jsonpath={.status.phase}=Succeeded --timeout=90s pod/client || { kubectl logs --tail=5 client; exit 1; }
 		kubectl delete --now pod/client pod/server service/server`)
 }
