@@ -49,7 +49,7 @@ func TestMistakesAreReportedTogetherAtTheirLines(t *testing.T) {
 {% for i in range(3) %}
 pad{{ i }}: test.nop
 {% endfor %}
-include: [undefined, broken, looped, again, python, secret, late, custom, filter, imports, agian]
+include: [undefined, broken, looped, again, python, secret, late, custom, filter, imports, agaim]
 -- states/base/undefined.sls --
 
 a: {{ pilar.x }}
@@ -98,7 +98,7 @@ a: {{ '/etc'|list_files }}
 		"custom.sls:1 'mymodule.run' is not available",
 		"filter.sls:1 the filter 'list_files' is not supported",
 		"imports.sls:2 at line 2 of the loaded text",
-		"all.sls:4 Specified SLS agian|did you mean 'again'",
+		"all.sls:4 Specified SLS agaim|did you mean 'again'",
 	}
 	if len(mistakes) != len(want) {
 		t.Fatalf("got %s", diag.Render(err))

@@ -23,8 +23,8 @@ func (l *loader) declare(f file, entry yaml.Entry) *declaration {
 		parts := strings.Split(short, ".")
 		return &declaration{id: id, sls: f.sls, env: f.env, pos: pos, states: []*state{{parts[0], []value.Value{parts[1]}}}}
 	} else if !entry.Value.IsDict() {
-		l.fail(pos, "ID %s in SLS %s is not a dictionary", id, f.sls).WithToken(id).
-			WithHint("indent a state such as 'pkg.installed' below the ID")
+		l.fail(pos, "ID %s in SLS %s is not a dictionary", id, f.sls).underline(id).
+			hint("indent a state such as 'pkg.installed' below the ID")
 		return nil
 	}
 	d := l.read(f, entry)
@@ -55,13 +55,13 @@ func (l *loader) read(f file, entry yaml.Entry) *declaration {
 		case strings.HasPrefix(key, "__"):
 		case body.Value.IsNull():
 			l.fail(f.Pos(body.Key), "ID '%s' in SLS '%s' contains a short declaration (%s) with a trailing colon. When not "+
-				"passing any arguments to a state, the colon must be omitted.", d.id, f.sls, key).WithToken(key)
+				"passing any arguments to a state, the colon must be omitted.", d.id, f.sls, key).underline(key)
 		case !body.Value.IsList():
-			l.fail(f.Pos(body.Key), "State '%s' in SLS '%s' is not formed as a list", d.id, f.sls).WithToken(key).
-				WithHint("start each argument with a dash and a space")
+			l.fail(f.Pos(body.Key), "State '%s' in SLS '%s' is not formed as a list", d.id, f.sls).underline(key).
+				hint("start each argument with a dash and a space")
 		case slices.ContainsFunc(slices.Concat(d.states, dotted), func(other *state) bool { return other.module == s.module }):
 			l.fail(f.Pos(body.Key), "ID '%s' in SLS '%s' contains multiple state declarations of the same type", d.id, f.sls).
-				WithToken(key).WithHint("give the second '%s' state an ID of its own", s.module)
+				underline(key).hint("give the second '%s' state an ID of its own", s.module)
 		case len(parts) > 1:
 			s.items = append(s.items, parts[1])
 			dotted = append(dotted, s)

@@ -95,19 +95,13 @@ type loader struct {
 	high     *Highstate
 	seen     map[source]bool
 	order    int
-	mistakes diag.List
-}
-
-func (l *loader) fail(pos diag.Pos, format string, args ...any) *diag.Error {
-	mistake := diag.Errorf(pos, format, args...)
-	l.mistakes = append(l.mistakes, mistake)
-	return mistake
+	report
 }
 
 func (l *loader) loadAll(env string, patterns []string) {
 	roots := l.minion.Files()
 	if _, exists := roots[env]; !exists {
-		l.fail(diag.Pos{}, "No matching salt environment for environment '%s' found", env).Suggesting(env, render.Environments(roots))
+		l.fail(diag.Pos{}, "No matching salt environment for environment '%s' found", env).suggest(env, render.Environments(roots))
 		return
 	}
 	for _, pattern := range patterns {
@@ -119,10 +113,10 @@ func (l *loader) loadAll(env string, patterns []string) {
 	}
 }
 
-func (l *loader) suggest(mistake *diag.Error, missing source) {
+func (l *loader) suggest(mistake advice, missing source) {
 	name := strings.ReplaceAll(missing.sls, ".", "/")
-	mistake.WithHint("there is no %s.sls or %s/init.sls in %s", name, name, strings.Join(l.minion.Files()[missing.env], " or ")).
-		Suggesting(missing.sls, l.renderer.List(l.minion.Files(), missing.env).States)
+	mistake.hint("there is no %s.sls or %s/init.sls in %s", name, name, strings.Join(l.minion.Files()[missing.env], " or ")).
+		suggest(missing.sls, l.renderer.List(l.minion.Files(), missing.env).States)
 }
 
 // load adds an sls, unless it has been added, and reports whether it exists.
@@ -162,7 +156,7 @@ func (l *loader) render(s source, t render.Template, isInit bool) {
 // declareAll adds what a file declares and includes, and returns the former.
 func (l *loader) declareAll(f file) (own []*declaration) {
 	if !f.Root.IsDict() {
-		l.fail(f.Pos(f.Root), "SLS %s does not render to a dictionary", f.sls).WithHint("an sls maps IDs to states")
+		l.fail(f.Pos(f.Root), "SLS %s does not render to a dictionary", f.sls).hint("an sls maps IDs to states")
 		return nil
 	}
 	for _, entry := range f.Root.Entries {
@@ -192,7 +186,7 @@ func (l *loader) declareAll(f file) (own []*declaration) {
 		}
 	} else if includes != nil {
 		l.fail(f.Pos(includes), "Include Declaration in SLS %s is not formed as a list", f.sls).
-			WithHint("list each sls after a dash, and leave 'include' out where there is none")
+			hint("list each sls after a dash, and leave 'include' out where there is none")
 	}
 	return own
 }
@@ -201,7 +195,7 @@ func (l *loader) add(d *declaration) bool {
 	if first := l.high.byID[d.id]; first != nil {
 		l.fail(d.pos, "Detected conflicting IDs, SLS IDs need to be globally unique.\n    The conflicting ID is '%s' "+
 			"and is found in SLS '%s:%s' and SLS '%s:%s'", d.id, first.env, first.sls, d.env, d.sls).
-			WithToken(d.id).WithHint("the other is at %s; rename one, or change the first with 'extend'", first.pos)
+			underline(d.id).hint("the other is at %s; rename one, or change the first with 'extend'", first.pos)
 		return false
 	}
 	l.high.declarations, l.high.byID[d.id] = append(l.high.declarations, d), d
@@ -233,7 +227,7 @@ func (l *loader) include(f file, item *yaml.Node) {
 		return
 	} else if _, exists := roots[env]; !exists {
 		l.fail(f.Pos(item), "Nonexistent saltenv '%s' found in include of '%s' within SLS '%s'", env, pattern, f.source).
-			Suggesting(env, render.Environments(roots))
+			suggest(env, render.Environments(roots))
 		return
 	}
 	if rest := strings.TrimLeft(pattern, "."); rest != pattern {
