@@ -37,5 +37,6 @@ func TestSaltSSHFollowsTheRoster(t *testing.T) {
 		fmt.Sprintf("roster_defaults: {host: %s, port: %d, user: %s, priv: %s}\n", host.Address, host.Port, user, host.KeyFile))
 	sshtest.WriteFile(t, filepath.Join(s.dir, "roster"), "plain: {minion_opts: {grains: {rack: r1}}}\nraised: {sudo: true}\n")
 	s.expect("plain: "+user+"\n", "salt-ssh", "-c", ".", "-i", "-G", "rack:r1", "cmd.run", "id -un", "--out=txt")
-	s.expect("raised:\n    ----------\n    retcode:\n        0\n    stderr:\n    stdout:\n        root\n", "salt-ssh", "-c", ".", "-i", "raised", "-r", "id -un")
+	s.expect("raised: root\n", "salt-ssh", "-c", ".", "-i", "raised", "cmd.run", "id -un", "--out=txt")
+	s.expect("raised:\n    ----------\n    retcode:\n        0\n    stderr:\n    stdout:\n        "+user+"\n", "salt-ssh", "-c", ".", "-i", "raised", "-r", "id -un")
 }

@@ -32,9 +32,9 @@ func Gather(ctx context.Context, h facts.Host) (*value.Dict, error) {
 		"num_cpus", h.Processors().Usable, "mem_total", h.Memory()["MemTotal"]>>10, "swap_total", h.Memory()["SwapTotal"]>>10,
 		"init", cmp.Or(h.InitSystem(), "unknown"), "machine_id", h.Read("/etc/machine-id"),
 	)
-	found.Update(system(h, kernel.Machine))
-	found.Update(network())
-	found.Update(virtual(h))
+	for _, more := range []*value.Dict{system(h, kernel.Machine), network(), names(ctx, h, fqdn), virtual(h), processor(h), systemd(ctx, h), ownProcess()} {
+		found.Update(more)
+	}
 	data, err := os.ReadFile(h.Root + StaticFile)
 	if err != nil {
 		return found, nil // few hosts have the file

@@ -29,7 +29,9 @@ func (r *run) checkConditions(n *node) {
 		}
 		for _, entry := range listOf(given) {
 			call, isCall := entry.(*value.Dict)
-			if _, isCommand := value.AsString(entry); !isCommand && !isCall {
+			if _, isCommand := value.AsString(entry); isCommand && n.commandOptions().Has("root") {
+				n.refuse("'root' is not supported for the command of %s\nhint: 'cmd_opts_exclude: [root]' runs it outside that root", key)
+			} else if !isCommand && !isCall {
 				r.minion.Warn(fmt.Sprintf("'%s: %s' in state '%s' is not a command, so the state runs regardless, as on Salt", key, value.Repr(entry), n.ID))
 			} else if isCall && !call.Has("fun") {
 				n.refuse("no `fun` argument in %s: %s\nhint: a command that holds ': ' needs quotes", key, value.Repr(call))

@@ -25,7 +25,7 @@ type request struct {
 }
 
 // sharedKeywords are those that every function takes. Those after "whitelist" have nothing to do here.
-const sharedKeywords = "test exclude queue pillar saltenv pillarenv concurrent terse whitelist state_events sync_mods __pub_jid"
+const sharedKeywords = "test exclude queue pillar saltenv pillarenv concurrent terse whitelist state_events sync_mods"
 
 func newRequest(rt *runtime, minion salt.Minion, call salt.Call, signature string) (*request, error) {
 	r := &request{runtime: rt, minion: minion, args: &value.Dict{}}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/salt"
 	"github.com/slipway-project/slipway/internal/salt/data"
 	"github.com/slipway-project/slipway/internal/salt/output"
@@ -43,12 +44,21 @@ func (s *session) work(ctx context.Context, c candidate, do job) answer {
 		a.Return = do(ctx, c.minion)
 	}
 	if why, isMissing := errors.AsType[noReturn](context.Cause(ctx)); isMissing {
-		s.log(levelError, describe(why))
+		s.log(levelError, describe(why)+s.progress(a))
 		a.Return, a.isMissing = salt.Return{Value: notConnected, Code: exitFailed, Outputter: output.NoReturn}, true
 	} else if ctx.Err() != nil && a.Value == nil {
 		a.Return = failure("ERROR: interrupted")
 	}
 	return a
+}
+
+// progress tells what a run of states had done when its host was lost.
+func (s *session) progress(a answer) string {
+	if results, _ := a.Value.(*value.Dict); a.Outputter != output.Highstate || results.Len() == 0 {
+		return ""
+	}
+	report, _ := output.Style{StateOutput: "terse"}.Format(value.DictOf(a.id, a.Value), a.Outputter, false) // this outputter cannot fail
+	return "\nThese states had been tried by then:\n" + strings.TrimSuffix(report, "\n")
 }
 
 // awaitContact applies the timeout. As on Salt, that never ends a function that is running.
@@ -81,6 +91,10 @@ func invoke(ctx context.Context, m minion, call salt.Call) (salt.Return, error) 
 				returned.Code = exitFailed
 			}
 		}
+	}
+	if ctx.Err() != nil && returned.Outputter == output.Highstate && returned.Value != nil {
+		returned.Code = max(returned.Code, exitFailed)
+		return returned, nil // what was changed before an interruption must be seen
 	}
 	return returned, cmp.Or(err, value.DeepDefined(returned.Value))
 }
@@ -129,7 +143,7 @@ func callsJob(calls []salt.Call) job {
 	}
 }
 
-// shellJob is salt-ssh's -r.
+// shellJob is salt-ssh's -r, which does not use sudo.
 func shellJob(words []string) job {
 	return func(ctx context.Context, m minion) salt.Return {
 		r, err := m.host.route()
@@ -137,7 +151,7 @@ func shellJob(words []string) job {
 			return failure("ERROR: %s", describe(err))
 		}
 		r.target.NoTerminal = true
-		code, stdout, stderr, err := m.agents.Run(ctx, r.target, r.become, strings.Join(words, " "))
+		code, stdout, stderr, err := m.agents.Run(ctx, r.target, remote.Become{}, strings.Join(words, " "))
 		if isLoss(err) {
 			m.lost(noReturn{err})
 		}

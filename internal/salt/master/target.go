@@ -24,9 +24,9 @@ func targetKinds() []targetKind {
 	return []targetKind{
 		{"compound", 'C', "compound", "a compound target, such as 'I@etcd:server and not ctl01*'"},
 		{"pillar", 'I', "pillar", "a key and value of the pillar"},
-		{"pillar_pcre", 'J', "pillar-pcre", "the same, with a regular expression"},
+		{"pillar_pcre", 'J', "pillar-pcre", "a key of the pillar and a regular expression"},
 		{"grain", 'G', "grain", "a key and value of the grains"},
-		{"grain_pcre", 'P', "grain-pcre", "the same, with a regular expression"},
+		{"grain_pcre", 'P', "grain-pcre", "a key of the grains and a regular expression"},
 		{"pcre", 'E', "pcre", "a regular expression for names"},
 		{"list", 'L', "list", "names separated by commas"},
 		{"nodegroup", 'N', "nodegroup", "a node group, or a group of the inventory"},
