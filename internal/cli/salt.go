@@ -50,6 +50,12 @@ func newSaltSSHCommand(a *app) *cobra.Command {
 	flags.BoolVar(&c.roster.SkipHostKeyCheck, "no-host-keys", false, "the same as --ignore-host-keys")
 	flags.StringVar(&c.roster.User, "user", "", "log in as this user where the roster names none (default: root)")
 	flags.StringVar(&c.roster.KeyFile, "priv", "", "log in with this key where the roster names none")
+	flags.Func("roster", "the kind of roster: flat", func(kind string) error {
+		if kind != "flat" {
+			return errors.New("only the flat roster is supported")
+		}
+		return nil
+	})
 	flags.BoolVar(&c.roster.Sudo, "sudo", false, "become root with sudo")
 	flags.IntVar(&c.roster.Forks, "max-procs", 0, "how many hosts work at once (default: all, up to 256)")
 	return c.finish()

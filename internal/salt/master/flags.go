@@ -102,7 +102,7 @@ func (f *Flags) Abbreviate() {
 			given = name
 		}
 		matches := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasPrefix(name, given) })
-		if len(matches) == 1 {
+		if len(matches) == 1 && given != "roster" { // which is an option of its own
 			given = matches[0]
 		}
 		return pflag.NormalizedName(given)

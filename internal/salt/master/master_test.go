@@ -18,6 +18,7 @@ import (
 )
 
 // counter stands for agents whose one grain says how often grains have been asked for.
+// Any other request loses the connection.
 type counter struct {
 	Agents
 	asked atomic.Int64
@@ -25,7 +26,7 @@ type counter struct {
 
 func (c *counter) Call(_ context.Context, _ remote.Target, _ remote.Become, r *wire.Request) (*value.Dict, error) {
 	if r.Op != grains.Op {
-		return nil, os.ErrInvalid
+		return nil, &remote.UnreachableError{Host: "one", Cause: os.ErrClosed}
 	}
 	return value.DictOf("asked", c.asked.Add(1)), nil
 }
@@ -33,7 +34,8 @@ func (c *counter) Call(_ context.Context, _ remote.Target, _ remote.Become, r *w
 func newMaster(t *testing.T) (*Master, *counter) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
-		"pillar/top.sls": "base: {'*': [copy]}", "pillar/copy.sls": "copied: {{ grains.asked }}", "states/a.sls": "a: test.nop", "secret.sls": "hidden: test.nop",
+		"pillar/top.sls": "base: {'*': [copy]}", "pillar/copy.sls": "copied: {{ grains.asked }}", "secret.sls": "hidden: test.nop",
+		"states/a.sls": "before: test.succeed_with_changes\nreboot: cmd.run\nafter: test.nop",
 	} {
 		path := filepath.Join(dir, name)
 		if os.MkdirAll(filepath.Dir(path), 0o755) != nil || os.WriteFile(path, []byte(text), 0o644) != nil {
@@ -70,6 +72,14 @@ func TestGrainsAndPillarAreKeptUntilRefreshed(t *testing.T) {
 		if got, code := run(t, m, "salt-call saltutil.refresh_pillar"); code != 0 {
 			t.Fatal(got)
 		}
+	}
+}
+
+func TestLostHostShowsWhatHadRun(t *testing.T) {
+	m, _ := newMaster(t)
+	got, code := run(t, m, "salt one state.sls a")
+	if code != exitFailed || !strings.Contains(got, "one:\n    "+notConnected) || !strings.Contains(got, "Name: before") || strings.Contains(got, "Name: after") {
+		t.Errorf("got %d and:\n%s", code, got)
 	}
 }
 

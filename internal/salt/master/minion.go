@@ -1,9 +1,7 @@
 package master
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,14 +9,9 @@ import (
 	"sync/atomic"
 
 	"github.com/slipway-project/slipway/internal/diag"
-	"github.com/slipway-project/slipway/internal/host/grains"
-	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/salt"
 	"github.com/slipway-project/slipway/internal/salt/apply"
-	"github.com/slipway-project/slipway/internal/salt/data"
-	"github.com/slipway-project/slipway/internal/salt/pillar"
 	"github.com/slipway-project/slipway/internal/value"
-	"github.com/slipway-project/slipway/internal/wire"
 )
 
 // minion is a host during one command.
@@ -90,98 +83,6 @@ func rootsValue(roots salt.Roots) *value.Dict {
 	return d
 }
 
-// givenGrains are those that need no contact with the host, laid over those that it has told.
-func (h *host) givenGrains(told *value.Dict) (*value.Dict, error) {
-	all := told.Copy()
-	all.Update(value.DictOf("id", h.Name, "saltversion", salt.Version, "saltversioninfo", versionInfo()))
-	given, err := h.Grains()
-	all.Update(given)
-	return all, err
-}
-
-func versionInfo() *value.List {
-	info := value.NewList()
-	for part := range strings.SplitSeq(salt.Version, ".") {
-		number, _ := value.ParseInt(part, 10) // the constant is all numbers
-		info.Append(number)
-	}
-	return info
-}
-
-func (m minion) Grains(ctx context.Context) (*value.Dict, error) {
-	return m.host.grains.get(ctx, func() (*value.Dict, error) {
-		told, err := m.send(ctx, &wire.Request{Op: grains.Op})
-		if err != nil {
-			return nil, err
-		}
-		return m.host.givenGrains(told)
-	})
-}
-
-func (m minion) Pillar(ctx context.Context) (*value.Dict, error) {
-	var base *value.Dict
-	var err error
-	if m.inPillar {
-		base, err = m.withExternalPillar(nil)
-	} else {
-		base, err = cmp.Or(m.otherPillar, &m.host.pillar).get(ctx, func() (*value.Dict, error) { return m.renderPillar(ctx) })
-	}
-	if err != nil || m.extra == nil {
-		return base, err
-	}
-	last := m.merged.Load()
-	if last == nil || last.base != base {
-		last = &mergedPillar{base: base}
-		if last.result, err = m.mergePillars(base, m.extra); err != nil {
-			return nil, err
-		}
-		m.merged.Store(last)
-	}
-	return last.result, nil
-}
-
-func (m minion) mergePillars(layers ...*value.Dict) (merged *value.Dict, err error) {
-	options := m.Options()
-	strategy := cmp.Or(options.GetString("pillar_source_merging_strategy"), "smart")
-	merged = layers[0].Copy()
-	for _, layer := range layers[1:] {
-		if layer.Len() > 0 && err == nil {
-			merged, err = data.MergeBy(strategy, merged, layer, value.Truthy(options.Get("pillar_merge_lists")))
-		}
-	}
-	return merged, err
-}
-
-func (m minion) renderPillar(ctx context.Context) (tree *value.Dict, err error) {
-	if len(m.settings.Pillar) > 0 {
-		owner := minion{session: m.session, host: m.host, lost: m.lost, inPillar: true, isPillarOwner: true}
-		if m.otherPillar != nil {
-			owner.adjusted = m.adjusted
-		}
-		if tree, err = pillar.Load(ctx, m.renderer, owner, m.settings.Pillar); err != nil {
-			return nil, err
-		}
-	}
-	return m.withExternalPillar(tree)
-}
-
-func (m minion) withExternalPillar(tree *value.Dict) (*value.Dict, error) {
-	under, err := m.host.Pillar()
-	if err != nil {
-		return nil, err
-	}
-	over, err := m.host.ExternalPillar()
-	if err != nil {
-		return nil, err
-	}
-	return m.mergePillars(under, tree, over)
-}
-
-func (m minion) WithPillar(more *value.Dict) salt.Minion {
-	m.extra, m.merged = pillar.Merge(m.extra.Copy(), more), new(atomic.Pointer[mergedPillar])
-	return m
-}
-
 func (m minion) Knows(function string) error {
 	if m.functions[function] != nil {
 		return nil
@@ -215,37 +116,6 @@ func (h *host) forgetAfter(function string) {
 			h.pillar.forget()
 		}
 	}
-}
-
-func (m minion) Request(ctx context.Context, request *wire.Request) (*value.Dict, error) {
-	if m.isPillarOwner {
-		if r, err := m.host.route(); err != nil || !r.target.Local {
-			return nil, errors.Join(err, diag.Errorf(diag.Pos{}, "a pillar file calls a function that Salt would run on the master").
-				WithHint("Slipway runs nothing on the controller for a pillar; call the function from a state file"))
-		}
-	}
-	return m.send(ctx, request)
-}
-
-func (m minion) send(ctx context.Context, request *wire.Request) (answer *value.Dict, err error) {
-	r, err := m.host.route()
-	if err == nil {
-		answer, err = m.agents.Call(ctx, r.target, r.become, request)
-	}
-	if isLoss(err) && m.lost != nil {
-		m.lost(noReturn{err})
-	}
-	return answer, err
-}
-
-// noReturn is why a host did not return.
-type noReturn struct{ error }
-
-func (e noReturn) Unwrap() error { return e.error }
-
-func isLoss(err error) bool {
-	_, unreachable := errors.AsType[*remote.UnreachableError](err)
-	return unreachable || errors.Is(err, wire.ErrLost)
 }
 
 func (m minion) Peers(ctx context.Context, target value.Value, kind string) ([]salt.Minion, error) {

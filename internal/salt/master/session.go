@@ -50,8 +50,8 @@ type session struct {
 	flags *Flags
 	style output.Style
 	jid   string
-	// options are each host's opts.
-	options sync.Map
+	// options are each host's opts, and losses the last failure of its connection.
+	options, losses sync.Map
 
 	writing sync.Mutex
 	logged  map[string]bool

@@ -1,0 +1,107 @@
+package master
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"sync/atomic"
+
+	"github.com/slipway-project/slipway/internal/host/grains"
+	"github.com/slipway-project/slipway/internal/salt"
+	"github.com/slipway-project/slipway/internal/salt/data"
+	"github.com/slipway-project/slipway/internal/salt/pillar"
+	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/wire"
+)
+
+// givenGrains are those that need no contact with the host, laid over those that it has told.
+func (h *host) givenGrains(told *value.Dict) (*value.Dict, error) {
+	all := told.Copy()
+	all.Update(value.DictOf("id", h.Name, "saltversion", salt.Version, "saltversioninfo", versionInfo()))
+	given, err := h.Grains()
+	all.Update(given)
+	return all, err
+}
+
+func versionInfo() *value.List {
+	info := value.NewList()
+	for part := range strings.SplitSeq(salt.Version, ".") {
+		number, _ := value.ParseInt(part, 10) // the constant is all numbers
+		info.Append(number)
+	}
+	return info
+}
+
+func (m minion) Grains(ctx context.Context) (*value.Dict, error) {
+	return m.host.grains.get(ctx, func() (*value.Dict, error) {
+		told, err := m.send(ctx, &wire.Request{Op: grains.Op})
+		if err != nil {
+			return nil, err
+		}
+		return m.host.givenGrains(told)
+	})
+}
+
+func (m minion) Pillar(ctx context.Context) (*value.Dict, error) {
+	var base *value.Dict
+	var err error
+	if m.inPillar {
+		base, err = m.withExternalPillar(nil)
+	} else {
+		base, err = cmp.Or(m.otherPillar, &m.host.pillar).get(ctx, func() (*value.Dict, error) { return m.renderPillar(ctx) })
+	}
+	if err != nil || m.extra == nil {
+		return base, err
+	}
+	last := m.merged.Load()
+	if last == nil || last.base != base {
+		last = &mergedPillar{base: base}
+		if last.result, err = m.mergePillars(base, m.extra); err != nil {
+			return nil, err
+		}
+		m.merged.Store(last)
+	}
+	return last.result, nil
+}
+
+func (m minion) mergePillars(layers ...*value.Dict) (merged *value.Dict, err error) {
+	options := m.Options()
+	strategy := cmp.Or(options.GetString("pillar_source_merging_strategy"), "smart")
+	merged = layers[0].Copy()
+	for _, layer := range layers[1:] {
+		if layer.Len() > 0 && err == nil {
+			merged, err = data.MergeBy(strategy, merged, layer, value.Truthy(options.Get("pillar_merge_lists")))
+		}
+	}
+	return merged, err
+}
+
+func (m minion) renderPillar(ctx context.Context) (tree *value.Dict, err error) {
+	if len(m.settings.Pillar) > 0 {
+		owner := minion{session: m.session, host: m.host, lost: m.lost, inPillar: true, isPillarOwner: true}
+		if m.otherPillar != nil {
+			owner.adjusted = m.adjusted
+		}
+		if tree, err = pillar.Load(ctx, m.renderer, owner, m.settings.Pillar); err != nil {
+			return nil, err
+		}
+	}
+	return m.withExternalPillar(tree)
+}
+
+func (m minion) withExternalPillar(tree *value.Dict) (*value.Dict, error) {
+	under, err := m.host.Pillar()
+	if err != nil {
+		return nil, err
+	}
+	over, err := m.host.ExternalPillar()
+	if err != nil {
+		return nil, err
+	}
+	return m.mergePillars(under, tree, over)
+}
+
+func (m minion) WithPillar(more *value.Dict) salt.Minion {
+	m.extra, m.merged = pillar.Merge(m.extra.Copy(), more), new(atomic.Pointer[mergedPillar])
+	return m
+}
