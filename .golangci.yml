@@ -23,23 +23,28 @@ linters:
           allow: [$gostd, github.com/slipway-project/slipway/internal/diag]
         language-neutral:
           files:
-            - "**/internal/{yaml,pyjson,pyliteral,pyrandom,pyre,jmespath,ui,jinja,shellwords,inventory,wire,remote,agent,host,lab}/**"
+            - "**/internal/{yaml,pyjson,pyliteral,pyrandom,pyre,jmespath,ui,jinja,shellwords,inventory,wire,remote,agent,host,lab,origin,reclass}/**"
             - "!**/internal/ansible/**"
             - "!$test"
           deny:
             - {pkg: github.com/slipway-project/slipway/internal/ansible, desc: every language shares this package}
+            - {pkg: github.com/slipway-project/slipway/internal/salt, desc: every language shares this package}
             - {pkg: github.com/slipway-project/slipway/internal/cli, desc: commands sit on top}
         agent-side:
-          files: ["**/internal/{wire,agent,host}/**", "**/internal/ansible/{module,modules}/**", "!$test"]
+          files: ["**/internal/{wire,agent,host}/**", "**/internal/ansible/{module,modules}/**", "**/internal/{salt/minion,steps/node,dispatch}/**", "!$test"]
           deny:
             - {pkg: github.com/slipway-project/slipway/internal/remote, desc: the agent knows nothing of the controller}
             - {pkg: github.com/slipway-project/slipway/internal/inventory, desc: the agent knows nothing of the controller}
             - {pkg: github.com/slipway-project/slipway/internal/jinja, desc: nothing is rendered on a host}
         no-ssh-in-languages:
-          files: ["**/internal/ansible/**", "!$test"]
+          files: ["**/internal/{ansible,salt,steps}/**", "!$test"]
           deny:
             - {pkg: golang.org/x/crypto/ssh, desc: reach hosts through the remote package}
             - {pkg: github.com/slipway-project/slipway/internal/cli, desc: commands sit on top}
+        languages-apart:
+          files: ["**/internal/{salt,steps}/**", "!$test"]
+          deny:
+            - {pkg: github.com/slipway-project/slipway/internal/ansible, desc: move what both need to a shared package}
   exclusions:
     presets: [std-error-handling]
 formatters:
