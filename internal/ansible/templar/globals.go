@@ -156,6 +156,9 @@ func (s *Scope) RunLookup(name string, terms []value.Value, options *value.Dict)
 // joinLookup is what lookup() makes of a list: strings joined by commas, or a lone item itself.
 func joinLookup(result value.Value) value.Value {
 	items, _ := value.AsSlice(result)
+	if dict, isDict := result.(*value.Dict); isDict { // a Python plugin may return one, which counts as its keys
+		items = dict.Keys()
+	}
 	if len(items) == 1 {
 		return items[0]
 	}
