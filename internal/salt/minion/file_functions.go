@@ -15,20 +15,20 @@ import (
 )
 
 func fileFunctions() map[string]function {
-	onPath := func(more string, run func(c *call, path string) (value.Value, error)) function {
+	withPath := func(more string, run func(c *call, path string) (value.Value, error)) function {
 		return with("path "+more, func(c *call) (value.Value, error) { return run(c, c.env.ExpandHome(c.text("path"))) })
 	}
 	is := func(test func(string) bool) function {
-		return onPath("", func(_ *call, path string) (value.Value, error) { return test(path), nil })
+		return withPath("", func(_ *call, path string) (value.Value, error) { return test(path), nil })
 	}
 	stat := func(key string) function {
-		return onPath("follow_symlinks?", func(c *call, path string) (value.Value, error) {
+		return withPath("follow_symlinks?", func(c *call, path string) (value.Value, error) {
 			about, err := c.stats(path)
 			return about.Get(key), err
 		})
 	}
 	reading := func(more string, run func(c *call, text string) (value.Value, error)) function {
-		return onPath(more, func(c *call, path string) (value.Value, error) {
+		return withPath(more, func(c *call, path string) (value.Value, error) {
 			if c.function != "file.read" && !files.Exists(path) {
 				return false, nil
 			}
@@ -43,9 +43,9 @@ func fileFunctions() map[string]function {
 		"file.file_exists": is(isFile), "file.directory_exists": is(files.IsDir), "file.is_link": is(files.IsLink),
 		"file.path_exists_glob": is(func(pattern string) bool { return len(files.Glob("/", pattern)) > 0 }),
 		"file.get_user":         stat("user"), "file.get_group": stat("group"), "file.get_mode": stat("mode"), "file.get_uid": stat("uid"), "file.get_gid": stat("gid"),
-		"file.stats":    onPath("follow_symlinks?", func(c *call, path string) (value.Value, error) { return c.stats(path) }),
-		"file.readlink": onPath("", func(_ *call, path string) (value.Value, error) { return os.Readlink(path) }),
-		"file.get_hash": onPath("form?", func(c *call, path string) (value.Value, error) {
+		"file.stats":    withPath("follow_symlinks?", func(c *call, path string) (value.Value, error) { return c.stats(path) }),
+		"file.readlink": withPath("", func(_ *call, path string) (value.Value, error) { return os.Readlink(path) }),
+		"file.get_hash": withPath("form?", func(c *call, path string) (value.Value, error) {
 			return files.Checksum(path, c.textOr("form", "sha256"))
 		}),
 		"file.read": reading("", func(_ *call, text string) (value.Value, error) { return text, nil }),
@@ -59,13 +59,13 @@ func fileFunctions() map[string]function {
 			}
 			return search(c.text("pattern"), flags, text)
 		}),
-		"file.readdir": onPath("", func(_ *call, path string) (value.Value, error) {
+		"file.readdir": withPath("", func(_ *call, path string) (value.Value, error) {
 			if !files.IsDir(path) {
 				return nil, errors.New("A valid directory was not specified.")
 			}
 			return value.StringList(append([]string{".", ".."}, facts.Host{}.List(path)...)), nil
 		}),
-		"file.remove": onPath("", func(c *call, path string) (value.Value, error) {
+		"file.remove": withPath("", func(c *call, path string) (value.Value, error) {
 			if !filepath.IsAbs(path) {
 				return nil, fmt.Errorf("File path must be absolute: %s", path)
 			}

@@ -36,6 +36,14 @@ func fileStates() map[string]*State {
 				"contents contents_pillar contents_grains contents_newline contents_delimiter allow_empty",
 			Refuses: managedRefused, Lenient: true, apply: manageFile,
 		},
+		"file.serialize": {
+			Takes:   "dataset dataset_pillar serializer formatter user owner group mode makedirs create backup show_changes",
+			Refuses: "merge_if_exists encoding serializer_opts deserializer_opts", apply: serializeFile,
+		},
+		"file.recurse": {
+			Takes:   "source user owner group dir_mode file_mode template context defaults clean replace include_empty backup include_pat exclude_pat maxdepth keep_source",
+			Refuses: "keep_symlinks force_symlinks sym_mode mode", Lenient: true, apply: onPath(manageTree),
+		},
 		"file.directory": {
 			Takes:   "user owner group mode dir_mode file_mode recurse max_depth makedirs clean exclude_pat follow_symlinks force backupname allow_symlink children_only",
 			Refuses: "win_owner win_perms win_deny_perms", Lenient: true, apply: manageDirectory,

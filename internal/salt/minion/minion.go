@@ -75,6 +75,8 @@ func (s *State) Vet(name string, args *value.Dict) (ignored []string, err error)
 func States() map[string]*State {
 	return merge(
 		commandStates(), fileStates(), serviceStates(), packageStates(), kernelStates(), x509States(),
+		entryStates(), editStates(), accountStates(), authorizationStates(), cronStates(), alternativeStates(),
+		hostsStates(), mountStates(), archiveStates(), gitStates(), repositoryStates(), pipStates(),
 	)
 }
 
@@ -83,6 +85,7 @@ type function func(*call) (value.Value, error)
 func functions() map[string]function {
 	return merge(
 		commandFunctions(), fileFunctions(), accountFunctions(), serviceFunctions(), packageFunctions(), x509Functions(),
+		hostsFunctions(), networkFunctions(), map[string]function{SetGrains: with("set delete", saveGrains)},
 	)
 }
 

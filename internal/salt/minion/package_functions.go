@@ -154,6 +154,21 @@ func packageFunctions() map[string]function {
 			return run(s)
 		})
 	}
+	changing := func(signature string, change func(software, []wish) (packages.Outcome, error)) function {
+		return managing(signature, func(s software) (value.Value, error) {
+			upgrading := signature == "refresh?"
+			if !upgrading && !s.has("name") && !s.has("pkgs") {
+				return &value.Dict{}, nil
+			}
+			if s.flag("refresh") || upgrading && !s.has("refresh") {
+				if err := s.Refresh(s.ctx); err != nil {
+					return nil, err
+				}
+			}
+			changes := &value.Dict{}
+			return changes, s.track(changes, func() (packages.Outcome, error) { return change(s, newTask(s.host, s.args).wishes()) })
+		})
+	}
 	each := func(signature string, refresh bool, answer func(s software, name, installed string) (string, error)) function {
 		return managing(signature, func(s software) (value.Value, error) {
 			installed, err := s.versions()
@@ -182,6 +197,22 @@ func packageFunctions() map[string]function {
 	return map[string]function{
 		"pkg.version":        each("*", false, func(_ software, _, installed string) (string, error) { return installed, nil }),
 		"pkg.latest_version": each("* refresh? fromrepo?", true, software.newer),
+		"pkg.install": changing("name? refresh? fromrepo? skip_verify? pkgs? version? install_recommends?", func(s software, wishes []wish) (packages.Outcome, error) {
+			var specs []string
+			for _, w := range wishes {
+				specs = append(specs, s.spec(w))
+			}
+			return s.Upgrade(s.ctx, specs)
+		}),
+		"pkg.remove": changing("name? pkgs?", func(s software, wishes []wish) (packages.Outcome, error) {
+			var names []string
+			for _, w := range wishes {
+				names = append(names, w.name)
+			}
+			return s.Remove(s.ctx, names, false)
+		}),
+		"pkg.upgrade":    changing("refresh?", func(s software, _ []wish) (packages.Outcome, error) { return s.UpgradeAll(s.ctx) }),
+		"pkg.refresh_db": managing("", func(s software) (value.Value, error) { return true, s.Refresh(s.ctx) }),
 		"pkg.version_cmp": managing("pkg1 pkg2", func(s software) (value.Value, error) {
 			return int64(cmp.Compare(s.compare(s.text("pkg1"), s.text("pkg2")), 0)), nil
 		}),

@@ -2,6 +2,7 @@ package states
 
 import (
 	"context"
+	"maps"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/salt"
@@ -15,6 +16,7 @@ import (
 // Functions returns the execution functions that run on a host, and test.*.
 func Functions(renderer *render.Renderer) salt.Functions {
 	all := testFunctions()
+	maps.Copy(all, grainFunctions())
 	for _, name := range minion.FunctionNames() {
 		all[name] = func(ctx context.Context, on salt.Minion, call salt.Call) (salt.Return, error) {
 			return callAgent(ctx, on, name, call)

@@ -32,7 +32,9 @@ type preparation func(context.Context, *job) error
 func preparations() map[string]preparation {
 	return map[string]preparation{
 		"file.managed": prepareManaged, "cmd.script": prepareScript, "cmd.wait_script": prepareScript,
-		"x509.certificate_managed": prepareCertificate,
+		"x509.certificate_managed": prepareCertificate, "archive.extracted": requireSource,
+		"file.recurse": prepareTree, "file.serialize": prepareDataset,
+		"file.append": prepareText, "file.prepend": prepareText, "file.blockreplace": prepareText,
 	}
 }
 

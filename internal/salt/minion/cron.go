@@ -1,0 +1,93 @@
+package minion
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/slipway-project/slipway/internal/host/crontab"
+)
+
+const (
+	cronHeading = "# Lines below here are managed by Salt, do not edit"
+	cronMarker  = "SALT_CRON_IDENTIFIER:"
+	cronOff     = "#DISABLED#"
+)
+
+func cronStates() map[string]*State {
+	const takes = "user minute hour daymonth month dayweek comment commented identifier special"
+	return map[string]*State{
+		"cron.present": {Takes: takes, apply: func(t *task) error { return t.wantJob(true) }},
+		"cron.absent":  {Takes: takes, apply: func(t *task) error { return t.wantJob(false) }},
+	}
+}
+
+// findJob returns the span of a job with its comments. A job is known by its identifier, or if it has none, by its command.
+func findJob(lines []string, id, command string) (from, to int, found bool) {
+	heading := slices.Index(lines, cronHeading)
+	from = heading + 1
+	for i := from; heading >= 0 && i < len(lines); i++ {
+		if strings.HasPrefix(lines[i], "#") && !strings.HasPrefix(lines[i], cronOff) {
+			continue
+		}
+		_, own, named := strings.Cut(strings.Join(lines[from:i], "\n"), cronMarker)
+		words := strings.Fields(strings.TrimPrefix(lines[i], cronOff))
+		fields := pick(len(words) > 0 && strings.HasPrefix(words[0], "@"), 1, 5)
+		if named && own == id || !named && len(words) > fields && slices.Equal(words[fields:], strings.Fields(command)) {
+			return from, i + 1, true
+		}
+		from = i + 1
+	}
+	return 0, 0, false
+}
+
+func (t *task) jobLines(id string) ([]string, error) {
+	schedule := t.text("special")
+	if schedule == "" {
+		var fields []string
+		for _, arg := range []string{"minute", "hour", "daymonth", "month", "dayweek"} {
+			fields = append(fields, strings.ToLower(t.textOr(arg, "*")))
+		}
+		schedule = strings.Join(fields, " ")
+	}
+	if strings.Contains(schedule, "random") || strings.Contains(id+t.name, "\n") {
+		return nil, errors.New("a random time, or a command of several lines, is not supported")
+	}
+	comment := "# " + strings.TrimSpace(strings.ReplaceAll(t.text("comment"), "\n", "\n# ")+" "+cronMarker+id)
+	return append(strings.Split(comment, "\n"), pick(t.flag("commented"), cronOff, "")+schedule+" "+t.name), nil
+}
+
+func (t *task) wantJob(present bool) error {
+	t.name = strings.TrimSpace(t.name)
+	id, store := pick(t.flag("identifier"), t.text("identifier"), t.name), crontab.Store{Disk: t.disk, User: t.textOr("user", "root")}
+	text, err := store.Read(t.ctx)
+	if err != nil {
+		return err
+	}
+	table := crontab.Parse(text, cronMarker)
+	from, to, found := findJob(table.Lines, id, t.name)
+	var wanted []string
+	if present {
+		if wanted, err = t.jobLines(id); err != nil {
+			return err
+		}
+	}
+	switch {
+	case slices.Equal(table.Lines[from:to], wanted):
+		return t.done("Cron %s %s", t.name, pick(present, "already present", pick(t.test, "is absent", "already absent")))
+	case t.test:
+		return t.pending("Cron %s is set to be %s", t.name, pick(present, pick(found, "updated", "added"), "removed"))
+	case found:
+		table.Lines = slices.Replace(table.Lines, from, to, wanted...)
+	default:
+		table.Lines = slices.Concat(table.Lines, pick(slices.Contains(table.Lines, cronHeading), nil, []string{cronHeading}), wanted)
+	}
+	if err := store.Write(t.ctx, table.String()); err != nil {
+		return fmt.Errorf("Cron %s for user %s failed to commit with error \n%w", t.name, store.User, err)
+	}
+	if t.changes.Set(store.User, t.name); present && found {
+		return t.done("Cron %s updated", t.name)
+	}
+	return t.done("Cron %s %s %s's crontab", t.name, pick(present, "added to", "removed from"), store.User)
+}

@@ -1,0 +1,38 @@
+package minion
+
+import (
+	"path/filepath"
+
+	"github.com/slipway-project/slipway/internal/host/files"
+	"github.com/slipway-project/slipway/internal/host/grains"
+	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/yaml"
+)
+
+// SetGrains is the controller's way to save grains. It takes those to set, and the names to delete.
+const SetGrains = "grains._save"
+
+func saveGrains(c *call) (value.Value, error) {
+	if _, _, err := c.disk.MakeDirs(c.ctx, filepath.Dir(grains.StaticFile), files.Attributes{}); err != nil {
+		return nil, err
+	}
+	defer files.LockEdits(c.ctx, grains.StaticFile)()
+	text, err := files.ReadSettings(grains.StaticFile)
+	if err != nil {
+		return nil, err
+	}
+	saved := &value.Dict{}
+	if parsed, err := yaml.Parse([]byte(text), grains.StaticFile, yaml.Dialect{}); err != nil {
+		return nil, err
+	} else if parsed.IsDict() {
+		saved = parsed.Value.(*value.Dict)
+	}
+	saved.Update(c.args.GetDict("set"))
+	for _, name := range c.list("delete") {
+		saved.Delete(name)
+	}
+	if text, err = yaml.Dump(saved, yaml.DumpOptions{NoAliases: true}); err != nil {
+		return nil, err
+	}
+	return saved, c.disk.WriteSettings(c.ctx, grains.StaticFile, text)
+}

@@ -1,0 +1,92 @@
+package minion
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/slipway-project/slipway/internal/host/packages"
+)
+
+func repositoryStates() map[string]*State {
+	state := func(takes string, run func(*task, *packages.Apt, *packages.Sources, string) error) *State {
+		return &State{Takes: takes, Refuses: "ppa disabled enabled=True consolidate aptkey=True", apply: func(t *task) error {
+			s, err := t.software(arguments{})
+			if err != nil {
+				return err
+			}
+			apt, err := s.apt()
+			if err != nil {
+				return err
+			}
+			sources, err := apt.Sources(t.ctx)
+			if err != nil {
+				return err
+			}
+			source, err := packages.ParseSource(t.name)
+			if err != nil {
+				return err
+			}
+			return run(t, apt, sources, source)
+		}}
+	}
+	return map[string]*State{
+		"pkgrepo.managed": state("file humanname human_name key_url key_text keyid keyserver refresh refresh_db clean_file", addRepository),
+		"pkgrepo.absent": state("", func(t *task, _ *packages.Apt, sources *packages.Sources, source string) error {
+			if !sources.Has(source) {
+				return t.done("Package repo %s is absent", t.name)
+			}
+			if sources.Remove(source); t.test {
+				return t.pending("Package repo '%s' will be removed.", t.name)
+			}
+			t.changes.Set("repo", t.name)
+			return cmp.Or(sources.Save(t.ctx), t.done("Removed repo %s", t.name))
+		}),
+	}
+}
+
+func addRepository(t *task, apt *packages.Apt, sources *packages.Sources, source string) error {
+	path := t.textOr("file", "/etc/apt/sources.list")
+	clean := t.flag("clean_file") && t.has("file") && strings.TrimSpace(sources.Texts()[path]) != source
+	if sources.Has(source) && !clean {
+		return t.done("Package repo '%s' already configured", t.name)
+	}
+	if t.changes.Set("repo", t.name); t.test {
+		return t.pending("Package repo '%s' would be configured.", t.name)
+	}
+	err := t.trustKey(packages.AptKeys{Host: apt.Host}, source)
+	if err == nil && clean {
+		err = t.disk.WriteSettings(t.ctx, path, source+"\n")
+	} else if err == nil {
+		if _, err = sources.Add(source, path); err == nil {
+			err = sources.Save(t.ctx)
+		}
+	}
+	if t.index.forget(); err == nil && t.unlessOff("refresh") && t.unlessOff("refresh_db") {
+		err = apt.Refresh(t.ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("Failed to configure repo '%s': %w", t.name, err)
+	}
+	return t.done("Configured package repo '%s'", t.name)
+}
+
+func (t *task) trustKey(keys packages.AptKeys, source string) (err error) {
+	if _, rest, ok := strings.Cut(source, "signed-by="); ok {
+		keys.Keyring = rest[:max(0, strings.IndexAny(rest, " ]"))]
+	}
+	for _, id := range t.texts("keyid") {
+		if err := cmp.Or(t.require("keyserver"), err); err != nil {
+			return err
+		}
+		err = keys.Receive(t.ctx, t.text("keyserver"), id)
+	}
+	key := t.text("key_text")
+	if t.has("key_url") && err == nil {
+		key, err = t.readSource(t.text("key_url"), true)
+	}
+	if err != nil || key == "" {
+		return err
+	}
+	return keys.Add(t.ctx, key)
+}
