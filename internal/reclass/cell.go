@@ -1,7 +1,6 @@
 package reclass
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -37,20 +36,16 @@ type cell struct {
 	// literal is a scalar's value, and otherwise the value as it was written, if it was.
 	literal value.Value
 	text    *text
-	keys    []value.Value
-	index   map[string]int
-	parts   []*cell
+	*keySet
+	parts []*cell
 	// last is what the cell came to for some node. An equal result is dropped in its favour.
 	last atomic.Pointer[value.Value]
 }
 
-// indexAbove is the number of keys up to which scanning beats hashing.
-const indexAbove = 8
-
 func (c *cell) clone() *cell {
 	return &cell{
 		kind: c.kind, replace: c.replace, constant: c.constant, prefixed: c.prefixed, static: c.static, shared: c.shared,
-		pos: c.pos, literal: c.literal, text: c.text, keys: c.keys, index: c.index, parts: c.parts,
+		pos: c.pos, literal: c.literal, text: c.text, keySet: c.keySet, parts: c.parts,
 	}
 }
 
@@ -58,30 +53,11 @@ func (c *cell) add(part *cell) { c.parts, c.static = append(c.parts, part), c.st
 
 func (c *cell) put(key value.Value, part *cell) {
 	c.add(part)
-	if c.keys = append(c.keys, key); len(c.keys) <= indexAbove {
-		return
-	}
-	from := len(c.keys) - 1
-	if c.index == nil {
-		c.index, from = map[string]int{}, 0
-	}
-	for i := from; i < len(c.keys); i++ {
-		if name, isText := c.keys[i].(string); isText {
-			c.index[name] = i
-		}
-	}
+	c.addKey(key)
 }
 
-// find returns the position of a dict's key, or -1.
-func (c *cell) find(key string) int {
-	if c.index == nil {
-		return slices.IndexFunc(c.keys, func(k value.Value) bool { name, isText := k.(string); return isText && name == key })
-	}
-	if i, found := c.index[key]; found {
-		return i
-	}
-	return -1
-}
+// newDict returns an empty dict that is ready to merge.
+func newDict() *cell { return &cell{kind: dictCell, prefixed: true, static: true, keySet: &keySet{}} }
 
 func (c *cell) isPlainDict() bool {
 	return c.kind == dictCell && c.prefixed && !c.replace && !c.constant
@@ -100,7 +76,7 @@ func cellOf(v value.Value, pos diag.Pos) *cell {
 	c := &cell{pos: pos, literal: v, static: true}
 	switch v := v.(type) {
 	case *value.Dict:
-		c.kind = dictCell
+		c.kind, c.keySet = dictCell, &keySet{}
 		for key, item := range v.All() {
 			c.put(key, cellOf(item, pos))
 		}
@@ -119,7 +95,8 @@ func (m *Model) withPrefixesRead(c *cell) *cell {
 	if c.kind != dictCell || c.prefixed {
 		return c
 	}
-	read := &cell{kind: dictCell, prefixed: true, static: true, shared: c.shared, pos: c.pos, literal: c.literal}
+	read := newDict()
+	read.shared, read.pos, read.literal = c.shared, c.pos, c.literal
 	for i, part := range c.parts {
 		key, replace := strings.CutPrefix(value.Str(c.keys[i]), m.OverridePrefix)
 		constant := false
@@ -167,18 +144,17 @@ func (m *Model) merge(under, over *cell) *cell {
 }
 
 func (m *Model) mergeDicts(merged, under, over *cell) {
-	merged.kind, merged.prefixed = dictCell, true
-	merged.keys, merged.index, merged.parts = slices.Clip(under.keys), under.index, slices.Clone(under.parts)
+	merged.kind, merged.prefixed, merged.parts = dictCell, true, slices.Clone(under.parts)
+	var added []string
 	for i, part := range over.parts {
-		if at := under.find(value.Str(over.keys[i])); at >= 0 {
+		key := value.Str(over.keys[i])
+		if at := under.find(key); at >= 0 {
 			merged.parts[at] = m.merge(merged.parts[at], part)
-			continue
+		} else {
+			added, merged.parts = append(added, key), append(merged.parts, part)
 		}
-		if len(merged.keys) == len(under.keys) {
-			merged.index = maps.Clone(under.index)
-		}
-		merged.put(over.keys[i], part)
 	}
+	merged.keySet = under.with(added)
 }
 
 // maxCachedMerges bounds the memory of a model in which no two nodes have the same classes.

@@ -158,7 +158,7 @@ func (m *Model) build(node *yaml.Node, pos diag.Pos, f *file, built map[*yaml.No
 	c := &cell{pos: pos, literal: node.Value, static: true, shared: f.kind == "class"}
 	switch written, isText := node.Value.(string); {
 	case node.IsDict():
-		c.kind, built[node] = dictCell, c
+		c.kind, c.keySet, built[node] = dictCell, &keySet{}, c
 		for _, entry := range node.Entries {
 			c.put(entry.Key.Value, m.build(entry.Value, entry.Key.Pos, f, built))
 		}

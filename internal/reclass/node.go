@@ -124,7 +124,7 @@ func (a *assembly) preamble(environment string) *file {
 		f.parameters = a.withPrefixesRead(cellOf(value.DictOf("_reclass_", automatic), diag.Pos{}))
 	}
 	if key := a.ScalarParameters; key != "" {
-		early, part := &cell{kind: dictCell, prefixed: true, static: true}, &cell{kind: dictCell, prefixed: true, static: true}
+		early, part := newDict(), newDict()
 		if own := a.node.parameters; own != nil && own.find(key) >= 0 {
 			part = own.parts[own.find(key)]
 		}
@@ -222,7 +222,7 @@ func (a *assembly) resolver() *resolver { return a.resolverOf(a.files) }
 func (a *assembly) resolverOf(files []*file) *resolver {
 	root := a.mergeAll(files, func(f *file) *cell { return f.parameters })
 	if root == nil {
-		root = &cell{kind: dictCell}
+		root = newDict()
 	}
 	return &resolver{Model: a.Model, root: root, environment: a.environment, workspace: a.workspaces.Get().(*workspace)}
 }

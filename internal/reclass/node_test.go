@@ -85,3 +85,22 @@ func TestNodesAreIndependent(t *testing.T) {
 		}
 	}
 }
+
+func TestChangingANodeChangesNoOther(t *testing.T) {
+	model, err := OpenDir(writeModel(t, map[string]string{
+		"classes/c.yml": "parameters: {a: 1, b: 2, c: 3, d: 4, e: 5, f: 6, g: 7, h: 8, i: '${_reclass_:name:full}'}",
+		"classes/d.yml": "parameters: {big: {a: 1, b: 2, c: 3, d: 4, e: 5, f: 6, g: 7, h: 8, i: '${i}'}}",
+		"nodes/one.yml": "classes: [c, d]", "nodes/two.yml": "classes: [c, d]",
+	}), func(string) {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	nodes, err := model.Nodes()
+	if err != nil {
+		t.Fatal(err)
+	}
+	first, second := nodes[0].Parameters.GetDict("big"), nodes[1].Parameters.GetDict("big")
+	if first.Set("added", 1); second.Has("added") || first.Get("i") != "one" || second.Get("i") != "two" {
+		t.Errorf("got %s and %s", value.Repr(first), value.Repr(second))
+	}
+}

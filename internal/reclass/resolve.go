@@ -187,11 +187,7 @@ func (r *resolver) compute(c *cell, last *value.Value) value.Value {
 	if c.kind == listCell {
 		return value.NewList(slices.Clone(items)...)
 	}
-	dict := value.NewDict(len(items))
-	for i, item := range items {
-		dict.Set(c.keys[i], item)
-	}
-	return dict
+	return c.positions.WithValues(items)
 }
 
 func holdsSame(container value.Value, items []value.Value) bool {

@@ -19,6 +19,8 @@ type Dict struct {
 	// The indexes exist only above indexThreshold.
 	byString map[string]int
 	byOther  map[string]int
+	// borrowed is set while the indexes are another dict's.
+	borrowed bool
 	// Ordered marks an OrderedDict, whose keys the YAML writer does not sort. Copies keep the mark.
 	Ordered bool
 }
@@ -94,7 +96,7 @@ func (d *Dict) Set(key, v Value) {
 	}
 	d.entries = append(d.entries, entry{key, v})
 	switch {
-	case d.byString != nil:
+	case d.byString != nil && !d.borrowed:
 		d.addToIndex(len(d.entries) - 1)
 	case len(d.entries) > indexThreshold:
 		d.reindex()
@@ -121,6 +123,16 @@ func (d *Dict) Update(other *Dict) {
 	for key, v := range other.All() {
 		d.Set(key, v)
 	}
+}
+
+// WithValues returns a dict of d's keys and the given values, in order. It shares d's indexes, which
+// saves most of the time and memory, so d must never change afterwards.
+func (d *Dict) WithValues(values []Value) *Dict {
+	entries := slices.Clone(d.entries)
+	for i := range entries {
+		entries[i].value = values[i]
+	}
+	return &Dict{entries: entries, byString: d.byString, byOther: d.byOther, borrowed: true}
 }
 
 // Copy returns a shallow copy, which is never nil.
@@ -214,7 +226,7 @@ func indexIn(index map[string]int, key string) int {
 }
 
 func (d *Dict) reindex() {
-	d.byString, d.byOther = nil, nil
+	d.byString, d.byOther, d.borrowed = nil, nil, false
 	if len(d.entries) <= indexThreshold {
 		return
 	}
