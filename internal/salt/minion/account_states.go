@@ -197,8 +197,12 @@ func wantUser(t *task) error {
 		return t.done("User %s is present and up to date", t.name)
 	case t.test:
 		differing := &value.Dict{}
+		groups := without(textsOf(AsList(before.Get("groups"))), []string{value.Str(t.groupName(int(facts.Number(value.Str(before.Get("gid"))))))})
+		if len(without(want.Groups, groups)) > 0 || want.Groups != nil && !want.Append && len(without(groups, want.Groups)) > 0 {
+			differing.Set("groups", want.Groups)
+		}
 		for key, now := range before.All() {
-			if arg := value.Str(key); arg != "name" && t.has(arg) && !value.Equal(now, t.args.Get(arg)) {
+			if arg := value.Str(key); arg != "name" && arg != "groups" && t.has(arg) && !value.Equal(now, t.args.Get(arg)) {
 				differing.Set(arg, t.args.Get(arg))
 			}
 		}

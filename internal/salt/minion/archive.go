@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/host/archive"
-	"github.com/slipway-project/slipway/internal/host/facts"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/shellwords"
 	"github.com/slipway-project/slipway/internal/value"
@@ -25,15 +24,11 @@ func archiveStates() map[string]*State {
 	}}
 }
 
-// unpackedNames returns members as tar's options will name them.
-func unpackedNames(members, options []string) (names []string) {
-	strip := 0
-	if match := regexp.MustCompile(`--strip(?:-components)?[= ](\d+)`).FindStringSubmatch(strings.Join(options, " ")); match != nil {
-		strip = int(facts.Number(match[1]))
-	}
+// unpackedNames returns the members' paths below the folder.
+func unpackedNames(members []string) (names []string) {
 	for _, member := range members {
-		if parts := strings.SplitN(member, "/", strip+1); len(parts) > strip && filepath.Clean(parts[strip]) != "." {
-			names = append(names, strings.TrimPrefix(parts[strip], "./"))
+		if name := filepath.Clean(member); name != "." {
+			names = append(names, name)
 		}
 	}
 	return names
@@ -52,6 +47,9 @@ func extractArchive(t *task) error {
 	if i := slices.IndexFunc(options, func(word string) bool { return !strings.HasPrefix(word, "-") }); i == 0 && strings.Trim(options[0], "vzjJxf") == "" {
 		options = options[1:] // the contents tell the compression
 	}
+	if path, isLocal := LocalPath(source); isLocal && !files.Exists(path) {
+		return fmt.Errorf("Source file '%s' does not exist", source)
+	}
 	digest := ""
 	if len(t.uploads) == 0 {
 		if digest, err = t.sourceDigest(); err != nil {
@@ -67,29 +65,39 @@ func extractArchive(t *task) error {
 	if err != nil {
 		return err
 	}
+	if t.test && !files.IsDir(dest) {
+		return t.pending("Archive %s would be extracted to %s/", redacted(source), dest)
+	}
+	created, _, err := t.disk.MakeDirs(t.ctx, dest, owner.attributes())
+	if err != nil {
+		return err
+	}
+	defer func() { // tar needs the folder even to list, so a refused archive takes it away again
+		for _, dir := range slices.Backward(created) {
+			if !t.changes.Has("directories_created") {
+				_ = os.Remove(dir)
+			}
+		}
+	}()
 	opened, err := archive.Open(t.ctx, format, archive.Job{Env: t.env, Source: path, Dest: dest, Options: options})
 	if err != nil {
 		return err
 	}
 	defer opened.Close()
-	names := unpackedNames(opened.Members(), options)
+	names := unpackedNames(opened.Members())
 	var tops []string
 	for _, name := range names {
 		top, _, _ := strings.Cut(name, "/")
 		tops = append(tops, top)
 	}
 	tops = sortedSet(tops)
-	if t.unlessOff("enforce_toplevel") && (len(tops) > 1 || len(names) == 1 && !strings.Contains(names[0], "/")) {
+	if t.unlessOff("enforce_toplevel") && !strings.Contains(t.text("options"), "--strip") && (len(tops) > 1 || len(names) == 1 && !strings.Contains(opened.Members()[0], "/")) {
 		return errors.New("Archive does not have a single top-level directory. To allow this archive to be extracted, set 'enforce_toplevel' to False.")
 	}
 	t.comment = "All files in archive are already present"
 	if t.flag("overwrite") || slices.ContainsFunc(names, func(name string) bool { return !lexists(filepath.Join(dest, name)) }) {
 		if t.test {
 			return t.pending("Archive %s would be extracted to %s/", redacted(source), dest)
-		}
-		created, _, err := t.disk.MakeDirs(t.ctx, dest, owner.attributes())
-		if err != nil {
-			return err
 		}
 		if len(created) > 0 {
 			t.changes.Set("directories_created", []string{dest + "/"})

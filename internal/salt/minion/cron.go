@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/host/crontab"
+	"github.com/slipway-project/slipway/internal/host/tool"
 )
 
 const (
@@ -61,6 +62,9 @@ func (t *task) jobLines(id string) ([]string, error) {
 func (t *task) wantJob(present bool) error {
 	t.name = strings.TrimSpace(t.name)
 	id, store := pick(t.flag("identifier"), t.text("identifier"), t.name), crontab.Store{Disk: t.disk, User: t.textOr("user", "root")}
+	if t.test && present && !tool.Exists(t.env, "crontab") { // an earlier state may install it
+		return t.pending("Cron %s is set to be added", t.name)
+	}
 	text, err := store.Read(t.ctx)
 	if err != nil {
 		return err

@@ -61,6 +61,9 @@ func manageDirectory(t *task) (err error) {
 	case t.test:
 		return d.announce()
 	}
+	if last := len(plan) - 1; last > 0 && plan[last].path == t.name { // it is listed last, but changed first
+		plan = append(plan[last:], plan[:last]...)
+	}
 	for _, step := range plan {
 		found, err := t.enforce(step.real, step.want)
 		if t.changes.Update(found); err != nil && !files.IsMissing(err) {

@@ -11,7 +11,8 @@ import (
 	"github.com/slipway-project/slipway/internal/value"
 )
 
-// lineEdit is a call of file.line. Its lines have no line ends.
+// lineEdit is a call of file.line. Its lines have no line ends, and as in Salt a last line end is
+// followed by an empty line.
 type lineEdit struct {
 	*task
 	lines   []string
@@ -27,10 +28,10 @@ func editLine(t *task) error {
 	if err = cmp.Or(err, t.require("mode")); err != nil {
 		return err
 	}
-	newline := pick(strings.Contains(before, "\r\n"), "\r\n", "\n")
+	newline := pick(before != "" && strings.Count(before, "\r\n") == max(1, strings.Count(before, "\n")), "\r\n", "\n")
 	e := lineEdit{task: t, content: strings.TrimRight(t.text("content"), "\r\n")}
-	for line := range strings.Lines(before) {
-		e.lines = append(e.lines, strings.TrimRight(line, "\r\n"))
+	if before != "" {
+		e.lines = strings.Split(before, newline)
 	}
 	old := slices.Clone(e.lines)
 	switch mode := strings.ToLower(t.text("mode")); {
@@ -48,7 +49,7 @@ func editLine(t *task) error {
 	}
 	after := before
 	if !slices.Equal(old, e.lines) {
-		after = strings.Join(e.lines, newline) + pick(len(e.lines) > 0 && before == terminated(before), newline, "")
+		after = strings.Join(e.lines, newline)
 	}
 	return t.finishEdit(before, after, "", "Changes would be made")
 }
@@ -83,6 +84,9 @@ func (e *lineEdit) replace(remove bool) error {
 		return err
 	}
 	if first := e.lines[found[0]]; remove {
+		if first == e.lines[len(e.lines)-1] {
+			defer func() { e.lines = append(e.lines, "") }() // the line before keeps its end
+		}
 		e.lines = slices.DeleteFunc(e.lines, func(line string) bool { return line == first })
 	} else {
 		e.lines[found[0]] = e.like(found[0])
@@ -105,9 +109,12 @@ func (e *lineEdit) insert(ensure bool) error {
 		return nil
 	}
 	if location := e.text("location"); location == "start" && !ensure {
+		if e.lines == nil {
+			e.lines = []string{""}
+		}
 		return put(0, e.content)
 	} else if location == "end" && !ensure {
-		return put(len(e.lines), e.like(pick(len(e.lines) > 0 && !e.endsInNewline(), len(e.lines)-1, -1)))
+		return put(len(e.lines), e.like(len(e.lines)-1))
 	}
 	before, err := e.anchor("before")
 	after, fault := e.anchor("after")
@@ -132,9 +139,4 @@ func (e *lineEdit) insert(ensure bool) error {
 		return errors.New("Neither before or after was found in file")
 	}
 	return nil
-}
-
-func (e *lineEdit) endsInNewline() bool {
-	text, _ := e.readText()
-	return strings.HasSuffix(text, "\n")
 }

@@ -49,7 +49,7 @@ func wantMounted(t *task) error {
 		Source: t.text("device"), Path: filepath.Clean(t.name), Type: t.text("fstype"),
 		Options: strings.Join(options, ","), Dump: t.textOr("dump", "0"), Pass: t.textOr("pass_num", "0"),
 	}
-	if err := t.mount(entry, options); err != nil || !t.unlessOff("persist") {
+	if err := t.mount(entry, options); err != nil || t.result == nil || !t.unlessOff("persist") {
 		return err
 	}
 	listed := false

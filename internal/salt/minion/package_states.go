@@ -155,7 +155,7 @@ func (t *task) install(s software, latest bool) error {
 		}
 	}
 	if latest {
-		return t.reportLatest(needed, present, installed)
+		return t.reportLatest(needed, present)
 	}
 	t.reportInstalled(needed, present)
 	if !t.has("hold") {
@@ -197,7 +197,7 @@ func (t *task) reportInstalled(needed, present []wish) {
 	}
 }
 
-func (t *task) reportLatest(needed, present []wish, installed map[string]string) error {
+func (t *task) reportLatest(needed, present []wish) error {
 	names := func(wishes []wish) string {
 		var all []string
 		for _, w := range wishes {
@@ -212,9 +212,6 @@ func (t *task) reportLatest(needed, present []wish, installed map[string]string)
 	case len(needed) == 0:
 		return t.done("All packages are up-to-date (%s).", names(present))
 	case t.test:
-		for _, w := range needed {
-			t.changes.Set(w.name, value.DictOf("old", installed[w.name], "new", w.version))
-		}
 		return t.pending("The following packages would be installed/upgraded: %s", names(needed))
 	case len(present) > 0:
 		return t.done("The following packages were successfully installed/upgraded: %s The following packages were already up-to-date: %s", names(needed), names(present))

@@ -46,7 +46,7 @@ func (t *task) permissions(modes ...string) (want permissions, err error) {
 	if _, err := t.disk.GroupID(value.Str(want.group)); value.Truthy(want.group) && err != nil {
 		missing = append(missing, fmt.Sprintf("Group %s is not available", value.Str(want.group)))
 	}
-	if missing != nil {
+	if missing != nil && !t.test { // an earlier state may have made them
 		err = errors.New(strings.Join(missing, ""))
 	}
 	return want, err
@@ -71,10 +71,10 @@ func modeOf(info *files.Info) string { return fmt.Sprintf("%04o", info.Permissio
 // differences returns what of want a file lacks, in the form of a state's changes.
 func (h host) differences(info *files.Info, want permissions) *value.Dict {
 	found, named := &value.Dict{}, want.attributes()
-	if id, _ := h.disk.UserID(named.Owner); named.Owner != "" && id != int(info.Uid) {
+	if id, err := h.disk.UserID(named.Owner); named.Owner != "" && (err != nil || id != int(info.Uid)) {
 		found.Set("user", want.user)
 	}
-	if id, _ := h.disk.GroupID(named.Group); named.Group != "" && id != int(info.Gid) {
+	if id, err := h.disk.GroupID(named.Group); named.Group != "" && (err != nil || id != int(info.Gid)) {
 		found.Set("group", want.group)
 	}
 	if want.mode != "" && !info.IsLink() && want.mode != modeOf(info) {
@@ -90,7 +90,7 @@ func (h host) enforce(path string, want permissions) (*value.Dict, error) {
 		return nil, err
 	}
 	found := h.differences(info, want)
-	if found.Len() > 0 {
+	if found.Len() > 0 && !h.test {
 		want.mode = cmp.Or(want.mode, modeOf(info)) // a new owner would clear the set-id bits
 		_, err = h.disk.SetAttributes(h.ctx, path, want.attributes())
 	}

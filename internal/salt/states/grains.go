@@ -52,10 +52,7 @@ func topLevel(key string) error {
 }
 
 func saveGrains(ctx context.Context, on salt.Minion, set *value.Dict, remove ...value.Value) error {
-	if _, err := askAgent(ctx, on, minion.SetGrains, set, value.NewList(remove...)); err != nil {
-		return err
-	}
-	_, err := ask(ctx, on, "saltutil.refresh_grains")
+	_, err := askAgent(ctx, on, minion.SetGrains, set, value.NewList(remove...))
 	return err
 }
 

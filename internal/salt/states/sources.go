@@ -96,28 +96,14 @@ func (j *job) variables() (*value.Dict, error) {
 	for _, arg := range append([]string{"name", "source", "user", "group", "mode"}, j.ignored...) {
 		vars.Set(arg, j.args.Get(arg))
 	}
-	given := &value.Dict{}
 	for _, arg := range []string{"defaults", "context"} {
 		more, ok := j.args.Get(arg).(*value.Dict)
 		if !ok && value.Truthy(j.args.Get(arg)) {
 			return nil, fmt.Errorf("%s must be formed as a dict", strings.ToUpper(arg[:1])+arg[1:])
 		}
-		mergeInto(given, more)
+		vars.Update(more)
 	}
-	vars.Update(given)
-	return vars, nil
-}
-
-func mergeInto(base, more *value.Dict) {
-	for key, v := range more.All() {
-		old, _, _ := base.Lookup(key)
-		inner, wasDict := old.(*value.Dict)
-		if nested, isDict := v.(*value.Dict); isDict && wasDict {
-			mergeInto(inner, nested)
-		} else {
-			base.Set(key, value.DeepCopy(v))
-		}
-	}
+	return value.DeepCopy(vars).(*value.Dict), nil
 }
 
 func (j *job) templated() bool { return value.Truthy(j.args.Get("template")) }
