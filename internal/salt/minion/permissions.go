@@ -40,10 +40,10 @@ func (t *task) permissions(modes ...string) (want permissions, err error) {
 		}
 	}
 	var missing []string
-	if _, err := t.disk.UserID(value.Str(want.user)); value.Truthy(want.user) && err != nil {
+	if _, err := t.disk.UserID(want.attributes().Owner); value.Truthy(want.user) && err != nil {
 		missing = append(missing, fmt.Sprintf("User %s is not available ", value.Str(want.user)))
 	}
-	if _, err := t.disk.GroupID(value.Str(want.group)); value.Truthy(want.group) && err != nil {
+	if _, err := t.disk.GroupID(want.attributes().Group); value.Truthy(want.group) && err != nil {
 		missing = append(missing, fmt.Sprintf("Group %s is not available", value.Str(want.group)))
 	}
 	if missing != nil && !t.test { // an earlier state may have made them
