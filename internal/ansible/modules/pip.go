@@ -34,7 +34,7 @@ func pipModule() *module.Module {
 			switchOption("virtualenv_site_packages", false, "Let a new virtualenv see the system's packages."),
 			switchOption("editable", false, "Install a link to the sources."),
 			switchOption("break_system_packages", false, "Install even where the system manages Python's packages."),
-			{Name: "_python", Default: "python3"},
+			{Name: "_python", Default: "python3", Doc: "The task's ansible_python_interpreter."},
 		},
 		RequiredOneOf:     [][]string{{"name", "requirements"}},
 		MutuallyExclusive: [][]string{{"name", "requirements"}, {"executable", "virtualenv"}},
