@@ -68,7 +68,8 @@ start() { echo start >>/run/demo.log; }
 stop() { echo stop >>/run/demo.log; }
 reload() { echo reload >>/run/demo.log; }
 END
-chmod +x /etc/init.d/bad /etc/init.d/demo`
+chmod +x /etc/init.d/bad /etc/init.d/demo
+rc-update -u # its cache misses a script that was written in the same second`
 )
 
 func TestConformance(t *testing.T) {
