@@ -39,7 +39,7 @@ type cell struct {
 	*keySet
 	parts []*cell
 	// last is what the cell came to for some node. An equal result is dropped in its favour.
-	last atomic.Pointer[value.Value]
+	last atomic.Pointer[sized]
 }
 
 func (c *cell) clone() *cell {

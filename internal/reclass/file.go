@@ -147,6 +147,10 @@ func (f *file) tree(m *Model, root *yaml.Node, key string) *cell {
 			WithHint("write each as 'name: value', with no dash before it"))
 		return nil
 	}
+	if writtenSize(node, map[*yaml.Node]int{}) > maxSize {
+		f.note(tooLarge(node.Pos))
+		return nil
+	}
 	return m.withPrefixesRead(m.build(node, node.Pos, f, map[*yaml.Node]*cell{}))
 }
 

@@ -39,7 +39,9 @@ func (r *resolver) fold(layers []*cell) (*cell, *failure) {
 				return nil, r.mistake(diag.Errorf(layer.pos, "%s cannot be merged over %s", describe(next), describe(result)).
 					WithHint("the earlier value is at %s; put '%s' before the key to replace it", previous.pos, r.OverridePrefix))
 			}
-			result = merged
+			if result = merged; len(merged.parts) > maxSize {
+				return nil, r.abandon(tooLarge(layer.pos))
+			}
 		}
 		if previous = layer; layer.constant {
 			constant = layer

@@ -33,8 +33,11 @@ func (m *Model) Node(name, environment string) (*Node, error) {
 			mistakes = mistakes[:1]
 		}
 		var all diag.List
+		told := map[diag.Error]bool{}
 		for _, mistake := range mistakes {
-			all = append(all, &nodeError{nodes: []string{name}, mistake: mistake})
+			if key := (diag.Error{Message: mistake.Message, Pos: mistake.Pos}); !told[key] {
+				told[key], all = true, append(all, &nodeError{nodes: []string{name}, mistake: mistake})
+			}
 		}
 		return nil, all
 	}

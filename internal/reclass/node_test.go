@@ -20,12 +20,16 @@ func parametersOf(t *testing.T, files map[string]string) string {
 }
 
 func TestOneNode(t *testing.T) {
-	var chain, doubling strings.Builder
+	var chain, doubling, fan, aliases strings.Builder
 	for i := range maxDepth + 5 {
 		fmt.Fprintf(&chain, "  k%d: ${k%d}\n", i, i+1)
 	}
 	for i := range 40 {
 		fmt.Fprintf(&doubling, "  k%d: ${k%d}${k%[2]d}\n", i, i+1)
+		fmt.Fprintf(&fan, "  k%d: ['${k%d}', '${k%[2]d}']\n", i, i+1)
+	}
+	for i := range 22 {
+		fmt.Fprintf(&aliases, "  k%d: &k%[1]d {a: *k%d, b: *k%[2]d}\n", i+1, i)
 	}
 	for _, c := range []struct{ name, class, node, want string }{
 		{"saved on Windows", "\ufeffparameters:\r\n  a: 1\r\n", "classes:\r\n- c\r\nparameters:\r\n  b: ${a}\r\n", "{'a': 1, 'b': 1}"},
@@ -38,6 +42,14 @@ func TestOneNode(t *testing.T) {
 		{"classes that are no list", "", "classes: c", "must be a list"},
 		{"a long chain", "", "parameters:\n" + chain.String(), "more than 1000 references"},
 		{"text that doubles", "", "parameters:\n  k40: x\n" + doubling.String(), "past the limit"},
+		{"lists that double", "", "parameters:\n  k40: x\n" + fan.String(), "past the limit"},
+		{"aliases that double", "", "parameters:\n  k0: &k0 x\n" + aliases.String(), "past the limit"},
+		{"a dict merged into itself", "parameters: {a: {x: '${a}', y: '${a}'}}", "classes: [c]\nparameters: {a: {x: '${a}', y: '${a}'}}", "more than 1000 deep"},
+		{"a list in a dict merged into itself", "parameters: {a: {l: [1], x: '${a}'}}", "classes: [c]\nparameters: {a: {x: '${a}'}}", "past the limit"},
+		{"the second missing reference of a text", "", "parameters: {a: '${x} ${y}'}", "${y} leads nowhere"},
+		{"a missing reference after a broken one", "", "parameters: {b: '${x}', a: '${b} ${y}'}", "${y} leads nowhere"},
+		{"missing references that are overwritten", "parameters: {a: '${x} ${y}'}", "classes: [c]\nparameters: {a: 1}", "{'a': 1}"},
+		{"tabs", "", `parameters: {a: "\t1", b: "\t${c}\tz\né\t.", c: 1}`, `{'a': '\t1', 'b': '        1    z\né       .', 'c': 1}`},
 		{"deep nesting", "", "parameters: {a: '" + strings.Repeat("${", 100) + "'}", "nested more than"},
 	} {
 		if got := parametersOf(t, map[string]string{"classes/c.yml": c.class, "nodes/n.yml": c.node}); !strings.Contains(got, c.want) {

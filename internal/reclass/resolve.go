@@ -18,6 +18,8 @@ type failure struct {
 	err *diag.Error
 	// A missing reference is no mistake until it is known that nothing overwrites it.
 	missing, reported bool
+	// siblings, if set, reports the other references in the same text that fail.
+	siblings func()
 }
 
 // resolver works out one node's values. It goes on after a mistake, to find the others.
@@ -36,13 +38,14 @@ type resolver struct {
 	// items is a stack of the parts of the dicts and lists that are being resolved.
 	items []value.Value
 	// stumbles counts failures and warnings, so that a value which had one is not kept for others.
-	stumbles int
+	stumbles  int
+	abandoned *failure
 }
 
 type state struct {
 	shape                     *cell
 	failed                    *failure
-	value                     value.Value
+	result                    sized
 	shaping, resolving, known bool
 	flawed                    bool
 }
@@ -78,14 +81,18 @@ func (r *resolver) chain() string {
 	for i, key := range r.keys {
 		keys[i] = value.Str(key)
 	}
-	chain := []string{strings.Join(keys, r.Delimiter)}
+	chain := []string{strings.Join(abridged(keys), r.Delimiter)}
 	for _, path := range r.followed {
 		chain = append(chain, r.spell(path))
 	}
-	if len(chain) > 12 {
-		chain = slices.Concat(chain[:6], []string{"..."}, chain[len(chain)-5:])
+	return strings.Join(abridged(chain), " -> ")
+}
+
+func abridged(names []string) []string {
+	if len(names) > 12 {
+		return slices.Concat(names[:6], []string{"..."}, names[len(names)-5:])
 	}
-	return strings.Join(chain, " -> ")
+	return names
 }
 
 func (s *Settings) spell(path []string) string {
@@ -100,6 +107,9 @@ func (r *resolver) mistake(err *diag.Error) *failure {
 func (r *resolver) report(failed *failure) *failure {
 	if r.stumbles++; !failed.reported {
 		failed.reported, r.mistakes = true, append(r.mistakes, failed.err)
+		if failed.siblings != nil {
+			failed.siblings()
+		}
 	}
 	return failed
 }
@@ -115,9 +125,11 @@ func (r *resolver) resolveRoot(c *cell, name string) value.Value {
 }
 
 // resolve returns c's value, with a *failure wherever a part has none.
-func (r *resolver) resolve(c *cell) value.Value {
+func (r *resolver) resolve(c *cell) value.Value { return r.measure(c).value }
+
+func (r *resolver) measure(c *cell) sized {
 	if c.kind == scalarCell {
-		return c.literal
+		return sized{c.literal, scalarSize(c.literal)}
 	}
 	last := c.last.Load()
 	if last != nil && c.static {
@@ -127,16 +139,21 @@ func (r *resolver) resolve(c *cell) value.Value {
 	switch {
 	case s.known && s.flawed:
 		r.stumbles++
-		return s.value
+		return s.result
 	case s.known:
-		return s.value
+		return s.result
 	case s.resolving:
-		return r.loop(c)
+		return sized{value: r.loop(c)}
+	case r.abandoned != nil:
+		return sized{value: r.report(r.abandoned)}
+	case len(r.keys) > maxDepth:
+		return sized{value: r.abandon(diag.Errorf(c.pos, "references nest the value more than %d deep", maxDepth).
+			WithHint("look for a dictionary that is merged into itself"))}
 	}
 	s.resolving = true
 	v := r.compute(c, last)
-	s.value, s.known, s.flawed = v, true, r.stumbles != before
-	if !s.flawed && (last == nil || !same(*last, v)) {
+	s.result, s.known, s.flawed = v, true, r.stumbles != before
+	if !s.flawed && (last == nil || !same(last.value, v.value)) {
 		c.last.Store(new(v))
 	}
 	return v
@@ -157,19 +174,19 @@ func same(a, b value.Value) bool {
 	return false
 }
 
-func (r *resolver) compute(c *cell, last *value.Value) value.Value {
+func (r *resolver) compute(c *cell, last *sized) sized {
 	shape, failed := r.shape(c)
 	switch {
 	case failed != nil:
-		return r.report(failed)
+		return sized{value: r.report(failed)}
 	case shape != c:
-		v := r.resolve(shape)
-		if last != nil && same(*last, v) {
+		v := r.measure(shape)
+		if last != nil && same(last.value, v.value) {
 			return *last
 		}
 		return v
 	}
-	start := len(r.items)
+	start, size := len(r.items), 1
 	defer func() { r.items = r.items[:start] }()
 	for i, part := range c.parts {
 		var key value.Value = i
@@ -177,17 +194,20 @@ func (r *resolver) compute(c *cell, last *value.Value) value.Value {
 			key = c.keys[i]
 		}
 		r.keys = append(r.keys, key)
-		item := r.resolve(part)
-		r.keys, r.items = r.keys[:len(r.keys)-1], append(r.items, item)
+		item := r.measure(part)
+		r.keys, r.items = r.keys[:len(r.keys)-1], append(r.items, item.value)
+		if size += item.size; size > maxSize {
+			return sized{value: r.abandon(tooLarge(part.pos))}
+		}
 	}
 	items := r.items[start:]
-	if last != nil && holdsSame(*last, items) {
+	if last != nil && holdsSame(last.value, items) {
 		return *last
 	}
 	if c.kind == listCell {
-		return value.NewList(slices.Clone(items)...)
+		return sized{value.NewList(slices.Clone(items)...), size}
 	}
-	return c.positions.WithValues(items)
+	return sized{c.positions.WithValues(items), size}
 }
 
 func holdsSame(container value.Value, items []value.Value) bool {
@@ -274,24 +294,48 @@ func (r *resolver) interpolate(c *cell) (*cell, *failure) {
 
 func (r *resolver) join(t *text, at *cell) (string, *failure) {
 	var out strings.Builder
-	for _, p := range t.pieces {
-		out.WriteString(p.plain)
-		if p.reference == nil && p.query == nil {
-			continue
-		}
-		target, failed := r.follow(p, at)
+	for i, p := range t.pieces {
+		spelt, failed := r.spellOut(p, at)
 		if failed != nil {
+			r.checkSiblings(failed, t.pieces[i+1:], at)
 			return "", failed
 		}
-		v, failed := r.resolveWhole(target)
-		if failed != nil {
-			return "", failed
-		}
-		if out.WriteString(value.Str(v)); out.Len() > maxFileSize {
+		if out.WriteString(spelt); out.Len() > maxFileSize {
 			return "", r.mistake(diag.Errorf(at.pos, "the text grows past the limit of %d MiB", maxFileSize>>20))
 		}
 	}
 	return out.String(), nil
+}
+
+func (r *resolver) spellOut(p piece, at *cell) (string, *failure) {
+	if p.reference == nil && p.query == nil {
+		return p.plain, nil
+	}
+	target, failed := r.follow(p, at)
+	if failed != nil {
+		return "", failed
+	}
+	v, failed := r.resolveWhole(target)
+	if failed != nil {
+		return "", failed
+	}
+	return value.Str(v), nil
+}
+
+// checkSiblings looks for mistakes in the rest of a text, once its first failure is known to count.
+func (r *resolver) checkSiblings(first *failure, rest []piece, at *cell) {
+	check := func() {
+		for _, p := range rest {
+			if _, failed := r.spellOut(p, at); failed != nil {
+				r.report(failed)
+			}
+		}
+	}
+	if inner := first.siblings; first.reported {
+		check()
+	} else if first.siblings = check; inner != nil {
+		first.siblings = func() { inner(); check() }
+	}
 }
 
 func (r *resolver) follow(p piece, at *cell) (*cell, *failure) {

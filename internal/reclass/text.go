@@ -43,7 +43,7 @@ func (s *Settings) parseText(written string) (*text, string, error) {
 	if !strings.Contains(written, s.ReferenceMarks[0]) && !strings.Contains(written, s.QueryMarks[0]) {
 		return nil, written, nil
 	}
-	reader := textReader{Settings: s, rest: written}
+	reader := textReader{Settings: s, rest: expandTabs(written)}
 	parsed, err := reader.read(0)
 	if err != nil {
 		return nil, written, err
@@ -52,6 +52,29 @@ func (s *Settings) parseText(written string) (*text, string, error) {
 		return nil, plain, nil
 	}
 	return parsed, "", nil
+}
+
+// expandTabs puts spaces up to each eighth column. The parser of reclass does that to all that it reads.
+func expandTabs(written string) string {
+	if !strings.Contains(written, "\t") {
+		return written
+	}
+	var out strings.Builder
+	column := 0
+	for _, r := range written {
+		switch r {
+		case '\t':
+			out.WriteString(strings.Repeat(" ", 8-column%8))
+			column = 0
+			continue
+		case '\n', '\r':
+			column = 0
+		default:
+			column++
+		}
+		out.WriteRune(r)
+	}
+	return out.String()
 }
 
 type textReader struct {
