@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/explain"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/project"
 	"github.com/slipway-project/slipway/internal/ansible/run"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/diag"
@@ -89,7 +91,8 @@ func (a *app) explainInPlays(e *explain.Explainer, style origin.Style, path, key
 	planner := &run.Runner{Project: e.Project}
 	plays := slices.DeleteFunc(slices.Clone(book.Plays), func(play *playbook.Play) bool {
 		plan, err := planner.Plan(play)
-		return err == nil && !slices.Contains(plan.Hosts, e.Host.Name) // a play whose hosts are not known yet may be this one's
+		// A play whose hosts are not known yet may be this one's.
+		return errors.Is(err, project.ErrNoMatch) || (err == nil && !slices.Contains(plan.Hosts, e.Host.Name))
 	})
 	accounts, later, err := e.InPlays(plays, key)
 	if err != nil {

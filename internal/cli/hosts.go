@@ -10,7 +10,6 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/project"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/inventory"
-	"github.com/slipway-project/slipway/internal/inventory/target"
 )
 
 func newHostsCommand(a *app) *cobra.Command {
@@ -42,7 +41,7 @@ func newHostsCommand(a *app) *cobra.Command {
 
 // hostsOf reads text as Salt does and, if that picks nothing and has no operator, as Ansible does.
 func hostsOf(p *project.Project, text string) ([]string, error) {
-	expression, err := target.Parse(text, p.Groups)
+	expression, err := p.ParseTarget(text)
 	if err != nil && !p.IsCompound(text) && (strings.Contains(text, ",") || strings.HasPrefix(text, "~")) {
 		return p.Select([]string{text})
 	} else if err != nil {

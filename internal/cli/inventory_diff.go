@@ -13,16 +13,21 @@ import (
 	"github.com/slipway-project/slipway/internal/inventory"
 	"github.com/slipway-project/slipway/internal/inventory/changes"
 	"github.com/slipway-project/slipway/internal/origin"
+	"github.com/slipway-project/slipway/internal/reclass"
 )
 
 // isDiff tells "inventory diff OLD NEW" from the graph of a group that is called diff.
 func (a *app) isDiff(args []string) bool { return a.tool == "" && len(args) == 3 && args[0] == "diff" }
 
 func (a *app) inventoryDiff(ctx context.Context, settings *config.Config, f *inventoryFlags, before, after string) error {
+	unnamed := false
+	if len(f.sources) == 0 && (isRevision(before) || isRevision(after)) && !reclass.IsModel(".") {
+		f.sources, unnamed = configuredHere(settings), true
+	}
 	var sides [2][]changes.Host
 	for i, name := range []string{before, after} {
 		var err error
-		if sides[i], err = a.inventoryAt(ctx, settings, f, name); err != nil {
+		if sides[i], err = a.inventoryAt(ctx, settings, f, name, unnamed); err != nil {
 			return fmt.Errorf("in %s: %w", name, err)
 		}
 	}
@@ -33,16 +38,33 @@ func (a *app) inventoryDiff(ctx context.Context, settings *config.Config, f *inv
 	return nil
 }
 
+func isRevision(name string) bool {
+	_, err := os.Stat(name)
+	return err != nil
+}
+
+// configuredHere returns the inventory that the settings name, if all of it is within the working folder.
+func configuredHere(settings *config.Config) (sources []string) {
+	for _, source := range settings.List("DEFAULT_HOST_LIST") {
+		if source = shortPath(source); !filepath.IsLocal(source) {
+			return nil
+		}
+		sources = append(sources, source)
+	}
+	return sources
+}
+
 // inventoryAt reads a folder or a file, or else a git revision. Each -i is a path within that.
-func (a *app) inventoryAt(ctx context.Context, settings *config.Config, f *inventoryFlags, name string) (hosts []changes.Host, err error) {
-	root := name
-	if _, missing := os.Stat(name); missing != nil {
+// unnamed says that the user has not pointed at any inventory.
+func (a *app) inventoryAt(ctx context.Context, settings *config.Config, f *inventoryFlags, version string, unnamed bool) (hosts []changes.Host, err error) {
+	root := version
+	if isRevision(version) {
 		scratch, err := os.MkdirTemp("", "slipway-diff-")
 		if err != nil {
 			return nil, err
 		}
 		defer os.RemoveAll(scratch)
-		if root, err = changes.CheckOut(ctx, name, scratch); err != nil {
+		if root, err = changes.CheckOut(ctx, version, scratch); err != nil {
 			return nil, err
 		}
 	}
@@ -56,6 +78,11 @@ func (a *app) inventoryAt(ctx context.Context, settings *config.Config, f *inven
 	}
 	if side.sources == nil {
 		side.sources = []string{filepath.Clean(root)}
+		if unnamed && !reclass.IsModel(root) {
+			if err := changes.RefusePrograms(root); err != nil {
+				return nil, err
+			}
+		}
 	}
 	p, err := a.openProject(ctx, settings, &side)
 	if err != nil {

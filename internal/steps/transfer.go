@@ -49,6 +49,9 @@ func (r *Runner) transfer(ctx context.Context, s *Step) error {
 	if len(names) == 0 {
 		return fmt.Errorf("%w '%s' in %s", errNoFiles, t.Glob, folder)
 	}
+	if s.Kind == Download && len(names) > 1 && !files.IsDir(t.LocalPath) {
+		return fmt.Errorf("%d files match '%s', and each would overwrite the last: make the folder %s first", len(names), t.Glob, t.LocalPath)
+	}
 	for _, name := range names {
 		local, far := filepath.Join(t.LocalPath, name), path.Join(t.RemotePath, name)
 		if s.Kind == Upload {

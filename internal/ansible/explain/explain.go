@@ -71,6 +71,7 @@ func (t *tracer) trace(path []string, label string) *origin.Trace {
 		step := &trace.Steps[i]
 		trace.Secret = t.follow(step) || step.Secret || trace.Secret
 	}
+	trace.Secret = trace.Secret || (len(t.Keyring.Secrets) > 0 && (path[0] == "vars" || path[0] == "hostvars"))
 	if trace.Secret && err != nil && len(t.Keyring.Secrets) > 0 {
 		trace.Problem = "cannot be worked out" // the reason may quote the secret
 	}

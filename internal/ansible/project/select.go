@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -45,7 +46,7 @@ func (p *Project) termsOf(patterns []string) (terms []inventory.Term, err error)
 			terms = append(terms, inventory.Terms(pattern)...)
 			continue
 		}
-		expression, err := target.Parse(pattern, p.Groups)
+		expression, err := p.ParseTarget(pattern)
 		if err != nil {
 			return nil, err
 		}
@@ -74,8 +75,16 @@ func (p *Project) Select(patterns []string) (names []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	mayPick := func(term inventory.Term) bool { return !term.IsPicked || len(term.Picked) > 0 }
+	if len(terms) > 0 && !slices.ContainsFunc(terms, mayPick) && p.Config.String("HOST_PATTERN_MISMATCH") != "ignore" {
+		return nil, diag.Errorf(diag.Pos{}, "%w '%s'", ErrNoMatch, strings.Join(patterns, ", ")).
+			WithHint("set host_pattern_mismatch to ignore if a target may pick nothing")
+	}
 	return p.selectTerms(terms)
 }
+
+// ErrNoMatch means that a compound target picks no host of the inventory, whatever --limit says.
+var ErrNoMatch = errors.New("no host matches")
 
 // WithinLimit returns those of the hosts that --limit allows.
 func (p *Project) WithinLimit(hosts []string) ([]string, error) {
@@ -98,6 +107,11 @@ func (p *Project) selectTerms(terms []inventory.Term) (names []string, err error
 		names, known = inventory.Names(hosts), append(inventory.Names(inv.Hosts), inv.GroupNames()...)
 	})
 	for _, term := range unmatched {
+		isWhole := func(given inventory.Term) bool { return given.IsPicked && given.Text == term }
+		if target.HasPrefix(term) && !slices.ContainsFunc(slices.Concat(terms, limit), isWhole) {
+			return nil, diag.Errorf(diag.Pos{}, "'%s' starts a compound target, which cannot be a part of an Ansible pattern", term).
+				WithToken(term).WithHint("join the terms with 'and', 'or' and 'not', as in 'N@web and not I@role:db'")
+		}
 		message := "Could not match supplied host pattern, ignoring: " + term
 		switch p.Config.String("HOST_PATTERN_MISMATCH") {
 		case "warning":

@@ -31,6 +31,24 @@ func (p *Project) Groups(name string) (_ []string, err error) {
 	return nil, err
 }
 
+// ParseTarget reads a compound target. It refuses a group's bare name, which as a glob would pick
+// no host, and after "not" every one.
+func (p *Project) ParseTarget(text string) (*target.Expression, error) {
+	expression, err := target.Parse(text, p.Groups)
+	if err != nil || !p.IsCompound(text) {
+		return expression, err
+	}
+	p.Vars.WithInventory(false, func(inv *inventory.Inventory) {
+		for _, glob := range expression.Globs {
+			if inv.Group(glob) != nil && inv.Listed(glob) == nil {
+				err = diag.Errorf(diag.Pos{}, "in the target '%s', '%s' would be a host's name, but it is a group's", text, glob).
+					WithToken(glob).WithHint("write N@%s", glob)
+			}
+		}
+	})
+	return expression, err
+}
+
 // Pick returns the hosts that a target picks. Those that only the hosts can decide about are asked.
 func (p *Project) Pick(expression *target.Expression) (picked []string, err error) {
 	var hosts []*subject

@@ -15,7 +15,11 @@ import (
 const maxDepth = 100
 
 // Expression is a parsed target.
-type Expression struct{ root predicate }
+type Expression struct {
+	root predicate
+	// Globs are the terms that have no prefix.
+	Globs []string
+}
 
 // Groups resolves N@NAME: to the words of a target, or to none for a group of the inventory.
 type Groups func(name string) (words []string, err error)
@@ -36,6 +40,12 @@ func IsCompound(text string, exists func(name string) bool) bool {
 	})
 }
 
+// HasPrefix reports whether a term starts as I@ does.
+func HasPrefix(term string) bool {
+	parts := termPattern.FindStringSubmatch(term)
+	return parts != nil && parts[2] == ""
+}
+
 type word struct {
 	text string
 	// column counts from 1, in the text that the user gave.
@@ -47,6 +57,7 @@ type parser struct {
 	words  []word
 	groups Groups
 	depth  int
+	globs  []string
 }
 
 // Parse reads a compound target. Its error says where the mistake is.
@@ -56,7 +67,7 @@ func Parse(source string, groups Groups) (*Expression, error) {
 		p.words = append(p.words, word{source[span[0]:span[1]], utf8.RuneCountInString(source[:span[0]]) + 1})
 	}
 	root, err := p.whole()
-	return &Expression{root}, err
+	return &Expression{root, p.globs}, err
 }
 
 // ParseTerm reads a target of one kind, such as 'I' for pillar, in which spaces are not special.
@@ -64,7 +75,7 @@ func Parse(source string, groups Groups) (*Expression, error) {
 func ParseTerm(kind byte, pattern, delimiter string, groups Groups) (*Expression, error) {
 	p := &parser{source: pattern, groups: groups}
 	root, err := p.term(kind, pattern, delimiter, word{pattern, 1})
-	return &Expression{root}, err
+	return &Expression{root: root}, err
 }
 
 func (p *parser) malformed(at word, format string, args ...any) *diag.Error {
@@ -150,6 +161,7 @@ func (p *parser) operand() (predicate, error) {
 	case strings.HasPrefix(first.text, "(") || strings.HasSuffix(first.text, ")"):
 		return nil, p.malformed(first, "'%s' touches a parenthesis", first.text).WithHint("a parenthesis needs a space on each side")
 	}
+	p.globs = append(p.globs, first.text)
 	return p.term(0, first.text, "", first)
 }
 
