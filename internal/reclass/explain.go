@@ -58,6 +58,8 @@ type history struct {
 	follow    []func() []*origin.Trace
 	firstLive int
 	isSet     bool
+	// previous is the shape of the last value that counted.
+	previous *cell
 }
 
 // visit looks for rest below c, which is part of f.
@@ -106,7 +108,7 @@ func (h *history) set(f *file, layer, shape *cell, follow func() []*origin.Trace
 		effect, follow = origin.Ignored, nil
 	case !h.isSet:
 		effect = origin.Set
-	case layer.replace || shape == nil || shape.kind == scalarCell:
+	case layer.replace || shape == nil || shape.kind == scalarCell || givesWay(h.previous, shape):
 		h.firstLive = len(h.follow)
 	case shape.kind == dictCell:
 		effect = origin.Merged
@@ -114,7 +116,12 @@ func (h *history) set(f *file, layer, shape *cell, follow func() []*origin.Trace
 		effect = origin.Appended
 	}
 	h.add(f, layer, effect, follow)
-	h.isSet, h.constant = true, h.constant || layer.constant
+	h.isSet, h.constant, h.previous = true, h.constant || layer.constant, shape
+}
+
+// givesWay reports whether nothing of under is left once over is merged with it.
+func givesWay(under, over *cell) bool {
+	return under != nil && under.kind == scalarCell && (under.literal == nil || over.kind == dictCell)
 }
 
 func (h *history) add(f *file, layer *cell, effect origin.Effect, follow func() []*origin.Trace) {

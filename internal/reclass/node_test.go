@@ -49,6 +49,7 @@ func TestOneNode(t *testing.T) {
 		{"the second missing reference of a text", "", "parameters: {a: '${x} ${y}'}", "${y} leads nowhere"},
 		{"a missing reference after a broken one", "", "parameters: {b: '${x}', a: '${b} ${y}'}", "${y} leads nowhere"},
 		{"missing references that are overwritten", "parameters: {a: '${x} ${y}'}", "classes: [c]\nparameters: {a: 1}", "{'a': 1}"},
+		{"two escapes before a closing mark", "", `parameters: {a: '${c}\\} x\\}', b: '\$[\\]', c: 1}`, `{'a': '1\\} x\\\\}', 'b': '$[\\]', 'c': 1}`},
 		{"tabs", "", `parameters: {a: "\t1", b: "\t${c}\tz\né\t.", c: 1}`, `{'a': '\t1', 'b': '        1    z\né       .', 'c': 1}`},
 		{"deep nesting", "", "parameters: {a: '" + strings.Repeat("${", 100) + "'}", "nested more than"},
 	} {

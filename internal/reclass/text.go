@@ -1,6 +1,7 @@
 package reclass
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/diag"
@@ -129,9 +130,10 @@ func (r *textReader) read(depth int) (*text, error) {
 }
 
 // plainUntil reads up to the first of marks that is not escaped. An escape before a mark makes it
-// plain, and two make one plain escape.
+// plain, and two make one plain escape. At the start of a run, two do so before any other mark too.
 func (r *textReader) plainUntil(marks []string) string {
 	var plain strings.Builder
+	startsRun := true
 scan:
 	for r.rest != "" {
 		afterOne, escaped := strings.CutPrefix(r.rest, r.Escape)
@@ -145,13 +147,21 @@ scan:
 			case escaped && strings.HasPrefix(afterOne, mark):
 				plain.WriteString(mark)
 				r.rest = afterOne[len(mark):]
+				startsRun = true
 				continue scan
 			case strings.HasPrefix(r.rest, mark):
 				break scan
 			}
 		}
-		plain.WriteByte(r.rest[0])
-		r.rest = r.rest[1:]
+		follows := func(mark string) bool { return strings.HasPrefix(afterTwo, mark) }
+		if startsRun && doubled && slices.ContainsFunc(slices.Concat(r.ReferenceMarks, r.QueryMarks), follows) {
+			plain.WriteString(r.Escape)
+			r.rest = afterTwo
+		} else {
+			plain.WriteByte(r.rest[0])
+			r.rest = r.rest[1:]
+		}
+		startsRun = false
 	}
 	return plain.String()
 }

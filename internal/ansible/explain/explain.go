@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-project/slipway/internal/inventory"
 	"github.com/slipway-project/slipway/internal/inventory/target"
 	"github.com/slipway-project/slipway/internal/origin"
+	"github.com/slipway-project/slipway/internal/reclass"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
 )
@@ -66,10 +67,14 @@ func (t *tracer) trace(path []string, label string) *origin.Trace {
 	} else if !found {
 		trace.Problem = "not set"
 	}
-	live := t.addSteps(trace, path)
+	live, resolved := t.addSteps(trace, path)
 	for i := live; i < len(trace.Steps); i++ {
 		step := &trace.Steps[i]
-		trace.Secret = t.follow(step) || step.Secret || trace.Secret
+		written, isResolved := resolved[i]
+		if !isResolved {
+			written = step.Written
+		}
+		trace.Secret = t.follow(step, written) || step.Secret || trace.Secret
 	}
 	trace.Secret = trace.Secret || (len(t.Keyring.Secrets) > 0 && (path[0] == "vars" || path[0] == "hostvars"))
 	if trace.Secret && err != nil && len(t.Keyring.Secrets) > 0 {
@@ -94,9 +99,10 @@ func (t *tracer) mentions(name string) (all []mention) {
 	return all
 }
 
-// addSteps returns the first of the steps that the value is made of.
-func (t *tracer) addSteps(trace *origin.Trace, path []string) (live int) {
-	isSet := false
+// addSteps returns the first of the steps that the value is made of. A model's templates are only whole
+// once its references are resolved, so resolved has the outcome, at the last of the model's steps that counts.
+func (t *tracer) addSteps(trace *origin.Trace, path []string) (live int, resolved map[int]value.Value) {
+	isSet, resolved := false, map[int]value.Value{}
 	for _, m := range t.mentions(path[0]) {
 		entry, reaches := descend(m.Entry, path[1:])
 		_, isDict := m.Value.Value.(*value.Dict)
@@ -105,9 +111,16 @@ func (t *tracer) addSteps(trace *origin.Trace, path []string) (live int) {
 			Pos: entry.Key.Pos, Effect: origin.Set, Source: m.level, Written: templar.Unwrap(entry.Value.Value),
 			Secret: holdsVault(entry.Value.Value) || datafile.IsEncrypted(entry.Key.Pos.File),
 		}}
-		if node := t.Host.Node; node != nil && m.Key.Pos.File == node.Path && reaches && path[0] != "__reclass__" {
-			if told := node.Explain(path).Steps; told != nil {
-				steps = told
+		if node := t.Host.Node; node != nil && m.Key.Pos.File == node.Path && (reaches || !isSet) && path[0] != "__reclass__" {
+			told := modelSteps(node, path, reaches)
+			if !reaches {
+				trace.Steps, live = append(trace.Steps, told...), len(trace.Steps)+len(told)
+			} else if told != nil {
+				last := len(told) - 1
+				for last > 0 && told[last].Effect == origin.Ignored {
+					last--
+				}
+				resolved[len(trace.Steps)+last], steps = steps[0].Written, told
 			}
 		}
 		switch _, isStillDict := entry.Value.Value.(*value.Dict); {
@@ -122,7 +135,17 @@ func (t *tracer) addSteps(trace *origin.Trace, path []string) (live int) {
 		}
 		trace.Steps, isSet = append(trace.Steps, steps...), reaches
 	}
-	return live
+	return live, resolved
+}
+
+// modelSteps is a parameter's history. An item of a list has that of the list.
+func modelSteps(node *reclass.Node, path []string, exists bool) (steps []origin.Step) {
+	for ; len(path) > 0; path = path[:len(path)-1] {
+		if steps = node.Explain(path).Steps; steps != nil || !exists {
+			break
+		}
+	}
+	return steps
 }
 
 // descend goes down to the entry that sets keys. A template or a vault on the way may set anything below it.
@@ -161,12 +184,12 @@ func holdsVault(v value.Value) bool {
 }
 
 // follow explains the variables that a step's templates use, and reports whether a secret may be among them.
-func (t *tracer) follow(step *origin.Step) (secret bool) {
-	if !templar.HasTemplates(step.Written) {
+func (t *tracer) follow(step *origin.Step, written value.Value) (secret bool) {
+	if !templar.HasTemplates(written) {
 		return false
 	}
 	reads := &reads{Vars: t.view, scope: t.Engine.Scope(t.view)}
-	_, usesLookup, _ := t.Engine.Scope(reads).RenderTraced(step.Written) // the trace reports a failure
+	_, usesLookup, _ := t.Engine.Scope(reads).RenderTraced(written) // the trace reports a failure
 	for _, name := range reads.names {
 		if name != "hostvars" && name != "groups" {
 			followed := t.trace([]string{name}, "{{ "+name+" }}")

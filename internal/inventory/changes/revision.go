@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/diag"
@@ -28,25 +29,27 @@ func CheckOut(ctx context.Context, revision, scratch string) (string, error) {
 		return "", err
 	}
 	root := filepath.Join(scratch, "tree")
-	return filepath.Join(root, prefix), export(ctx, top, tree, root, filepath.Join(scratch, "index"))
+	return filepath.Join(root, prefix), export(ctx, top, tree, root, []string{"GIT_INDEX_FILE=" + filepath.Join(scratch, "index")})
 }
 
-func export(ctx context.Context, repository, tree, into, index string) error {
-	env := []string{"GIT_INDEX_FILE=" + index}
+func export(ctx context.Context, repository, tree, into string, env []string) error {
 	if _, err := git(ctx, repository, env, "read-tree", tree); err != nil {
 		return err
 	}
 	if _, err := git(ctx, repository, env, "checkout-index", "--all", "--prefix="+into+"/"); err != nil {
 		return err
 	}
-	listing, err := git(ctx, repository, nil, "ls-tree", "-r", "-z", tree)
+	listing, err := git(ctx, repository, env, "ls-tree", "-r", "-z", tree)
 	for line := range strings.SplitSeq(listing, "\x00") {
 		about, path, _ := strings.Cut(line, "\t")
 		commit, isSubmodule := strings.CutPrefix(about, "160000 commit ")
 		if !isSubmodule {
 			continue
 		}
-		if err := export(ctx, filepath.Join(repository, path), commit, filepath.Join(into, path), index); err != nil {
+		// In a hook, the environment names the outer repository.
+		inner := filepath.Join(repository, path)
+		own := append(slices.Clip(env), "GIT_DIR="+filepath.Join(inner, ".git"), "GIT_WORK_TREE="+inner)
+		if err := export(ctx, inner, commit, filepath.Join(into, path), own); err != nil {
 			return diag.Errorf(diag.Pos{}, "the submodule %s cannot be read at %.12s: %w", path, commit, err).
 				WithHint("run 'git submodule update --init', and 'git fetch' in it")
 		}
