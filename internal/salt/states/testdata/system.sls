@@ -11,7 +11,12 @@ host_absent: {host.absent: [name: two, ip: 192.0.2.2]}
 package: {pkg.installed: [name: cron, refresh: false]}
 packages: {pkg.installed: [pkgs: [bash, unzip], refresh: false]}
 latest: {pkg.latest: [name: unzip, refresh: false]}
+held: {pkg.held: [name: unzip]}
+unheld: {pkg.unheld: [name: unzip]}
 removed: {pkg.removed: [name: unzip]}
+purged: {pkg.purged: [name: unzip]}
+repository: {pkgrepo.managed: [name: 'deb file:/none stable main', file: /etc/apt/sources.list.d/none.list, refresh: false]}
+no_repository: {pkgrepo.absent: [name: 'deb file:/none stable main']}
 dead: {service.dead: [name: cron, enable: false]}
 running: {service.running: [name: cron, enable: true]}
 no_service: {service.running: [name: none-such]}
@@ -22,6 +27,14 @@ parameter: {sysctl.present: [name: net.ipv4.ip_nonlocal_bind, value: 1]}
 alternative: {alternatives.install: [name: thing, link: /usr/local/bin/thing, path: /bin/true, priority: 5]}
 mounted: {mount.mounted: [name: /mnt/t, device: tmpfs, fstype: tmpfs, mkmnt: true, opts: noexec]}
 unmounted: {mount.unmounted: [name: /mnt/t, persist: true]}
+about_user: {module.run: [user.info: [ann]]}
+about_group: {module.run: [group.info: [crew]]}
+about_service: {module.run: [service.status: [cron]]}
+about_packages: {module.run: [pkg.version: [unzip, none-such]]}
+about_addresses: {module.run: [network.ip_addrs: [interface: lo, include_loopback: true]]}
+about_loopback: {module.run: [network.interface: [lo]]}
+about_host: {module.run: [hosts.get_ip: [one.test]]}
+grain: {module.run: [grains.setval: [role, web]]}
 sources: {cmd.run: [name: 'mkdir -p top && echo x > top/f && tar czf a.tgz top', cwd: /SCRATCH]}
 archive: {archive.extracted: [name: /SCRATCH/out, source: /SCRATCH/a.tgz]}
 seen: {cmd.run: [name: 'crontab -l; cat /home/ann/.ssh/authorized_keys /etc/sysctl.d/99-salt.conf; grep 192.0.2 /etc/hosts; stat -c %a /SCRATCH/owned; rm /SCRATCH/a.tgz']}
