@@ -113,7 +113,7 @@ func Differences(a, b *x509.Certificate) (names []string) {
 	extensions := func(c *x509.Certificate) map[string]string {
 		all := map[string]string{}
 		for _, e := range c.Extensions {
-			if all[e.Id.String()] = fmt.Sprint(e.Critical, e.Value); e.Id.String() == "2.5.29.35" || e.Id.String() == "2.5.29.14" {
+			if all[e.Id.String()] = fmt.Sprintf("%t %x", e.Critical, e.Value); e.Id.String() == "2.5.29.35" || e.Id.String() == "2.5.29.14" {
 				all[e.Id.String()] = "" // key identifiers follow from the keys, and may hold a serial number
 			}
 		}

@@ -94,7 +94,7 @@ func (c *call) stats(path string) (*value.Dict, error) {
 	}
 	kind := map[uint32]string{
 		unix.S_IFDIR: "dir", unix.S_IFREG: "file", unix.S_IFLNK: "link", unix.S_IFCHR: "char", unix.S_IFBLK: "block", unix.S_IFIFO: "pipe", unix.S_IFSOCK: "socket",
-	}[uint32(info.Mode)&unix.S_IFMT]
+	}[uint32(info.Mode)&unix.S_IFMT] //nolint:unconvert // narrower on macOS
 	return value.DictOf("inode", info.Ino, "uid", info.Uid, "gid", info.Gid, "group", c.groupName(int(info.Gid)), "user", c.userName(int(info.Uid)),
 		"atime", files.Seconds(info.Atim), "mtime", files.Seconds(info.Mtim), "ctime", files.Seconds(info.Ctim),
 		"size", info.Size, "mode", modeOf(info), "type", kind, "target", files.RealPath(path)), nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/slipway-project/slipway/internal/host/facts"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/packages"
 	"github.com/slipway-project/slipway/internal/pyre"
@@ -30,8 +31,8 @@ func packageStates() map[string]*State {
 		"pkg.removed":   state("pkgs version", func(t *task, s software) error { return t.remove(s, false) }),
 		"pkg.purged":    state("pkgs version", func(t *task, s software) error { return t.remove(s, true) }),
 		"pkg.uptodate":  state("refresh cache_valid_time dist_upgrade force_conf_new", upgradeAll),
-		"pkg.held":      state("pkgs", func(t *task, s software) error { return t.hold(s, t.wishes(), true) }),
-		"pkg.unheld":    state("pkgs", func(t *task, s software) error { return t.hold(s, t.wishes(), false) }),
+		"pkg.held":      state("pkgs", func(t *task, s software) error { return t.wantHeld(s, true) }),
+		"pkg.unheld":    state("pkgs", func(t *task, s software) error { return t.wantHeld(s, false) }),
 	}
 }
 
@@ -243,14 +244,15 @@ func (t *task) remove(s software, purge bool) error {
 		}
 		return t.pending("The following packages will be %s: %s.", word, strings.Join(targets, ", "))
 	}
-	err = s.track(t.changes, func() (packages.Outcome, error) { return s.Remove(t.ctx, targets, purge) })
-	if purge {
-		leftovers := &value.Dict{}
-		for _, name := range targets {
-			if installed[name] == "" && err == nil {
-				leftovers.Set(name, value.DictOf("old", "config-files", "new", ""))
-			}
+	leftovers := &value.Dict{}
+	for _, name := range targets {
+		if installed[name] == "" {
+			version, _ := facts.Host{Env: t.env}.Output(t.ctx, "dpkg-query", "-W", "-f=${Version}", "--", name)
+			leftovers.Set(name, value.DictOf("old", version, "new", ""))
 		}
+	}
+	err = s.track(t.changes, func() (packages.Outcome, error) { return s.Remove(t.ctx, targets, purge) })
+	if purge && err == nil {
 		t.changes = value.DictOf("installed", t.changes, "removed", leftovers)
 	}
 	return cmp.Or(err, t.done("All targeted packages were %s.", word))
@@ -275,35 +277,4 @@ func upgradeAll(t *task, s software) error {
 		return cmp.Or(err, t.done("System is already up-to-date"))
 	}
 	return t.changed("System update will be performed", "Upgrade ran successfully")
-}
-
-func (t *task) hold(s software, wishes []wish, hold bool) error {
-	apt, err := s.apt()
-	if err != nil {
-		return err
-	}
-	selection := pick(hold, "hold", "install")
-	var comments []string
-	for _, w := range wishes {
-		asking := *apt
-		asking.Check = true
-		before, err := asking.Select(t.ctx, w.name, selection)
-		if err != nil {
-			return err
-		}
-		if (before == "hold") == hold {
-			comments = append(comments, fmt.Sprintf("Package %s is already set %sto be held.", w.name, pick(hold, "", "not ")))
-			continue
-		}
-		if _, err := apt.Select(t.ctx, w.name, selection); err != nil {
-			return err
-		}
-		t.changes.Set(w.name, value.DictOf("old", before, "new", selection))
-		status := pick(t.test, pick(hold, "set to be", "set not to be"), pick(hold, "now being", "no longer being"))
-		comments = append(comments, fmt.Sprintf("Package %s is %s held.", w.name, status))
-	}
-	if t.changes.Len() == 0 {
-		return t.done("%s", strings.Join(comments, "\n"))
-	}
-	return t.changed("%s", "%s", strings.Join(comments, "\n"))
 }

@@ -3,6 +3,8 @@ package minion
 import (
 	"cmp"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/host/packages"
@@ -23,7 +25,7 @@ func repositoryStates() map[string]*State {
 			if err != nil {
 				return err
 			}
-			source, err := packages.ParseSource(t.name)
+			source, err := packages.ParseSource(withArchitectures(t.name, t.commaList("architectures")))
 			if err != nil {
 				return err
 			}
@@ -31,7 +33,7 @@ func repositoryStates() map[string]*State {
 		}}
 	}
 	return map[string]*State{
-		"pkgrepo.managed": state("file humanname human_name key_url key_text keyid keyserver refresh refresh_db clean_file", addRepository),
+		"pkgrepo.managed": state("architectures file humanname human_name key_url key_text keyid keyserver refresh refresh_db clean_file", addRepository),
 		"pkgrepo.absent": state("", func(t *task, _ *packages.Apt, sources *packages.Sources, source string) error {
 			if !sources.Has(source) {
 				return t.done("Package repo %s is absent", t.name)
@@ -43,6 +45,16 @@ func repositoryStates() map[string]*State {
 			return cmp.Or(sources.Save(t.ctx), t.done("Removed repo %s", t.name))
 		}),
 	}
+}
+
+// withArchitectures returns a one-line source with that option in place of its own.
+func withArchitectures(source string, architectures []string) string {
+	parts := regexp.MustCompile(`^\s*(\S+)\s+(?:\[(.*?)\])?(.*)`).FindStringSubmatch(source)
+	if len(architectures) == 0 || parts == nil {
+		return source
+	}
+	options := slices.DeleteFunc(strings.Fields(parts[2]), func(option string) bool { return strings.HasPrefix(option, "arch=") })
+	return fmt.Sprintf("%s [%s] %s", parts[1], strings.Join(append([]string{"arch=" + strings.Join(architectures, ",")}, options...), " "), strings.TrimSpace(parts[3]))
 }
 
 func addRepository(t *task, apt *packages.Apt, sources *packages.Sources, source string) error {

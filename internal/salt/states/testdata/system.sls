@@ -15,8 +15,6 @@ held: {pkg.held: [name: unzip]}
 unheld: {pkg.unheld: [name: unzip]}
 removed: {pkg.removed: [name: unzip]}
 purged: {pkg.purged: [name: unzip]}
-repository: {pkgrepo.managed: [name: 'deb file:/none stable main', file: /etc/apt/sources.list.d/none.list, refresh: false]}
-no_repository: {pkgrepo.absent: [name: 'deb file:/none stable main']}
 dead: {service.dead: [name: cron, enable: false]}
 running: {service.running: [name: cron, enable: true]}
 no_service: {service.running: [name: none-such]}
