@@ -143,7 +143,16 @@ func (r *reader) step(number int, node *yaml.Node) *Step {
 	if at := slices.IndexFunc([]Kind{Command, Do, Upload, Download}, func(k Kind) bool { return isSet(node.Get(string(k))) }); at >= 0 {
 		s.Kind = []Kind{Command, Do, Upload, Download}[at]
 	}
+	for _, other := range []Kind{Do, Upload, Download} {
+		if other != s.Kind && isSet(node.Get(string(other))) {
+			r.warn(fmt.Sprintf("%s: step %d has both %s and %s, and does only the first", s.Pos, number, s.Kind, other))
+		}
+	}
 	switch s.Kind {
+	case Command:
+		if code := node.Get("cmd"); code.IsList() || code.IsDict() {
+			r.refuse(s, code, "cmd is a "+value.TypeName(code.Value)+", not text", "put the command in quotes, or below 'cmd: |'")
+		}
 	case Do:
 		r.readCalls(s, node)
 	case Upload, Download:
@@ -233,6 +242,9 @@ func (r *reader) readCalls(s *Step, node *yaml.Node) {
 	if !isSet(node.Get("target")) || isSet(node.Get("state")) == isSet(node.Get("states")) {
 		r.refuse(s, node, "do lacks its target or its state", "give target, and exactly one of state and states")
 		return
+	}
+	if kwargs := node.Get("kwargs"); isSet(kwargs) && !kwargs.IsDict() {
+		r.refuse(s, kwargs, "kwargs must be a dictionary", "write 'kwargs: {name: value}'")
 	}
 	var extra []string
 	for _, arg := range items(node.Get("args")) {

@@ -57,7 +57,8 @@ func (t *tracer) trace(path []string, label string) *origin.Trace {
 		return &origin.Trace{Key: label, Value: told.Value, Problem: told.Problem, Secret: told.Secret}
 	}
 	trace := &origin.Trace{Key: label}
-	t.told[label] = trace
+	// Until its steps are followed, a variable that leads back to itself may yet prove secret.
+	t.told[label], trace.Secret = trace, len(t.Keyring.Secrets) > 0
 	whole, found, err := t.Engine.Scope(t.view).Var(path[0])
 	if found && err == nil {
 		trace.Value, found, err = target.Traverse(whole, path[1:])
@@ -68,16 +69,16 @@ func (t *tracer) trace(path []string, label string) *origin.Trace {
 		trace.Problem = "not set"
 	}
 	live, resolved := t.addSteps(trace, path)
+	secret := len(t.Keyring.Secrets) > 0 && (path[0] == "vars" || path[0] == "hostvars")
 	for i := live; i < len(trace.Steps); i++ {
 		step := &trace.Steps[i]
 		written, isResolved := resolved[i]
 		if !isResolved {
 			written = step.Written
 		}
-		trace.Secret = t.follow(step, written) || step.Secret || trace.Secret
+		secret = t.follow(step, written) || step.Secret || secret
 	}
-	trace.Secret = trace.Secret || (len(t.Keyring.Secrets) > 0 && (path[0] == "vars" || path[0] == "hostvars"))
-	if trace.Secret && err != nil && len(t.Keyring.Secrets) > 0 {
+	if trace.Secret = secret; secret && err != nil && len(t.Keyring.Secrets) > 0 {
 		trace.Problem = "cannot be worked out" // the reason may quote the secret
 	}
 	return trace
@@ -95,8 +96,30 @@ func (t *tracer) mentions(name string) (all []mention) {
 			all = slices.DeleteFunc(all, func(earlier mention) bool { return earlier.Key == entry.Key })
 			all = append(all, mention{entry, level.Name})
 		}
+		if v := level.Vars.Get(name); level.Vars == t.Host.Vars && isComputed(v) {
+			if last := len(all) - 1; all[last].level == level.Name && all[last].Key.Pos.File == "" {
+				all = all[:last]
+			}
+			all = append(all, mention{yaml.Entry{Key: &yaml.Node{Value: name}, Value: &yaml.Node{Value: v}}, composed})
+		}
 	}
 	return all
+}
+
+// composed is the level of what the constructed plugin works out as the inventory is read.
+const composed = "composed by an inventory plugin"
+
+func isComputed(v value.Value) bool {
+	switch v.(type) {
+	case templar.Final, templar.Untrusted:
+		return true
+	}
+	return false
+}
+
+// mayBeSecret says that a mention is in a vault's file, or was made from variables that we cannot name.
+func (t *tracer) mayBeSecret(m mention) bool {
+	return len(t.Keyring.Secrets) > 0 && (m.level == composed || datafile.IsEncrypted(m.Key.Pos.File))
 }
 
 // addSteps returns the first of the steps that the value is made of. A model's templates are only whole
@@ -109,7 +132,7 @@ func (t *tracer) addSteps(trace *origin.Trace, path []string) (live int, resolve
 		merges := isDict && bool(t.Vars.Merger)
 		steps := []origin.Step{{
 			Pos: entry.Key.Pos, Effect: origin.Set, Source: m.level, Written: templar.Unwrap(entry.Value.Value),
-			Secret: holdsVault(entry.Value.Value) || datafile.IsEncrypted(entry.Key.Pos.File),
+			Secret: holdsVault(entry.Value.Value) || t.mayBeSecret(m),
 		}}
 		if node := t.Host.Node; node != nil && m.Key.Pos.File == node.Path && (reaches || !isSet) && path[0] != "__reclass__" {
 			told := modelSteps(node, path, reaches)

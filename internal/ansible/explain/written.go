@@ -3,7 +3,7 @@ package explain
 import (
 	"slices"
 
-	"github.com/slipway-project/slipway/internal/ansible/datafile"
+	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -25,13 +25,13 @@ func (e *Explainer) Written(showSecrets bool) (written *value.Dict, secret []str
 		written.Set("(exports)", node.Exports)
 	}
 	t := &tracer{Explainer: e, view: view}
-	inVaultFile := func(m mention) bool { return datafile.IsEncrypted(m.Key.Pos.File) }
 	for _, name := range written.Names() {
+		written.Set(name, templar.Unwrap(written.Get(name)))
 		hasVault := holdsVault(written.Get(name))
 		if hasVault {
 			written.Set(name, opened(value.DeepCopy(written.Get(name))))
 		}
-		if !showSecrets && (hasVault || (len(e.Keyring.Secrets) > 0 && slices.ContainsFunc(t.mentions(name), inVaultFile))) {
+		if !showSecrets && (hasVault || (len(e.Keyring.Secrets) > 0 && slices.ContainsFunc(t.mentions(name), t.mayBeSecret))) {
 			secret = append(secret, name)
 		}
 	}
