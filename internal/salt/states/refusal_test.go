@@ -21,7 +21,7 @@ func TestUnsupportedArgumentsAreRefusedByName(t *testing.T) {
 		"file.managed: [source: /etc/motd, template: jinja]":            "never rendered",
 		"file.managed: [contents_grains: a, template: jinja]":           "never rendered",
 		"file.directory: [clean: true, require: [file: a]]":             "'clean' together with 'require'",
-		"pkg.installed: [versionn: 1]":                                   "did you mean 'version'",
+		"pkg.installed: [versionn: 1]":                                  "did you mean 'version'",
 		"cmd.run: [root: /srv]":                                         "'root' of cmd.run",
 		"x509.certificate_managed: [algorithm: md5]":                    "'algorithm'",
 		"module.run: [name: zfs.destroy]":                               "zfs.destroy",
