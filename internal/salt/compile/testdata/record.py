@@ -13,6 +13,7 @@ import pathlib
 import re
 import sys
 import tempfile
+from typing import Any
 
 import salt.config
 import salt.pillar
@@ -25,7 +26,7 @@ HOST_MODULES = ("cmd", "user", "group", "pkg", "service", "network", "hosts", "m
 HOST_FUNCTIONS = ("file.file_exists", "file.directory_exists")
 
 
-def unpack(case, folder):
+def unpack(case: pathlib.Path, folder: pathlib.Path) -> Any:
     questions, *files = re.split(r"(?m)^-- (.*) --\n", case.read_text())
     for name, text in zip(files[::2], files[1::2]):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -33,7 +34,7 @@ def unpack(case, folder):
     return [line for line in questions.splitlines() if line and not line.startswith("#")]
 
 
-def options(folder):
+def options(folder: pathlib.Path) -> Any:
     opts = salt.config.minion_config(None, defaults=dict(salt.config.DEFAULT_MINION_OPTS, id="web1", root_dir=str(folder)))
     opts.update(file_client="local", grains={"id": "web1"}, pillar={})
     for key, name in (("file_roots", "states"), ("pillar_roots", "pillar")):
@@ -44,13 +45,13 @@ def options(folder):
     return opts
 
 
-def keep_host_calls(calls):
-    def lookup(loader, name):
+def keep_host_calls(calls: dict) -> None:
+    def lookup(loader: Any, name: str) -> Any:
         function = loader.wrapped[name]
         if name.split(".")[0] not in HOST_MODULES and name not in HOST_FUNCTIONS:
             return function
 
-        def call(*args, **kwargs):
+        def call(*args: Any, **kwargs: Any) -> Any:
             result = function(*args, **kwargs)
             calls[f"{name} {args!r} {kwargs!r}"] = copy.deepcopy(result)
             return result
@@ -58,10 +59,10 @@ def keep_host_calls(calls):
         return call
 
     class Module:
-        def __init__(self, loader, name):
+        def __init__(self, loader: Any, name: str) -> None:
             self._loader, self._name = loader, name
 
-        def __getattr__(self, name):
+        def __getattr__(self, name: str) -> Any:
             return lookup(self._loader, f"{self._name}.{name}")
 
     salt.utils.templates.AliasedLoader.__getitem__ = lookup
@@ -69,7 +70,7 @@ def keep_host_calls(calls):
         setattr(salt.utils.templates.AliasedLoader, module, property(lambda loader, name=module: Module(loader, name)))
 
 
-def managed_files(state, chunks):
+def managed_files(state: Any, chunks: list) -> dict:
     files = {}
     for chunk in chunks:
         if (chunk["state"], chunk["fun"], chunk.get("template")) != ("file", "managed", "jinja") or not chunk.get("source"):
@@ -85,7 +86,7 @@ def managed_files(state, chunks):
     return files
 
 
-def states(highstate, names, exclude=""):
+def states(highstate: Any, names: str, exclude: str = "") -> Any:
     state = highstate.state
     high, errors = highstate.render_highstate({"base": names.split(",")})
     errors += state.verify_high(high)
@@ -103,7 +104,7 @@ def states(highstate, names, exclude=""):
     return {"high": shown, "chunks": chunks, "files": managed_files(state, chunks)}
 
 
-def answer(opts, shared, question):
+def answer(opts: dict, shared: Any, question: str) -> Any:
     kind, _, rest = question.partition(" ")
     if kind == "pillar":
         pillar = salt.pillar.Pillar(opts, opts["grains"], opts["id"], None).compile_pillar()
@@ -119,7 +120,7 @@ def answer(opts, shared, question):
     return states(highstate, *rest.split())
 
 
-def record(case):
+def record(case: pathlib.Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = pathlib.Path(name)
         questions, opts = unpack(case, folder), options(folder)
