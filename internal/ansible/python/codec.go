@@ -125,6 +125,13 @@ func (c *codec) decode(data value.Value) (_ value.Value, err error) {
 		return value.NewList(items...), nil
 	case "tuple":
 		return value.Tuple(items), nil
+	case "namedtuple":
+		t := &value.NamedTuple{Items: items[1:]}
+		names, _ := value.AsSlice(items[0])
+		for _, name := range names {
+			t.Names = append(t.Names, value.Str(name))
+		}
+		return t, nil
 	case "set":
 		return value.NewSet(items)
 	case "dict":

@@ -82,6 +82,7 @@ func (r *Runtime) findOwn(kind plugins.Kind, name string, isNative bool) (*templ
 		}
 		return nil, nil
 	}
+	var suspect *pluginFile
 	var broken error
 	for _, path := range r.Catalog.OwnFiles(kind) {
 		f := r.file(kind, path, "")
@@ -90,12 +91,24 @@ func (r *Runtime) findOwn(kind plugins.Kind, name string, isNative bool) (*templ
 		case slices.Contains(names, name):
 			return f.plugin(name), nil
 		case err == nil:
-		case f.obstacle() != nil && (!isNative || f.mentions(name)):
+		case f.obstacle() != nil && f.mentions(name):
+			suspect = f
+		case f.obstacle() != nil && !isNative:
 			broken = err
 		default:
 			// Ansible, too, goes on without a file that it cannot import.
-			r.warn(fmt.Sprintf("Skipping %s plugin (%s) as it seems to be invalid: %s", kind, path, cmp.Or(diag.Locate(err).Hint, err.Error())))
+			why := cmp.Or(diag.Locate(err).Hint, err.Error())
+			if f.obstacle() != nil {
+				why = err.Error()
+			}
+			r.warn(fmt.Sprintf("Skipping %s plugin (%s) as it seems to be invalid: %s", kind, path, why))
+			if !isNative && f.mentions(name) {
+				broken = err
+			}
 		}
+	}
+	if suspect != nil {
+		return suspect.plugin(name), nil // so that its obstacle is known before the first task
 	}
 	return nil, broken
 }

@@ -3,9 +3,11 @@
 import base64
 import datetime
 import importlib
+import numbers
 import queue
 import sys
-from collections.abc import Iterable, Mapping, MappingView, MutableMapping, Set
+from collections import UserString
+from collections.abc import Iterable, Mapping, MappingView, MutableMapping, Sequence, Set
 from typing import Any, Dict, Iterator, List, Optional
 
 from slipway_plugins import channel
@@ -120,9 +122,15 @@ class Call:
             return ["lazy", value.handle]
         if isinstance(value, Mapping):
             return ["dict", *(self.encode(part) for pair in value.items() for part in pair)]
-        if isinstance(value, (list, tuple, Set, MappingView, range)) or hasattr(value, "__next__"):
+        if isinstance(value, tuple) and hasattr(value, "_fields"):
+            return ["namedtuple", ["list", *value._fields], *map(self.encode, value)]
+        if isinstance(value, UserString):
+            return self._encode_text(str(value))
+        if isinstance(value, (Sequence, Set, MappingView)) or hasattr(value, "__next__"):
             tag = "tuple" if isinstance(value, tuple) else "set" if isinstance(value, (set, frozenset)) else "list"
             return [tag, *map(self.encode, value if isinstance(value, Iterable) else ())]
+        if isinstance(value, numbers.Number):  # as text, it would be repeated by * and sorted by its digits
+            raise TypeError(f"a plugin cannot return a {type(value).__name__}: convert it with int(), float() or str()")
         if any("__str__" in vars(cls) for cls in type(value).__mro__[:-1]):
             return self._encode_text(str(value))
         raise TypeError(f"a plugin cannot return a {type(value).__name__}: return text, a number, a date, a list or a dict")
