@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/inventory"
 	"github.com/slipway-project/slipway/internal/inventory/target"
+	"github.com/slipway-project/slipway/internal/value"
 )
 
 // readLimit reads the files that --limit names.
@@ -81,6 +83,29 @@ func (p *Project) Select(patterns []string) (names []string, err error) {
 			WithHint("set host_pattern_mismatch to ignore if a target may pick nothing")
 	}
 	return p.selectTerms(terms)
+}
+
+// Foresee visits the hosts that plain patterns pick so far, within --limit, with the inventory's value of a variable.
+// It asks no host, reports nothing, and leaves group_vars and host_vars unread, since a play may yet write them.
+func (p *Project) Foresee(patterns []string, variable string, visit func(host string, v value.Value)) {
+	var terms []string
+	for _, pattern := range patterns {
+		terms = append(terms, inventory.SplitPattern(pattern)...)
+	}
+	p.Vars.WithInventory(false, func(inv *inventory.Inventory) {
+		hosts, _, _ := inv.Select(terms)
+		if len(p.limit) > 0 {
+			allowed, _, _ := inv.Select(p.limit)
+			hosts = inventory.Keep(hosts, allowed, true)
+		}
+		for _, host := range hosts {
+			v := inv.Group(inventory.All).Vars.Get(variable)
+			for _, group := range host.Groups() {
+				v = cmp.Or(group.Vars.Get(variable), v)
+			}
+			visit(host.Name, cmp.Or(host.Vars.Get(variable), v))
+		}
+	})
 }
 
 // ErrNoMatch means that a compound target picks no host of the inventory, whatever --limit says.

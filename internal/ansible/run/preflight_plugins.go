@@ -36,13 +36,34 @@ func (r *Runner) preflightPlugins(book *playbook.Playbook) error {
 		if name, pos := literal(play.Frame, "strategy"); name != "" && !slices.Contains(builtin[plugins.Strategy], name) {
 			return unknownStrategy(name, pos)
 		}
-		for task := range playbook.Tasks(slices.Concat(play.Sections[:]...), false) {
-			if name, pos := literal(task.Frame, "connection"); name != "" && !slices.Contains(builtin[plugins.Connection], name) {
-				r.Warn(fmt.Sprintf("The connection plugin '%s' is not supported (%s): Slipway connects by ssh or local. A task that needs it will fail.", name, pos))
-			}
-		}
+		r.preflightConnections(play, builtin[plugins.Connection])
 	}
 	return nil
+}
+
+// preflightConnections warns once of each unknown connection that a play or its hosts name without a template.
+func (r *Runner) preflightConnections(play *playbook.Play, known []string) {
+	note := func(name string, where any) {
+		if name != "" && !slices.Contains(known, name) {
+			known = append(slices.Clip(known), name)
+			r.Warn(fmt.Sprintf("The connection plugin '%s' is not supported (%s): Slipway connects by ssh or local. A task that needs it will fail.", name, where))
+		}
+	}
+	noteVar := func(v value.Value, where any) {
+		text, _ := v.(string)
+		note(module.ShortName(text), where)
+	}
+	const variable = "ansible_connection"
+	if v, overrides := r.Vars.Extra.Find(variable); overrides {
+		noteVar(v, "extra vars")
+		return
+	}
+	noteVar(play.PlayVars.Get(variable), play.Pos)
+	for task := range playbook.Tasks(slices.Concat(play.Sections[:]...), false) {
+		note(literal(task.Frame, "connection"))
+		noteVar(task.Vars.Get(variable), task.Pos)
+	}
+	r.Foresee(patternsIn(play.Hosts.Value), variable, func(host string, v value.Value) { noteVar(v, "host "+host) })
 }
 
 func unknownStrategy(name string, pos diag.Pos) error {
