@@ -15,6 +15,7 @@ import (
 
 func TestUnsupportedArgumentsAreRefusedByName(t *testing.T) {
 	for declaration, want := range map[string]string{
+		"file.managed: [source: salt://calls.jinja, template: jinja]":   "no zfs.list",
 		"file.managed: [attrs: i]":                                      "'attrs' of file.managed",
 		"file.managed: [source: salt://a, template: mako]":              "'mako'",
 		"file.managed: [source: 's3://a/b']":                            "s3://",

@@ -65,6 +65,19 @@ func checkSources(task salt.Task) error {
 	return nil
 }
 
+// checkTemplate looks through the first of a state's sources that exists, if that is a template.
+func checkTemplate(task salt.Task, renderer *render.Renderer) error {
+	if !value.Truthy(task.Own.Get("template")) {
+		return nil
+	}
+	for _, c := range candidates(task.Own.Get("source")) {
+		if path, err := render.Find(task.Minion.Files(), cmp.Or(task.Own.GetString("saltenv"), task.Env), c.source); err == nil {
+			return renderer.CheckCalls(task.Minion, path)
+		}
+	}
+	return nil
+}
+
 // chooseSource narrows a list to the first source that exists, and returns its path if it is on the controller.
 func (j *job) chooseSource(ctx context.Context, given value.Value) (path, missing string, err error) {
 	env := cmp.Or(j.args.GetString("saltenv"), j.Env)

@@ -3,6 +3,7 @@
 package states
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -57,7 +58,7 @@ func All(renderer *render.Renderer) salt.States {
 				return j.send(ctx, op+name)
 			}
 		}
-		state := &salt.State{Check: check(name, declared), Apply: send(minion.ApplyOp)}
+		state := &salt.State{Check: check(name, declared, renderer), Apply: send(minion.ApplyOp)}
 		if declared.Reacts() {
 			state.React = send(minion.ReactOp)
 		}
@@ -71,7 +72,7 @@ func All(renderer *render.Renderer) salt.States {
 	return all
 }
 
-func check(name string, declared *minion.State) func(salt.Task) error {
+func check(name string, declared *minion.State, renderer *render.Renderer) func(salt.Task) error {
 	return func(task salt.Task) error {
 		ignored, err := declared.Vet(name, task.Own)
 		if err != nil {
@@ -83,7 +84,7 @@ func check(name string, declared *minion.State) func(salt.Task) error {
 			}
 		}
 		if task.State == "file" || task.State == "archive" || strings.HasSuffix(name, "script") {
-			return checkSources(task)
+			return cmp.Or(checkSources(task), checkTemplate(task, renderer))
 		}
 		return nil
 	}
