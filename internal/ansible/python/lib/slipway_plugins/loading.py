@@ -27,6 +27,11 @@ def _prepare_ansible() -> Any:
     loader = importlib.import_module("ansible.plugins.loader")
     if hasattr(loader, "init_plugin_loader"):
         loader.init_plugin_loader(roots)
+    else:
+        # Before 2.15, importing the loader sets up its finder. Setting the playbook's paths makes it look again.
+        finder = loader.AnsibleCollectionConfig.collection_finder
+        finder._n_configured_paths = roots + [path for path in finder._n_configured_paths if path not in roots]
+        finder.set_playbook_paths([])
     importlib.import_module("ansible.utils.display").Display().verbosity = channel.settings["verbosity"]
     return loader
 
