@@ -8,20 +8,31 @@ import (
 
 	"github.com/slipway-project/slipway/internal/host/crontab"
 	"github.com/slipway-project/slipway/internal/host/tool"
+	"github.com/slipway-project/slipway/internal/value"
 )
 
 const (
 	cronHeading = "# Lines below here are managed by Salt, do not edit"
 	cronMarker  = "SALT_CRON_IDENTIFIER:"
 	cronOff     = "#DISABLED#"
+	cronFields  = "minute hour daymonth month dayweek"
 )
 
 func cronStates() map[string]*State {
 	const takes = "user minute hour daymonth month dayweek comment commented identifier special"
 	return map[string]*State{
-		"cron.present": {Takes: takes, apply: func(t *task) error { return t.wantJob(true) }},
+		"cron.present": {Takes: takes, limit: refuseRandomTime, apply: func(t *task) error { return t.wantJob(true) }},
 		"cron.absent":  {Takes: takes, apply: func(t *task) error { return t.wantJob(false) }},
 	}
+}
+
+func refuseRandomTime(args *value.Dict) error {
+	for arg := range strings.FieldsSeq(cronFields) {
+		if given := args.Get(arg); value.Truthy(given) && strings.Contains(strings.ToLower(value.Str(given)), "random") {
+			return fmt.Errorf("a random '%s' in cron.present is not supported", arg)
+		}
+	}
+	return nil
 }
 
 // findJob returns the span of a job with its comments. A job is known by its identifier, or if it has none, by its command.
@@ -47,13 +58,13 @@ func (t *task) jobLines(id string) ([]string, error) {
 	schedule := t.text("special")
 	if schedule == "" {
 		var fields []string
-		for _, arg := range []string{"minute", "hour", "daymonth", "month", "dayweek"} {
+		for arg := range strings.FieldsSeq(cronFields) {
 			fields = append(fields, strings.ToLower(t.textOr(arg, "*")))
 		}
 		schedule = strings.Join(fields, " ")
 	}
-	if strings.Contains(schedule, "random") || strings.Contains(id+t.name, "\n") {
-		return nil, errors.New("a random time, or a command of several lines, is not supported")
+	if strings.Contains(id+t.name, "\n") {
+		return nil, errors.New("a command of several lines is not supported")
 	}
 	comment := "# " + strings.TrimSpace(strings.ReplaceAll(t.text("comment"), "\n", "\n# ")+" "+cronMarker+id)
 	return append(strings.Split(comment, "\n"), pick(t.flag("commented"), cronOff, "")+schedule+" "+t.name), nil

@@ -16,8 +16,20 @@ import (
 func gitStates() map[string]*State {
 	return map[string]*State{"git.latest": {
 		Takes:   "target rev branch remote force_reset force_fetch force_checkout submodules depth identity user",
-		Refuses: "bare mirror force_clone https_user https_pass password update_head=True fetch_tags=True sync_tags=True", apply: updateCheckout,
+		Refuses: "bare mirror force_clone https_user https_pass password update_head=True fetch_tags=True sync_tags=True",
+		limit:   refuseOtherBranch, apply: updateCheckout,
 	}}
+}
+
+func refuseOtherBranch(args *value.Dict) error {
+	revision := "HEAD"
+	if given := args.Get("rev"); value.Truthy(given) {
+		revision = value.Str(given)
+	}
+	if branch := args.Get("branch"); value.Truthy(branch) && value.Str(branch) != revision {
+		return errors.New("the argument 'branch' of git.latest is supported only if it is the same as 'rev'")
+	}
+	return nil
 }
 
 func updateCheckout(t *task) error {
@@ -31,8 +43,6 @@ func updateCheckout(t *task) error {
 		return fmt.Errorf("Target '%s' is not an absolute path", target)
 	case t.has("user") && (uid != os.Geteuid() || userInfo(t.text("user")).Len() == 0):
 		return errors.New("the argument 'user' of git.latest is supported only for the user that runs the states")
-	case t.has("branch") && t.text("branch") != revision:
-		return errors.New("the argument 'branch' of git.latest is supported only if it is the same as 'rev'")
 	}
 	env := t.env
 	if t.has("identity") {

@@ -37,6 +37,8 @@ type State struct {
 	// Lenient says that Salt ignores any other argument.
 	Lenient bool
 
+	// limit refuses the values that are not honoured, where the arguments alone show them.
+	limit        func(args *value.Dict) error
 	apply, react func(*task) error
 }
 
@@ -68,7 +70,10 @@ func (s *State) Vet(name string, args *value.Dict) (ignored []string, err error)
 			return nil, errors.New(message)
 		}
 	}
-	return ignored, nil
+	if s.limit != nil {
+		err = s.limit(args)
+	}
+	return ignored, err
 }
 
 // States returns the state functions that run on a host.
