@@ -30,6 +30,29 @@ type Syntax struct {
 	DataTags bool
 }
 
+// Set changes the option that Jinja2 calls name, and reports whether there is one.
+func (s *Syntax) Set(name string, setting value.Value) bool {
+	texts := map[string]*string{
+		"block_start_string": &s.BlockStart, "block_end_string": &s.BlockEnd,
+		"variable_start_string": &s.VariableStart, "variable_end_string": &s.VariableEnd,
+		"comment_start_string": &s.CommentStart, "comment_end_string": &s.CommentEnd,
+		"line_statement_prefix": &s.LineStatementPrefix, "line_comment_prefix": &s.LineCommentPrefix,
+		"newline_sequence": &s.NewlineSequence,
+	}
+	switches := map[string]*bool{
+		"trim_blocks": &s.TrimBlocks, "lstrip_blocks": &s.LstripBlocks, "keep_trailing_newline": &s.KeepTrailingNewline,
+	}
+	switch {
+	case texts[name] != nil:
+		*texts[name], _ = value.AsString(setting)
+	case switches[name] != nil:
+		*switches[name] = value.Truthy(setting)
+	default:
+		return false
+	}
+	return true
+}
+
 func (s Syntax) withDefaults() Syntax {
 	s.BlockStart, s.BlockEnd = cmp.Or(s.BlockStart, "{%"), cmp.Or(s.BlockEnd, "%}")
 	s.VariableStart, s.VariableEnd = cmp.Or(s.VariableStart, "{{"), cmp.Or(s.VariableEnd, "}}")

@@ -124,22 +124,7 @@ func parseWithHeader(source string, pos diag.Pos, syntax jinja.Syntax) (*jinja.T
 }
 
 func setSyntax(syntax *jinja.Syntax, name string, setting value.Value) error {
-	texts := map[string]*string{
-		"block_start_string": &syntax.BlockStart, "block_end_string": &syntax.BlockEnd,
-		"variable_start_string": &syntax.VariableStart, "variable_end_string": &syntax.VariableEnd,
-		"comment_start_string": &syntax.CommentStart, "comment_end_string": &syntax.CommentEnd,
-		"line_statement_prefix": &syntax.LineStatementPrefix, "line_comment_prefix": &syntax.LineCommentPrefix,
-		"newline_sequence": &syntax.NewlineSequence,
-	}
-	switches := map[string]*bool{
-		"trim_blocks": &syntax.TrimBlocks, "lstrip_blocks": &syntax.LstripBlocks, "keep_trailing_newline": &syntax.KeepTrailingNewline,
-	}
-	switch {
-	case texts[name] != nil:
-		*texts[name], _ = value.AsString(setting)
-	case switches[name] != nil:
-		*switches[name] = value.Truthy(setting)
-	default:
+	if !syntax.Set(name, setting) {
 		return errors.New("Could not find Jinja2 environment setting to override: '" + name + "'")
 	}
 	return nil
