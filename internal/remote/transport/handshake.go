@@ -7,6 +7,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -45,7 +46,20 @@ func (d *Dialer) dialNative(ctx context.Context, l login) (*nativeConn, error) {
 	if err := server.enter(ctx); err != nil {
 		return nil, err
 	}
-	defer server.leave()
+	client, err := d.logIn(ctx, s, jump, config)
+	if err != nil {
+		server.leave()
+		return nil, err
+	}
+	go leaveOnceServed(server, client, connectTimeout(s))
+	if hostKey.distrusted {
+		s = new(*s)
+		s.ForwardSocket = ""
+	}
+	return newNativeConn(client, s), nil
+}
+
+func (d *Dialer) logIn(ctx context.Context, s *sshconfig.Settings, jump *nativeConn, config *ssh.ClientConfig) (*ssh.Client, error) {
 	stream, err := openStream(ctx, s, jump)
 	if err != nil {
 		return nil, err
@@ -55,15 +69,16 @@ func (d *Dialer) dialNative(ctx context.Context, l login) (*nativeConn, error) {
 		return nil, err
 	}
 	defer d.handshakes.leave()
-	client, err := handshake(ctx, stream, s, config)
-	if err != nil {
-		return nil, err
-	}
-	if hostKey.distrusted {
-		s = new(*s)
-		s.ForwardSocket = ""
-	}
-	return newNativeConn(client, s), nil
+	return handshake(ctx, stream, s, config)
+}
+
+// leaveOnceServed holds a login's place until the server has answered a request. sshd accepts a login
+// before it stops counting it against MaxStartups, and on a busy machine the two are far apart.
+func leaveOnceServed(server gate, client *ssh.Client, patience time.Duration) {
+	leave := sync.OnceFunc(server.leave)
+	defer time.AfterFunc(patience, leave).Stop()
+	_, _, _ = client.SendRequest(keepAliveRequest, true, nil) // a broken connection is not counted either
+	leave()
 }
 
 func clientConfig(s *sshconfig.Settings, hostKey *hostKeyCheck) (*ssh.ClientConfig, error) {

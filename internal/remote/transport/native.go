@@ -17,6 +17,9 @@ import (
 	"github.com/slipway-project/slipway/internal/remote/sshconfig"
 )
 
+// keepAliveRequest asks nothing of a server but an answer.
+const keepAliveRequest = "keepalive@openssh.com"
+
 // nativeConn is a connection of the built-in SSH client.
 type nativeConn struct {
 	client   *ssh.Client
@@ -57,7 +60,7 @@ func (c *nativeConn) Check(patience time.Duration) bool {
 	defer deadline.Stop()
 	answered := make(chan error, 1)
 	go func() {
-		_, _, err := c.client.SendRequest("keepalive@openssh.com", true, nil)
+		_, _, err := c.client.SendRequest(keepAliveRequest, true, nil)
 		answered <- err
 	}()
 	select {
