@@ -19,8 +19,10 @@ const recordFrom = "SLIPWAY_RECORD_FROM"
 
 // TestRecorded runs the commands at the top of each case, and expects exactly the standard output
 // and exit codes that ansible-core gave for them.
-func TestRecorded(t *testing.T) {
-	paths, err := filepath.Glob("testdata/recorded/*.txtar")
+func TestRecorded(t *testing.T) { runRecorded(t, "testdata/recorded") }
+
+func runRecorded(t *testing.T, dir string) {
+	paths, err := filepath.Glob(dir + "/*.txtar")
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no cases: %v", err)
 	}

@@ -20,7 +20,9 @@ func Builtin() []*Action {
 	}
 	actions := slices.Concat(packageActions(), systemActions(), []*Action{newAction(rawSpec(), runRaw), newAction(templateSpec(), runTemplate)})
 	for _, m := range modules.All() {
-		if !slices.ContainsFunc(actions, func(a *Action) bool { return a.Name == m.Name }) {
+		if m.Group == "k8s" {
+			actions = append(actions, k8sAction(m.Spec))
+		} else if !slices.ContainsFunc(actions, func(a *Action) bool { return a.Name == m.Name }) {
 			actions = append(actions, newAction(m.Spec, controllerSide[m.Name]))
 		}
 	}

@@ -47,8 +47,6 @@ func runTemplate(ctx context.Context, task Task, args *value.Dict) (*value.Dict,
 			syntax.Set(option.Name, given)
 		}
 	}
-	newline := strings.NewReplacer(`\n`, "\n", `\r`, "\r").Replace(syntax.GetString("newline_sequence"))
-	syntax.Set("newline_sequence", newline)
 	encoding, err := charset.Lookup(args.GetString("output_encoding"))
 	args.Delete("output_encoding")
 	switch {
@@ -58,8 +56,9 @@ func runTemplate(ctx context.Context, task Task, args *value.Dict) (*value.Dict,
 		return nil, errors.New("src and dest are required")
 	case isSet(args, "remote_src"):
 		return nil, errors.New("template does not support remote_src: a template is always on the controller")
-	case newline != "\n" && newline != "\r" && newline != "\r\n":
-		return nil, errors.New("newline_sequence needs to be one of: \n, \r or \r\n")
+	}
+	if err := settleNewline(syntax); err != nil {
+		return nil, err
 	}
 	path, err := task.FindFile("templates", args.GetString("src"))
 	if err != nil {
@@ -76,4 +75,14 @@ func runTemplate(ctx context.Context, task Task, args *value.Dict) (*value.Dict,
 	load.add(wire.TextFile(text), filepath.Base(path), path)
 	args.Set("src", path)
 	return load.send(ctx, task, args)
+}
+
+// settleNewline checks newline_sequence, and turns its escapes into the characters.
+func settleNewline(syntax *value.Dict) error {
+	newline := strings.NewReplacer(`\n`, "\n", `\r`, "\r").Replace(syntax.GetString("newline_sequence"))
+	if newline != "\n" && newline != "\r" && newline != "\r\n" {
+		return errors.New("newline_sequence needs to be one of: \n, \r or \r\n")
+	}
+	syntax.Set("newline_sequence", newline)
+	return nil
 }

@@ -76,7 +76,11 @@ func (l *Loader) moduleDefault(entry yaml.Entry, playDir string) (moduleDefault,
 		return d, nil
 	}
 	d.group = module.ShortName(group)
-	members, found, err := l.groupMembers(d.group, playDir, map[string]bool{})
+	full := d.group
+	if full == "k8s" {
+		full = "kubernetes.core.k8s"
+	}
+	members, found, err := l.groupMembers(full, playDir, map[string]bool{})
 	if err == nil && !found && !has(stockGroups, d.group) {
 		err = diag.Errorf(entry.Key.Pos, "Error loading module_defaults: could not resolve the module_defaults group %s", group).
 			WithHint("a group is listed under action_groups in an installed collection's meta/runtime.yml")
@@ -96,7 +100,7 @@ func (l *Loader) groupMembers(group, playDir string, seen map[string]bool) (modu
 	path := filepath.Join(dir, "meta", "runtime.yml")
 	if dir == "" || !datafile.IsFile(path) {
 		for _, name := range slices.Sorted(maps.Keys(l.Actions)) {
-			if native := l.Actions[name]; native.Collection == collection && native.Group == short {
+			if native := l.Actions[name]; native.Collection == currentName(collection) && native.Group == short {
 				modules = append(modules, name)
 			}
 		}

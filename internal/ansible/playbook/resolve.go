@@ -74,7 +74,7 @@ func (l *Loader) findModule(name string, collections []string, redirects int) (*
 
 func (l *Loader) collectionModule(name string, redirects int) (*Module, error) {
 	collection, rest := plugins.Split(name)
-	if native := l.Actions[rest]; native != nil && native.Collection == collection {
+	if native := l.Actions[rest]; native != nil && native.Collection == currentName(collection) {
 		return &Module{Action: native}, nil
 	}
 	route, err := l.Plugins.Route(plugins.Module, name)
@@ -135,4 +135,12 @@ func unsupported(name, why, hint string) *Module {
 		Action:      &action.Action{Spec: module.Spec{Name: "unsupported " + name, AnyOptions: true, FreeForm: true}},
 		Unsupported: diag.Errorf(diag.Pos{}, "the module '%s' is not supported: %s", name, why).WithToken(name).WithHint("%s", hint),
 	}
+}
+
+// currentName returns what a collection that was renamed is called now.
+func currentName(collection string) string {
+	if collection == "community.kubernetes" {
+		return "kubernetes.core"
+	}
+	return collection
 }

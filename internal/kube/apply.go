@@ -1,0 +1,248 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// Options say how objects are applied or removed. The zero Options apply on the server, as "slipway".
+type Options struct {
+	Strategy Strategy
+	// Manager and Force, which takes fields from other managers, are for ServerSide.
+	Manager string
+	Force   bool
+	// PatchTypes are for Patch: "strategic-merge" and "merge", in the order to try them.
+	PatchTypes []string
+	// OnlyExisting creates nothing.
+	OnlyExisting bool
+	// Deletion holds the fields of a DeleteOptions.
+	Deletion *value.Dict
+	DryRun   bool
+	// Wait, if set, holds up each object until the one before it is ready, or gone.
+	Wait *Wait
+	// KeepGoing leaves a failure in its object's Outcome, and goes on.
+	KeepGoing bool
+}
+
+// Outcome is what became of one object.
+type Outcome struct {
+	Resource Resource
+	// Before and After are nil where the object does not exist.
+	Before, After *value.Dict
+	// Answer is the server's to a deletion.
+	Answer  *value.Dict
+	Changed bool
+	Waited  time.Duration
+	Err     error
+}
+
+// Apply makes the cluster hold objects. Namespaces and custom resource definitions go first. The
+// outcomes are in the order of objects, and come with an error too, for what had been done by then.
+func (c *Client) Apply(ctx context.Context, objects []*value.Dict, o Options) ([]Outcome, error) {
+	o.Manager = cmp.Or(o.Manager, "slipway")
+	return (&batch{Client: c, Options: o, objects: slices.Clone(objects)}).run(ctx)
+}
+
+// Remove deletes objects as Apply makes them, but Namespaces and custom resource definitions go last.
+func (c *Client) Remove(ctx context.Context, objects []*value.Dict, o Options) ([]Outcome, error) {
+	return (&batch{Client: c, Options: o, objects: slices.Clone(objects), removing: true}).run(ctx)
+}
+
+// batch is one call of Apply or Remove.
+type batch struct {
+	*Client
+	Options
+	objects  []*value.Dict
+	outcomes []Outcome
+	removing bool
+}
+
+func (b *batch) run(ctx context.Context) ([]Outcome, error) {
+	b.outcomes = make([]Outcome, len(b.objects))
+	// A removed API is refused before anything changes.
+	for i := range b.objects {
+		if b.outcomes[i].Err = b.modernize(ctx, i); b.outcomes[i].Err != nil && !b.KeepGoing {
+			return b.outcomes, b.outcomes[i].Err
+		}
+	}
+	var definitions []int
+	for _, i := range b.order() {
+		if b.outcomes[i].Err == nil {
+			b.outcomes[i] = b.handle(ctx, b.objects[i])
+		}
+		if b.outcomes[i].Err != nil && !b.KeepGoing {
+			return b.outcomes, b.outcomes[i].Err
+		}
+		if isCRD(b.outcomes[i].After) && !b.DryRun {
+			definitions = append(definitions, i)
+		}
+	}
+	// So that the next task can use them.
+	for _, i := range definitions {
+		if err := b.establish(ctx, &b.outcomes[i]); err != nil && !b.KeepGoing {
+			return b.outcomes, err
+		}
+	}
+	return b.outcomes, ctx.Err()
+}
+
+func (b *batch) modernize(ctx context.Context, i int) error {
+	object := b.objects[i]
+	apiVersion, kind := object.GetString("apiVersion"), object.GetString("kind")
+	removal, removed := findRemoval(apiVersion, kind)
+	if !removed {
+		return nil
+	}
+	if _, err := b.Resource(ctx, apiVersion, kind); !isUnknownKind(err) {
+		return err
+	}
+	converted, err := removal.convert(object, b.removing)
+	if err == nil {
+		b.objects[i] = converted
+		b.warn("%s: this server no longer has %s, so %s was used", Describe(object), apiVersion, removal.replacement)
+	}
+	return err
+}
+
+func (b *batch) order() []int {
+	var foundations, others []int
+	for i, object := range b.objects {
+		if isCRD(object) || isNamespace(object) {
+			foundations = append(foundations, i)
+		} else {
+			others = append(others, i)
+		}
+	}
+	if b.removing {
+		return append(others, foundations...)
+	}
+	return append(foundations, others...)
+}
+
+func (b *batch) handle(ctx context.Context, object *value.Dict) (outcome Outcome) {
+	definition := b.definitionOf(object)
+	if definition != nil && definition.After != nil && !b.DryRun {
+		if err := b.establish(ctx, definition); err != nil {
+			return Outcome{Err: err}
+		}
+	}
+	r, err := b.Resource(ctx, object.GetString("apiVersion"), object.GetString("kind"))
+	switch unborn := isUnknownKind(err) && definition != nil; {
+	case unborn && (b.removing || b.OnlyExisting):
+		return Outcome{}
+	case unborn && b.DryRun && definition.Changed:
+		return Outcome{After: object, Changed: true}
+	case err != nil:
+		return Outcome{Err: err}
+	}
+	object = withoutServerFields(object, r).Copy()
+	object.Set("kind", r.Kind)
+	object.Set("apiVersion", r.APIVersion)
+	if b.removing {
+		outcome, err = b.remove(ctx, r, object)
+	} else {
+		outcome, err = b.write(ctx, r, object, &b.Options)
+	}
+	if b.DryRun && !b.removing && Code(err) == http.StatusNotFound && b.wouldCreateNamespace(Namespace(object)) {
+		return Outcome{Resource: r, After: object, Changed: true}
+	}
+	if outcome.Err = err; err == nil && b.Wait != nil && !b.DryRun && cmp.Or(outcome.After, outcome.Before) != nil {
+		outcome.Err = b.await(ctx, &outcome)
+	}
+	return outcome
+}
+
+func (b *batch) remove(ctx context.Context, r Resource, object *value.Dict) (outcome Outcome, err error) {
+	outcome.Resource = r
+	if err := r.checkAddress(Namespace(object), Name(object)); err != nil {
+		b.warn("%s was not deleted: %s", Describe(object), err)
+		return outcome, nil
+	}
+	if outcome.Before, err = b.Get(ctx, r, Namespace(object), Name(object)); err != nil {
+		return outcome, fmt.Errorf("Failed to retrieve requested object: %s: %w", Describe(object), err)
+	} else if outcome.Before == nil {
+		return outcome, nil
+	}
+	options := b.Deletion.Copy()
+	if b.DryRun {
+		options.Set("dryRun", []string{"All"}) // the server reads no query if there is a body
+	}
+	if outcome.Answer, err = b.Delete(ctx, r, Namespace(object), Name(object), options); err != nil {
+		return outcome, fmt.Errorf("Failed to delete object: %s: %w", Describe(object), err)
+	}
+	outcome.Changed = true
+	return outcome, nil
+}
+
+func (b *batch) await(ctx context.Context, outcome *Outcome) (err error) {
+	started := time.Now()
+	if b.removing {
+		err = b.AwaitGone(ctx, outcome.Resource, outcome.Before, *b.Wait)
+	} else {
+		outcome.After, err = b.AwaitReady(ctx, outcome.Resource, outcome.After, *b.Wait)
+	}
+	outcome.Waited = time.Since(started)
+	return err
+}
+
+// establish waits until the server serves the kind of a custom resource definition that was applied.
+func (b *batch) establish(ctx context.Context, definition *Outcome) error {
+	wait := Wait{Timeout: time.Minute, Interval: time.Second, Condition: Condition{Type: "Established", Status: "True"}}
+	if definition.Err != nil || (!definition.Changed && wait.Condition.Holds(definition.After)) {
+		return definition.Err
+	}
+	if definition.After, definition.Err = b.AwaitReady(ctx, definition.Resource, definition.After, wait); definition.Err != nil {
+		return definition.Err
+	}
+	// Discovery follows a moment later.
+	spec := definition.After.GetDict("spec")
+	for _, version := range Dicts(spec, "versions") {
+		if version.Get("served") == true && definition.Err == nil {
+			definition.Err = wait.Poll(ctx, func() (bool, error) {
+				_, err := b.Resource(ctx, spec.GetString("group")+"/"+version.GetString("name"), Text(spec, "names", "kind"))
+				if isUnknownKind(err) {
+					return false, nil
+				}
+				return true, err
+			})
+		}
+	}
+	return definition.Err
+}
+
+// definitionOf returns the outcome of the batch's own definition of object's kind, or nil.
+func (b *batch) definitionOf(object *value.Dict) *Outcome {
+	for i, other := range b.objects {
+		if !isCRD(other) || Text(other, "spec", "names", "kind") != object.GetString("kind") {
+			continue
+		}
+		for _, version := range Dicts(other, "spec", "versions") {
+			if Text(other, "spec", "group")+"/"+version.GetString("name") == object.GetString("apiVersion") {
+				return &b.outcomes[i]
+			}
+		}
+	}
+	return nil
+}
+
+func (b *batch) wouldCreateNamespace(name string) bool {
+	return slices.ContainsFunc(b.outcomes, func(o Outcome) bool { return o.Before == nil && isNamespace(o.After) && Name(o.After) == name })
+}
+
+func isCRD(object *value.Dict) bool { return object.GetString("kind") == "CustomResourceDefinition" }
+
+func isNamespace(object *value.Dict) bool {
+	return object.GetString("kind") == "Namespace" && object.GetString("apiVersion") == "v1"
+}
+
+func isUnknownKind(err error) bool {
+	_, unknown := errors.AsType[*UnknownKindError](err)
+	return unknown
+}
