@@ -16,7 +16,7 @@ type boundFunc func(ctx context.Context, task Task, args *value.Dict) (*value.Di
 func Builtin() []*Action {
 	controllerSide := map[string]boundFunc{
 		"assemble": runAssemble, "copy": runCopy, "fetch": runFetch, "script": runScript, "shell": runShell,
-		"async_status": runAsyncStatus, "unarchive": runUnarchive, "uri": runURI,
+		"async_status": runAsyncStatus, "static_pod": runStaticPod, "unarchive": runUnarchive, "uri": runURI,
 	}
 	actions := slices.Concat(packageActions(), systemActions(), []*Action{newAction(rawSpec(), runRaw), newAction(templateSpec(), runTemplate)})
 	for _, m := range modules.All() {

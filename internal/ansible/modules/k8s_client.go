@@ -17,7 +17,7 @@ import (
 const kubernetesCollection = "kubernetes.core"
 
 func kubernetesModules() []*module.Module {
-	return []*module.Module{k8sModule(), k8sDrainModule(), k8sInfoModule()}
+	return []*module.Module{k8sModule(), k8sDrainModule(), k8sInfoModule(), staticPodModule()}
 }
 
 func clusterOptions(own ...module.Option) []module.Option {

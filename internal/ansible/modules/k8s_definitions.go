@@ -25,7 +25,7 @@ func (c cluster) definitions() (objects []*value.Dict, err error) {
 	var documents []*yaml.Node
 	switch given := c.Args.Get("resource_definition"); {
 	case value.Truthy(given):
-		documents, err = inlineDocuments(given)
+		documents, err = inlineDocuments(given, "definition")
 	case c.Str("src") != "":
 		var text string
 		if text, err = c.readManifest(c.Str("src")); err == nil {
@@ -47,14 +47,14 @@ func (c cluster) definitions() (objects []*value.Dict, err error) {
 	return objects, err
 }
 
-func inlineDocuments(given value.Value) (documents []*yaml.Node, err error) {
+func inlineDocuments(given value.Value, option string) (documents []*yaml.Node, err error) {
 	parts, isList := value.AsSlice(given)
 	if !isList {
 		parts = []value.Value{given}
 	}
 	for _, part := range parts {
 		if text, isText := value.AsString(part); isText {
-			more, err := kube.Documents(text, "definition")
+			more, err := kube.Documents(text, option)
 			if err != nil {
 				return nil, err
 			}

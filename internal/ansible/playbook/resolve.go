@@ -43,6 +43,9 @@ func (l *Loader) findModule(name string, collections []string, redirects int) (*
 	if redirects > plugins.MaxRedirects {
 		return nil, diag.Errorf(diag.Pos{}, "plugin redirect loop resolving %s", name).WithHint("see plugin_routing in its collection's meta/runtime.yml")
 	}
+	if own := l.Actions[strings.TrimPrefix(name, "slipway.")]; own != nil && own.FullName() == name {
+		return &Module{Action: own}, nil
+	}
 	short := module.ShortName(name)
 	if short == name && !has(languageActions, name) {
 		for _, full := range qualified(name, collections) {
