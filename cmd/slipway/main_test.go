@@ -19,7 +19,20 @@ func TestMain(m *testing.M) {
 	for _, tool := range []string{"playbook", "inventory", "vault", "config", "doc"} {
 		programs["ansible-"+tool] = main
 	}
-	testscript.Main(testMain{m}, programs)
+	testscript.Main(ownRecords{testMain{m}}, programs)
+}
+
+// ownRecords keeps the tests' runs out of the user's records.
+type ownRecords struct{ testscript.TestingM }
+
+func (m ownRecords) Run() int {
+	dir, err := os.MkdirTemp("", "records")
+	if err = cmp.Or(err, os.Setenv("XDG_STATE_HOME", dir), os.Setenv("XDG_CONFIG_HOME", dir), os.Unsetenv("SLIPWAY_NO_RECORD")); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	defer os.RemoveAll(dir)
+	return m.TestingM.Run()
 }
 
 // TestScripts runs the transcripts, which show what Slipway does beyond matching Ansible.

@@ -26,6 +26,9 @@ type app struct {
 	tool string
 	// atExit closes what the command has opened.
 	atExit []func()
+	// atLast, if set, has the last word, after any error.
+	atLast func()
+	recording
 }
 
 // shim ties the name of a program that Slipway replaces to the command that does its work.
@@ -60,7 +63,8 @@ func Main(args []string) int {
 		return exitCode
 	}
 	a := &app{Console: ui.NewConsole()}
-	root := a.rootCommand(filepath.Base(args[0]))
+	a.args = append([]string{filepath.Base(args[0])}, args[1:]...)
+	root := a.rootCommand(a.args[0])
 	root.SetArgs(args[1:])
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
@@ -72,6 +76,9 @@ func Main(args []string) int {
 	command, err := root.ExecuteContextC(ctx)
 	for _, closeIt := range a.atExit {
 		closeIt()
+	}
+	if a.atLast != nil {
+		defer a.atLast()
 	}
 	return a.report(command, err)
 }
@@ -96,6 +103,7 @@ func (a *app) rootCommand(calledAs string) *cobra.Command {
 		root.AddCommand(s.command(a))
 	}
 	root.AddCommand(newStepsCommand(a), newHostsCommand(a), newExplainCommand(a), newLabCommand(a), newShimsCommand(a))
+	root.AddCommand(newRunsCommand(a), newResumeCommand(a))
 	return root
 }
 

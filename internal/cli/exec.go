@@ -16,8 +16,10 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/output"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/ansible/project"
+	"github.com/slipway-project/slipway/internal/ansible/run"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/pyjson"
+	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -52,9 +54,11 @@ func newExecCommand(a *app) *cobra.Command {
 	} {
 		bind(flags, name, setting)
 	}
-	return a.ansibleCommand(command, func(ctx context.Context, settings *config.Config, args []string) error {
+	a.ansibleCommand(command, func(ctx context.Context, settings *config.Config, args []string) error {
 		return a.exec(ctx, settings, &f, args[0])
 	})
+	a.addRecordFlags(flags)
+	return command
 }
 
 func playbookDir(settings *config.Config) string {
@@ -76,20 +80,36 @@ func (a *app) exec(ctx context.Context, settings *config.Config, f *execFlags, p
 		a.Say(strings.Join(append([]string{fmt.Sprintf("  hosts (%d):", len(hosts))}, hosts...), "\n    "))
 		return err
 	}
-	task, err := adHocTask(settings, f, pattern)
+	books, err := adHocBooks(r, f, pattern)
 	if err != nil {
-		return exit{exitBadOptions, err}
-	}
-	play, err := r.Loader.AdHoc(
-		value.DictOf("name", "Ansible Ad-Hoc", "hosts", pattern, "gather_facts", false, "tasks", value.NewList(task)), playbookDir(settings))
-	if err != nil {
-		return exit{exitUnparsable, err}
+		return err
 	}
 	events, err := a.adHocOutput(settings, f)
 	if err != nil {
 		return err
 	}
-	return a.runBooks(ctx, r, &f.runFlags, events, []*playbook.Playbook{{Plays: []*playbook.Play{play}}})
+	start := record.Start{Title: f.title("exec", pattern, "-m", settings.String("DEFAULT_MODULE_NAME")), IsAdHoc: true}
+	return a.runRecorded(ctx, start, r, &f.runFlags, events, books, func() (*run.Runner, []*playbook.Playbook, error) {
+		other, err := a.newRunner(ctx, settings, &f.runFlags)
+		if err != nil {
+			return nil, nil, err
+		}
+		books, err := adHocBooks(other, f, pattern)
+		return other, books, err
+	})
+}
+
+func adHocBooks(r *run.Runner, f *execFlags, pattern string) ([]*playbook.Playbook, error) {
+	task, err := adHocTask(r.Config, f, pattern)
+	if err != nil {
+		return nil, exit{exitBadOptions, err}
+	}
+	play, err := r.Loader.AdHoc(
+		value.DictOf("name", "Ansible Ad-Hoc", "hosts", pattern, "gather_facts", false, "tasks", value.NewList(task)), playbookDir(r.Config))
+	if err != nil {
+		return nil, exit{exitUnparsable, err}
+	}
+	return []*playbook.Playbook{{Plays: []*playbook.Play{play}}}, nil
 }
 
 func adHocTask(settings *config.Config, f *execFlags, pattern string) (*value.Dict, error) {

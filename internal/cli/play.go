@@ -12,7 +12,9 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/output"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/run"
 	"github.com/slipway-project/slipway/internal/atomicfile"
+	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/ui"
 )
 
@@ -41,27 +43,23 @@ func newPlayCommand(a *app) *cobra.Command {
 	flags.StringVar(&f.startAtTask, "start-at-task", "", "skip the tasks before the one of this name")
 	flags.Bool("force-handlers", false, "run handlers even on hosts that have failed")
 	bind(flags, "force-handlers", "DEFAULT_FORCE_HANDLERS")
-	return a.ansibleCommand(command, func(ctx context.Context, settings *config.Config, args []string) error {
+	a.ansibleCommand(command, func(ctx context.Context, settings *config.Config, args []string) error {
 		return a.play(ctx, settings, &f, args)
 	})
+	a.addRecordFlags(flags)
+	return command
 }
 
 func (a *app) play(ctx context.Context, settings *config.Config, f *playFlags, names []string) error {
 	if f.listTags && len(f.onlyTags)+len(settings.List("TAGS_RUN")) == 0 {
 		f.onlyTags = []string{"never", "all"}
 	}
-	r, err := a.newRunner(ctx, settings, &f.runFlags)
+	load := func() (*run.Runner, []*playbook.Playbook, error) {
+		return a.loadPlaybooks(ctx, settings, &f.runFlags, names)
+	}
+	r, books, err := load()
 	if err != nil {
 		return err
-	}
-	if err := r.CheckTargets("all"); err != nil {
-		return err
-	}
-	books := make([]*playbook.Playbook, len(names))
-	for i, name := range names {
-		if books[i], err = r.Loader.Load(name); err != nil {
-			return unloadable(err)
-		}
 	}
 	if f.syntaxCheck || f.listHosts || f.listTasks || f.listTags {
 		return a.list(r, f, books)
@@ -71,11 +69,28 @@ func (a *app) play(ctx context.Context, settings *config.Config, f *playFlags, n
 		return err
 	}
 	r.Step, r.StartAtTask = f.step, f.startAtTask
-	err = a.runBooks(ctx, r, &f.runFlags, events, books)
+	err = a.runRecorded(ctx, record.Start{Title: f.title("play", names...)}, r, &f.runFlags, events, books, load)
 	if err == nil && r.StartAtTask != "" {
 		a.PrintError(ui.Red, fmt.Sprintf(` [ERROR]: No matching task "%s" found. Note: --start-at-task can only follow static includes.`, f.startAtTask))
 	}
 	return err
+}
+
+func (a *app) loadPlaybooks(ctx context.Context, settings *config.Config, f *runFlags, names []string) (*run.Runner, []*playbook.Playbook, error) {
+	r, err := a.newRunner(ctx, settings, f)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := r.CheckTargets("all"); err != nil {
+		return nil, nil, err
+	}
+	books := make([]*playbook.Playbook, len(names))
+	for i, name := range names {
+		if books[i], err = r.Loader.Load(name); err != nil {
+			return nil, nil, unloadable(err)
+		}
+	}
+	return r, books, nil
 }
 
 func (a *app) writeRetryFile(settings *config.Config, book *playbook.Playbook, hosts []string) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/project"
+	"github.com/slipway-project/slipway/internal/ansible/vault"
 	"github.com/slipway-project/slipway/internal/origin"
 )
 
@@ -21,6 +22,8 @@ type projectFlags struct {
 	check              bool
 	// ledger is set by a command that says where variables come from.
 	ledger *origin.Ledger
+	// keyring is kept, so that opening the project again asks for no password.
+	keyring *vault.Keyring
 }
 
 func (f *projectFlags) register(flags *pflag.FlagSet) {
@@ -31,12 +34,15 @@ func (f *projectFlags) register(flags *pflag.FlagSet) {
 }
 
 func (a *app) openProject(ctx context.Context, settings *config.Config, f *projectFlags) (*project.Project, error) {
-	keyring, err := a.keyring(ctx, settings, f.vaultFlags.sources(settings), false)
-	if err != nil {
-		return nil, err
+	if f.keyring == nil {
+		keyring, err := a.keyring(ctx, settings, f.vaultFlags.sources(settings), false)
+		if err != nil {
+			return nil, err
+		}
+		f.keyring = keyring
 	}
 	return project.Open(project.Options{
-		Config: settings, Keyring: keyring, Sources: f.sources, ExtraVars: f.extraVars, Limit: f.limit, CheckMode: f.check,
+		Config: settings, Keyring: f.keyring, Sources: f.sources, ExtraVars: f.extraVars, Limit: f.limit, CheckMode: f.check,
 		OnlyTags: splitTags(settings.List("TAGS_RUN"), f.onlyTags), SkipTags: splitTags(settings.List("TAGS_SKIP"), f.skipTags),
 		StrictInventory: a.tool == "", Ledger: f.ledger, Warn: a.Warn, Note: a.note(settings, 3),
 	})

@@ -4,11 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/salt/config"
 	"github.com/slipway-project/slipway/internal/salt/master"
 )
@@ -87,6 +91,7 @@ func (c *saltCommand) finish() *cobra.Command {
 	}
 	c.InitDefaultHelpFlag()
 	c.common.Abbreviate()
+	c.addRecordFlags(flags)
 	c.Args = cobra.ArbitraryArgs
 	c.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{master.FlagError(err)} })
 	c.RunE = func(command *cobra.Command, args []string) error { return c.run(command.Context(), args) }
@@ -120,10 +125,37 @@ func (c *saltCommand) run(ctx context.Context, args []string) error {
 		return err
 	}
 	inv := master.Invocation{Program: c.program, Args: args, Host: c.id, Stdout: c.Out, Stderr: c.Err, Color: c.UseColor}
-	if code := m.RunParsed(ctx, inv, c.common); code != 0 {
-		return exit{code: code}
+	rehearse := func(journal *record.Journal) error {
+		quiet := inv
+		quiet.Journal, quiet.Stdout, quiet.Stderr = journal, io.Discard, io.Discard
+		m.RunParsed(ctx, quiet, c.common)
+		return nil
 	}
-	return nil
+	return c.recorded(ctx, c.start(args), rehearse, func(journal *record.Journal) error {
+		inv.Journal = journal
+		if code := m.RunParsed(ctx, inv, c.common); code != 0 {
+			return exit{code: code}
+		} else if journal != nil && journal.HasFailures() {
+			return errOnlyInRecord
+		}
+		return nil
+	})
+}
+
+// start describes the run for its record. Of the arguments, only the names of states are safe to show.
+func (c *saltCommand) start(args []string) record.Start {
+	shown := 2
+	if c.program == master.SaltCall {
+		shown = 1
+	}
+	isStates := len(args) >= shown && master.AppliesStates(args[shown-1])
+	words := slices.Clone(args[:min(shown, len(args))])
+	if isStates && args[shown-1] != "state.single" && args[shown-1] != "state.high" {
+		words = append(words, slices.DeleteFunc(slices.Clone(args[shown:]), func(arg string) bool {
+			return strings.ContainsAny(arg, "={") && !strings.HasPrefix(arg, "test=")
+		})...)
+	}
+	return record.Start{Title: c.reach.title(c.program, words...), IsAdHoc: !isStates, Obstacle: c.common.Obstacle()}
 }
 
 // usesInventory reports whether the hosts are those of an inventory rather than those of Salt's own files.

@@ -139,7 +139,7 @@ func (f *vaultFlags) sources(settings *config.Config) []string {
 
 // keyring reads the passwords. A new one that is typed must be typed twice.
 func (a *app) keyring(ctx context.Context, settings *config.Config, sources []string, isNew bool) (*vault.Keyring, error) {
-	keyring := &vault.Keyring{MatchID: settings.Bool("DEFAULT_VAULT_ID_MATCH")}
+	keyring := &vault.Keyring{MatchID: settings.Bool("DEFAULT_VAULT_ID_MATCH"), Opened: a.concealVault}
 	var failures []error
 	for _, source := range sources {
 		label, from, labelled := strings.Cut(source, "@")

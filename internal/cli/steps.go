@@ -16,6 +16,7 @@ import (
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/inventory"
 	"github.com/slipway-project/slipway/internal/inventory/target"
+	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/salt/master"
 	"github.com/slipway-project/slipway/internal/steps"
@@ -44,9 +45,11 @@ func newStepsCommand(a *app) *cobra.Command {
 	flags.BoolVar(&f.list, "list", false, "list the steps, and run nothing")
 	flags.StringVar(&f.from, "from", "", "start at the step with this number or description")
 	flags.StringVar(&f.config, "plan-config", "", "a YAML file that the plan's templates see as config")
-	return a.ansibleCommand(command, func(ctx context.Context, settings *config.Config, args []string) error {
+	a.ansibleCommand(command, func(ctx context.Context, settings *config.Config, args []string) error {
 		return a.steps(ctx, settings, &f, args[0])
 	})
+	a.addRecordFlags(flags)
+	return command
 }
 
 func (a *app) steps(ctx context.Context, settings *config.Config, f *stepsFlags, path string) error {
@@ -74,8 +77,20 @@ func (a *app) steps(ctx context.Context, settings *config.Config, f *stepsFlags,
 		return exit{exitUnparsable, err}
 	}
 	runner.Progress = view
-	results := runner.Run(ctx, plan)
-	view.summary(results, len(plan))
+	rehearse := func(journal *record.Journal) error {
+		runner.Journal = journal
+		runner.Run(ctx, plan)
+		return nil
+	}
+	return a.recorded(ctx, record.Start{Title: f.title("steps", path)}, rehearse, func(journal *record.Journal) error {
+		runner.Journal = journal
+		results := runner.Run(ctx, plan)
+		view.summary(results, len(plan))
+		return stepsOutcome(results)
+	})
+}
+
+func stepsOutcome(results []steps.Result) error {
 	if len(results) == 0 || results[len(results)-1].Status != steps.Failed {
 		return nil
 	}

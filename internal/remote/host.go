@@ -188,8 +188,8 @@ func (a *runningAgent) explainLoss() error {
 		err = transport.ErrLost
 	}
 	if err != nil {
-		return connectionError{fmt.Errorf("%w during the request, which may or may not have run", err)}
+		return connectionError{fmt.Errorf("%w during the request, %w", err, errInDoubt)}
 	}
-	return agentError{fmt.Errorf("the agent stopped with exit code %d during the request, which may or may not have run%s",
-		exitCode, a.session.lastWords())}
+	return agentError{fmt.Errorf("the agent stopped with exit code %d during the request, %w%s",
+		exitCode, errInDoubt, a.session.lastWords())}
 }

@@ -5,6 +5,7 @@ package remote
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/remote/agentbin"
@@ -77,5 +78,10 @@ type UnreachableError struct {
 func (e *UnreachableError) Error() string { return "cannot reach " + e.Host + ": " + e.Cause.Error() }
 
 func (e *UnreachableError) Unwrap() error { return e.Cause }
+
+var errInDoubt = errors.New("which may or may not have run")
+
+// IsInDoubt reports whether err ended a request that the host may have carried out.
+func IsInDoubt(err error) bool { return errors.Is(err, errInDoubt) }
 
 func (t Target) givesTerminal() bool { return !t.Local && !t.NoTerminal }

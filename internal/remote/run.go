@@ -92,7 +92,7 @@ func (s *session) collect() (commandResult, error) {
 	<-s.process.Exited()
 	exitCode, err := s.wait()
 	if err != nil {
-		return commandResult{}, connectionError{fmt.Errorf("%w during the command, which may or may not have run", err)}
+		return commandResult{}, connectionError{fmt.Errorf("%w during the command, %w", err, errInDoubt)}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/shellwords"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
@@ -25,6 +26,8 @@ type Runner struct {
 	Salt       func(ctx context.Context, node string, argv []string, stdout, stderr io.Writer) int
 	SaltMaster string
 	Progress   Progress
+	// Journal, if set, records the plan, and answers for what a resumed one has done.
+	Journal *record.Journal
 }
 
 // Progress hears what happens, from any goroutine.
@@ -82,24 +85,29 @@ func (r *Runner) Check(steps []*Step) error {
 // Run stops after a step that has Failed.
 func (r *Runner) Run(ctx context.Context, steps []*Step) (results []Result) {
 	for _, s := range steps {
-		start, result := time.Now(), Result{Step: s, Status: Skipped}
-		switch s.Kind {
-		case Command, Do:
-			r.retry(ctx, &result)
-		case Upload, Download:
-			r.Progress.Started(s, 1)
-			result.Tries, result.Status = 1, Passed
-			if result.Err = r.transfer(ctx, s); result.Err != nil {
-				result.fail(s.MayFail && errors.Is(result.Err, errNoFiles))
-				r.Progress.Failed(result.Err, 0)
-			}
-		}
-		result.Duration = time.Since(start)
+		result := r.runOnce(ctx, s)
 		if results = append(results, result); result.Status == Failed {
 			break
 		}
 	}
 	return results
+}
+
+func (r *Runner) run(ctx context.Context, s *Step) Result {
+	start, result := time.Now(), Result{Step: s, Status: Skipped}
+	switch s.Kind {
+	case Command, Do:
+		r.retry(ctx, &result)
+	case Upload, Download:
+		r.Progress.Started(s, 1)
+		result.Tries, result.Status = 1, Passed
+		if result.Err = r.transfer(ctx, s); result.Err != nil {
+			result.fail(s.MayFail && errors.Is(result.Err, errNoFiles))
+			r.Progress.Failed(result.Err, 0)
+		}
+	}
+	result.Duration = time.Since(start)
+	return result
 }
 
 func (r *Result) fail(forgiven bool) {

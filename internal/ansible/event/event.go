@@ -48,6 +48,9 @@ type HostStarted struct {
 	Task *TaskStarted
 }
 
+// Working says that a resumed run has a host do the task, rather than answering from the record.
+type Working struct{ Task *TaskStarted }
+
 // Status is how a task ended on a host.
 type Status int
 
@@ -81,7 +84,14 @@ type Result struct {
 	// IsItem marks one item of a loop. IsLoop marks the whole, which follows its items.
 	IsItem, IsLoop bool
 	ItemLabel      value.Value
+	Started        time.Time
 	Elapsed        time.Duration
+	// Visit names this use of the task in the run's record, if it has one.
+	Visit string
+	// IsRescued is set on a failure that a rescue section catches.
+	IsRescued bool
+	// IsReplayed is set on what a resumed run had done before.
+	IsReplayed bool
 }
 
 // Retrying says that an attempt did not satisfy until.

@@ -17,15 +17,7 @@ func (s screen) diff(r *event.Result) {
 	if !r.ShowDiff || !r.Changed {
 		return
 	}
-	changes, isList := value.AsSlice(r.Data.Get("diff"))
-	if !isList {
-		changes = []value.Value{r.Data.Get("diff")}
-	}
-	var text string
-	for _, change := range changes {
-		fields, _ := change.(*value.Dict)
-		text += formatDiff(fields, s.config.Int("DIFF_CONTEXT"))
-	}
+	text := formatDiffs(r.Data.Get("diff"), s.config.Int("DIFF_CONTEXT"))
 	var spans []ui.Span
 	for line := range strings.Lines(text) {
 		color := map[byte]ui.Color{'+': ui.Green, '-': ui.Red, '@': ui.Cyan}[line[0]]
@@ -37,6 +29,18 @@ func (s screen) diff(r *event.Result) {
 	if len(spans) > 0 {
 		s.PrintSpans(spans...)
 	}
+}
+
+func formatDiffs(diff value.Value, context int) (text string) {
+	changes, isList := value.AsSlice(diff)
+	if !isList {
+		changes = []value.Value{diff}
+	}
+	for _, change := range changes {
+		fields, _ := change.(*value.Dict)
+		text += formatDiff(fields, context)
+	}
+	return text
 }
 
 func formatDiff(change *value.Dict, context int) string {

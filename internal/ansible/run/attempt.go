@@ -14,6 +14,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
+	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
@@ -41,18 +42,36 @@ type attempt struct {
 	check, diff, noLog              bool
 	ignoreErrors, ignoreUnreachable bool
 	notify                          []string
-	connection                      *connection
+	// route is the way to the host, which becomes connection once it is used.
+	route, connection *connection
 
 	data    *value.Dict
 	effects control.Effects
 	mistake error
 	// unworkable is set if the task's own text could not be worked out, as opposed to its module failing.
 	unworkable bool
+
+	began  time.Time
+	place  record.Place
+	memory *record.Memory
+	parcel *record.Parcel
+	// worked is set once the host has been asked, and replayed while the latest try comes from the record.
+	// inDoubt is set if the host may or may not have done what it was asked.
+	worked, replayed, inDoubt bool
 }
 
-func (x *execution) newAttempt(loopVars *value.Dict) *attempt {
-	return &attempt{x: x, module: x.task.Module, loopVars: loopVars, noLog: x.started.NoLog}
+func (x *execution) newAttempt(loopVars *value.Dict, at record.Place) *attempt {
+	x.memory = x.memoryAt(at)
+	return &attempt{x: x, module: x.task.Module, loopVars: loopVars, noLog: x.started.NoLog, began: time.Now(), place: at, memory: x.memory}
 }
+
+func (a *attempt) isIgnored() bool {
+	status := a.status()
+	return (status == event.Failed && a.ignoreErrors) || (status == event.Unreachable && a.ignoreUnreachable)
+}
+
+// isOld reports whether a resumed run has only gone through the attempt again.
+func (a *attempt) isOld() bool { return !a.worked && (a.replayed || a.x.catchingUp) }
 
 func (a *attempt) status() event.Status {
 	// failed_when has the last word, even over an until that never came true.
@@ -88,9 +107,11 @@ func (a *attempt) report() *event.Result {
 	status := a.status()
 	r := &event.Result{
 		Task: a.x.started, Host: a.x.host.name, Delegate: a.delegate, Status: status, Changed: value.Truthy(a.data.Get("changed")),
-		Ignored: (status == event.Failed && a.ignoreErrors) || (status == event.Unreachable && a.ignoreUnreachable),
-		Data:    a.data, Loud: a.effects.Loud, Quiet: a.effects.Quiet, ShowDiff: a.diff, Mistake: a.mistake, ItemLabel: a.label,
+		Ignored: a.isIgnored(), Visit: a.place.Task, Started: a.began, Elapsed: time.Since(a.began),
+		Data: a.data, Loud: a.effects.Loud, Quiet: a.effects.Quiet, ShowDiff: a.diff, Mistake: a.mistake, ItemLabel: a.label,
 	}
+	r.IsRescued = status == event.Failed && !r.Ignored && a.x.host.rescuers > 0
+	r.IsReplayed = a.isOld() && (status == event.OK || status == event.Skipped || r.Ignored || r.IsRescued)
 	if a.module != nil {
 		r.Module = a.module.Name
 	}
@@ -158,6 +179,9 @@ func (a *attempt) prepare() error {
 	} else if err != nil || x.task.IsInclude() {
 		return err
 	}
+	if x.Journal != nil {
+		a.concealArgs()
+	}
 	a.check, a.diff = k.flag("check_mode", x.Check), k.flag("diff", x.Config.Bool("DIFF_ALWAYS"))
 	for _, topic := range k.list("notify") {
 		a.notify = append(a.notify, patternsIn(topic)...)
@@ -180,7 +204,7 @@ func (a *attempt) retry(ctx context.Context) error {
 		delay = 1
 	}
 	for try := 1; ; try++ {
-		if ended := a.runWithin(ctx, timeout); ended {
+		if ended := a.runOnce(ctx, timeout, try); ended {
 			return nil
 		}
 		if tries > 1 {
@@ -197,7 +221,9 @@ func (a *attempt) retry(ctx context.Context) error {
 			a.data.Update(value.DictOf("attempts", tries-1, "failed", true))
 			return nil
 		}
-		a.data.Set("retries", tries)
+		if a.data.Set("retries", tries); a.isOld() {
+			continue
+		}
 		a.x.emit(event.Retrying{Result: a.report(), Left: tries - try})
 		if err := control.Sleep(ctx, time.Duration(delay*float64(time.Second))); err != nil {
 			return err
@@ -205,8 +231,17 @@ func (a *attempt) retry(ctx context.Context) error {
 	}
 }
 
-// runWithin runs the module once, and reports whether the result is past judging and retrying.
-func (a *attempt) runWithin(ctx context.Context, seconds float64) (ended bool) {
+// runOnce makes one try, and reports whether the result is past judging and retrying.
+func (a *attempt) runOnce(ctx context.Context, seconds float64, try int) (ended bool) {
+	if a.performOnce(ctx, seconds, try) {
+		return true
+	}
+	a.complete()
+	return a.effects.Aborted
+}
+
+// perform runs the module within a time limit, and reports whether it gave no result at all.
+func (a *attempt) perform(ctx context.Context, seconds float64) (ended bool) {
 	limited := ctx
 	if seconds > 0 {
 		var cancel context.CancelFunc
@@ -238,9 +273,8 @@ func (a *attempt) runWithin(ctx context.Context, seconds float64) (ended bool) {
 	if a.data == nil {
 		a.data = &value.Dict{}
 	}
-	a.complete()
 	a.unworkable = a.effects.Aborted && jinja.IsUndefined(err)
-	return a.effects.Aborted
+	return false
 }
 
 func (a *attempt) invoke(ctx context.Context) (*value.Dict, error) {

@@ -113,7 +113,7 @@ func (b *batch) walk(ctx context.Context, hosts []*host) {
 	defer b.mu.Unlock()
 	if b.plan.gatherFacts {
 		smart := b.Config.String("DEFAULT_GATHERING") == "smart"
-		b.steps(ctx, []playbook.Step{b.plan.Play.GatherFacts}, hostsWhere(hosts, func(h *host) bool { return !smart || !b.Vars.HasGathered(h.name) }))
+		b.steps(ctx, []playbook.Step{b.plan.Play.GatherFacts}, hostsWhere(hosts, func(h *host) bool { return !smart || b.needsFacts(h) }))
 	}
 	for _, section := range b.plan.Play.Sections {
 		entered := hostsWhere(hosts, (*host).isActive)
@@ -178,6 +178,7 @@ func (b *batch) withRescue(ctx context.Context, block *playbook.Block, hosts []*
 		b.steps(ctx, block.Steps, hosts)
 		return
 	}
+	untroubled := hostsWhere(hosts, func(h *host) bool { return !h.troubled })
 	for _, h := range hosts {
 		h.rescuers++
 	}
@@ -189,6 +190,11 @@ func (b *batch) withRescue(ctx context.Context, block *playbook.Block, hosts []*
 		}
 	}
 	b.steps(ctx, block.Rescue, rescued)
+	for _, h := range untroubled {
+		if !h.failing && !h.doomed {
+			h.troubled, h.setbacks = false, nil
+		}
+	}
 }
 
 // withCleanup lets the hosts that fail in work take part in cleanup, after which they are failing again.
@@ -234,7 +240,9 @@ func (b *batch) afterFailures(d *dispatch, culprits map[*host]event.Status) {
 		for _, h := range b.hosts {
 			if _, isCulprit := culprits[h]; !h.gone && !isCulprit {
 				h.fail()
-				h.struck, h.removed = true, true
+				if h.struck, h.removed = true, true; h.doomed {
+					b.retract(h)
+				}
 			}
 		}
 	}

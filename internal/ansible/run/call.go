@@ -138,6 +138,20 @@ func (a *attempt) connect() (*connection, error) {
 	if a.connection != nil {
 		return a.connection, nil
 	}
+	c, err := a.findRoute()
+	if err != nil {
+		return nil, err
+	}
+	if a.connection = c; a.Verbosity() >= 3 {
+		a.x.emit(event.Note{Verbosity: 3, Text: c.describe()})
+	}
+	return c, nil
+}
+
+func (a *attempt) findRoute() (*connection, error) {
+	if a.route != nil {
+		return a.route, nil
+	}
 	c := &connection{}
 	name, scope, err := a.workerScope()
 	if err == nil {
@@ -153,8 +167,8 @@ func (a *attempt) connect() (*connection, error) {
 	if c.target.Local {
 		c.dir = a.BaseDir()
 	}
-	if a.connection = c; a.Verbosity() >= 3 {
-		a.x.emit(event.Note{Verbosity: 3, Text: c.describe()})
+	if a.route = c; a.x.Journal != nil && c.target.Password+c.become.Password != "" {
+		a.x.Journal.Conceal(value.Tuple{c.target.Password, c.become.Password})
 	}
 	return c, nil
 }
@@ -234,6 +248,9 @@ func (a *attempt) send(ctx context.Context, request *wire.Request) (*value.Dict,
 	if a.keywords.err != nil {
 		return nil, &connectionError{a.keywords.err}
 	}
+	if err := a.parcel.Inspect(request); err != nil {
+		return nil, &connectionError{err}
+	}
 	a.x.releaseAccount(a.connection, request)
 	result, err := a.x.Hosts.Call(ctx, a.connection.target, a.connection.become, request)
 	if err != nil {
@@ -307,7 +324,7 @@ func (a *attempt) inBackground(ctx context.Context, request *wire.Request, limit
 
 func (a *attempt) Raw(ctx context.Context, command, executable string) (exitCode int, stdout, stderr string, err error) {
 	c, err := a.connect()
-	if err != nil {
+	if err = cmp.Or(err, a.parcel.Inspect(&wire.Request{})); err != nil {
 		return 0, "", "", err
 	}
 	if executable != "" {

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -63,7 +64,7 @@ func (b *batch) task(ctx context.Context, task *playbook.Task, hosts []*host) {
 		b.stop(err)
 		return
 	}
-	if task.Is("meta") {
+	if b.visit(task, hosts); task.Is("meta") {
 		b.meta(ctx, d, hosts)
 		return
 	}
@@ -71,7 +72,7 @@ func (b *batch) task(ctx context.Context, task *playbook.Task, hosts []*host) {
 	if b.plan.strategy != linear {
 		b.stop(b.withoutLockstep(d, firstOnly))
 	} else if d.once || firstOnly {
-		hosts, d.fatal = hosts[:1], true
+		hosts, d.fatal = b.firstOf(hosts), true
 	}
 	if agreed, err := b.confirmed(ctx, d.started.Label); !agreed || b.fault != nil {
 		b.stop(err)
@@ -84,12 +85,14 @@ func (b *batch) task(ctx context.Context, task *playbook.Task, hosts []*host) {
 	}
 	culprits := map[*host]event.Status{}
 	for _, x := range executions {
-		if !x.result.Ignored && (x.result.Status == event.Failed || x.result.Status == event.Unreachable) {
+		if !x.halted && !x.result.Ignored && (x.result.Status == event.Failed || x.result.Status == event.Unreachable) {
 			culprits[x.host] = x.result.Status
 		}
 	}
 	if len(culprits) > 0 {
 		b.afterFailures(d, culprits)
+	} else if slices.ContainsFunc(executions, func(x *execution) bool { return x.halted }) {
+		b.listHosts()
 	}
 	if task.IsInclude() {
 		b.include(ctx, d, executions)

@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
-	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/event"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
+	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -34,20 +34,34 @@ type execution struct {
 	items  []*attempt
 	data   *value.Dict
 	result *event.Result
+
+	// memory is that of the attempt in hand.
+	memory *record.Memory
+	// catchingUp is set if a resumed run had been past this task, and halted if a rehearsal stops at it.
+	catchingUp, halted bool
+	// worked, replayed and inDoubt are set if they are for any attempt.
+	worked, replayed, inDoubt bool
 }
 
 func (x *execution) run(ctx context.Context) {
-	start := time.Now()
-	whole := x.newAttempt(nil)
+	whole := x.newAttempt(nil, x.host.place)
+	x.catchingUp = x.Journal != nil && (x.Journal.IsRehearsal() || x.Journal.IsCatchingUp(x.host.name))
 	defer func() {
 		if fault := recover(); fault != nil {
 			whole.failWith(fmt.Errorf("internal error in Slipway, please report it: %v\n%s", fault, debug.Stack()))
 		}
+		whole.worked, whole.replayed = whole.worked || x.worked, whole.replayed || x.replayed
 		x.data, x.result = whole.data, whole.report()
-		x.result.IsLoop, x.result.Elapsed = x.task.Loop != nil && len(x.items) > 0, time.Since(start)
-		if ctx.Err() == nil {
-			x.emit(x.result)
+		x.result.IsLoop = x.task.Loop != nil && len(x.items) > 0
+		if ctx.Err() != nil {
+			return
 		}
+		if !x.result.IsLoop {
+			whole.settle()
+		} else if x.result.Status == event.Failed || x.result.Status == event.Unreachable {
+			x.forgetLoop()
+		}
+		x.emit(x.result)
 	}()
 	var err error
 	if x.view, err = x.playVars.TaskView(x.host.name, x.task); ctx.Err() != nil || err != nil {
@@ -67,7 +81,7 @@ func (x *execution) run(ctx context.Context) {
 
 // scopeWith returns a fresh scope in which the loop's variables hide all others.
 func (x *execution) scopeWith(loopVars *value.Dict) *templar.Scope {
-	return x.Engine.Scope(withDefaults{x.varsWith(x.view, loopVars), x.connectionDefaults(x.host.name, x.task.Frame)})
+	return x.Engine.Scope(withDefaults{x.varsWith(x.view, loopVars), x.connectionDefaults(x.host.name, x.task.Frame)}).Remembering(x.memory)
 }
 
 func (x *execution) varsWith(view templar.Vars, loopVars *value.Dict) templar.Vars {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/record"
 )
 
 // host is one host's place in the play.
@@ -33,6 +34,14 @@ type host struct {
 	notifications []string
 	due           map[*playbook.Task]bool
 	inHandlers    bool
+
+	// place is the record's name for the task that the host is at.
+	place record.Place
+	// troubled hosts have failed and are not yet rescued. doomed ones never will be.
+	troubled, doomed bool
+	setbacks         []setback
+	// changedSinceResume is set once a resumed run has notified a handler, which the record then cannot answer for.
+	changedSinceResume bool
 }
 
 func (h *host) isActive() bool { return !h.failing && !h.gone && h.endingRole == nil }
@@ -47,6 +56,7 @@ func (h *host) fail() (rescued bool) {
 		h.relapses++
 	}
 	h.failing, h.forgiven = true, false
+	h.troubled, h.doomed = true, h.doomed || h.rescuers == 0
 	h.removed = h.removed || h.rescuers == 0
 	h.struck = h.struck || h.rescuers+h.cleanups == 0
 	return h.rescuers > 0

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"strconv"
+	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/event"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
@@ -98,7 +99,10 @@ func (b *batch) includeFailed(d *dispatch, in *inclusion, err error) {
 		data, err = value.DictOf("censored", censoredNotice), nil
 	}
 	for _, h := range in.hosts {
-		b.emit(&event.Result{Task: d.started, Host: h.name, Status: event.Failed, Data: data, NoLog: in.item.noLog, Mistake: err})
+		b.emit(&event.Result{
+			Task: d.started, Host: h.name, Status: event.Failed, Data: data, NoLog: in.item.noLog, Mistake: err,
+			Visit: h.place.Task, Started: time.Now(), IsRescued: h.rescuers > 0,
+		})
 		h.fail()
 		b.tally(h.name).Failed++ // even if it is rescued
 	}

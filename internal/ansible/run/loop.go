@@ -26,6 +26,7 @@ type loop struct {
 	extended, allItems bool
 	pause              time.Duration
 	label, breakWhen   *yaml.Node
+	repeats            map[string]int
 }
 
 // loop runs the task for each item, and sums them up in whole.
@@ -41,15 +42,20 @@ func (x *execution) loop(ctx context.Context, whole *attempt) {
 		whole.failWith(diag.At(x.task.Loop.Pos, err))
 		return
 	}
+	whole.memory.Keep()
 	for i := range l.items {
-		if ctx.Err() != nil || (i > 0 && l.pause > 0 && control.Sleep(ctx, l.pause) != nil) {
+		isFresh := i > 0 && !x.halted && !x.items[i-1].isOld()
+		if ctx.Err() != nil || (isFresh && l.pause > 0 && control.Sleep(ctx, l.pause) != nil) {
 			break
 		}
 		item := x.newItem(l, i)
-		if item.run(ctx); item.unworkable && !x.Engine.Modern {
+		item.run(ctx)
+		x.worked, x.replayed, x.inDoubt = x.worked || item.worked, x.replayed || item.replayed, x.inDoubt || item.inDoubt
+		if item.unworkable && !x.Engine.Modern {
 			// Under the 2.18 rules this ends the loop, and the earlier items' results are lost.
 			whole.data, whole.mistake, whole.ignoreErrors, whole.delegate = item.data, item.mistake, item.ignoreErrors, item.delegate
 			whole.noLog, x.items = item.noLog, nil
+			whole.place, whole.memory, whole.inDoubt = item.place, item.memory, item.inDoubt
 			return
 		}
 		x.finishItem(ctx, item, l, i)
@@ -61,7 +67,7 @@ func (x *execution) loop(ctx context.Context, whole *attempt) {
 }
 
 func (x *execution) readLoop(scope *templar.Scope) (*loop, error) {
-	l := &loop{variable: "item", allItems: true}
+	l := &loop{variable: "item", allItems: true, repeats: map[string]int{}}
 	if err := l.find(scope, x.task); err != nil {
 		return nil, err
 	}
@@ -189,7 +195,7 @@ func (x *execution) newItem(l *loop, i int) *attempt {
 	for name, v := range l.plainVars(i).All() {
 		stored.Set(name, x.Engine.Store(v, l.tainted && (name == l.variable || name == "ansible_loop"), x.task.Loop.Pos))
 	}
-	item := x.newAttempt(stored)
+	item := x.newAttempt(stored, x.itemPlace(l, i))
 	item.label = l.items[i]
 	return item
 }
@@ -218,6 +224,7 @@ func (x *execution) finishItem(ctx context.Context, item *attempt, l *loop, i in
 	item.data.Update(l.plainVars(i))
 	x.items = append(x.items, item)
 	if ctx.Err() == nil {
+		item.settle()
 		result := item.report()
 		result.IsItem = true
 		x.emit(result)

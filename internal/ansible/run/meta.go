@@ -63,7 +63,9 @@ func (b *batch) metaApplies(d *dispatch, h *host, name string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if unmet, err := firstFalse(scope, d.task.When); unmet == nil || err != nil {
+	memory := b.memoryAt(h.place)
+	defer memory.Keep()
+	if unmet, err := firstFalse(scope.Remembering(memory), d.task.When); unmet == nil || err != nil {
 		return true, err
 	}
 	reason := name + " conditional evaluated to False" + map[string]string{
@@ -113,7 +115,7 @@ func (b *batch) clearHostErrors() {
 		delete(b.unreachable, name)
 	}
 	for _, h := range b.hosts {
-		if h.forgiven, h.struck = true, false; h.unreachable {
+		if h.forgiven, h.struck, h.troubled, h.doomed = true, false, false, false; h.unreachable {
 			h.gone, h.unreachable = false, false
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/inventory"
+	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -33,6 +34,7 @@ type Plan struct {
 
 	// listed are Hosts in the inventory's order, as ansible_play_hosts has them.
 	listed                    []string
+	place                     record.Place
 	vars                      *vars.Play
 	scope                     *templar.Scope
 	strategy                  string
@@ -42,14 +44,18 @@ type Plan struct {
 }
 
 // Plan works out a play's name and hosts, without asking for its vars_prompt.
-func (r *Runner) Plan(play *playbook.Play) (*Plan, error) { return r.plan(r.Vars.Play(play), play) }
+func (r *Runner) Plan(play *playbook.Play) (*Plan, error) {
+	return r.plan(r.Vars.Play(play), play, record.Place{})
+}
 
-func (r *Runner) plan(playVars *vars.Play, play *playbook.Play) (*Plan, error) {
+func (r *Runner) plan(playVars *vars.Play, play *playbook.Play, at record.Place) (*Plan, error) {
 	view, err := playVars.FrameView(play.Frame)
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Play: play, scope: r.Engine.Scope(view)}
+	memory := r.memoryAt(at)
+	defer memory.Keep()
+	p := &Plan{Play: play, place: at, scope: r.Engine.Scope(view).Remembering(memory)}
 	hosts, err := p.scope.Render(play.Hosts.Value)
 	if err != nil {
 		return nil, diag.Errorf(play.Hosts.Pos, "The field 'hosts' has an invalid value. The error was: %w", err)
@@ -74,7 +80,11 @@ func (r *Runner) plan(playVars *vars.Play, play *playbook.Play) (*Plan, error) {
 	p.check = (&keywords{frame: play.Frame, scope: p.scope}).flag("check_mode", r.Check) // it may need a host's variables
 	if p.listed, err = r.Select(p.Patterns); err == nil {
 		p.Hosts = slices.Clone(p.listed)
-		err = reorder(p.Hosts, k.text("order", "inventory"))
+		order := k.text("order", "inventory")
+		if err = reorder(p.Hosts, order); order == "shuffle" && memory != nil {
+			first, _ := memory.Recall("order", p.listed, record.Chance, func() (value.Value, error) { return value.StringList(p.Hosts), nil }) // it cannot fail
+			p.Hosts = patternsIn(first)
+		}
 	}
 	k.note(diag.At(play.Hosts.Pos, err))
 	p.vars = playVars.WithName(p.Name).WithList(p.listed, "ansible_play_hosts_all")
@@ -131,11 +141,12 @@ func (p *Plan) batches() (batches [][]string, err error) {
 }
 
 func (r *Runner) play(ctx context.Context, play *playbook.Play) error {
-	playVars, err := r.prompt(ctx, play)
+	at := r.visitPlay(play)
+	playVars, err := r.prompt(ctx, play, at)
 	if err != nil {
 		return err
 	}
-	plan, err := r.plan(playVars, play)
+	plan, err := r.plan(playVars, play, at)
 	if err != nil {
 		return err
 	}

@@ -12,11 +12,12 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/pyre"
+	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
 // prompt asks for each of the play's vars_prompt that --extra-vars does not give.
-func (r *Runner) prompt(ctx context.Context, play *playbook.Play) (*vars.Play, error) {
+func (r *Runner) prompt(ctx context.Context, play *playbook.Play, at record.Place) (*vars.Play, error) {
 	playVars := r.Vars.Play(play)
 	for _, node := range play.VarsPrompts {
 		view, err := playVars.FrameView(play.Frame)
@@ -33,10 +34,8 @@ func (r *Runner) prompt(ctx context.Context, play *playbook.Play) (*vars.Play, e
 		if r.Vars.Extra.Has(name) {
 			continue
 		}
-		answer, err := r.answer(ctx, question)
-		if err == nil && value.Truthy(question.Get("encrypt")) {
-			answer, err = hashAnswer(question, answer)
-		}
+		at.Part = "prompt " + name
+		answer, err := r.rememberedAnswer(ctx, question, at)
 		if err != nil {
 			return nil, diag.At(node.Pos, err)
 		}
@@ -46,6 +45,34 @@ func (r *Runner) prompt(ctx context.Context, play *playbook.Play) (*vars.Play, e
 		playVars = playVars.WithVars(value.DictOf(name, answer))
 	}
 	return playVars, nil
+}
+
+// rememberedAnswer records what is typed in the open, and hashes. A resumed run asks for the rest again.
+func (r *Runner) rememberedAnswer(ctx context.Context, question *value.Dict, at record.Place) (value.Value, error) {
+	isHashed := value.Truthy(question.Get("encrypt"))
+	ask := func() (answer value.Value, err error) {
+		if known, found := r.Answers[at.Task+at.Part]; found {
+			return known, nil
+		}
+		if answer, err = r.answer(ctx, question); err == nil && isHashed {
+			answer, err = hashAnswer(question, answer)
+		}
+		if err == nil && r.Answers != nil {
+			r.Answers[at.Task+at.Part] = answer
+		}
+		return answer, err
+	}
+	memory := r.memoryAt(at)
+	if memory == nil {
+		return ask()
+	}
+	if private, given := module.ToBool(question.Get("private")); !isHashed && (private || !given) {
+		answer, err := ask()
+		memory.Conceal(answer)
+		return answer, err
+	}
+	defer memory.Keep()
+	return memory.Recall("answer", nil, record.Chance, ask)
 }
 
 func (r *Runner) answer(ctx context.Context, question *value.Dict) (value.Value, error) {

@@ -25,7 +25,7 @@ func (a *attempt) HostRoute() (action.Route, error) {
 		return a.Route()
 	}
 	own := *a
-	own.delegateTo, own.connection = "", nil
+	own.delegateTo, own.route, own.connection = "", nil, nil
 	return own.Route()
 }
 

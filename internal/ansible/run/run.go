@@ -10,6 +10,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/event"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/ansible/project"
+	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
@@ -33,6 +34,8 @@ type Options struct {
 	Password, BecomePassword string
 	// Redirect, if set, sees every target other than the controller, and may send it elsewhere.
 	Redirect func(remote.Target) (remote.Target, error)
+	// Answers, if set, keeps what vars_prompt was told, so that a second walk does not ask again.
+	Answers map[string]value.Value
 }
 
 // Runner runs playbooks one after another. Hosts that fail in one stay out of the later ones.
@@ -42,6 +45,8 @@ type Runner struct {
 	Hosts    Hosts
 	Events   event.Sink
 	Terminal control.Terminal
+	// Journal, if set, records the run, and answers for what a resumed one has done.
+	Journal *record.Journal
 
 	accounts            sync.Map // those that agents may be running as
 	emitting            sync.Mutex
@@ -60,6 +65,7 @@ func (r *Runner) Playbook(ctx context.Context, book *playbook.Playbook) error {
 	if r.tallies == nil {
 		r.tallies, r.custom = map[string]*event.Tally{}, &value.Dict{}
 		r.failed, r.unreachable = map[string]bool{}, map[string]bool{}
+		r.noteInventory()
 	}
 	r.emit(event.PlaybookStarted{Playbook: book, CheckMode: r.Check})
 	for _, play := range book.Plays {

@@ -189,7 +189,7 @@ func (f fileVars) Raw(name string) (value.Value, bool, error) {
 	case "template_path", "template_fullpath":
 		return Final{f.path}, true, nil
 	case "template_run_date":
-		return naive(time.Now()), true, nil
+		return naive(f.scope.now()), true, nil
 	case "template_host":
 		host, err := os.Hostname()
 		return Final{host}, true, err

@@ -3,12 +3,12 @@ package templar
 import (
 	"errors"
 	"strings"
-	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/filters"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
+	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -23,9 +23,13 @@ func (e *Engine) installGlobals() {
 	}
 	for _, name := range []string{"random", "shuffle", "password_hash", "strftime", "vault"} {
 		if filter, ok := env.Filters[name]; ok {
-			env.Filters[name] = scoped(func(_ *Scope, call *jinja.Call) (value.Value, error) { return filter(call) })
+			env.Filters[name] = remembered(name, record.Chance, filter)
 		}
 	}
+	for _, name := range strings.Fields("exists link_exists directory is_dir file is_file link is_link") {
+		env.Tests[name] = remembered("is "+name, record.Reading, env.Tests[name])
+	}
+	env.Filters["unvault"] = concealing(env.Filters["unvault"])
 }
 
 // scoped adapts a function whose result may differ from one call to the next.
@@ -37,11 +41,11 @@ func scoped(f func(*Scope, *jinja.Call) (value.Value, error)) jinja.Func {
 	}
 }
 
-func now(_ *Scope, call *jinja.Call) (value.Value, error) {
+func now(s *Scope, call *jinja.Call) (value.Value, error) {
 	var utc bool
 	var format string
 	err := call.Unpack("utc? fmt??", &utc, &format)
-	at := time.Now()
+	at := s.now()
 	if utc {
 		at = at.UTC()
 	}
@@ -148,7 +152,7 @@ func (s *Scope) lookupTerms(name string, terms []value.Value) ([]value.Value, er
 
 // RunLookup runs a lookup plugin. Whatever it returns is untrusted.
 func (s *Scope) RunLookup(name string, terms []value.Value, options *value.Dict) (value.Value, error) {
-	result, err := s.engine.Lookup(s, name, terms, options)
+	result, err := s.rememberedLookup(name, terms, options)
 	s.tainted, s.impure = true, true
 	return result, err
 }

@@ -24,6 +24,8 @@ type Keyring struct {
 	Secrets []Secret
 	// MatchID tries only the passwords whose label the vault names.
 	MatchID bool
+	// Opened, if set, hears of all that is decrypted, from any goroutine.
+	Opened func(plain []byte)
 }
 
 // Open decrypts data with whichever password fits, and returns that one under the vault's own label.
@@ -41,6 +43,9 @@ func (k *Keyring) Open(data []byte) ([]byte, Secret, error) {
 			continue
 		}
 		if plain, err := e.open(secret.Password); !errors.Is(err, ErrWrongSecret) {
+			if err == nil && k.Opened != nil {
+				k.Opened(plain)
+			}
 			return plain, Secret{ID: e.id, Password: secret.Password}, err
 		}
 	}

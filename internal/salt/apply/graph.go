@@ -7,6 +7,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/pyre"
+	runrecord "github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/salt"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -37,6 +38,7 @@ type node struct {
 	// needs are in the order in which they are run.
 	needs    []need
 	mistakes []string
+	place    runrecord.Place
 
 	// record is set once the state has started, and forecast once a prereq has tried it with test=True.
 	record, forecast *record

@@ -17,6 +17,8 @@ type record struct {
 	took    time.Duration
 	// isExcused is set by onlyif, unless and creates; isUntriggered by onchanges and onfail.
 	isExcused, isUntriggered bool
+	// isReplayed is set if it comes from the run's record.
+	isReplayed bool
 	// finished is set for a state that runs in parallel. Nothing else may be read until it is closed.
 	finished chan struct{}
 }

@@ -4,9 +4,11 @@ package apply
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
+	runrecord "github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/salt"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -35,8 +37,9 @@ type run struct {
 	test, failHard bool
 	records        []*record
 	// calls numbers the records. As in Salt, a retry and a reaction each use up a number.
-	calls  atomic.Int64
-	halted bool
+	calls   atomic.Int64
+	halted  bool
+	journal *runrecord.Journal
 }
 
 // Run applies chunks, in their order but for requisites, and returns the results by tag with Salt's
@@ -51,7 +54,8 @@ func Run(ctx context.Context, minion salt.Minion, states salt.States, chunks []*
 	for _, n := range r.nodes {
 		r.check(n, options.Disabled)
 	}
-	if r.records = r.refusals(); r.records == nil {
+	r.records = r.refusals()
+	if ctx := r.beginRecord(ctx); r.records == nil {
 		for _, n := range wanted {
 			r.take(ctx, step{node: n})
 		}
@@ -105,7 +109,8 @@ func (r *run) take(ctx context.Context, s step) {
 	}
 	switch v := s.verdict(); {
 	case s.isForecast && (hadToWait || v == proceed || v == react):
-		s.forecast = r.attempt(ctx, s.node, s.state.Apply, r.task(s.node, true))
+		task := r.task(s.node, true)
+		s.forecast = r.once(ctx, s.node, toForecast, s.state.Apply, task, func(f stateFunction) *record { return r.attempt(ctx, s.node, f, task) })
 		// Salt counts a watch in a forecast only if the watched state was run for that forecast's sake.
 		if hadToWait && v == react && !s.forecast.hasChanges() {
 			s.forecast.Outcome = salt.Pending
@@ -113,9 +118,10 @@ func (r *run) take(ctx context.Context, s step) {
 	case v == proceed && value.Truthy(s.Args.Get("parallel")):
 		r.keep(s.node, r.startParallel(ctx, s.node))
 	case v == proceed || v == react:
-		rec := r.call(ctx, s.node, s.state.Apply, nil)
-		if v == react && !rec.hasChanges() && !rec.isExcused {
-			rec = r.call(ctx, s.node, s.state.React, s.changedWatches())
+		rec := r.call(ctx, s.node, toApply, s.state.Apply, nil)
+		if v == react && !rec.hasOwnChanges() && !rec.isExcused {
+			changed := s.changedWatches()
+			rec = r.call(ctx, s.node, toReact+strings.Join(changed, ", "), s.state.React, changed)
 		}
 		r.keep(s.node, rec)
 	case s.record == nil:
@@ -153,6 +159,9 @@ func (r *run) skip(n *node, why verdict) *record {
 
 func (r *run) keep(n *node, rec *record) {
 	n.record, r.records = rec, append(r.records, rec)
+	if rec.finished == nil {
+		r.show(n.place, rec)
+	}
 	failHard := r.failHard
 	if own, found := n.Args.Find("failhard"); found {
 		failHard = value.Truthy(own)
@@ -171,30 +180,38 @@ func (r *run) task(n *node, test bool) salt.Task {
 
 type stateFunction = func(context.Context, salt.Task) (salt.Result, error)
 
-func (r *run) call(ctx context.Context, n *node, function stateFunction, changed []string) *record {
-	return r.repeat(ctx, n, function, changed, r.nextNumber)
+func (r *run) call(ctx context.Context, n *node, reason string, function stateFunction, changed []string) *record {
+	return r.repeat(ctx, n, reason, function, changed, r.nextNumber)
 }
 
-func (r *run) repeat(ctx context.Context, n *node, function stateFunction, changed []string, number func() int) *record {
+func (r *run) repeat(ctx context.Context, n *node, reason string, function stateFunction, changed []string, number func() int) *record {
 	task := r.task(n, r.test)
 	task.Changed = changed
-	attempt := func() *record {
-		rec := r.attempt(ctx, n, function, task)
+	isNumbered := false
+	rec := r.once(ctx, n, reason, function, task, func(function stateFunction) *record {
+		attempt := func() *record {
+			rec := r.attempt(ctx, n, function, task)
+			rec.number, isNumbered = number(), true
+			r.reload(ctx, n, rec)
+			return rec
+		}
+		if n.retry != nil {
+			return n.retry.repeat(ctx, r.test, attempt)
+		}
+		return attempt()
+	})
+	if !isNumbered {
 		rec.number = number()
-		r.reload(ctx, n, rec)
-		return rec
 	}
-	if n.retry != nil {
-		return n.retry.repeat(ctx, r.test, attempt)
-	}
-	return attempt()
+	return rec
 }
 
 func (r *run) startParallel(ctx context.Context, n *node) *record {
 	rec, number := &record{finished: make(chan struct{})}, r.nextNumber()
 	go func() {
 		defer close(rec.finished)
-		done := r.repeat(ctx, n, n.state.Apply, nil, func() int { return number })
+		done := r.repeat(ctx, n, toApply, n.state.Apply, nil, func() int { return number })
+		r.show(n.place, done)
 		rec.Result, rec.chunk, rec.number, rec.started, rec.took, rec.isExcused = done.Result, done.chunk, number, done.started, done.took, done.isExcused
 	}()
 	return rec
@@ -255,9 +272,21 @@ func (r *run) notify(ctx context.Context, n *node) {
 			return salt.Result{Outcome: salt.Failed, Comment: "State '" + name + "' was not found in SLS '" + n.SLS + "'\nReason: '" + name + "' is not available.\n"}, nil
 		}
 	}
-	rec, shown := r.call(ctx, n, react, nil), *n.Chunk
+	rec, shown := r.call(ctx, n, toReact+r.changedSources(n), react, nil), *n.Chunk
 	shown.ID, shown.Function, rec.chunk = "listener_"+n.ID, "mod_watch", &shown
-	r.keep(&node{Chunk: &shown}, rec)
+	r.keep(&node{Chunk: &shown, place: runrecord.Place{Host: n.place.Host, Task: n.place.Task + ".listener"}}, rec)
+}
+
+// changedSources names what a listener reacts to.
+func (r *run) changedSources(listener *node) (tags string) {
+	for _, s := range r.subscriptions {
+		for _, source := range s.sources {
+			if source.record != nil && source.record.hasChanges() && slices.Contains(s.listeners, listener) {
+				tags += source.place.Task + " "
+			}
+		}
+	}
+	return tags
 }
 
 // isHandled reports whether a failure was put right by states with "onfail_stop: False".

@@ -32,10 +32,12 @@ func (s *session) callLocally(ctx context.Context) int {
 		return exitNoFunction
 	}
 	var err error
-	a := s.work(ctx, candidate{minion: m}, func(ctx context.Context, m minion) (returned salt.Return) {
-		returned, err = invoke(ctx, m, call)
+	a := s.work(ctx, candidate{minion: m}, recorded(call, func(ctx context.Context, m minion) (returned salt.Return) {
+		if returned, err = invoke(ctx, m, call); err != nil {
+			return failure("%s", describe(err))
+		}
 		return returned
-	})
+	}))
 	switch {
 	case a.isMissing:
 		s.complain(notConnected)

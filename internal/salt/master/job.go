@@ -45,6 +45,7 @@ func (s *session) work(ctx context.Context, c candidate, do job) answer {
 	}
 	if why, isMissing := errors.AsType[noReturn](context.Cause(ctx)); isMissing {
 		s.log(levelError, describe(why)+s.progress(a))
+		s.recordLoss(a.id, why)
 		a.Return, a.isMissing = salt.Return{Value: notConnected, Code: exitFailed, Outputter: output.NoReturn}, true
 	} else if ctx.Err() != nil && a.Value == nil {
 		a.Return = failure("ERROR: interrupted")
@@ -130,12 +131,12 @@ func kindOf(err error) string {
 // callsJob runs several functions in turn, and returns their values by name.
 func callsJob(calls []salt.Call) job {
 	if len(calls) == 1 {
-		return callJob(calls[0])
+		return recorded(calls[0], callJob(calls[0]))
 	}
 	return func(ctx context.Context, m minion) salt.Return {
 		byName, code := &value.Dict{}, 0
 		for _, call := range calls {
-			returned := callJob(call)(ctx, m)
+			returned := recorded(call, callJob(call))(ctx, m)
 			byName.Set(call.Function, returned.Value)
 			code = max(code, returned.Code)
 		}

@@ -104,6 +104,13 @@ func (m minion) Call(ctx context.Context, call salt.Call) (salt.Return, error) {
 	if m.inPillar && strings.HasPrefix(call.Function, "state.") {
 		return salt.Return{}, fmt.Errorf("%s cannot be called from a pillar file", call.Function)
 	}
+	if strings.HasPrefix(call.Function, "random.") {
+		drawn, err := m.remembered(ctx, value.Tuple{call.Function, call.Args, call.Keywords.Copy()}, func() (value.Value, error) {
+			returned, err := m.functions[call.Function](ctx, m, call)
+			return returned.Value, err
+		})
+		return salt.Return{Value: drawn}, err
+	}
 	defer m.host.forgetAfter(call.Function)
 	return m.functions[call.Function](ctx, m, call)
 }

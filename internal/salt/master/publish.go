@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/remote"
+	"github.com/slipway-project/slipway/internal/salt"
 	"github.com/slipway-project/slipway/internal/salt/output"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -54,7 +55,7 @@ func (s *session) readJob() (do job, exitCode int) {
 	if s.flags.preview {
 		return nil, 0
 	} else if s.flags.rawShell {
-		return shellJob(s.Args[1:]), 0
+		return recorded(salt.Call{Function: "raw", Args: value.StringList(s.Args[1:]).Items}, shellJob(s.Args[1:])), 0
 	}
 	calls, err := parseCalls(s.Args[1], s.Args[2:], s.flags.separator, s.flags.verbatim)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/remote"
+	"github.com/slipway-project/slipway/internal/salt/apply"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
 )
@@ -18,7 +19,12 @@ func (m minion) Request(ctx context.Context, request *wire.Request) (*value.Dict
 				WithHint("Slipway runs nothing on the controller for a pillar; call the function from a state file"))
 		}
 	}
-	return m.send(ctx, request)
+	if err := apply.RecordingIn(ctx).Parcel.Inspect(request); err != nil {
+		return nil, err
+	}
+	answer, err := m.remembered(ctx, value.Tuple{request.Op, request.Args}, func() (value.Value, error) { return m.send(ctx, request) })
+	dict, _ := answer.(*value.Dict)
+	return dict, err
 }
 
 func (m minion) send(ctx context.Context, request *wire.Request) (answer *value.Dict, err error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/salt"
 	"github.com/slipway-project/slipway/internal/salt/output"
 	"github.com/slipway-project/slipway/internal/value"
@@ -41,6 +42,8 @@ type Invocation struct {
 	Restricted     bool
 	Stdout, Stderr io.Writer
 	Color          bool
+	// Journal, if set, records the command, and answers for what a resumed one has done.
+	Journal *record.Journal
 }
 
 // session is one command while it runs.

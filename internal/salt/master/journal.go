@@ -1,0 +1,116 @@
+package master
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/slipway-project/slipway/internal/pyjson"
+	"github.com/slipway-project/slipway/internal/record"
+	"github.com/slipway-project/slipway/internal/salt"
+	"github.com/slipway-project/slipway/internal/salt/apply"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// AppliesStates reports whether a function runs states, as opposed to being one piece of work.
+func AppliesStates(function string) bool {
+	name, isState := strings.CutPrefix(function, "state.")
+	return isState && !strings.HasPrefix(name, "show_") && !strings.HasSuffix(name, "_exists")
+}
+
+// Obstacle says why a run with these flags cannot be resumed, if it cannot.
+func (f *Flags) Obstacle() string {
+	if f.subset > 0 {
+		return "--subset picks other hosts each time"
+	}
+	return ""
+}
+
+// recorded makes a job of the command line part of the run's record.
+func recorded(call salt.Call, do job) job {
+	return func(ctx context.Context, m minion) salt.Return {
+		if m.Journal == nil {
+			return do(ctx, m)
+		}
+		at, start := m.Journal.Visit(m.ID(), call.Function), time.Now()
+		var returned salt.Return
+		var isReplayed bool
+		if AppliesStates(call.Function) {
+			memory := m.Journal.Memory(record.Place{Host: at.Host, Task: at.Task, Part: "templates"})
+			returned = do(apply.WithRecording(ctx, apply.Recording{Journal: m.Journal, Memory: memory}), m)
+			if _, haveRun := returned.Value.(*value.Dict); haveRun {
+				return returned
+			}
+			m.Journal.Fail(at)
+		} else {
+			returned, isReplayed = m.once(ctx, at, call, do)
+		}
+		if ctx.Err() == nil {
+			e := record.Event{Kind: record.TaskEnded, Time: start, Host: at.Host, Task: at.Task, Name: call.Function, Status: record.OK, IsReplayed: isReplayed}
+			if e.Message = asText(returned.Value); returned.Code != 0 {
+				e.Status = record.Failed
+			} else if mayReturnSecrets(call.Function) {
+				e.Message = ""
+			}
+			m.Journal.Show(e, time.Since(start))
+		}
+		return returned
+	}
+}
+
+func (m minion) once(ctx context.Context, at record.Place, call salt.Call, do job) (returned salt.Return, isReplayed bool) {
+	module, _, _ := strings.Cut(call.Function, ".")
+	work := &record.Work{
+		Try: record.Try{Place: at}, Name: call.Function, Inputs: map[string]string{"the arguments": record.Digest(call.Args, call.Keywords.Copy())},
+		IsIdempotent: slices.Contains([]string{"test", "pillar", "sys", "state", "config"}, module),
+	}
+	switch verdict, outcome := m.Journal.Begin(work, nil); verdict {
+	case record.Replay:
+		return salt.Return{Value: outcome.Get("value"), Outputter: outcome.GetString("outputter")}, true
+	case record.Halt:
+		return failure("not yet done"), false
+	case record.Assume:
+		returned.Value = "It was in flight when the run stopped, and is taken as finished."
+	case record.Perform, record.Repeat:
+		returned = do(ctx, m)
+	}
+	if returned.Code == 0 {
+		m.Journal.Finish(work, value.DictOf("value", returned.Value, "outputter", returned.Outputter), false)
+	} else if ctx.Err() == nil {
+		m.Journal.Fail(at)
+	}
+	return returned, false
+}
+
+func mayReturnSecrets(function string) bool {
+	module, _, _ := strings.Cut(function, ".")
+	return slices.Contains([]string{"pillar", "config", "shadow", "random", "state"}, module)
+}
+
+func asText(v value.Value) string {
+	if text, isText := value.AsString(v); isText {
+		return text
+	}
+	return pyjson.Show(v, 2)
+}
+
+func (s *session) recordLoss(id string, why error) {
+	if s.Journal != nil {
+		at := s.Journal.Visit(id, "connection")
+		s.Journal.Fail(at)
+		s.Journal.Show(record.Event{
+			Kind: record.TaskEnded, Time: time.Now(), Host: id, Task: at.Task, Name: "connection", Status: record.Unreachable,
+			Details: record.Details{Message: describe(why)},
+		}, 0)
+	}
+}
+
+// remembered answers what a template asks as it was answered before the run was resumed.
+func (m minion) remembered(ctx context.Context, question value.Tuple, ask func() (value.Value, error)) (value.Value, error) {
+	memory := apply.RecordingIn(ctx).Memory
+	if memory == nil {
+		return ask()
+	}
+	return memory.Recall(m.ID(), question, record.Chance, ask)
+}
