@@ -41,6 +41,7 @@ func startFleet(b *testing.B, size int) *fleet {
 	sshtest.WriteFile(b, filepath.Join(f.dir, "hosts.ini"), inventory.String())
 	// These are the fastest settings that Ansible's manual offers.
 	f.env = append(os.Environ(), "ANSIBLE_INVENTORY="+filepath.Join(f.dir, "hosts.ini"), "ANSIBLE_PIPELINING=true", "ANSIBLE_FORKS=50",
+		"XDG_STATE_HOME="+f.dir, "XDG_CONFIG_HOME="+f.dir,
 		"ANSIBLE_TIMEOUT=120", "ANSIBLE_SSH_ARGS=-o ControlMaster=auto -o ControlPersist=10m", "ANSIBLE_SSH_CONTROL_PATH_DIR="+f.dir,
 		"LC_ALL=C.UTF-8")
 	return f

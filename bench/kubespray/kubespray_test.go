@@ -67,6 +67,7 @@ func (s *site) build(b *testing.B, program []string, dir string) (time.Duration,
 		[]string{"-i", dir + "/hosts", "--become", "-e", "minimal_ansible_version=2.17.0", "cluster.yml"})...)
 	command.Dir = s.sources
 	command.Env = append(os.Environ(), "LC_ALL=C.UTF-8", "PYTHONDONTWRITEBYTECODE=1", "ANSIBLE_CACHE_PLUGIN_CONNECTION="+dir+"/facts",
+		"XDG_STATE_HOME="+dir, "XDG_CONFIG_HOME="+dir,
 		"ANSIBLE_SSH_CONTROL_PATH_DIR="+dir)
 	start := time.Now()
 	out, err := command.CombinedOutput()

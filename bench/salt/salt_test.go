@@ -55,6 +55,7 @@ type pass struct {
 func (m *minion) apply() (p pass) {
 	var complaints strings.Builder
 	command := exec.Command(m.argv[0], append(m.argv[1:], "-c", m.scratch, "--out=json", "state.sls", "app,proxy", "pillar={prefix: "+m.scratch+"/site}")...)
+	command.Env = append(os.Environ(), "XDG_STATE_HOME="+m.scratch, "XDG_CONFIG_HOME="+m.scratch)
 	command.Stderr = &complaints
 	start := time.Now()
 	text, err := command.Output()
