@@ -23,7 +23,7 @@ linters:
           allow: [$gostd, github.com/slipway-project/slipway/internal/diag]
         language-neutral:
           files:
-            - "**/internal/{yaml,pyjson,pyliteral,pyrandom,pyre,jmespath,ui,jinja,shellwords,inventory,wire,remote,agent,host,lab,origin,record,report,reclass}/**"
+            - "**/internal/{yaml,pyjson,pyliteral,pyrandom,pyre,jmespath,ui,jinja,shellwords,inventory,wire,remote,agent,host,kube,lab,origin,record,report,reclass}/**"
             - "!**/internal/ansible/**"
             - "!$test"
           deny:
@@ -31,7 +31,7 @@ linters:
             - {pkg: github.com/slipway-project/slipway/internal/salt, desc: every language shares this package}
             - {pkg: github.com/slipway-project/slipway/internal/cli, desc: commands sit on top}
         agent-side:
-          files: ["**/internal/{wire,agent,host}/**", "**/internal/ansible/{module,modules}/**", "**/internal/{salt/minion,steps/node,dispatch}/**", "!$test"]
+          files: ["**/internal/{wire,agent,host,kube}/**", "**/internal/ansible/{module,modules}/**", "**/internal/{salt/minion,steps/node,dispatch}/**", "!$test"]
           deny:
             - {pkg: github.com/slipway-project/slipway/internal/remote, desc: the agent knows nothing of the controller}
             - {pkg: github.com/slipway-project/slipway/internal/inventory, desc: the agent knows nothing of the controller}

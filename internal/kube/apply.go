@@ -27,6 +27,8 @@ type Options struct {
 	DryRun   bool
 	// Wait, if set, holds up each object until the one before it is ready, or gone.
 	Wait *Wait
+	// WaitLast starts waiting only when every object has been dealt with.
+	WaitLast bool
 	// KeepGoing leaves a failure in its object's Outcome, and goes on.
 	KeepGoing bool
 }
@@ -72,7 +74,6 @@ func (b *batch) run(ctx context.Context) ([]Outcome, error) {
 			return b.outcomes, b.outcomes[i].Err
 		}
 	}
-	var definitions []int
 	for _, i := range b.order() {
 		if b.outcomes[i].Err == nil {
 			b.outcomes[i] = b.handle(ctx, b.objects[i])
@@ -80,14 +81,17 @@ func (b *batch) run(ctx context.Context) ([]Outcome, error) {
 		if b.outcomes[i].Err != nil && !b.KeepGoing {
 			return b.outcomes, b.outcomes[i].Err
 		}
-		if isCRD(b.outcomes[i].After) && !b.DryRun {
-			definitions = append(definitions, i)
-		}
 	}
-	// So that the next task can use them.
-	for _, i := range definitions {
-		if err := b.establish(ctx, &b.outcomes[i]); err != nil && !b.KeepGoing {
-			return b.outcomes, err
+	for i := range b.outcomes {
+		outcome := &b.outcomes[i]
+		if b.WaitLast {
+			b.await(ctx, outcome)
+		}
+		if isCRD(outcome.After) && !b.DryRun { // so that the next task can use it
+			outcome.Err = b.establish(ctx, outcome)
+		}
+		if outcome.Err != nil && !b.KeepGoing {
+			return b.outcomes, outcome.Err
 		}
 	}
 	return b.outcomes, ctx.Err()
@@ -153,8 +157,8 @@ func (b *batch) handle(ctx context.Context, object *value.Dict) (outcome Outcome
 	if b.DryRun && !b.removing && Code(err) == http.StatusNotFound && b.wouldCreateNamespace(Namespace(object)) {
 		return Outcome{Resource: r, After: object, Changed: true}
 	}
-	if outcome.Err = err; err == nil && b.Wait != nil && !b.DryRun && cmp.Or(outcome.After, outcome.Before) != nil {
-		outcome.Err = b.await(ctx, &outcome)
+	if outcome.Err = err; !b.WaitLast {
+		b.await(ctx, &outcome)
 	}
 	return outcome
 }
@@ -181,15 +185,17 @@ func (b *batch) remove(ctx context.Context, r Resource, object *value.Dict) (out
 	return outcome, nil
 }
 
-func (b *batch) await(ctx context.Context, outcome *Outcome) (err error) {
+func (b *batch) await(ctx context.Context, o *Outcome) {
+	if o.Err != nil || b.Wait == nil || b.DryRun || cmp.Or(o.After, o.Before) == nil {
+		return
+	}
 	started := time.Now()
 	if b.removing {
-		err = b.AwaitGone(ctx, outcome.Resource, outcome.Before, *b.Wait)
+		o.Err = b.AwaitGone(ctx, o.Resource, o.Before, *b.Wait)
 	} else {
-		outcome.After, err = b.AwaitReady(ctx, outcome.Resource, outcome.After, *b.Wait)
+		o.After, o.Err = b.AwaitReady(ctx, o.Resource, o.After, *b.Wait)
 	}
-	outcome.Waited = time.Since(started)
-	return err
+	o.Waited = time.Since(started)
 }
 
 // establish waits until the server serves the kind of a custom resource definition that was applied.

@@ -11,18 +11,18 @@ import (
 // alreadyApplied reports whether a server-side apply of want would do nothing: the manager owns just the
 // fields that want has, and they have want's values. When in doubt it says no, and the server decides.
 func alreadyApplied(live, want *value.Dict, manager string) bool {
-	for _, entry := range Dicts(live, "metadata", "managedFields") {
-		if entry.GetString("manager") != manager || entry.GetString("operation") != "Apply" || entry.Has("subresource") {
-			continue
-		}
-		// Nobody owns the fields that identify an object.
-		owned := merged(want, value.DictOf("apiVersion", nil, "kind", nil, "metadata", value.DictOf("name", nil, "namespace", nil)))
-		if owned.GetDict("metadata").Len() == 0 {
-			owned.Delete("metadata")
-		}
-		return entry.GetString("apiVersion") == want.GetString("apiVersion") && ownsFields(entry.GetDict("fieldsV1"), live, owned)
+	// Nobody owns the fields that identify an object.
+	owned := merged(want, value.DictOf("apiVersion", nil, "kind", nil, "metadata", value.DictOf("name", nil, "namespace", nil)))
+	if owned.GetDict("metadata").Len() == 0 {
+		owned.Delete("metadata")
 	}
-	return false
+	for _, entry := range Dicts(live, "metadata", "managedFields") {
+		if entry.GetString("manager") == manager && entry.GetString("operation") == "Apply" && !entry.Has("subresource") {
+			return entry.GetString("apiVersion") == want.GetString("apiVersion") && ownsFields(entry.GetDict("fieldsV1"), live, owned)
+		}
+	}
+	// The manager kubectl also inherits the fields of a client-side apply.
+	return live != nil && owned.Len() == 0 && manager != "kubectl"
 }
 
 // owns compares one value with its set of fields, which is empty for a value that is owned as a whole.

@@ -68,6 +68,10 @@ func (c *Client) writeOver(ctx context.Context, r Resource, live, want *value.Di
 			return "apply", nil, err
 		}
 	}
+	if !r.Namespaced { // the server drops it, so it must not look like a difference
+		noNamespace := value.DictOf("metadata", value.DictOf("namespace", nil))
+		out.body, unversioned = merged(out.body, noNamespace), merged(unversioned, noNamespace)
+	}
 	switch {
 	case o.Strategy == ServerSide:
 		if err := r.checkAddress(Namespace(want), Name(want)); err != nil || alreadyApplied(live, unversioned, o.Manager) {

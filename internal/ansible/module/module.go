@@ -34,7 +34,9 @@ type Option struct {
 	Default  value.Value
 	Choices  []string
 	Secret   bool
-	Doc      string
+	// SecretIfDict is for an option that takes either a path or the secret contents themselves.
+	SecretIfDict bool
+	Doc          string
 }
 
 // Spec is all that is known of a module without running it.

@@ -20,7 +20,7 @@ func helmOptions(own ...module.Option) []module.Option {
 	return append(own, []module.Option{
 		{Name: "binary_path", Type: module.Path, Doc: "The helm program, if not the one on PATH."},
 		{Name: "context", Aliases: []string{"kube_context"}, Doc: "The kubeconfig's context, or else $K8S_AUTH_CONTEXT."},
-		{Name: "kubeconfig", Aliases: []string{"kubeconfig_path"}, Type: module.Raw, Doc: "A kubeconfig's path or contents, or else $K8S_AUTH_KUBECONFIG."},
+		{Name: "kubeconfig", Aliases: []string{"kubeconfig_path"}, Type: module.Raw, SecretIfDict: true, Doc: "A kubeconfig's path or contents, or else $K8S_AUTH_KUBECONFIG."},
 		{Name: "host", Doc: "The API server's URL, or else $K8S_AUTH_HOST."},
 		{Name: "ca_cert", Aliases: []string{"ssl_ca_cert"}, Type: module.Path, Doc: "The server's CA, or else $K8S_AUTH_SSL_CA_CERT."},
 		{Name: "validate_certs", Aliases: []string{"verify_ssl"}, Type: module.Bool, Doc: "Check the server's certificate, unless $K8S_AUTH_VERIFY_SSL says not to."},

@@ -127,6 +127,7 @@ func (c cluster) removeObjects(definitions []*value.Dict, options kube.Options) 
 			} else if all && r.Namespaced && kube.Namespace(object) == "" {
 				return nil, fmt.Errorf("delete_all needs a namespace for %s.%s", r.APIVersion, r.Kind)
 			}
+			options.WaitLast = !all
 			if matches, err = c.List(c.ctx, r, kube.Query{Namespace: kube.Namespace(object), Labels: c.selector("label_selectors")}); err != nil {
 				return nil, fmt.Errorf("Failed to retrieve requested object: %w", err)
 			}
@@ -139,13 +140,13 @@ func (c cluster) removeObjects(definitions []*value.Dict, options kube.Options) 
 		results = append(results, c.objectResult(&outcomes[i], options))
 	}
 	if !all {
-		results = c.groupDeletions(definitions, counts, results)
+		results = groupDeletions(definitions, counts, results)
 	}
 	return c.summary(results, outcomes, options, err), err
 }
 
 // groupDeletions gives one result for each definition. That of a selector lists the server's answers.
-func (c cluster) groupDeletions(definitions []*value.Dict, counts []int, each []*value.Dict) (results []*value.Dict) {
+func groupDeletions(definitions []*value.Dict, counts []int, each []*value.Dict) (results []*value.Dict) {
 	for i, count := range counts {
 		result := value.DictOf("changed", false, "result", &value.Dict{}, "method", "delete")
 		answers := value.NewList()
@@ -155,7 +156,7 @@ func (c cluster) groupDeletions(definitions []*value.Dict, counts []int, each []
 			result.Set("changed", changed)
 			answers.Append(one.Get("result"))
 		}
-		if kube.Name(definitions[i]) == "" && count > 0 && c.selector("label_selectors") != "" {
+		if kube.Name(definitions[i]) == "" && result.Get("changed") == true {
 			result.Set("result", answers)
 		}
 		results, each = append(results, result), each[count:]

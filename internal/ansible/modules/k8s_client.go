@@ -22,7 +22,7 @@ func kubernetesModules() []*module.Module {
 
 func clusterOptions(own ...module.Option) []module.Option {
 	return append(own, []module.Option{
-		{Name: "kubeconfig", Type: module.Raw, Doc: "A kubeconfig's contents, or paths joined by colons. The default is $KUBECONFIG or `~/.kube/config`."},
+		{Name: "kubeconfig", Type: module.Raw, SecretIfDict: true, Doc: "A kubeconfig's contents, or paths joined by colons. The default is $KUBECONFIG or `~/.kube/config`."},
 		{Name: "context", Doc: "The kubeconfig's context, if not the current one."},
 		{Name: "host", Doc: "The API server's URL."},
 		{Name: "api_key", Secret: true, Doc: "A bearer token."},

@@ -36,6 +36,7 @@ func staticPodModule() *module.Module {
 			{Name: "wait", Type: module.Bool, Default: false, Doc: "Wait until this version of the pod runs, or until the pod is gone."},
 			{Name: "wait_for", Default: "running", Choices: []string{"running", "ready"}, Doc: "`running` needs no API server. `ready` also waits for the mirror pod to be ready."},
 			{Name: "wait_timeout", Type: module.Int, Default: 120, Doc: "Seconds to wait."},
+			{Name: "restart_kubelet", Type: module.Bool, Default: false, Doc: "While waiting, stop an earlier version that the kubelet does not, and restart the kubelet."},
 			{Name: "kubeconfig", Type: module.Path, Default: "/etc/kubernetes/kubelet.conf", Doc: "The way to the mirror pod."},
 			{Name: "runtime_endpoint", Doc: "The container runtime's socket, if it is not found."},
 		},
@@ -75,7 +76,8 @@ func runStaticPod(t *task) (*value.Dict, error) {
 	if err := s.readFiles(); err != nil {
 		return nil, err
 	}
-	waiter := staticpod.Waiter{Runtime: cri.Runtime(t.Str("runtime_endpoint")), Timeout: t.seconds("wait_timeout"), Env: t.env}
+	waiter := staticpod.Waiter{Runtime: cri.Runtime(t.Str("runtime_endpoint")), Timeout: t.seconds("wait_timeout"), Env: t.env,
+		RestartKubelet: t.Bool("restart_kubelet"), Warn: t.Warn}
 	if t.Str("wait_for") == "ready" {
 		waiter.Kubeconfig = t.Str("kubeconfig")
 	}
@@ -236,6 +238,9 @@ func (s *staticPod) change(file podFile, apply func() error) error {
 
 // remove takes the files last, since the pod may read them until it has stopped.
 func (s *staticPod) remove(waiter staticpod.Waiter) error {
+	if namespace := kube.Namespace(staticpod.Read(s.manifest.path)); kube.Namespace(s.pod) == "" {
+		s.pod.GetDict("metadata").Set("namespace", namespace)
+	}
 	if err := staticpod.CheckUnique(s.manifest.path, s.pod); err != nil {
 		return err
 	}

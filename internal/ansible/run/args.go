@@ -158,7 +158,7 @@ func (a *attempt) addInvocation() {
 		return
 	}
 	for _, option := range a.module.Options {
-		if option.Secret && args.Get(option.Name) != nil {
+		if (option.Secret && args.Get(option.Name) != nil) || (option.SecretIfDict && args.GetDict(option.Name) != nil) {
 			args.Set(option.Name, "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER")
 		} else if !args.Has(option.Name) && !option.Internal() {
 			args.Set(option.Name, nil)

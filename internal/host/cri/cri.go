@@ -52,6 +52,8 @@ type Container struct {
 	Running, Exited bool
 	Started         time.Time
 	ExitCode        int
+	// Grace is how long the kubelet lets it take to stop.
+	Grace time.Duration
 }
 
 // Pods returns the sandboxes that are up. The numbers here and below are those of runtime.v1's fields.
@@ -62,11 +64,7 @@ func (r Runtime) Pods(ctx context.Context) (pods []Pod, err error) {
 			continue
 		}
 		metadata := item.part(2)
-		pod := Pod{ID: item.text(1), Name: metadata.text(1), Namespace: metadata.text(3), Annotations: map[string]string{}}
-		for _, entry := range item.all(6) {
-			pod.Annotations[entry.text(1)] = entry.text(2)
-		}
-		pods = append(pods, pod)
+		pods = append(pods, Pod{ID: item.text(1), Name: metadata.text(1), Namespace: metadata.text(3), Annotations: item.texts(6)})
 	}
 	return pods, err
 }
@@ -90,10 +88,17 @@ func (r Runtime) Containers(ctx context.Context, pod Pod) (map[string]Container,
 			return nil, err
 		}
 		status := reply.part(1)
+		grace, _ := time.ParseDuration(item.texts(9)["io.kubernetes.pod.terminationGracePeriod"] + "s")
 		containers[name] = Container{ID: item.text(1), LogPath: status.text(15), Running: status.number(3) == 1, Exited: status.number(3) == 2,
-			Started: time.Unix(0, int64(status.number(5))), ExitCode: int(int32(status.number(7)))}
+			Started: time.Unix(0, int64(status.number(5))), ExitCode: int(int32(status.number(7))), Grace: grace}
 	}
 	return containers, nil
+}
+
+// Stop ends a pod and its containers.
+func (r Runtime) Stop(ctx context.Context, pod Pod) error {
+	_, err := r.call(ctx, "StopPodSandbox", field(1, message(pod.ID)))
+	return err
 }
 
 // call makes one gRPC request.
@@ -108,7 +113,7 @@ func (r Runtime) call(ctx context.Context, method string, request message) (_ me
 	}}
 	transport.Protocols.SetUnencryptedHTTP2(true)
 	defer transport.CloseIdleConnections()
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	frame := append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(request))), request...)
 	out, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://localhost/runtime.v1.RuntimeService/"+method, bytes.NewReader(frame))

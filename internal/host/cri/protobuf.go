@@ -5,7 +5,7 @@ import (
 	"iter"
 )
 
-// message is a protocol buffer. A library for the three requests here would outweigh the agent's own code.
+// message is a protocol buffer. A library for the few requests here would outweigh the agent's own code.
 type message []byte
 
 // The wire types.
@@ -69,6 +69,14 @@ func (m message) part(number uint64) (last message) {
 }
 
 func (m message) text(number uint64) string { return string(m.part(number)) }
+
+func (m message) texts(number uint64) map[string]string {
+	entries := map[string]string{}
+	for _, entry := range m.all(number) {
+		entries[entry.text(1)] = entry.text(2)
+	}
+	return entries
+}
 
 func (m message) number(number uint64) (last uint64) {
 	for n := range m.values(number) {

@@ -80,6 +80,14 @@ func Check(pod *value.Dict) error {
 	return nil
 }
 
+// Read returns what a manifest defines, or nil.
+func Read(path string) *value.Dict {
+	text, _ := files.Read(path, manifestLimit)
+	parsed, _ := yaml.Decode([]byte(text))
+	pod, _ := parsed.(*value.Dict)
+	return pod
+}
+
 // CheckUnique refuses a pod that another file beside path defines too, since the kubelet would run either.
 func CheckUnique(path string, pod *value.Dict) error {
 	entries, _ := os.ReadDir(filepath.Dir(path))
@@ -88,9 +96,7 @@ func CheckUnique(path string, pod *value.Dict) error {
 		if info, _ := files.Stat(other); !info.IsRegular() || strings.HasPrefix(entry.Name(), ".") || entry.Name() == filepath.Base(path) {
 			continue
 		}
-		text, _ := files.Read(other, manifestLimit)
-		parsed, _ := yaml.Decode([]byte(text))
-		if rival, _ := parsed.(*value.Dict); kube.Name(rival) == kube.Name(pod) && namespaceOf(rival) == namespaceOf(pod) {
+		if rival := Read(other); kube.Name(rival) == kube.Name(pod) && namespaceOf(rival) == namespaceOf(pod) {
 			return fmt.Errorf("%s defines the pod '%s' too; remove that file, or give it as the path", other, kube.Name(pod))
 		}
 	}

@@ -26,15 +26,23 @@ type Waiter struct {
 	Runtime cri.Runtime
 	// Kubeconfig, if set, is the way to the mirror pod, which must then be ready too.
 	Kubeconfig string
-	Timeout    time.Duration
-	Env        process.Environment
+	// RestartKubelet allows that, where the kubelet does not stop an earlier version of the pod.
+	RestartKubelet bool
+	Timeout        time.Duration
+	Warn           func(format string, args ...any)
+	Env            process.Environment
 }
 
-// AwaitRunning waits until every container of a pod that was stamped runs, in just that version.
+// AwaitRunning waits until every container of a pod that was stamped runs, in that version and no other.
 func (w Waiter) AwaitRunning(ctx context.Context, pod *value.Dict) error {
+	hash := kube.Text(pod, "metadata", "annotations", hashAnnotation)
+	isCurrent := func(p cri.Pod) bool { return p.Annotations[hashAnnotation] == hash }
+	earlier := retirement{Waiter: w}
 	return w.poll(ctx, kube.Name(pod), func(runtime cri.Runtime, pods []cri.Pod) error {
-		hash := kube.Text(pod, "metadata", "annotations", hashAnnotation)
-		at := slices.IndexFunc(pods, func(p cri.Pod) bool { return p.Annotations[hashAnnotation] == hash })
+		if err := earlier.check(ctx, runtime, slices.DeleteFunc(versionsOf(pod, pods), isCurrent)); err != nil {
+			return err
+		}
+		at := slices.IndexFunc(pods, isCurrent)
 		if at < 0 {
 			return errors.New("the kubelet has not started this version; see journalctl -u kubelet")
 		}
@@ -51,15 +59,18 @@ func (w Waiter) AwaitRunning(ctx context.Context, pod *value.Dict) error {
 
 // AwaitGone waits until no version of a pod runs.
 func (w Waiter) AwaitGone(ctx context.Context, pod *value.Dict) error {
+	earlier := retirement{Waiter: w}
+	return w.poll(ctx, kube.Name(pod), func(runtime cri.Runtime, pods []cri.Pod) error {
+		return earlier.check(ctx, runtime, versionsOf(pod, pods))
+	})
+}
+
+// versionsOf returns those of pods that came from a manifest of pod, whoever wrote it.
+func versionsOf(pod *value.Dict, pods []cri.Pod) []cri.Pod {
 	host, _ := os.Hostname()
-	return w.poll(ctx, kube.Name(pod), func(_ cri.Runtime, pods []cri.Pod) error {
-		for _, p := range pods {
-			named := p.Annotations[nameAnnotation] == kube.Name(pod) || p.Name == kube.Name(pod)+"-"+strings.ToLower(host)
-			if named && p.Annotations["kubernetes.io/config.source"] == "file" && (kube.Namespace(pod) == "" || p.Namespace == kube.Namespace(pod)) {
-				return errors.New("it is still running")
-			}
-		}
-		return nil
+	return slices.DeleteFunc(slices.Clone(pods), func(p cri.Pod) bool {
+		name := cmp.Or(p.Annotations[nameAnnotation], strings.TrimSuffix(p.Name, "-"+strings.ToLower(host)))
+		return name != kube.Name(pod) || p.Namespace != namespaceOf(pod) || p.Annotations["kubernetes.io/config.source"] != "file"
 	})
 }
 

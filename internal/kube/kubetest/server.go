@@ -9,6 +9,7 @@ import (
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/x509"
+	"crypto/x509/pkix"
 	"encoding/pem"
 	"fmt"
 	"net"
@@ -37,8 +38,14 @@ func Start(t testing.TB) Server {
 	check(t, err)
 	der, err := x509.MarshalECPrivateKey(key)
 	check(t, err)
+	// The administrator's certificate is its own authority, and its key also signs the accounts' tokens.
+	admin := &x509.Certificate{Subject: pkix.Name{CommonName: "admin", Organization: []string{"system:masters"}}, NotAfter: time.Now().Add(time.Hour)}
+	cert, err := x509.CreateCertificate(rand.Reader, admin, admin, key.Public(), key)
+	check(t, err)
+	check(t, os.WriteFile(dir+"/admin.crt", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}), 0o600))
 	kubeconfig := fmt.Appendf(nil, `{current-context: test, contexts: [{name: test, context: {cluster: test, user: admin}}],
-  clusters: [{name: test, cluster: {server: %q, certificate-authority: %q}}], users: [{name: admin, user: {token: %q}}]}`, s.URL, s.CA, s.Token)
+  clusters: [{name: test, cluster: {server: %q, certificate-authority: %q}}],
+  users: [{name: admin, user: {client-certificate: %q, client-key: %q}}]}`, s.URL, s.CA, dir+"/admin.crt", dir+"/accounts.key")
 	check(t, os.WriteFile(s.Kubeconfig, kubeconfig, 0o600))
 	check(t, os.WriteFile(dir+"/accounts.key", pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der}), 0o600))
 	check(t, os.WriteFile(dir+"/tokens", []byte(s.Token+",admin,admin,system:masters\n"), 0o600))
@@ -46,7 +53,7 @@ func Start(t testing.TB) Server {
 	store := "http://127.0.0.1:" + ports[1]
 	start(t, dir, "etcd", "--unsafe-no-fsync", "--listen-client-urls", store, "--advertise-client-urls", store, "--listen-peer-urls", "http://127.0.0.1:"+ports[2])
 	start(t, dir, "kube-apiserver", "--etcd-servers", store, "--bind-address", "127.0.0.1", "--advertise-address", "127.0.0.1", "--secure-port", ports[0],
-		"--endpoint-reconciler-type", "none", "--cert-dir", dir, "--token-auth-file", "tokens", "--authorization-mode", "RBAC",
+		"--endpoint-reconciler-type", "none", "--cert-dir", dir, "--client-ca-file", "admin.crt", "--token-auth-file", "tokens", "--authorization-mode", "RBAC",
 		"--service-account-key-file", "accounts.key", "--service-account-signing-key-file", "accounts.key", "--service-account-issuer", s.URL,
 		"--service-cluster-ip-range", "10.96.0.0/16", "--disable-admission-plugins", "ServiceAccount")
 	for deadline := time.Now().Add(3 * time.Minute); ; time.Sleep(200 * time.Millisecond) {
