@@ -36,6 +36,7 @@ func staticPodModule() *module.Module {
 			{Name: "wait", Type: module.Bool, Default: false, Doc: "Wait until this version of the pod runs, or until the pod is gone."},
 			{Name: "wait_for", Default: "running", Choices: []string{"running", "ready"}, Doc: "`running` needs no API server. `ready` also waits for the mirror pod to be ready."},
 			{Name: "wait_timeout", Type: module.Int, Default: 120, Doc: "Seconds to wait."},
+			{Name: "wait_settle", Type: module.Int, Default: 2, Doc: "Seconds that each container must have run."},
 			{Name: "restart_kubelet", Type: module.Bool, Default: false, Doc: "While waiting, stop an earlier version that the kubelet does not, and restart the kubelet."},
 			{Name: "kubeconfig", Type: module.Path, Default: "/etc/kubernetes/kubelet.conf", Doc: "The way to the mirror pod."},
 			{Name: "runtime_endpoint", Doc: "The container runtime's socket, if it is not found."},
@@ -77,7 +78,7 @@ func runStaticPod(t *task) (*value.Dict, error) {
 		return nil, err
 	}
 	waiter := staticpod.Waiter{Runtime: cri.Runtime(t.Str("runtime_endpoint")), Timeout: t.seconds("wait_timeout"), Env: t.env,
-		RestartKubelet: t.Bool("restart_kubelet"), Warn: t.Warn}
+		Settle: t.seconds("wait_settle"), RestartKubelet: t.Bool("restart_kubelet"), Warn: t.Warn}
 	if t.Str("wait_for") == "ready" {
 		waiter.Kubeconfig = t.Str("kubeconfig")
 	}

@@ -17,9 +17,6 @@ import (
 	"github.com/slipway-project/slipway/internal/value"
 )
 
-// settleTime keeps a container that rejects its configuration at once from counting as running.
-const settleTime = time.Second
-
 // Waiter watches the pods of this host's kubelet.
 type Waiter struct {
 	// Runtime is looked for if it is empty.
@@ -29,8 +26,10 @@ type Waiter struct {
 	// RestartKubelet allows that, where the kubelet does not stop an earlier version of the pod.
 	RestartKubelet bool
 	Timeout        time.Duration
-	Warn           func(format string, args ...any)
-	Env            process.Environment
+	// Settle keeps a container that rejects its configuration at once from counting as running.
+	Settle time.Duration
+	Warn   func(format string, args ...any)
+	Env    process.Environment
 }
 
 // AwaitRunning waits until every container of a pod that was stamped runs, in that version and no other.
@@ -38,6 +37,7 @@ func (w Waiter) AwaitRunning(ctx context.Context, pod *value.Dict) error {
 	hash := kube.Text(pod, "metadata", "annotations", hashAnnotation)
 	isCurrent := func(p cri.Pod) bool { return p.Annotations[hashAnnotation] == hash }
 	earlier := retirement{Waiter: w}
+	var crash error
 	return w.poll(ctx, kube.Name(pod), func(runtime cri.Runtime, pods []cri.Pod) error {
 		if err := earlier.check(ctx, runtime, slices.DeleteFunc(versionsOf(pod, pods), isCurrent)); err != nil {
 			return err
@@ -50,8 +50,12 @@ func (w Waiter) AwaitRunning(ctx context.Context, pod *value.Dict) error {
 		if err != nil {
 			return err
 		}
-		if err := checkRunning(pod, containers); err != nil || w.Kubeconfig == "" {
-			return err
+		// Between two attempts, the last crash says more than a container that is being made.
+		crash = cmp.Or(findCrash(pod, containers), crash)
+		if err := w.checkRunning(pod, containers); err != nil {
+			return cmp.Or(crash, err)
+		} else if w.Kubeconfig == "" {
+			return nil
 		}
 		return w.checkMirror(ctx, pods[at], containers)
 	})
@@ -91,20 +95,24 @@ func (w Waiter) poll(ctx context.Context, name string, check func(cri.Runtime, [
 	return cmp.Or(err, obstacle)
 }
 
-func checkRunning(pod *value.Dict, containers map[string]cri.Container) error {
-	for _, wanted := range kube.Dicts(pod, "spec", "initContainers") {
-		if c := containers[wanted.GetString("name")]; c.Exited && c.ExitCode != 0 {
-			return fmt.Errorf("its init container '%s' exited with %d; see %s", wanted.GetString("name"), c.ExitCode, c.LogPath)
+func findCrash(pod *value.Dict, containers map[string]cri.Container) error {
+	for _, list := range []string{"initContainers", "containers"} {
+		for _, wanted := range kube.Dicts(pod, "spec", list) {
+			if c := containers[wanted.GetString("name")]; c.Exited && (c.ExitCode != 0 || list == "containers") {
+				return fmt.Errorf("its container '%s' exited with %d; see %s", wanted.GetString("name"), c.ExitCode, c.LogPath)
+			}
 		}
 	}
+	return nil
+}
+
+func (w Waiter) checkRunning(pod *value.Dict, containers map[string]cri.Container) error {
 	for _, wanted := range kube.Dicts(pod, "spec", "containers") {
 		name := wanted.GetString("name")
 		switch c := containers[name]; {
-		case c.Exited:
-			return fmt.Errorf("its container '%s' exited with %d; see %s", name, c.ExitCode, c.LogPath)
 		case !c.Running:
 			return fmt.Errorf("its container '%s' has not started; can the host get the image %s?", name, wanted.GetString("image"))
-		case time.Since(c.Started).Abs() < settleTime:
+		case time.Since(c.Started).Abs() < w.Settle:
 			return fmt.Errorf("its container '%s' has only just started; see %s", name, c.LogPath)
 		}
 	}

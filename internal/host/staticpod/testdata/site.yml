@@ -63,7 +63,7 @@
       register: unready
       failed_when: "'it runs, but' not in unready.msg"
     - name: Give it a file that it rejects
-      slipway.static_pod: {wait_timeout: 35}
+      slipway.static_pod: {wait_timeout: 45, wait_settle: 20}
       vars: {pod: {name: one, word: broken}}
       register: broken
       failed_when: "'exited with 3; see /var/log/pods/default_one-node1' not in broken.msg"
