@@ -1,7 +1,7 @@
 GO ?= go
 BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags='-s -w'
 AGENTS = internal/remote/agentbin/linux-amd64.gz internal/remote/agentbin/linux-arm64.gz
-SOURCES = go.mod go.sum $(shell find cmd internal -name '*.py' -o -name '*.go' ! -name '*_test.go')
+SOURCES = go.mod go.sum $(shell find cmd internal -type f ! -name '*_test.go' ! -name 'linux-*' ! -path '*/testdata/*')
 
 .PHONY: all test test-hosts test-lab lint demo bench bench-kubespray bench-reclass bench-salt docs clean
 .DELETE_ON_ERROR:

@@ -15,6 +15,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/slipway-project/slipway/internal/cluster/standin"
 	"github.com/slipway-project/slipway/internal/lab"
 	"github.com/slipway-project/slipway/internal/lab/labtest"
 )
@@ -24,7 +25,7 @@ func TestMain(m *testing.M) { os.Exit(labtest.Main(m)) }
 // site is two lab hosts, a control plane and a worker, with a mirror and a checkout of Kubespray.
 type site struct {
 	labtest.Lab
-	mirror           mirror
+	mirror           standin.Mirror
 	address, sources string
 }
 
@@ -47,7 +48,7 @@ func (s *site) reset(b *testing.B) (dir string) {
 	for _, kind := range strings.Fields("kubelet_binary kubeadm_binary kubectl_binary runc_binary containerd_archive cni_binary " +
 		"crictl_binary nerdctl_archive etcd_binary") {
 		name, _, _ := strings.Cut(kind, "_")
-		downloads += fmt.Sprintf("%s_download_url: http://%s/%[1]s\n%[3]s_checksum: %s\n", name, s.address, kind, digest(s.mirror["/"+name]))
+		downloads += fmt.Sprintf("%s_download_url: http://%s/%[1]s\n%[3]s_checksum: %s\n", name, s.address, kind, standin.Digest(s.mirror["/"+name]))
 	}
 	dir = b.TempDir()
 	err := cmp.Or(os.CopyFS(dir+"/group_vars", os.DirFS("testdata/group_vars")), os.WriteFile(dir+"/hosts", []byte(inventory.String()), 0o644),
@@ -106,7 +107,7 @@ func BenchmarkKubespray(b *testing.B) {
 	s.Lab = labtest.Up(b, 2, lab.Settings{Python: true, Packages: strings.Fields("apparmor apt-transport-https bash-completion conntrack " +
 		"curl e2fsprogs ebtables gnupg iproute2 ipset iptables iputils-ping kmod libseccomp2 mergerfs nftables openssl rsync socat " +
 		"software-properties-common tar unzip xfsprogs")})
-	s.address = s.mirror.serve(b, s.MachineAddress())
+	s.address = s.mirror.Serve(b, s.MachineAddress())
 
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "\nProgram\tfresh build\tto Slipway's\tsecond run\tto Slipway's")

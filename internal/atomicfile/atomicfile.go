@@ -3,6 +3,8 @@ package atomicfile
 
 import (
 	"errors"
+	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -19,6 +21,21 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 	if err == nil && !old.Mode().IsRegular() {
 		return os.WriteFile(path, data, mode) // a device or a pipe cannot be replaced
 	}
+	return replace(path, old, mode, func(file io.Writer) error {
+		_, err := file.Write(data)
+		return err
+	})
+}
+
+// Stream puts a new file with exactly this mode at path, once write has filled it without an error.
+func Stream(path string, mode fs.FileMode, write func(io.Writer) error) error {
+	if old, err := os.Stat(path); err == nil && !old.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a plain file", path)
+	}
+	return replace(path, nil, mode, write)
+}
+
+func replace(path string, old fs.FileInfo, mode fs.FileMode, write func(io.Writer) error) error {
 	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {
 		return err
@@ -30,8 +47,7 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 			_ = temp.Chown(int(owner.Uid), int(owner.Gid)) // only root may give a file away
 		}
 	}
-	_, err = temp.Write(data)
-	if err := errors.Join(err, temp.Chmod(mode), temp.Sync(), temp.Close()); err != nil {
+	if err := errors.Join(write(temp), temp.Chmod(mode), temp.Sync(), temp.Close()); err != nil {
 		return err
 	}
 	return os.Rename(temp.Name(), path)

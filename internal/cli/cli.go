@@ -102,7 +102,7 @@ func (a *app) rootCommand(calledAs string) *cobra.Command {
 	for _, s := range shims() {
 		root.AddCommand(s.command(a))
 	}
-	root.AddCommand(newStepsCommand(a), newHostsCommand(a), newExplainCommand(a), newLabCommand(a), newShimsCommand(a))
+	root.AddCommand(newStepsCommand(a), newHostsCommand(a), newExplainCommand(a), newClusterCommand(a), newLabCommand(a), newShimsCommand(a))
 	root.AddCommand(newRunsCommand(a), newResumeCommand(a))
 	return root
 }

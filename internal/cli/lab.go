@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -110,18 +108,15 @@ func (c *labCommands) list() *cobra.Command {
 }
 
 func (c *labCommands) showHosts(labs ...*lab.Lab) {
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "LAB\tHOST\tADDRESS\tSTATE")
+	rows := [][]string{{"LAB", "HOST", "ADDRESS", "STATE"}}
 	for _, l := range labs {
 		for _, host := range l.Hosts {
 			state := "stopped"
 			if l.Running(host) {
 				state = "running"
 			}
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", l.Name, host.Name, l.Address(host), state)
+			rows = append(rows, []string{l.Name, host.Name, l.Address(host).String(), state})
 		}
 	}
-	table.Flush()
-	c.Say(strings.TrimSuffix(text.String(), "\n"))
+	c.Table(rows)
 }

@@ -139,6 +139,17 @@ func (g *Group) AddHost(host *Host) bool {
 	return true
 }
 
+// SetHosts makes these the group's only hosts.
+func (g *Group) SetHosts(hosts []*Host) {
+	for _, host := range g.Hosts {
+		host.groups = slices.DeleteFunc(host.groups, func(other *Group) bool { return other == g })
+	}
+	g.Hosts = nil
+	for _, host := range hosts {
+		g.AddHost(host)
+	}
+}
+
 // AddChild nests child in g, unless that would form a cycle.
 func (g *Group) AddChild(child *Group) error {
 	if slices.Contains(child.Parents, g) {

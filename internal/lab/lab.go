@@ -95,6 +95,9 @@ func (l *Lab) Address(h Host) netip.Addr { return l.network().Address(h.Number) 
 // MachineAddress is where the hosts reach a server that runs on this machine.
 func (l *Lab) MachineAddress() netip.Addr { return l.network().Machine() }
 
+// SpareAddress is one that no host gets, for hosts to share.
+func (l *Lab) SpareAddress() netip.Addr { return l.network().Address(0) }
+
 // KeyFile is the private key that every account on the hosts accepts.
 func (l *Lab) KeyFile() string { return filepath.Join(l.dir, "key") }
 

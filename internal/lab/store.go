@@ -51,6 +51,9 @@ func (s Store) path(parts ...string) string {
 	return filepath.Join(append([]string{root}, parts...)...)
 }
 
+// CacheDir holds what labs share, and can be made again.
+func (s Store) CacheDir() string { return s.path("cache") }
+
 func checkName(name string) error {
 	if !labName.MatchString(name) {
 		return diag.Errorf(diag.Pos{}, "%q cannot be a lab's name", name).WithHint("use up to 40 letters, digits, dots, dashes and underscores")

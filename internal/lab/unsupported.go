@@ -32,3 +32,6 @@ func (Store) Reset(context.Context, string, ...string) error { return checkSyste
 
 // Down needs Linux.
 func (Store) Down(context.Context, string) error { return checkSystem() }
+
+// Packages needs Linux.
+func (Store) Packages(context.Context, []string) (string, error) { return "", checkSystem() }

@@ -195,8 +195,16 @@ func (l *Lab) checkOnline() error {
 	return nil
 }
 
+// Packages returns the folder of a flat apt repository with those Debian packages, and all that they
+// need beyond a lab's image.
+func (s Store) Packages(ctx context.Context, names []string) (string, error) {
+	l := &Lab{Settings: Settings{Packages: names}}
+	err := s.fillCache(ctx, l)
+	return l.Repository, err
+}
+
 func (s Store) fillCache(ctx context.Context, l *Lab) (err error) {
-	cache := image.Cache{Dir: s.path("cache"), Progress: s.Progress}
+	cache := image.Cache{Dir: s.CacheDir(), Progress: s.Progress}
 	if cache.Progress == nil {
 		cache.Progress = func(string) {}
 	}

@@ -2,6 +2,8 @@
 root=$(mktemp -d)
 trap 'rm -rf "$root"' EXIT
 mkdir -p "$root"/{tmp,etc,run}
+chmod 755 "$root"
+chmod 1777 "$root/tmp"
 
 add() {
   for file in "$@" $(ldd "$@" 2>/dev/null | grep -o '/lib[^ :]*\.so[^ :]*' | sort -u); do
@@ -15,7 +17,7 @@ layer() {
 }
 
 kube_proxy_layer() {
-  add /usr/sbin/ip{,6}tables{,-save,-restore} /usr/lib/x86_64-linux-gnu/xtables/*.so
+  add /usr/sbin/ip{,6}tables{,-save,-restore} /usr/lib/*-linux-gnu/xtables/*.so
   layer kube-proxy
 }
 
@@ -30,6 +32,18 @@ busybox_layer() {
   cp /bin/busybox "$root/bin"
   chroot "$root" /bin/busybox --install -s /bin
   tar c -C "$root" .
+}
+
+etcd_layer() {
+  add /usr/local/bin/etcd{ctl,utl}
+  layer etcd
+}
+
+# kubeadm runs "pause -v" to see that a cluster can start a pod.
+pause_layer() {
+  printf '#!/bin/sh\ntrap "exit 0" TERM INT\n[ "$1" = -v ] || { sleep 2147483647 & wait; }\n' >"$root/pause"
+  chmod +x "$root/pause"
+  busybox_layer
 }
 
 # Kubespray always installs nerdctl, and with crictl as its image tool asks it only for completions.

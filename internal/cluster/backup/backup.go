@@ -1,0 +1,119 @@
+// Package backup is the file that holds a snapshot of etcd and the keys of a cluster's authorities.
+package backup
+
+import (
+	"archive/tar"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/slipway-project/slipway/internal/atomicfile"
+	"github.com/slipway-project/slipway/internal/cluster/tarfile"
+	"github.com/slipway-project/slipway/internal/diag"
+)
+
+const (
+	format     = 1
+	headerFile = "backup.json"
+	// Snapshot is the member that holds etcd's data.
+	Snapshot = "snapshot.db"
+	// maxMember is four times the size at which etcd warns of its database.
+	maxMember = 32 << 30
+	maxHeader = 1 << 20
+)
+
+// Header is the first member of a backup, which is a gzipped tar file.
+type Header struct {
+	Format  int       `json:"format"`
+	Made    time.Time `json:"made"`
+	Version string    `json:"version"`
+	// Identity is what the cluster was built with.
+	Identity map[string]string `json:"identity"`
+}
+
+// Authorities are the files under /etc/kubernetes that every control plane shares. The certificate that
+// marks a host as a cluster's comes last.
+func Authorities() []string {
+	return []string{
+		"pki/sa.key", "pki/sa.pub", "pki/front-proxy-ca.key", "pki/front-proxy-ca.crt",
+		"pki/etcd/ca.key", "pki/etcd/ca.crt", "pki/ca.key", "pki/ca.crt",
+	}
+}
+
+func members() []string { return append(Authorities(), Snapshot) }
+
+// Write packs the snapshot and the authorities that are in dir. Only its owner can read the result.
+func Write(path string, header Header, dir string) error {
+	header.Format = format
+	text, err := json.MarshalIndent(header, "", "  ")
+	if err == nil {
+		err = os.WriteFile(filepath.Join(dir, headerFile), text, 0o600)
+	}
+	if err != nil {
+		return err
+	}
+	return atomicfile.Stream(path, 0o600, func(file io.Writer) error {
+		packed := gzip.NewWriter(file)
+		archive := tar.NewWriter(packed)
+		for _, name := range slices.Insert(members(), 0, headerFile) {
+			if err := tarfile.Add(archive, name, filepath.Join(dir, name), 0o600); err != nil {
+				return err
+			}
+		}
+		return errors.Join(archive.Close(), packed.Close())
+	})
+}
+
+// Unpack puts a backup's members in dir, and fails unless they are all there and whole.
+func Unpack(path, dir string) (Header, error) {
+	header, err := unpack(path, dir)
+	if err != nil {
+		return header, diag.Errorf(diag.Pos{}, "cannot read the backup %s: %w", path, err).WithHint("it must be a whole file from 'slipway cluster backup'")
+	}
+	return header, nil
+}
+
+func unpack(path, dir string) (header Header, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return header, errors.Unwrap(err)
+	}
+	defer file.Close()
+	unpacked, err := gzip.NewReader(file)
+	if err != nil {
+		return header, err
+	}
+	archive := tar.NewReader(unpacked)
+	if first, err := archive.Next(); err != nil || first.Name != headerFile || first.Size > maxHeader || json.NewDecoder(archive).Decode(&header) != nil {
+		return header, errors.New("it does not start with " + headerFile)
+	} else if header.Format != format {
+		return header, fmt.Errorf("this Slipway reads format %d, not %d", format, header.Format)
+	}
+	for _, name := range members() {
+		if member, err := archive.Next(); err != nil || member.Name != name || member.Size > maxMember {
+			return header, fmt.Errorf("it lacks %s", name)
+		}
+		if err := save(filepath.Join(dir, name), archive); err != nil {
+			return header, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	_, err = io.Copy(io.Discard, io.LimitReader(unpacked, maxHeader)) // gzip's checksum is at the very end
+	return header, err
+}
+
+func save(path string, contents io.Reader) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return atomicfile.Stream(path, 0o600, func(file io.Writer) error {
+		_, err := io.Copy(file, contents)
+		return err
+	})
+}

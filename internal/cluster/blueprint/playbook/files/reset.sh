@@ -1,0 +1,47 @@
+# Takes a host out of Kubernetes. The identity goes last, so that an interrupted run can be repeated.
+# With $1 = keep, etcd's data and the keys are set aside rather than deleted.
+set -euo pipefail
+PATH=/usr/local/bin:/usr/sbin:/sbin:$PATH
+state=/var/lib/slipway/cluster
+exec 9>/run/slipway-cluster.lock
+flock 9
+
+units=(kubelet slipway-pod-network.timer slipway-pod-network.service)
+if grep -qx balancer=keepalived $state/identity && grep -qx role=control-plane $state/identity; then
+  units+=(keepalived haproxy)
+fi
+for unit in "${units[@]}"; do
+  systemctl -q disable --now "$unit" 2>/dev/null || true
+done
+
+# Without this, kubeadm would wait minutes for an API that is going away, and then change etcd's members.
+rm -f /etc/kubernetes/admin.conf
+if command -v ctr >/dev/null && systemctl -q is-active containerd; then
+  for task in $(ctr -n k8s.io tasks ls -q); do
+    ctr -n k8s.io tasks kill --all --signal KILL "$task" 2>/dev/null || true
+  done
+fi
+if [[ ${1:-} == keep && -d /var/lib/etcd/member ]]; then
+  aside=$(mktemp -d "/var/lib/etcd-before-restore-$(date +%Y%m%d-%H%M%S)-XXXX")
+  cp -a /etc/kubernetes/pki "$aside/"
+  mv /var/lib/etcd/member "$aside/"
+fi
+if command -v kubeadm >/dev/null; then
+  kubeadm reset --force --cri-socket unix:///run/containerd/containerd.sock --skip-phases remove-etcd-member
+fi
+
+for link in cni0 slipway.vxlan flannel.1 vxlan.calico; do
+  ip link delete $link 2>/dev/null || true
+done
+ip route flush protocol 77
+for table in 'ip slipway' 'ip kube-proxy' 'ip6 kube-proxy'; do
+  nft "delete table $table" 2>/dev/null || true
+done
+if rules=$(iptables-save 2>/dev/null); then
+  grep -vE '^(:|-A )(KUBE-|CNI-|FLANNEL-|cali-)|-[jg] (KUBE-|CNI-|FLANNEL-|cali-)|"cali:' <<<"$rules" | iptables-restore || true
+fi
+
+rm -rf /var/lib/etcd/{member,restored} /etc/kubernetes /etc/cni/net.d/* /var/lib/cni /var/cache/slipway
+rm -f /etc/systemd/system/slipway-pod-network.{service,timer}
+rm -rf $state/steps
+rm -rf $state

@@ -1,0 +1,39 @@
+- name: Make the folders
+  file: {path: "{{ item.path }}", state: directory, mode: "{{ item.mode | default('0755') }}"}
+  loop:
+    - {path: "{{ state_dir }}/steps"}
+    - {path: "{{ transit_dir }}", mode: "0700"}
+    - {path: /opt/slipway}
+    - {path: /etc/containerd}
+    - {path: /etc/kubernetes}
+  loop_control: {label: "{{ item.path }}"}
+
+- name: Mark the host as this cluster's
+  template: {src: identity, dest: "{{ state_dir }}/identity", mode: "0644"}
+
+- name: Mark the restore as begun
+  copy: {content: "", dest: "{{ state_dir }}/restoring", mode: "0644"}
+  when: cluster.restore and node.control_plane
+
+- name: Write the node's files
+  template: {src: "{{ item.template }}", dest: "{{ item.path }}", mode: "0644"}
+  loop: "{{ node_files }}"
+  loop_control: {label: "{{ item.path }}"}
+
+- import_role: {name: step}
+  vars:
+    title: Prepare the kernel and systemd
+    step: system
+    inputs: "{{ query('template', 'sysctl.conf', 'kubelet.service') }}"
+    script: |
+      prepare_kernel
+      systemctl -q enable kubelet
+
+- include_tasks: packages.yml
+  when: node.missing_packages
+
+- import_tasks: programs.yml
+
+- name: Put the programs on the path
+  file: {src: "{{ program_dir }}/{{ item }}", dest: "/usr/local/bin/{{ item }}", state: link, force: true, follow: false}
+  loop: [kubeadm, kubelet, kubectl]

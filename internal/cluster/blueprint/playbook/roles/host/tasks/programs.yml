@@ -1,0 +1,19 @@
+# Each release has a folder of its own, in which a program appears only whole and verified.
+- name: Make the release's folder
+  file: {path: "{{ program_dir }}", state: directory, mode: "0755"}
+
+- name: Send the programs
+  copy: {src: "{{ item.path }}", dest: "{{ program_dir }}/{{ item.name }}", mode: "0755"}
+  diff: false
+  loop: "{{ node.missing_programs | selectattr('path') }}"
+  loop_control: {label: "{{ item.name }}"}
+
+- name: Download the programs
+  get_url: {url: "{{ item.url }}", checksum: "sha256:{{ item.checksum_url }}", dest: "{{ program_dir }}/{{ item.name }}", mode: "0755", timeout: 60}
+  loop: "{{ node.missing_programs | rejectattr('path') }}"
+  loop_control: {label: "{{ item.name }}"}
+  register: download
+  until: download is succeeded
+  retries: 2
+  delay: 1
+  when: not ansible_check_mode

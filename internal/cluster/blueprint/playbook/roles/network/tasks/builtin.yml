@@ -1,0 +1,40 @@
+- name: Let nodes see each other's addresses
+  k8s:
+    kubeconfig: "{{ admin_config }}"
+    apply: true
+    server_side_apply: "{{ server_side }}"
+    definition:
+      - apiVersion: rbac.authorization.k8s.io/v1
+        kind: ClusterRole
+        metadata: {name: slipway-pod-network}
+        rules: [{apiGroups: [""], resources: [nodes], verbs: [list]}]
+      - apiVersion: rbac.authorization.k8s.io/v1
+        kind: ClusterRoleBinding
+        metadata: {name: slipway-pod-network}
+        roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: slipway-pod-network}
+        subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:nodes"}]
+  when: is_first and api_answers
+
+- name: Wait until every node has a range for its pods
+  k8s_info: {kubeconfig: "{{ admin_config }}", kind: Node}
+  register: listed
+  until: groups.slipway_nodes is subset(listed.resources | default([]) | selectattr('spec.podCIDR', 'defined') | map(attribute='metadata.name'))
+  retries: "{{ polls }}"
+  delay: 0.5
+  when: is_first and not ansible_check_mode
+
+- name: Write the pod network's files
+  template: {src: "{{ item.template }}", dest: "{{ item.path }}", mode: "0644"}
+  loop: "{{ network_files }}"
+  loop_control: {label: "{{ item.path }}"}
+  register: network_written
+
+- import_role: {name: step}
+  vars:
+    title: Connect the pods
+    step: network
+    inputs: ["{{ network_written.results | map(attribute='checksum', default='') | list }}", "{{ groups.slipway_nodes | sort }}"]
+    script: |
+      await {{ slipway_patience }} bash /opt/slipway/pod-network.sh
+      systemctl -q enable slipway-pod-network.service slipway-pod-network.timer
+      systemctl start slipway-pod-network.timer

@@ -1,0 +1,88 @@
+# Brings the hosts to what cluster.yml says. Any failure stops the run; the next one goes on from there.
+- name: Hand over the API's address
+  hosts: slipway_leaving
+  <<: &play {gather_facts: false, become: true, any_errors_fatal: true}
+  tasks:
+    - name: Stop keepalived
+      systemd: {name: keepalived, state: stopped, enabled: false}
+      when: cluster.api.floating and cluster.leaving[inventory_hostname].ours and cluster.leaving[inventory_hostname].member
+
+- name: Hosts
+  hosts: slipway_nodes
+  <<: *play
+  roles: [common, host]
+
+- name: Certificates
+  hosts: slipway_control_planes
+  <<: *play
+  roles: [common, certificates]
+
+- name: Load balancer
+  hosts: slipway_control_planes
+  <<: *play
+  roles: [common, {role: balancer, when: cluster.api.floating}]
+
+- name: containerd
+  hosts: slipway_nodes
+  <<: *play
+  roles: [common, containerd]
+
+- name: Members that are down
+  hosts: slipway_down
+  <<: *play
+  serial: 1
+  roles: [common, remove]
+
+# Those of a new cluster, or of one that is down, need each other to start.
+- name: etcd and the control plane
+  hosts: slipway_together
+  <<: *play
+  roles: [common, control_plane]
+
+- name: etcd and the control plane, host by host
+  hosts: slipway_in_turn
+  <<: *play
+  serial: 1
+  roles: [common, control_plane]
+
+- name: Cluster settings
+  hosts: slipway_control_planes
+  <<: *play
+  roles: [common, settings]
+  tasks:
+    - import_role: {name: worker, tasks_from: invite}
+      when: is_first and groups.slipway_joining and not ansible_check_mode
+
+- name: New workers
+  hosts: slipway_joining
+  <<: *play
+  roles: [common, worker]
+
+- name: Workers
+  hosts: slipway_workers:!slipway_joining
+  <<: *play
+  serial: "{{ slipway_worker_batch }}"
+  roles: [common]
+  tasks:
+    - import_role: {name: worker, tasks_from: reconfigure}
+
+- name: Pod network
+  hosts: slipway_nodes
+  <<: *play
+  roles: [common, network]
+
+- name: DNS
+  hosts: slipway_nodes
+  <<: *play
+  roles: [common, dns]
+
+- name: Hosts that leave
+  hosts: slipway_leaving:!slipway_down
+  <<: *play
+  serial: 1
+  roles: [common, remove]
+
+- name: Add-ons
+  hosts: slipway_first
+  <<: *play
+  roles: [common, {role: addons, when: api_answers}]

@@ -1,0 +1,107 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/slipway-project/slipway/internal/atomicfile"
+	"github.com/slipway-project/slipway/internal/cluster/plan"
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/shellwords"
+	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/yaml"
+)
+
+// Kubeconfig writes the administrator's login. Without a path, it goes beside the cluster's file.
+func (s *Session) Kubeconfig(ctx context.Context, path string) error {
+	p, err := s.read(ctx)
+	if err != nil {
+		return err
+	}
+	if path != "" {
+		if err := s.checkReplaceable(path); err != nil {
+			return err
+		}
+	}
+	return s.saveKubeconfig(ctx, p, path)
+}
+
+// fileStem keeps a rehearsal's files apart from the real cluster's.
+func (s *Session) fileStem() string {
+	if s.Lab != nil {
+		return "lab"
+	}
+	return s.Spec.Name
+}
+
+// checkReplaceable keeps a file with other clusters' logins, such as ~/.kube/config, from being lost.
+func (s *Session) checkReplaceable(path string) error {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return nil
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if old, _ := yaml.Parse(data, path, yaml.Dialect{}); old.Get("clusters").IsList() {
+		if clusters := old.Get("clusters").Items; len(clusters) == 1 && clusters[0].Get("name") != nil && clusters[0].Get("name").Value == s.Spec.Name {
+			return nil
+		}
+	}
+	return diag.Errorf(diag.Pos{}, "%s holds something other than this cluster's login", path).WithHint("write a new file, and list both in $KUBECONFIG")
+}
+
+func (s *Session) saveKubeconfig(ctx context.Context, p *plan.Plan, path string) error {
+	s.setGroups(map[string][]string{"first": {p.First}})
+	if err := s.play(ctx, "kubeconfig.yml", nil, failuresOnly{s.Progress}); err != nil {
+		return err
+	}
+	original, err := base64.StdEncoding.DecodeString(s.result(p.First, "kubeconfig").GetString("content"))
+	if err != nil {
+		return err
+	}
+	text, err := plainLogin(original, s.Spec.Name, p.API.Endpoint())
+	if err != nil {
+		return fmt.Errorf("%s: /etc/kubernetes/admin.conf: %w", p.First, err)
+	}
+	path = cmp.Or(path, filepath.Join(s.Spec.Dir, s.fileStem()+".kubeconfig"))
+	err = atomicfile.Stream(path, 0o600, func(file io.Writer) error {
+		_, err := io.WriteString(file, text)
+		return err
+	})
+	if err == nil {
+		s.Console.Say("To use the cluster: export KUBECONFIG=" + shellwords.Join([]string{path}))
+	}
+	return err
+}
+
+// plainLogin takes only the certificates and the key from a host's kubeconfig, which could also name a program to run.
+func plainLogin(original []byte, name, endpoint string) (string, error) {
+	document, _ := yaml.Parse(original, "", yaml.Dialect{}) // its error might quote the key
+	data := func(list, kind, key string) string {
+		if entries := document.Get(list); entries.IsList() && len(entries.Items) > 0 {
+			fields, _ := cmp.Or(entries.Items[0].Get(kind), &yaml.Node{}).Value.(*value.Dict)
+			return fields.GetString(key + "-data")
+		}
+		return ""
+	}
+	authority, certificate, key := data("clusters", "cluster", "certificate-authority"), data("users", "user", "client-certificate"), data("users", "user", "client-key")
+	if authority == "" || certificate == "" || key == "" {
+		return "", errors.New("it lacks a certificate or a key")
+	}
+	user := name + "-admin"
+	one := func(name, kind string, pairs ...any) *value.List {
+		return value.NewList(value.DictOf("name", name, kind, value.DictOf(pairs...)))
+	}
+	return yaml.Dump(value.DictOf("apiVersion", "v1", "kind", "Config", "current-context", name,
+		"clusters", one(name, "cluster", "server", "https://"+endpoint, "certificate-authority-data", authority),
+		"users", one(user, "user", "client-certificate-data", certificate, "client-key-data", key),
+		"contexts", one(name, "context", "cluster", name, "user", user),
+	), yaml.DumpOptions{KeepOrder: true})
+}

@@ -1,0 +1,154 @@
+// Package spec reads cluster.yml, and refuses what cannot work before any host is contacted.
+package spec
+
+import (
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/yaml"
+)
+
+// The pod networks.
+const (
+	Routes  = "routes"
+	VXLAN   = "vxlan"
+	Calico  = "calico"
+	Flannel = "flannel"
+)
+
+// ServerPort is where each API server listens, and BalancerPort where haproxy does by default.
+const ServerPort, BalancerPort = 6443, 8443
+
+// Spec is a cluster as its owner wants it. Its paths are absolute.
+type Spec struct {
+	Name      string
+	Version   Version
+	API       API
+	Inventory string
+	Login     Login
+	Hosts     []*Host
+	Network   Network
+	Addons    Addons
+	Source    Source
+	Blueprint string
+	Vars      *value.Dict
+	// Dir is the folder of the file.
+	Dir string
+
+	document *yaml.Node
+}
+
+// Login is how SSH reaches a host, unless the command line or the host's own variables say otherwise.
+type Login struct {
+	User, Key string
+	Port      int
+}
+
+// API is where clients reach the cluster.
+type API struct {
+	// Address may be empty for a cluster of one control plane, which is then reached directly.
+	Address string
+	Port    int
+	// IsFloating is set if keepalived holds Address.
+	IsFloating bool
+	Names      []string
+}
+
+// Endpoint is the address with its port.
+func (a API) Endpoint() string { return net.JoinHostPort(a.Address, strconv.Itoa(a.Port)) }
+
+// Balancer names what sends the address to the API servers.
+func (a API) Balancer() string {
+	if a.IsFloating {
+		return "keepalived"
+	}
+	return "external"
+}
+
+// Host is one machine or, until Resolve, the machines that Target picks.
+type Host struct {
+	Name, Address, Target    string
+	NodeAddress              netip.Addr
+	IsControlPlane, IsWorker bool
+	Labels, Vars             *value.Dict
+
+	entry *yaml.Node
+}
+
+// Pos is the host's place in the file.
+func (h *Host) Pos() diag.Pos { return h.entry.Pos }
+
+// Role is what the host is set up as. Whether a control plane also runs workloads can change freely.
+func (h *Host) Role() string {
+	if h.IsControlPlane {
+		return "control-plane"
+	}
+	return "worker"
+}
+
+// Network is the cluster's own addresses.
+type Network struct {
+	Plugin, Manifest string
+	Pods, Services   netip.Prefix
+}
+
+// DNSAddress is the tenth of the Services' range, as kubeadm has it.
+func (n Network) DNSAddress() netip.Addr {
+	address := n.Services.Addr()
+	for range 10 {
+		address = address.Next()
+	}
+	return address
+}
+
+// Addons is what runs in the cluster from the start.
+type Addons struct {
+	Traefik, Headlamp              bool
+	TraefikCertificate, TraefikKey string
+	Manifests                      []string
+	Charts                         []Chart
+}
+
+// Chart is a Helm release.
+type Chart struct {
+	Name, Namespace, Reference, Repository, Version string
+	// IsLocal is set if Reference is a path on the controller.
+	IsLocal bool
+	Values  *value.Dict
+}
+
+// Source is where programs and images come from.
+type Source struct {
+	Bundle, Mirror, Registry string
+	Images                   []string
+}
+
+// Pos is the place of a value in the file, or of as much of its path as is there.
+func (s *Spec) Pos(keys ...string) diag.Pos { return posOf(s.document, keys...) }
+
+func posOf(n *yaml.Node, keys ...string) diag.Pos {
+	for _, key := range keys {
+		if n.Get(key) == nil {
+			break
+		}
+		n = n.Get(key)
+	}
+	return n.Pos
+}
+
+// Host returns the host of that name, or nil.
+func (s *Spec) Host(name string) *Host {
+	if i := slices.IndexFunc(s.Hosts, func(h *Host) bool { return h.Name == name }); i >= 0 {
+		return s.Hosts[i]
+	}
+	return nil
+}
+
+// ControlPlanes returns the hosts that hold etcd.
+func (s *Spec) ControlPlanes() []*Host {
+	return slices.DeleteFunc(slices.Clone(s.Hosts), func(h *Host) bool { return !h.IsControlPlane })
+}

@@ -1,0 +1,91 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/slipway-project/slipway/internal/ansible/event"
+	"github.com/slipway-project/slipway/internal/cluster/plan"
+	"github.com/slipway-project/slipway/internal/cluster/survey"
+	"github.com/slipway-project/slipway/internal/inventory"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// silence shows nothing.
+type silence struct{}
+
+func (silence) Emit(event.Event) {}
+
+// look surveys every host of the file.
+func (s *Session) look(ctx context.Context) (site plan.Site, err error) {
+	var names []string
+	for _, h := range s.Spec.Hosts {
+		names = append(names, h.Name)
+	}
+	site = plan.Site{Spec: s.Spec, From: time.Now()}
+	site.Found, err = s.survey(ctx, names)
+	site.Until = time.Now()
+	return site, err
+}
+
+func (s *Session) survey(ctx context.Context, names []string) (map[string]*survey.Host, error) {
+	s.setGroups(map[string][]string{"surveyed": names})
+	if err := s.play(ctx, "survey.yml", value.DictOf("api", apiFacts(s.Spec.API)), silence{}); err != nil {
+		return nil, err
+	}
+	found := map[string]*survey.Host{}
+	for _, name := range names {
+		found[name] = s.readSurvey(name)
+	}
+	return found, nil
+}
+
+func (s *Session) readSurvey(name string) *survey.Host {
+	described := s.result(name, "survey_host")
+	h := survey.ParseHost(described.GetString("stdout"))
+	if h.Fact("time") == "" {
+		said := cmp.Or(described.GetString("stderr"), described.GetString("msg"), "it gave no answer")
+		return &survey.Host{Failure: strings.Join(strings.Fields(said), " ")}
+	}
+	var healthy []string
+	answers, _ := value.AsSlice(s.result(name, "survey_health").Get("results"))
+	for _, answer := range answers {
+		if answer, _ := answer.(*value.Dict); answer.Get("status") == int64(http.StatusOK) {
+			healthy = append(healthy, answer.GetDict("item").GetString("ID"))
+		}
+	}
+	h.Etcd = survey.ParseEtcd(s.result(name, "survey_members").GetString("content"), healthy)
+	h.Nodes = survey.ParseNodes(s.result(name, "survey_nodes").GetString("stdout"))
+	return h
+}
+
+// findLeavers asks the machine at each leaver's address whether it still is that node. The address
+// came from the cluster, and may since have gone to something else.
+func (s *Session) findLeavers(ctx context.Context, p *plan.Plan) error {
+	var asked []string
+	for _, leaver := range p.Leaving {
+		var isListed bool
+		s.Project.Vars.WithInventory(false, func(inv *inventory.Inventory) { isListed = inv.Listed(leaver.Name) != nil })
+		address := leaver.Address
+		if isListed {
+			address = ""
+		}
+		if err := s.addHost(leaver.Name, address, nil); err != nil {
+			return err
+		}
+		if isListed || address != "" {
+			asked = append(asked, leaver.Name)
+		}
+	}
+	if len(asked) == 0 {
+		return nil
+	}
+	found, err := s.survey(ctx, asked)
+	for _, leaver := range p.Leaving {
+		leaver.IsOurs = found[leaver.Name] != nil && p.Owns(found[leaver.Name], leaver.Name)
+	}
+	return err
+}

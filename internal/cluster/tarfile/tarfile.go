@@ -1,0 +1,26 @@
+// Package tarfile writes archives that depend on nothing but their members' names and contents.
+package tarfile
+
+import (
+	"archive/tar"
+	"io"
+	"os"
+)
+
+// Add writes the file at path as a member with no owner or date.
+func Add(archive *tar.Writer, name, path string, mode int64) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	if err := archive.WriteHeader(&tar.Header{Name: name, Mode: mode, Size: info.Size()}); err != nil {
+		return err
+	}
+	_, err = io.Copy(archive, file)
+	return err
+}
