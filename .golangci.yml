@@ -23,7 +23,7 @@ linters:
           allow: [$gostd, github.com/slipway-project/slipway/internal/diag]
         language-neutral:
           files:
-            - "**/internal/{yaml,pyjson,pyliteral,pyrandom,pyre,jmespath,ui,jinja,shellwords,inventory,wire,remote,agent,host,kube,lab,origin,record,report,reclass}/**"
+            - "**/internal/{yaml,pyjson,pyliteral,pyrandom,pyre,jmespath,ui,jinja,shellwords,inventory,wire,remote,agent,host,kube,lab,origin,record,report,reclass,aws}/**"
             - "!**/internal/ansible/**"
             - "!$test"
           deny:
@@ -36,6 +36,14 @@ linters:
             - {pkg: github.com/slipway-project/slipway/internal/remote, desc: the agent knows nothing of the controller}
             - {pkg: github.com/slipway-project/slipway/internal/inventory, desc: the agent knows nothing of the controller}
             - {pkg: github.com/slipway-project/slipway/internal/jinja, desc: nothing is rendered on a host}
+        aws-sdk:
+          files: ["!**/internal/aws/sdk/**"]
+          deny:
+            - {pkg: github.com/aws, desc: "it is slow to compile, so reach it through an aws.Dialer"}
+        aws-dialer:
+          files: ["!**/internal/cli/**", "!$test"]
+          deny:
+            - {pkg: github.com/slipway-project/slipway/internal/aws/sdk, desc: only the commands link the SDK}
         no-ssh-in-languages:
           files: ["**/internal/{ansible,salt,steps}/**", "!$test"]
           deny:

@@ -3,7 +3,7 @@ BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags='-s -w'
 AGENTS = internal/remote/agentbin/linux-amd64.gz internal/remote/agentbin/linux-arm64.gz
 SOURCES = go.mod go.sum $(shell find cmd internal -type f ! -name '*_test.go' ! -name 'linux-*' ! -path '*/testdata/*')
 
-.PHONY: all test test-hosts test-lab lint demo bench bench-kubespray bench-reclass bench-salt docs clean
+.PHONY: all test test-hosts test-lab test-aws lint demo bench bench-kubespray bench-reclass bench-salt docs clean
 .DELETE_ON_ERROR:
 
 all: bin/slipway
@@ -57,9 +57,13 @@ test-lab:
 			debootstrap debian-archive-keyring iproute2 nftables openssh-client rsync; }
 	$(GO) test -tags lab -p 1 -count 1 -timeout 20m $(sort $(dir $(shell grep -rl '^//go:build lab' ./internal)))
 
+# These need moto_server on PATH. They start it on loopback.
+test-aws:
+	$(GO) test -tags moto -count 1 -parallel 4 -run TestAWS ./cmd/slipway
+
 lint:
-	golangci-lint run --build-tags realhosts,lab ./...
-	$(GO) vet -tags realhosts,lab ./...
+	golangci-lint run --build-tags realhosts,lab,moto ./...
+	$(GO) vet -tags realhosts,lab,moto ./...
 	ruff check
 	ruff format --check
 	mypy

@@ -22,6 +22,11 @@ const recordFrom = "SLIPWAY_RECORD_FROM"
 func TestRecorded(t *testing.T) { runRecorded(t, "testdata/recorded") }
 
 func runRecorded(t *testing.T, dir string) {
+	checkRecorded(t, dir, func(output string) string { return output })
+}
+
+// checkRecorded runs the cases in a folder. steady replaces what differs from run to run.
+func checkRecorded(t *testing.T, dir string, steady func(string) string) {
 	paths, err := filepath.Glob(dir + "/*.txtar")
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no cases: %v", err)
@@ -41,7 +46,7 @@ func runRecorded(t *testing.T, dir string) {
 				want, archive.Files = string(archive.Files[last].Data), archive.Files[:last]
 			}
 			got, complaints := transcript(t, archive)
-			if os.Getenv(recordFrom) != "" {
+			if got = steady(got); os.Getenv(recordFrom) != "" {
 				archive.Files = append(archive.Files, txtar.File{Name: "recorded", Data: []byte(got)})
 				if err := os.WriteFile(path, txtar.Format(archive), 0o644); err != nil {
 					t.Fatal(err)

@@ -10,6 +10,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/project"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
+	"github.com/slipway-project/slipway/internal/aws/sdk"
 	"github.com/slipway-project/slipway/internal/origin"
 )
 
@@ -44,7 +45,7 @@ func (a *app) openProject(ctx context.Context, settings *config.Config, f *proje
 	return project.Open(project.Options{
 		Config: settings, Keyring: f.keyring, Sources: f.sources, ExtraVars: f.extraVars, Limit: f.limit, CheckMode: f.check,
 		OnlyTags: splitTags(settings.List("TAGS_RUN"), f.onlyTags), SkipTags: splitTags(settings.List("TAGS_SKIP"), f.skipTags),
-		StrictInventory: a.tool == "", Ledger: f.ledger, Warn: a.Warn, Note: a.note(settings, 3),
+		StrictInventory: a.tool == "", Ledger: f.ledger, AWS: sdk.Dial, Context: ctx, Warn: a.Warn, Note: a.note(settings, 3),
 	})
 }
 

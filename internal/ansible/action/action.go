@@ -73,4 +73,6 @@ type Route struct {
 	Become remote.Become
 	// Rehearsed is set if Target is a lab's stand-in for the real host.
 	Rehearsed bool
+	// Env is the task's environment, as NAME=value.
+	Env []string
 }

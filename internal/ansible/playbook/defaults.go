@@ -76,17 +76,30 @@ func (l *Loader) moduleDefault(entry yaml.Entry, playDir string) (moduleDefault,
 		return d, nil
 	}
 	d.group = module.ShortName(group)
-	full := d.group
-	if full == "k8s" {
-		full = "kubernetes.core.k8s"
+	found := has(stockGroups, d.group)
+	for _, full := range fullGroupNames(d.group) {
+		members, listed, err := l.groupMembers(full, playDir, map[string]bool{})
+		if err != nil {
+			return d, err
+		}
+		d.modules, found = append(d.modules, members...), found || listed
 	}
-	members, found, err := l.groupMembers(full, playDir, map[string]bool{})
-	if err == nil && !found && !has(stockGroups, d.group) {
-		err = diag.Errorf(entry.Key.Pos, "Error loading module_defaults: could not resolve the module_defaults group %s", group).
+	if !found {
+		return d, diag.Errorf(entry.Key.Pos, "Error loading module_defaults: could not resolve the module_defaults group %s", group).
 			WithHint("a group is listed under action_groups in an installed collection's meta/runtime.yml")
 	}
-	d.modules = members
-	return d, err
+	return d, nil
+}
+
+// fullGroupNames returns the groups that a name stands for.
+func fullGroupNames(group string) []string {
+	switch group {
+	case "k8s":
+		return []string{"kubernetes.core.k8s"}
+	case "aws":
+		return []string{"amazon.aws.aws", "community.aws.aws"}
+	}
+	return []string{group}
 }
 
 // groupMembers returns the modules of a collection's action group, and of the groups that it extends.
@@ -98,12 +111,12 @@ func (l *Loader) groupMembers(group, playDir string, seen map[string]bool) (modu
 	collection, short := plugins.Split(group)
 	dir := l.Plugins.CollectionDir(collection, playDir)
 	path := filepath.Join(dir, "meta", "runtime.yml")
-	if dir == "" || !datafile.IsFile(path) {
-		for _, name := range slices.Sorted(maps.Keys(l.Actions)) {
-			if native := l.Actions[name]; native.Collection == currentName(collection) && native.Group == short {
-				modules = append(modules, name)
-			}
+	for _, name := range slices.Sorted(maps.Keys(l.Actions)) {
+		if native := l.Actions[name]; native.Collection == currentName(collection) && native.Group == short {
+			modules = append(modules, name)
 		}
+	}
+	if dir == "" || !datafile.IsFile(path) {
 		return modules, modules != nil, nil
 	}
 	runtime, err := l.Files.Load(path)

@@ -2,6 +2,7 @@ package project
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,20 +15,31 @@ import (
 )
 
 func (p *Project) runPlugin(inv *inventory.Inventory, name string, settings *yaml.Node) error {
+	if slices.Contains([]string{"aws_ec2", "amazon.aws.aws_ec2"}, module.ShortName(name)) {
+		return p.runEC2(inv, settings)
+	}
 	if module.ShortName(name) != "constructed" {
 		return diag.Errorf(settings.Get("plugin").Pos, "the inventory plugin '%s' is not supported", name).
-			WithHint("Slipway has constructed; for another, use a script that prints the output of ansible-inventory --list")
+			WithHint("Slipway has constructed and aws_ec2; for another, use a script that prints the output of ansible-inventory --list")
 	}
-	known := strings.Fields("plugin strict compose groups keyed_groups leading_separator use_vars_plugins use_extra_vars")
-	for _, entry := range settings.Entries {
-		if !slices.Contains(known, entry.Name()) {
-			return diag.Errorf(entry.Key.Pos, "constructed has no option '%s'", entry.Name()).Suggesting(entry.Name(), known)
-		}
+	if err := checkPluginOptions("constructed", settings, "use_vars_plugins"); err != nil {
+		return err
 	}
-	c := constructor{Project: p, inv: inv, settings: settings}
+	c := constructor{Project: p, inv: inv, settings: settings, unsafe: unsafeInGroupName}
 	for _, host := range inv.Hosts {
 		if err := c.construct(host); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// checkPluginOptions refuses an option that is neither the plugin's own nor a constructor's.
+func checkPluginOptions(plugin string, settings *yaml.Node, own ...string) error {
+	known := append(strings.Fields("plugin strict compose groups keyed_groups leading_separator use_extra_vars"), own...)
+	for _, entry := range settings.Entries {
+		if !slices.Contains(known, entry.Name()) {
+			return diag.Errorf(entry.Key.Pos, "%s has no option '%s'", plugin, entry.Name()).Suggesting(entry.Name(), known)
 		}
 	}
 	return nil
@@ -38,6 +50,8 @@ type constructor struct {
 	*Project
 	inv      *inventory.Inventory
 	settings *yaml.Node
+	// unsafe matches what becomes an underscore in a group's name.
+	unsafe *regexp.Regexp
 }
 
 func flagIn(node *yaml.Node, name string, fallback bool) bool {
@@ -134,7 +148,7 @@ func (c constructor) construct(host *inventory.Host) error {
 }
 
 func (c constructor) group(name string) *inventory.Group {
-	return c.inv.AddGroup(unsafeInGroupName.ReplaceAllString(name, "_"))
+	return c.inv.AddGroup(c.unsafe.ReplaceAllString(name, "_"))
 }
 
 func (c constructor) keyed(host *inventory.Host, scope *templar.Scope, rule *yaml.Node) error {

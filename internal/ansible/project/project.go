@@ -2,6 +2,7 @@
 package project
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/action"
+	"github.com/slipway-project/slipway/internal/ansible/amazon"
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/control"
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
@@ -21,6 +23,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
+	"github.com/slipway-project/slipway/internal/aws"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/origin"
 	"github.com/slipway-project/slipway/internal/value"
@@ -40,6 +43,9 @@ type Options struct {
 	StrictInventory bool
 	// Ledger, if set, is told where every variable comes from.
 	Ledger *origin.Ledger
+	// AWS, if set, is how modules and inventory sources reach AWS. Context ends a source's calls.
+	AWS     aws.Dialer
+	Context context.Context
 	// Warn tells the user. Note does so only when they ask for detail.
 	Warn, Note func(string)
 }
@@ -63,10 +69,12 @@ type Project struct {
 	joined []*control.Membership
 }
 
-// Actions returns everything that a task can name.
-func Actions() map[string]*action.Action {
+// Actions describes everything that a task can name.
+func Actions() map[string]*action.Action { return actionsWith(nil) }
+
+func actionsWith(dial aws.Dialer) map[string]*action.Action {
 	actions := map[string]*action.Action{}
-	for _, a := range slices.Concat(action.Builtin(), control.Builtin()) {
+	for _, a := range slices.Concat(action.Builtin(), control.Builtin(), amazon.Actions(dial)) {
 		actions[a.Name] = a
 	}
 	return actions
@@ -91,7 +99,7 @@ func Open(options Options) (*Project, error) {
 	p.Vars = &vars.Store{Merger: c.String("DEFAULT_HASH_BEHAVIOUR") == "merge", Config: c, Files: p.Files}
 	p.Python = python.New(c, p.Files, p.Warn)
 	p.Loader = &playbook.Loader{
-		Config: c, Files: p.Files, Actions: Actions(), Plugins: p.Python.Catalog, Render: p.renderAtLoad, Merge: p.Vars.Merge, Warn: p.Warn,
+		Config: c, Files: p.Files, Actions: actionsWith(p.AWS), Plugins: p.Python.Catalog, Render: p.renderAtLoad, Merge: p.Vars.Merge, Warn: p.Warn,
 	}
 	p.Engine = templar.New(templar.Options{
 		Modern: c.IsModern(), Native: c.Bool("DEFAULT_JINJA2_NATIVE"), Managed: c.String("DEFAULT_MANAGED_STR"),

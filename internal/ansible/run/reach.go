@@ -17,7 +17,7 @@ func (a *attempt) Route() (action.Route, error) {
 	if err != nil {
 		return action.Route{}, err
 	}
-	return action.Route{Target: c.target, Become: c.become, Rehearsed: a.x.Redirect != nil && !c.target.Local}, nil
+	return action.Route{Target: c.target, Become: c.become, Env: c.env, Rehearsed: a.x.Redirect != nil && !c.target.Local}, nil
 }
 
 func (a *attempt) HostRoute() (action.Route, error) {
