@@ -3,7 +3,7 @@ BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags='-s -w'
 AGENTS = internal/remote/agentbin/linux-amd64.gz internal/remote/agentbin/linux-arm64.gz
 SOURCES = go.mod go.sum $(shell find cmd internal -type f ! -name '*_test.go' ! -name 'linux-*' ! -path '*/testdata/*')
 
-.PHONY: all test test-hosts test-lab test-aws lint demo bench bench-kubespray bench-reclass bench-salt docs clean
+.PHONY: all test test-hosts test-lab test-aws test-browser lint demo bench bench-kubespray bench-reclass bench-salt docs clean
 .DELETE_ON_ERROR:
 
 all: bin/slipway
@@ -19,7 +19,7 @@ internal/remote/agentbin/linux-%.gz: $(SOURCES)
 
 # Configures three pretend hosts, twice, in a scratch folder that is then removed.
 demo: bin/slipway
-	@scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && cd examples/web-tier && \
+	@scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && cd examples/web-tier && export SLIPWAY_NO_RECORD=1 && \
 	../../bin/slipway play -i hosts.ini site.yml -e "scratch=$$scratch" && \
 	cat "$$scratch/edge1/etc/balancer.conf" && printf '\nA second run finds nothing to change:\n' && \
 	../../bin/slipway play -i hosts.ini site.yml -e "scratch=$$scratch" | grep changed=
@@ -61,9 +61,13 @@ test-lab:
 test-aws:
 	$(GO) test -tags moto -count 1 -parallel 4 -run TestAWS ./cmd/slipway
 
+# This needs chromium on PATH, or named by CHROMIUM. SLIPWAY_SCREENSHOTS may name a folder for pictures.
+test-browser:
+	$(GO) test -tags browser ./internal/report
+
 lint:
-	golangci-lint run --build-tags realhosts,lab,moto ./...
-	$(GO) vet -tags realhosts,lab,moto ./...
+	golangci-lint run --build-tags realhosts,lab,moto,browser ./...
+	$(GO) vet -tags realhosts,lab,moto,browser ./...
 	ruff check
 	ruff format --check
 	mypy

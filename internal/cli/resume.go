@@ -29,6 +29,8 @@ type resumption struct {
 	past     *record.History
 	force    bool
 	inFlight string
+	// successor is a later run of the same command, if there is one.
+	successor string
 }
 
 func newResumeCommand(a *app) *cobra.Command {
@@ -96,6 +98,15 @@ func (a *app) resume(ctx context.Context, r *resumption, named, more []string, e
 	} else if err := enter(start); err != nil {
 		return err
 	}
+	runs, err := store.List()
+	if err != nil {
+		return err
+	}
+	for _, run := range runs {
+		if !run.IsAdHoc && run.Title == start.Title && run.Dir == start.Dir && run.Time.After(start.Time) {
+			r.successor = run.ID
+		}
+	}
 	// Flags go before a -- of the run's own.
 	at := slices.Index(append(slices.Clone(start.Args), "--"), "--")
 	a.args, a.resumed = slices.Insert(slices.Clone(start.Args), at, more...), r
@@ -131,6 +142,9 @@ func (r *resumption) begin(ctx context.Context, recorder *record.Recorder, rehea
 	if err := cmp.Or(rehearse(journal), ctx.Err()); err != nil {
 		return err
 	}
+	if r.successor != "" {
+		journal.Object(diag.Pos{}, "the same command has been run since, as "+r.successor, "")
+	}
 	var unsafe diag.List
 	for _, f := range journal.Findings() {
 		text := recorder.Secrets.Hide(f.Text) + onHosts(f.Hosts)
@@ -142,7 +156,7 @@ func (r *resumption) begin(ctx context.Context, recorder *record.Recorder, rehea
 			r.Warn(text)
 		}
 	}
-	undecided, err := r.decideInFlight(ctx, unsafe == nil && r.IsInteractive())
+	decided, undecided, err := r.decideInFlight(ctx, unsafe == nil && r.IsInteractive())
 	if err != nil {
 		return err
 	}
@@ -152,6 +166,9 @@ func (r *resumption) begin(ctx context.Context, recorder *record.Recorder, rehea
 	}
 	if problems := append(unsafe, undecided...); problems != nil {
 		return problems
+	}
+	for _, decision := range decided {
+		r.PrintError(ui.Yellow, decision)
 	}
 	if err := recorder.Continue(r.past); err != nil {
 		return fmt.Errorf("cannot go on with the record: %w", err)
@@ -170,29 +187,29 @@ func onHosts(hosts []string) string {
 	return " (on " + strings.Join(hosts, ", ") + ")"
 }
 
-// decideInFlight names all that was in flight, and returns what the user has yet to decide.
-func (r *resumption) decideInFlight(ctx context.Context, mayAsk bool) (undecided diag.List, err error) {
+// decideInFlight says what becomes of all that was in flight, and what the user has yet to decide.
+func (r *resumption) decideInFlight(ctx context.Context, mayAsk bool) (decided []string, undecided diag.List, err error) {
 	for _, w := range r.past.InFlight() {
 		what, choice := fmt.Sprintf("'%s' was in flight on %s", w.Name, w.Host), r.inFlight
 		for mayAsk && !w.IsIdempotent && choice == "" {
 			answer, err := r.Ask(ctx, what+", and may have been done. (r)epeat it, (s)kip it or (q)uit? ", true)
 			if answer = strings.ToLower(strings.TrimSpace(answer)); err != nil || answer == "q" || answer == "quit" {
-				return nil, cmp.Or(ctx.Err(), errors.New("nothing was run"))
+				return nil, nil, cmp.Or(ctx.Err(), errors.New("nothing was run"))
 			}
 			choice = map[string]string{"r": repeatInFlight, repeatInFlight: repeatInFlight, "s": skipInFlight, skipInFlight: skipInFlight}[answer]
 		}
 		switch {
 		case w.IsIdempotent:
-			r.PrintError(ui.Yellow, what+"; it is idempotent, and is repeated")
+			decided = append(decided, what+"; it is idempotent, and is repeated")
 		case choice == repeatInFlight:
-			r.PrintError(ui.Yellow, what+"; it is repeated")
+			decided = append(decided, what+"; it is repeated")
 		case choice == skipInFlight:
-			r.PrintError(ui.Yellow, what+"; it is taken as finished")
+			decided = append(decided, what+"; it is taken as finished")
 			r.past.Assume(w)
 		default:
 			undecided = append(undecided, diag.Errorf(w.Pos, "%s, and may or may not have been done", what).
 				WithHint("look at the host, and give --in-flight=repeat or --in-flight=skip; a terminal asks about each"))
 		}
 	}
-	return undecided, nil
+	return decided, undecided, nil
 }

@@ -155,7 +155,8 @@ func (c *saltCommand) start(args []string) record.Start {
 			return strings.ContainsAny(arg, "={") && !strings.HasPrefix(arg, "test=")
 		})...)
 	}
-	return record.Start{Title: c.reach.title(c.program, words...), IsAdHoc: !isStates, Obstacle: c.common.Obstacle()}
+	isDry := slices.ContainsFunc(args, func(arg string) bool { return strings.EqualFold(arg, "test=true") || arg == "state.test" })
+	return record.Start{Title: c.reach.title(c.program, words...), IsAdHoc: !isStates || isDry, Obstacle: c.common.Obstacle()}
 }
 
 // usesInventory reports whether the hosts are those of an inventory rather than those of Salt's own files.

@@ -31,7 +31,7 @@ type Start struct {
 	Args  []string `json:"args"`
 	Env   []string `json:"env,omitempty"`
 	Dir   string   `json:"dir"`
-	// IsAdHoc marks a single command, as opposed to a playbook, states or a plan.
+	// IsAdHoc marks a single command or a dry run, such as one makes to look into a failure.
 	IsAdHoc bool `json:"ad_hoc,omitempty"`
 	// Obstacle says why the run cannot be resumed, if it cannot.
 	Obstacle string `json:"obstacle,omitempty"`

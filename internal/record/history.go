@@ -74,6 +74,8 @@ type History struct {
 	memories map[Place][]byte
 	// visited are the tasks at which each host has work or memories. Their Part is empty.
 	visited map[Place]bool
+	// passed are the tasks that a host had got through, work or not, and failing those that had stopped it.
+	passed  map[Place]bool
 	failing map[Place]bool
 	// cleanups changed a host on its way out from a failure.
 	cleanups []*pastWork
@@ -123,7 +125,7 @@ func (s Store) open(id string, claim bool) (*History, error) {
 	}
 	h := &History{
 		file: f, works: map[Place][]*pastWork{}, memories: map[Place][]byte{},
-		visited: map[Place]bool{}, failing: map[Place]bool{}, announced: map[*pastWork]bool{},
+		visited: map[Place]bool{}, passed: map[Place]bool{}, failing: map[Place]bool{}, announced: map[*pastWork]bool{},
 	}
 	if err := h.load(id, key, claim); err != nil {
 		f.Close()
@@ -199,6 +201,14 @@ func (h *History) learn(e entry, shown *results) error {
 		if shown != nil {
 			return take(e, shown.add)
 		}
+		return take(e, func(e Event) {
+			if e.Kind == TaskEnded {
+				at := Place{Host: e.Host, Task: e.Task}
+				if h.passed[at] = !e.Status.IsFailure(); h.passed[at] {
+					delete(h.failing, at)
+				}
+			}
+		})
 	case kindIntent:
 		return take(e, h.begin)
 	case kindDone:
@@ -206,7 +216,6 @@ func (h *History) learn(e entry, shown *results) error {
 			if w := h.work(d.Try); w != nil {
 				w.Files, w.changed, w.result = d.Files, d.Changed, e.blob
 			}
-			delete(h.failing, d.Place)
 		})
 	case kindAmend:
 		return take(e, func(amended Work) {
@@ -243,7 +252,7 @@ func (h *History) work(try Try) *pastWork {
 func (h *History) retract(r retraction) {
 	tries := h.works[r.Place]
 	if !r.IsCleanup {
-		h.failing[r.Place] = true
+		h.failing[r.whole()] = true
 	} else if len(tries) > 0 && tries[len(tries)-1].changed {
 		h.cleanups = append(h.cleanups, tries[len(tries)-1])
 	}

@@ -21,20 +21,14 @@ type Journal struct {
 	mu          sync.Mutex
 	visits      map[Place]int
 	hasFailures bool
-	// ahead counts each host's finished work that the walk has yet to reach.
-	ahead map[string]int
+	hasWorked   map[string]bool
 	review
 }
 
 func newJournal(recorder *Recorder, past *History) *Journal {
-	j := &Journal{recorder: recorder, past: past, visits: map[Place]int{}, ahead: map[string]int{}}
+	j := &Journal{recorder: recorder, past: past, visits: map[Place]int{}, hasWorked: map[string]bool{}}
 	if past != nil {
 		j.review = newReview(past)
-		for _, w := range past.allWork() {
-			if w.result != nil {
-				j.ahead[w.Host]++
-			}
-		}
 	}
 	return j
 }
@@ -79,11 +73,14 @@ func (j *Journal) WasNextVisited(host, identity string) bool {
 // WasVisited reports whether the record has work or memories from that visit.
 func (j *Journal) WasVisited(at Place) bool { return j.past != nil && j.past.visited[at.whole()] }
 
-// IsCatchingUp reports whether a host has yet to pass the last work that it had finished.
-func (j *Journal) IsCatchingUp(host string) bool {
+// HaltsAt reports whether a rehearsal must stop a host at a task, as the run did, even if it would now pass.
+func (j *Journal) HaltsAt(at Place) bool { return j.IsRehearsal() && j.past.failing[at] }
+
+// IsCatchingUp reports whether a host had been past a task, and has done no work since the run was resumed.
+func (j *Journal) IsCatchingUp(at Place) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.ahead[host] > 0
+	return j.past != nil && j.past.passed[at] && !j.hasWorked[at.Host]
 }
 
 // Verdict is what to do about some work.
@@ -127,7 +124,7 @@ func (j *Journal) Begin(w *Work, prepare func(*Parcel)) (Verdict, *value.Dict) {
 	}
 	if j.past != nil {
 		j.mu.Lock()
-		j.ahead[w.Host] = 0
+		j.hasWorked[w.Host] = true
 		j.mu.Unlock()
 	}
 	j.recorder.write(kindIntent, intent{*w, time.Now()}, nil)

@@ -63,7 +63,6 @@ func (j *Journal) reach(old *pastWork) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.reached[old], j.seen[old.Host] = true, true
-	j.ahead[old.Host]--
 }
 
 // compare finds out whether finished work would be the same if it were done now.
@@ -110,7 +109,7 @@ func differences(now, before map[string]string) (names []string) {
 
 func (j *Journal) halt(w *Work, isKnown bool) {
 	j.mu.Lock()
-	if j.seen[w.Host] = true; !isKnown && !j.past.failing[w.Place] && j.halts[w.Host] == nil {
+	if j.seen[w.Host] = true; !isKnown && !j.past.failing[w.whole()] && j.halts[w.Host] == nil {
 		j.halts[w.Host] = w
 	}
 	hasMoved := slices.ContainsFunc(j.excused[w.Host], func(old *pastWork) bool { return old.Name == w.Name && maps.Equal(old.Inputs, w.Inputs) })

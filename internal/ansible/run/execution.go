@@ -45,10 +45,13 @@ type execution struct {
 
 func (x *execution) run(ctx context.Context) {
 	whole := x.newAttempt(nil, x.host.place)
-	x.catchingUp = x.Journal != nil && (x.Journal.IsRehearsal() || x.Journal.IsCatchingUp(x.host.name))
+	x.catchingUp = x.Journal != nil && (x.Journal.IsRehearsal() || x.Journal.IsCatchingUp(x.host.place))
 	defer func() {
 		if fault := recover(); fault != nil {
 			whole.failWith(fmt.Errorf("internal error in Slipway, please report it: %v\n%s", fault, debug.Stack()))
+		}
+		if x.Journal != nil && x.Journal.HaltsAt(x.host.place) {
+			whole.halt()
 		}
 		whole.worked, whole.replayed = whole.worked || x.worked, whole.replayed || x.replayed
 		x.data, x.result = whole.data, whole.report()

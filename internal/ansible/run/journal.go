@@ -32,7 +32,7 @@ func (a *attempt) performOnce(ctx context.Context, seconds float64, try int) (en
 	case record.Replay:
 		return a.restore(outcome)
 	case record.Halt:
-		a.data, a.ignoreUnreachable, a.x.halted = value.DictOf("unreachable", true), false, true
+		a.halt()
 		return true
 	case record.Assume:
 		a.data = value.DictOf("changed", true, "failed", false, "rc", 0, "msg", "It was in flight when the run stopped, and is taken as finished.")
@@ -51,6 +51,11 @@ func (a *attempt) performOnce(ctx context.Context, seconds float64, try int) (en
 	a.memory.Keep()
 	journal.Finish(work, a.outcome(ended), value.Truthy(a.data.Get("changed")))
 	return ended
+}
+
+// halt takes the host out of a rehearsal.
+func (a *attempt) halt() {
+	a.data, a.ignoreUnreachable, a.x.halted = value.DictOf("unreachable", true), false, true
 }
 
 func (a *attempt) performLive(ctx context.Context, seconds float64, work *record.Work) (ended bool) {

@@ -99,8 +99,36 @@ func (r *run) once(ctx context.Context, n *node, reason string, function stateFu
 			rec.Changes = value.DictOf(unknownChange, "The run was cut short in this state, which may have changed something.")
 		}
 		r.journal.Finish(work, rec.outcome(), rec.hasChanges())
+		if reason == toApply && n.answersFailure() {
+			r.journal.CleanedUp(work.Place)
+		}
 	}
 	return rec
+}
+
+// listen calls a listener. Its reaction to a state that failed does not stand for the one to that state's next try.
+func (r *run) listen(ctx context.Context, listener *node, react stateFunction) *record {
+	at, followsFailure := listener.place, false
+	at.Part = toReact
+	for _, s := range r.subscriptions {
+		for _, source := range s.sources {
+			if source.record != nil && source.record.hasChanges() && slices.Contains(s.listeners, listener) {
+				at.Part, followsFailure = at.Part+source.place.Task+" ", followsFailure || source.record.Outcome == salt.Failed
+			}
+		}
+	}
+	rec := r.call(ctx, listener, at.Part, react, nil)
+	if r.journal != nil && followsFailure {
+		r.journal.Fail(at)
+	}
+	return rec
+}
+
+// answersFailure reports whether a state runs because another has failed.
+func (n *node) answersFailure() bool {
+	return slices.ContainsFunc(n.needs, func(need need) bool {
+		return slices.Contains([]string{onFail, onFailAny, onFailAll}, need.kind) && need.tally().failed > 0
+	})
 }
 
 func (n *node) work(reason string, test bool) *runrecord.Work {

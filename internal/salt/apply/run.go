@@ -272,21 +272,9 @@ func (r *run) notify(ctx context.Context, n *node) {
 			return salt.Result{Outcome: salt.Failed, Comment: "State '" + name + "' was not found in SLS '" + n.SLS + "'\nReason: '" + name + "' is not available.\n"}, nil
 		}
 	}
-	rec, shown := r.call(ctx, n, toReact+r.changedSources(n), react, nil), *n.Chunk
+	rec, shown := r.listen(ctx, n, react), *n.Chunk
 	shown.ID, shown.Function, rec.chunk = "listener_"+n.ID, "mod_watch", &shown
 	r.keep(&node{Chunk: &shown, place: runrecord.Place{Host: n.place.Host, Task: n.place.Task + ".listener"}}, rec)
-}
-
-// changedSources names what a listener reacts to.
-func (r *run) changedSources(listener *node) (tags string) {
-	for _, s := range r.subscriptions {
-		for _, source := range s.sources {
-			if source.record != nil && source.record.hasChanges() && slices.Contains(s.listeners, listener) {
-				tags += source.place.Task + " "
-			}
-		}
-	}
-	return tags
 }
 
 // isHandled reports whether a failure was put right by states with "onfail_stop: False".
