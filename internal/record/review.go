@@ -127,15 +127,20 @@ func (j *Journal) Findings() []*Finding {
 	told := map[string]bool{}
 	for _, old := range j.past.allWork() {
 		// A host that has left the inventory is owed nothing, but the others may count on what it did for them.
-		if old.result == nil || j.reached[old] || j.failingTasks[old.Task] || told[old.Host] || (!j.seen[old.Host] && !old.IsShared) {
+		if old.result == nil || j.reached[old] || told[old.Host] || (!j.seen[old.Host] && !old.IsShared) {
 			continue
 		}
-		if told[old.Host] = true; j.halts[old.Host] == nil {
+		switch w := j.halts[old.Host]; {
+		case j.failingTasks[old.Task] && (w == nil || w.Task == old.Task):
+			continue
+		case j.failingTasks[old.Task]:
+			j.Object(w.Pos, fmt.Sprintf("'%s' had finished and is gone; if '%s' is its new form, it would run again", old.Name, w.Name), old.Host)
+		case w == nil:
 			j.Object(diag.Pos{File: old.Pos.File}, fmt.Sprintf("'%s' had finished, and is no longer reached", old.Name), old.Host)
-			continue
+		default:
+			j.Object(w.Pos, fmt.Sprintf("'%s' is new, renamed or no longer skipped, and comes before '%s', which had finished", w.Name, old.Name), old.Host)
 		}
-		w := j.halts[old.Host]
-		j.Object(w.Pos, fmt.Sprintf("'%s' is new, renamed or no longer skipped, and comes before '%s', which had finished", w.Name, old.Name), old.Host)
+		told[old.Host] = true
 	}
 	for _, old := range j.past.cleanups {
 		j.Object(old.Pos, fmt.Sprintf("'%s' ran after the failure: it may have undone what the failed task needs, and runs again if it is reached", old.Name), old.Host)

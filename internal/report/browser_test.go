@@ -81,13 +81,13 @@ func TestAThousandHosts(t *testing.T) {
 	b.await(number("script, img"), "2")
 
 	// The hosts that failed come first, and the last host can be scrolled to.
-	b.click("#by-task", 10, 10)
-	b.click("canvas", 10, 27)
+	b.click("#by-task", 10)
+	b.click("canvas", 27)
 	b.await(text("#picked summary span"), "unreachable on node5 · 1 s")
 	b.await(text("#tip"), markup+"\nnode5 · unreachable · 1 s")
 	b.await(`document.querySelector("canvas").getContext("2d").getImageData(document.querySelector("canvas").width - 12, 42, 1, 1).data[0] > 200`, "true")
 	b.eval(`document.querySelector("#viewport").scrollTop = 1e6`)
-	b.click("canvas", 10, 375)
+	b.click("canvas", 375)
 	b.await(text("#picked summary span")+`.split(" · ")[0]`, "ok on node999")
 
 	b.search("NEEDLE step")
@@ -97,7 +97,7 @@ func TestAThousandHosts(t *testing.T) {
 	b.screenshot("search")
 	b.search("node20")
 	b.await(text("#extent"), "1,100 results on 11 of 1,000 hosts")
-	b.click(`#statuses [data-status="changed"]`, 10, 10)
+	b.click(`#statuses [data-status="changed"]`, 10)
 	b.await(text("#extent"), "11 results on 11 of 1,000 hosts")
 	b.await(number("#diffs details"), "10")
 	b.eval(`document.querySelector("#diffs .more").click()`)

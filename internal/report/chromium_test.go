@@ -120,13 +120,13 @@ func (b *tab) await(expression, want string) {
 	}
 }
 
-// click presses the mouse so far from an element's top right corner.
-func (b *tab) click(selector string, fromRight, fromTop float64) {
+// click presses the mouse just inside an element's right edge.
+func (b *tab) click(selector string, fromTop float64) {
 	b.Helper()
 	var box struct{ Right, Top float64 }
 	b.must(json.Unmarshal([]byte(b.eval(`JSON.stringify(document.querySelector('`+selector+`').getBoundingClientRect())`)), &box))
 	for _, kind := range []string{"mouseMoved", "mousePressed", "mouseReleased"} {
-		b.call("Input.dispatchMouseEvent", fields{"type": kind, "x": box.Right - fromRight, "y": box.Top + fromTop, "button": "left", "clickCount": 1}, nil)
+		b.call("Input.dispatchMouseEvent", fields{"type": kind, "x": box.Right - 10, "y": box.Top + fromTop, "button": "left", "clickCount": 1}, nil)
 	}
 }
 
