@@ -57,7 +57,7 @@ test-lab:
 			debootstrap debian-archive-keyring iproute2 nftables openssh-client rsync; }
 	$(GO) test -tags lab -p 1 -count 1 -timeout 20m $(sort $(dir $(shell grep -rl '^//go:build lab' ./internal)))
 
-# These need moto_server on PATH. They start it on loopback.
+# These need moto_server on PATH, and start it on loopback. The recorded answers are those of the version in .ci/run.
 test-aws:
 	$(GO) test -tags moto -count 1 -parallel 4 -run TestAWS ./cmd/slipway
 

@@ -99,6 +99,7 @@ func withoutChance(output string) string {
 		{`("(?:mac_address|MacAddress)": ")[^"]*`, "${1}MAC"},
 		{`\b(\d+[.-]){3}\d+([".])`, "ADDRESS$2"},
 		{`"groups": \[\{[^\]]*\}, \{[^\]]*\]`, `"groups": "SEVERAL"`}, // an interface's are in no fixed order
+		{`"i-[0-9a-f]+": \{`, `"INSTANCE": {`},                        // keys are sorted, and so by chance
 		{`2400:6500:[0-9a-f:]+`, "ADDRESS6"},
 		{`("(ClientToken|client_token|private_key|fingerprint|id)": ")[^"-]*(-----[^"]*)?"`, `${1}RANDOM"`},
 		{`(?m)^(Using .* as config file|No config file found.*)\n`, ""},

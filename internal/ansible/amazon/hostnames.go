@@ -22,7 +22,7 @@ func (s Source) names(j *job, instance *value.Dict) (names []string) {
 func (s Source) candidates(j *job, instance *value.Dict, preference value.Value) []string {
 	if parts, isDict := preference.(*value.Dict); isDict {
 		if unknown := without(parts.Names(), []string{"name", "prefix", "separator"}); unknown != nil || !parts.Has("name") {
-			j.fail("a dictionary in hostnames has a name, and may have a prefix and a separator").WithToken("hostnames")
+			j.fail("a dictionary in hostnames has a name, and may have a prefix and a separator").at("hostnames")
 			return nil
 		}
 		names := s.candidates(j, instance, parts.Get("name"))
@@ -68,7 +68,7 @@ func attribute(j *job, instance *value.Dict, term string) value.Value {
 	}
 	for _, family := range []string{"network-interface.", "block-device-mapping.", "product-code", "tag-key", "tag-value", "group-id", "group-name"} {
 		if strings.HasPrefix(term, family) || term == "tag" {
-			j.fail("'%s' is not supported in hostnames", term).WithToken(term).WithHint("use an address, a DNS name, instance-id or a tag")
+			j.fail("'%s' is not supported in hostnames", term).at(term).hint("use an address, a DNS name, instance-id or a tag")
 		}
 	}
 	return term

@@ -104,7 +104,7 @@ func runImageFind(j *job) *value.Dict {
 		results = append(results, oldImage(image))
 	}
 	if results == nil && j.text("no_result_action") == "fail" {
-		j.fail("No AMIs matched the attributes: %s", pyjson.Show(filters, 0)).WithHint("an image belongs to one region, and this is %s", j.client.Region)
+		j.fail("No AMIs matched the attributes: %s", pyjson.Show(filters, 0)).hint("an image belongs to one region, and this is %s", j.client.Region)
 	}
 	if j.has("sort") {
 		results = sortImages(j, results)
@@ -118,7 +118,7 @@ func sortImages(j *job, images []*value.Dict) (kept []*value.Dict) {
 			return value.Str(cmp.Or(image.Get(j.text("sort")), ""))
 		}
 		if !image.GetDict("tags").Has(j.text("sort_tag")) {
-			j.fail("the image %s has no tag '%s' to sort by", image.GetString("ami_id"), j.text("sort_tag")).WithHint("ask for that tag in ami_tags")
+			j.fail("the image %s has no tag '%s' to sort by", image.GetString("ami_id"), j.text("sort_tag")).hint("ask for that tag in ami_tags")
 		}
 		return image.GetDict("tags").GetString(j.text("sort_tag"))
 	}

@@ -55,8 +55,9 @@ func (s Source) Hosts(ctx context.Context) (hosts []Host, err error) {
 	j := &job{ctx: ctx, args: args, warn: s.Warn}
 	for _, name := range []string{"use_ssm_inventory", "route53_enabled"} {
 		if j.flag(name) {
-			return nil, j.fail("the option %s of aws_ec2 is not supported", name).WithToken(name).
-				WithHint("use a script that prints the output of ansible-inventory --list")
+			j.fail("the option %s of aws_ec2 is not supported", name).at(name).
+				hint("use a script that prints the output of ansible-inventory --list")
+			return nil, j.err
 		}
 	}
 	if j.flag("cache") {

@@ -3,6 +3,7 @@ package amazon
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/aws"
@@ -42,12 +43,19 @@ func (j *job) timeout() time.Duration {
 	return time.Duration(min(integer(j.args, "wait_timeout"), 1<<31)) * time.Second
 }
 
-// fail records a mistake. The caller may add a hint to what it returns.
-func (j *job) fail(format string, args ...any) *diag.Error {
+// failure is an error that a job has recorded, and that can still be given details.
+type failure struct{ err *diag.Error }
+
+func (j *job) fail(format string, args ...any) failure {
 	err := diag.Errorf(diag.Pos{}, format, args...)
 	j.note(err)
-	return err
+	return failure{err}
 }
+
+// at names the word of the task that the error points to.
+func (f failure) at(token string) failure { return failure{f.err.WithToken(token)} }
+
+func (f failure) hint(format string, args ...any) { f.err.Hint = fmt.Sprintf(format, args...) }
 
 func (j *job) note(err error) {
 	if j.err == nil {
@@ -106,7 +114,7 @@ func (j *job) tryAwait(limit time.Duration, done func() bool) bool {
 // settle waits until AWS shows what it has been told.
 func (j *job) settle(what string, done func() bool) {
 	if !j.tryAwait(settleTime, done) {
-		j.fail("AWS accepted the change, but does not show %s after %s", what, settleTime).WithHint("run the task again")
+		j.fail("AWS accepted the change, but does not show %s after %s", what, settleTime).hint("run the task again")
 	}
 }
 

@@ -75,7 +75,7 @@ func keyFile(j *job) string {
 	file := config.ExpandPath(j.text("file_name"), j.dir)
 	probe, err := os.CreateTemp(filepath.Dir(file), ".slipway-key-")
 	if err != nil {
-		j.fail("cannot save a private key as %s: %w", file, err).WithToken("file_name").WithHint("make its folder first")
+		j.fail("cannot save a private key as %s: %w", file, err).at("file_name").hint("make its folder first")
 		return ""
 	}
 	probe.Close()

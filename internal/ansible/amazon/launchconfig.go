@@ -77,7 +77,7 @@ func launchConfigRequest(j *job) *value.Dict {
 	disks := &value.List{}
 	for _, volume := range aws.Items(j.args, "volumes") {
 		if pick(volume, "volume_size", "snapshot", "ephemeral", "no_device").Len() == 0 {
-			j.fail("Size must be specified when creating a new volume or modifying the root volume").WithToken("volumes")
+			j.fail("Size must be specified when creating a new volume or modifying the root volume").at("volumes")
 		}
 		ebs := camel(with(pick(volume, "volume_size", "volume_type", "delete_on_termination", "iops", "throughput", "encrypted"), "snapshot_id", volume.Get("snapshot")))
 		if !volume.Has("volume_size") || integer(volume, "volume_size") > 0 {

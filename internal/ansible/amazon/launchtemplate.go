@@ -90,7 +90,7 @@ func runLaunchTemplate(j *job) *value.Dict {
 	t, latest, preferred := readTemplate(j), int64(1), int64(1)
 	if t.Dict == nil {
 		if j.has("template_id") {
-			j.fail("ec2:DescribeLaunchTemplates finds no %s in %s", j.text("template_id"), j.client.Region).WithHint("to make one, give only its name")
+			j.fail("ec2:DescribeLaunchTemplates finds no %s in %s", j.text("template_id"), j.client.Region).hint("to make one, give only its name")
 		}
 		j.showLaunchDiff(j.text("template_name"), nil, data)
 		j.call("ec2:CreateLaunchTemplate", "LaunchTemplateName", j.arg("template_name"), "LaunchTemplateData", data,
@@ -133,7 +133,7 @@ func launchData(j *job) *value.Dict {
 	if j.has("user_data") {
 		plain, ok := decodeBase64(j.text("user_data"))
 		if !ok {
-			j.fail("ec2:CreateLaunchTemplate takes user data in base64, and this is not").WithToken("user_data").WithHint("end the template with '| b64encode'")
+			j.fail("ec2:CreateLaunchTemplate takes user data in base64, and this is not").at("user_data").hint("end the template with '| b64encode'")
 		}
 		data.Set("UserData", j.encodeUserData("ec2:CreateLaunchTemplate", plain))
 	}
@@ -175,7 +175,7 @@ func versionNumber(j *job, option string, latest int64) int64 {
 	}
 	number, err := strconv.ParseInt(strings.TrimSpace(j.text(option)), 10, 64)
 	if err != nil || number < 1 {
-		j.fail(`%s param was not a valid integer, got "%s"`, option, j.text(option)).WithToken(option).WithHint("give a version's number, or latest")
+		j.fail(`%s param was not a valid integer, got "%s"`, option, j.text(option)).at(option).hint("give a version's number, or latest")
 	}
 	return number
 }
@@ -184,7 +184,7 @@ func versionNumber(j *job, option string, latest int64) int64 {
 func keepVersion(j *job, t launchTemplate, data *value.Dict) int64 {
 	latest, source := t.version(t.latest()), versionNumber(j, "source_version", t.latest())
 	if source != 0 && t.version(source) == nil {
-		j.fail(`source_version does not exist, got "%s"`, j.text("source_version")).WithToken("source_version")
+		j.fail(`source_version does not exist, got "%s"`, j.text("source_version")).at("source_version")
 	}
 	held, outcome := latest.GetDict("LaunchTemplateData"), t.version(source).GetDict("LaunchTemplateData").Copy()
 	outcome.Update(data)
@@ -252,13 +252,13 @@ func removeTemplate(j *job, t launchTemplate) *value.Dict {
 	}
 	preferred := cmp.Or(versionNumber(j, "default_version", slices.Max(append(kept, 0))), integer(t.Dict, "DefaultVersionNumber"))
 	if !slices.Contains(kept, preferred) {
-		j.fail("Cannot delete the launch template default version.").WithHint("set default_version to one that stays")
+		j.fail("Cannot delete the launch template default version.").hint("set default_version to one that stays")
 	}
 	keepDefault(j, t, preferred)
 	for batch := range slices.Chunk(doomed, 200) { // the most that a request takes
 		answer := j.call("ec2:DeleteLaunchTemplateVersions", "LaunchTemplateId", t.id(), "Versions", listOf(batch, func(n int64) int64 { return n }))
-		if failure := first(aws.Items(answer, "UnsuccessfullyDeletedLaunchTemplateVersions")); failure != nil {
-			j.fail("ec2:DeleteLaunchTemplateVersions kept version %d: %s", integer(failure, "VersionNumber"), value.Str(dig(failure, "ResponseError.Message")))
+		if refused := first(aws.Items(answer, "UnsuccessfullyDeletedLaunchTemplateVersions")); refused != nil {
+			j.fail("ec2:DeleteLaunchTemplateVersions kept version %d: %s", integer(refused, "VersionNumber"), value.Str(dig(refused, "ResponseError.Message")))
 		}
 		result.Get("deleted_versions").(*value.List).Append(listOf(aws.Items(answer, "SuccessfullyDeletedLaunchTemplateVersions"), deletedVersion).Items...)
 	}

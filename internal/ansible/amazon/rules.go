@@ -100,7 +100,7 @@ func (j *job) rules(option string) (rules []rule) {
 			err = fmt.Errorf("its list of peers is empty")
 		}
 		if err != nil {
-			j.fail("in rule %d of %s: %w", i+1, option, err).WithToken(option).WithHint("a rule looks like {proto: tcp, ports: [22, 8000-8010], cidr_ip: 10.0.0.0/8}")
+			j.fail("in rule %d of %s: %w", i+1, option, err).at(option).hint("a rule looks like {proto: tcp, ports: [22, 8000-8010], cidr_ip: 10.0.0.0/8}")
 		}
 		for _, span := range spans {
 			for _, r := range peers {

@@ -66,7 +66,7 @@ func (g scaleGroup) tell(action string, pairs ...any) *value.Dict {
 func runScaleGroup(j *job) *value.Dict {
 	g := scaleGroup{j, j.text("name")}
 	if integer(j.args, "replace_batch_size") < 1 {
-		j.fail("replace_batch_size must be at least 1").WithToken("replace_batch_size")
+		j.fail("replace_batch_size must be at least 1").at("replace_batch_size")
 	}
 	group := g.read()
 	if j.absent() {
@@ -74,7 +74,7 @@ func runScaleGroup(j *job) *value.Dict {
 	}
 	existed := group != nil
 	if group.Has("Status") {
-		j.fail("the group %s is being deleted", g.name).WithHint("wait until it is gone, and run the task again")
+		j.fail("the group %s is being deleted", g.name).hint("wait until it is gone, and run the task again")
 	}
 	settings := g.settings()
 	if existed {
@@ -104,14 +104,14 @@ func (g scaleGroup) settings() *value.Dict {
 		"VPCZoneIdentifier", orNone(strings.Join(g.texts("vpc_zone_identifier"), ",")), "LaunchConfigurationName", g.nonEmpty("launch_config_name"))
 	// In check mode, an earlier task may only have pretended to make what this one names.
 	if name := g.text("launch_config_name"); name != "" && !g.check && !g.tryAwait(lagTime, func() bool { return g.findLaunchConfig(name) != nil }) {
-		g.fail("No launch config found with name %s", name).WithToken("launch_config_name").WithHint("make it with ec2_lc, in %s", g.client.Region)
+		g.fail("No launch config found with name %s", name).at("launch_config_name").hint("make it with ec2_lc, in %s", g.client.Region)
 	}
 	if policy := g.args.GetDict("mixed_instances_policy"); policy != nil && g.has("launch_template") {
 		types := listOf(textsIn(policy, "instance_types"), func(name string) *value.Dict { return value.DictOf("InstanceType", name) })
 		s.Set("MixedInstancesPolicy", camel(value.DictOf("instances_distribution", policy.Get("instances_distribution"),
 			"launch_template", value.DictOf("LaunchTemplateSpecification", g.template(), "Overrides", types))))
 	} else if policy != nil {
-		g.fail("mixed_instances_policy needs launch_template").WithToken("mixed_instances_policy")
+		g.fail("mixed_instances_policy needs launch_template").at("mixed_instances_policy")
 	} else if g.has("launch_template") {
 		s.Set("LaunchTemplate", g.template())
 	}
@@ -122,11 +122,11 @@ func (g scaleGroup) template() *value.Dict {
 	given := g.args.GetDict("launch_template")
 	id, name := given.GetString("launch_template_id"), given.GetString("launch_template_name")
 	if id+name == "" {
-		g.fail("launch_template needs launch_template_name or launch_template_id").WithToken("launch_template")
+		g.fail("launch_template needs launch_template_name or launch_template_id").at("launch_template")
 	}
 	template := g.findTemplate(id, name)
 	if template == nil && !g.check && !g.tryAwait(lagTime, func() bool { template = g.findTemplate(id, name); return template != nil }) {
-		g.fail("No launch template found matching: %s", cmp.Or(id, name)).WithToken("launch_template").WithHint("make it with ec2_launch_template, in %s", g.client.Region)
+		g.fail("No launch template found matching: %s", cmp.Or(id, name)).at("launch_template").hint("make it with ec2_launch_template, in %s", g.client.Region)
 	}
 	return value.DictOf("LaunchTemplateId", cmp.Or(template.GetString("LaunchTemplateId"), id, name),
 		"Version", cmp.Or(given.GetString("version"), value.Str(max(1, integer(template, "LatestVersionNumber")))))
@@ -202,94 +202,6 @@ func covers(held, wanted value.Value) bool {
 		return slices.EqualFunc(items, wanted.Items, covers)
 	}
 	return value.Equal(held, wanted)
-}
-
-func (g scaleGroup) tags() (tags []*value.Dict) {
-	for _, set := range aws.Items(g.args, "tags") {
-		propagate := !set.Has("propagate_at_launch") || value.Truthy(set.Get("propagate_at_launch"))
-		for key, v := range set.All() {
-			if name := value.Str(key); name != "propagate_at_launch" {
-				tags = slices.DeleteFunc(tags, func(earlier *value.Dict) bool { return earlier.Get("Key") == name })
-				tags = append(tags, value.DictOf("ResourceId", g.name, "ResourceType", "auto-scaling-group",
-					"Key", name, "Value", value.Str(v), "PropagateAtLaunch", propagate))
-			}
-		}
-	}
-	return tags
-}
-
-func (g scaleGroup) keepGroupTags(group *value.Dict) {
-	held, wanted := aws.Items(group, "Tags"), g.tags()
-	others := slices.DeleteFunc(slices.Clone(held), func(tag *value.Dict) bool { return len(where(wanted, "Key", tag.Get("Key"))) > 0 })
-	var kept, removed []*value.Dict
-	for _, tag := range others {
-		if g.flag("purge_tags") && !strings.HasPrefix(tag.GetString("Key"), "aws:") {
-			removed = append(removed, tag)
-		} else {
-			kept = append(kept, tag)
-		}
-	}
-	if removed != nil {
-		g.call("autoscaling:DeleteTags", "Tags", listOf(removed, asIs))
-	}
-	if slices.ContainsFunc(wanted, func(tag *value.Dict) bool { return !covers(first(where(held, "Key", tag.Get("Key"))), tag) }) {
-		g.call("autoscaling:CreateOrUpdateTags", "Tags", listOf(wanted, asIs))
-	}
-	g.showDiff("tags of "+g.name, shownTags(held), shownTags(append(kept, wanted...)))
-}
-
-func shownTags(tags []*value.Dict) *value.Dict {
-	shown := &value.Dict{}
-	for _, tag := range tags {
-		if shown.Set(tag.Get("Key"), tag.Get("Value")); tag.Get("PropagateAtLaunch") != true {
-			shown.Set(tag.Get("Key"), tag.GetString("Value")+" (not propagated)")
-		}
-	}
-	return shown
-}
-
-func (g scaleGroup) keepAttached(group *value.Dict, option, field, noun string) {
-	if !g.has(option) {
-		return
-	}
-	const mostPerRequest = 10
-	held, wanted := textsIn(group, field), g.texts(option)
-	for batch := range slices.Chunk(without(held, wanted), mostPerRequest) {
-		g.tell("Detach"+noun, field, batch)
-	}
-	for batch := range slices.Chunk(without(wanted, held), mostPerRequest) {
-		g.tell("Attach"+noun, field, batch)
-	}
-}
-
-func (g scaleGroup) keepProcesses(group *value.Dict) {
-	held, wanted := column(aws.Items(group, "SuspendedProcesses"), "ProcessName"), g.texts("suspend_processes")
-	if resumed := without(held, wanted); resumed != nil {
-		g.tell("ResumeProcesses", "ScalingProcesses", resumed)
-	}
-	if without(wanted, held) != nil {
-		g.tell("SuspendProcesses", "ScalingProcesses", wanted)
-	}
-}
-
-func (g scaleGroup) keepMetrics(group *value.Dict) {
-	held, listed := column(aws.Items(group, "EnabledMetrics"), "Metric"), g.texts("metrics_list")
-	all := len(listed) == 0 // as AWS reads an empty list
-	if g.flag("metrics_collection") && (without(listed, held) != nil || (all && len(held) == 0)) {
-		g.tell("EnableMetricsCollection", "Metrics", listed, "Granularity", g.arg("metrics_granularity"))
-	} else if !g.flag("metrics_collection") && len(held) > 0 && (all || len(without(held, listed)) < len(held)) {
-		g.tell("DisableMetricsCollection", "Metrics", listed)
-	}
-}
-
-func (g scaleGroup) keepNotifications() {
-	if !g.flag("notification_topic") {
-		return
-	}
-	held := g.list("autoscaling:DescribeNotificationConfigurations", "NotificationConfigurations", "AutoScalingGroupNames", []string{g.name})
-	if !sameSet(column(where(held, "TopicARN", g.arg("notification_topic")), "NotificationType"), g.texts("notification_types")) {
-		g.tell("PutNotificationConfiguration", "TopicARN", g.arg("notification_topic"), "NotificationTypes", g.arg("notification_types"))
-	}
 }
 
 func (g scaleGroup) remove(group *value.Dict) *value.Dict {

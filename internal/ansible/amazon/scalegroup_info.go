@@ -24,7 +24,7 @@ func scaleGroupInfoModule() definition {
 func runScaleGroupInfo(j *job) *value.Dict {
 	pattern, err := pyre.Compile("^"+j.text("name"), 0)
 	if err != nil {
-		j.fail("name is not a regular expression: %w", err).WithToken("name").WithHint("pass a plain name through regex_escape")
+		j.fail("name is not a regular expression: %w", err).at("name").hint("pass a plain name through regex_escape")
 	}
 	results := &value.List{}
 	for _, group := range j.list("autoscaling:DescribeAutoScalingGroups", "AutoScalingGroups") {

@@ -13,7 +13,7 @@ import (
 func (g scaleGroup) await(what string, done func() bool) {
 	if !g.tryAwait(g.timeout(), done) {
 		g.fail("Waited too long for %s.", what).
-			WithHint("raise wait_timeout, or see why: aws autoscaling describe-scaling-activities --auto-scaling-group-name '%s'", g.name)
+			hint("raise wait_timeout, or see why: aws autoscaling describe-scaling-activities --auto-scaling-group-name '%s'", g.name)
 	}
 }
 

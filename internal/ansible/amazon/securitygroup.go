@@ -120,7 +120,7 @@ func peerGroup(j *job, r rule, vpc string) string {
 		peer = j.findGroup(r.peer, "", "") // it may be in a peered VPC
 	}
 	if peer == nil && r.peerDescription == "" && !j.check {
-		j.fail("there is no security group '%s' for a rule to name", r.peer).WithHint("make it first, or give the rule a group_desc to have it made")
+		j.fail("there is no security group '%s' for a rule to name", r.peer).hint("make it first, or give the rule a group_desc to have it made")
 	}
 	if peer == nil {
 		peer = j.createGroup(r.peer, r.peerDescription, vpc)
@@ -170,7 +170,7 @@ func (j *job) groupIDs(names []string, vpc string) (ids []string) {
 		if !isID.MatchString(name) {
 			group := j.findGroup(name, "", vpc)
 			if group == nil {
-				j.fail("The following group names are not valid: %s", name).WithHint("ec2:DescribeSecurityGroups finds none of that name in the VPC")
+				j.fail("The following group names are not valid: %s", name).hint("ec2:DescribeSecurityGroups finds none of that name in the VPC")
 			}
 			name = group.GetString("GroupId")
 		}

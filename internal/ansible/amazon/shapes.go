@@ -178,7 +178,7 @@ func (j *job) filters(filters *value.Dict) *value.List {
 			items = []value.Value{wanted}
 		}
 		if len(items) == 0 || slices.Contains(items, nil) {
-			j.fail("the filter '%s' has no value", value.Str(name)).WithHint("give it one, or leave it out to match everything")
+			j.fail("the filter '%s' has no value", value.Str(name)).hint("give it one, or leave it out to match everything")
 		}
 		list.Append(value.DictOf("Name", name, "Values", listOf(items, func(v value.Value) value.Value {
 			if _, isBool := v.(bool); isBool {

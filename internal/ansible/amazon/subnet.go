@@ -31,7 +31,7 @@ func runSubnet(j *job) *value.Dict {
 	read := func() *value.Dict { return first(j.list("ec2:DescribeSubnets", "Subnets", "Filters", filters)) }
 	await := func(done func() bool) {
 		if j.flag("wait") && !j.tryAwait(j.timeout(), done) {
-			j.fail("AWS does not show the change to the subnet after %s", j.timeout()).WithHint("raise wait_timeout")
+			j.fail("AWS does not show the change to the subnet after %s", j.timeout()).hint("raise wait_timeout")
 		}
 	}
 	subnet := read()
@@ -101,7 +101,7 @@ func keepSubnetIPv6(j *job, subnet *value.Dict, awaitRelease func()) {
 	if held != nil {
 		for _, other := range j.list("ec2:DescribeSubnets", "Subnets", "Filters", j.filter("vpc-id", j.arg("vpc_id"))) {
 			if subnetIPv6(other).Get("Ipv6CidrBlock") == wanted {
-				j.fail("The IPv6 CIDR '%s' conflicts with another subnet", wanted).WithHint("%s has it", other.GetString("SubnetId"))
+				j.fail("The IPv6 CIDR '%s' conflicts with another subnet", wanted).hint("%s has it", other.GetString("SubnetId"))
 			}
 		}
 		keepSubnetFlag(j, subnet, "AssignIpv6AddressOnCreation", false)

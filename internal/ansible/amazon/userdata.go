@@ -18,8 +18,8 @@ const maxUserData = 16 << 10
 // encodeUserData returns user data as the API takes it.
 func (j *job) encodeUserData(action, data string) string {
 	if len(data) > maxUserData {
-		j.fail("the user data has %d bytes, and %s takes at most %d (16 KB)", len(data), action, maxUserData).WithToken("user_data").
-			WithHint("put the large files in the image, or have the user data download them")
+		j.fail("the user data has %d bytes, and %s takes at most %d (16 KB)", len(data), action, maxUserData).at("user_data").
+			hint("put the large files in the image, or have the user data download them")
 	}
 	return base64.StdEncoding.EncodeToString([]byte(data))
 }

@@ -89,7 +89,7 @@ func findVPC(j *job, ranges []string) *value.Dict {
 	if j.flag("vpc_id") {
 		vpc := first(j.find("ec2:DescribeVpcs", "Vpcs", "VpcIds", []string{j.text("vpc_id")}))
 		if vpc == nil && !j.absent() {
-			j.fail("ec2:DescribeVpcs finds no VPC %s in %s", j.text("vpc_id"), j.client.Region).WithHint("leave out vpc_id to make one")
+			j.fail("ec2:DescribeVpcs finds no VPC %s in %s", j.text("vpc_id"), j.client.Region).hint("leave out vpc_id to make one")
 		}
 		return vpc
 	}
@@ -102,7 +102,7 @@ func findVPC(j *job, ranges []string) *value.Dict {
 	}
 	if len(matches) > 1 {
 		j.fail("Currently there are %d VPCs that have the same name and CIDR block you specified.", len(matches)).
-			WithHint("choose one with vpc_id, or make another with multi_ok")
+			hint("choose one with vpc_id, or make another with multi_ok")
 	}
 	return first(matches)
 }

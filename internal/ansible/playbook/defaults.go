@@ -127,6 +127,8 @@ func (l *Loader) groupMembers(group, playDir string, seen map[string]bool) (modu
 	if members == nil {
 		members = runtime.Get("action_groups").Get(short)
 	}
+	// To name a group is not to use its deprecated members.
+	quiet := &Loader{Config: l.Config, Files: l.Files, Actions: l.Actions, Plugins: l.Plugins, Warn: func(string) {}}
 	for _, member := range AsList(members) {
 		for _, name := range texts(AsList(member.Get("metadata").Get("extend_group"))) {
 			for _, extended := range qualified(name, []string{collection}) {
@@ -138,7 +140,7 @@ func (l *Loader) groupMembers(group, playDir string, seen map[string]bool) (modu
 			}
 		}
 		for _, name := range qualified(value.Str(member.Value), []string{collection}) {
-			if module, err := l.Resolve(name, nil); err == nil { // a group may list modules that are not installed
+			if module, err := quiet.Resolve(name, nil); err == nil { // a group may list modules that are not installed
 				modules = append(modules, module.Name)
 			}
 		}
