@@ -92,11 +92,15 @@ func (s *Session) Restore(ctx context.Context, path string, mayDestroy bool) err
 		return err
 	}
 	saved := plan.Backup{Version: spec.ParseVersion(header.Version), Authority: survey.HashAuthority(authority), Identity: header.Identity}
-	site, supplies, err := s.lookAndGather(ctx)
+	site, err := s.look(ctx)
 	if err != nil {
 		return err
 	}
 	p, stale, err := plan.Restore(site, saved)
+	if err != nil {
+		return err
+	}
+	supplies, err := s.gather(ctx)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
-	"path"
 	"slices"
 	"time"
 
@@ -155,7 +154,7 @@ func (s *Session) nodeFacts(p *plan.Plan, n *plan.Node, bundle *supply.Bundle) *
 func (s *Session) missingPrograms(n *plan.Node, bundle *supply.Bundle) *value.List {
 	var missing []value.Value
 	for _, d := range supply.Programs(s.Spec, n.Found.Architecture()) {
-		name, local := path.Base(d.Name), ""
+		name, local := d.FileName(), ""
 		if n.Found.Has("file", "/opt/slipway/kubernetes-"+s.Spec.Version.String()+"/"+name) || d.IsForControlPlanes && !n.IsControlPlane {
 			continue
 		} else if bundle != nil {

@@ -14,11 +14,15 @@ import (
 
 // Up brings the hosts to what the file says, and writes the kubeconfig.
 func (s *Session) Up(ctx context.Context) error {
-	site, supplies, err := s.lookAndGather(ctx)
+	site, err := s.look(ctx)
 	if err != nil {
 		return err
 	}
 	p, err := plan.Up(site)
+	if err != nil {
+		return err
+	}
+	supplies, err := s.gather(ctx)
 	if err != nil {
 		return err
 	}
@@ -42,21 +46,6 @@ func (s *Session) Up(ctx context.Context) error {
 		s.Console.Warn("The API was down at the start, so no worker could be removed. If the file has lost one, run 'up' again.")
 	}
 	return s.saveKubeconfig(ctx, p, "")
-}
-
-// lookAndGather does both at once: unpacking a bundle takes as long as placing the agents.
-func (s *Session) lookAndGather(ctx context.Context) (site plan.Site, supplies supply.Supplies, err error) {
-	gathered := make(chan error, 1)
-	go func() {
-		var err error
-		supplies, err = s.gather(ctx)
-		gathered <- err
-	}()
-	site, err = s.look(ctx)
-	if gatherErr := <-gathered; err == nil {
-		err = gatherErr
-	}
-	return site, supplies, err
 }
 
 // announce says who joins and who leaves.
@@ -97,11 +86,15 @@ func (s *Session) announce(p *plan.Plan) {
 
 // Upgrade moves the hosts to the file's version, after saving a backup to that file.
 func (s *Session) Upgrade(ctx context.Context, backupFile string) error {
-	site, supplies, err := s.lookAndGather(ctx)
+	site, err := s.look(ctx)
 	if err != nil {
 		return err
 	}
 	p, err := plan.Upgrade(site)
+	if err != nil {
+		return err
+	}
+	supplies, err := s.gather(ctx)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ package supply
 
 import (
 	"fmt"
+	"path"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/cluster/spec"
@@ -18,6 +19,8 @@ const (
 	helmVersion     = "v3.19.0"
 	// Headlamp is the name of the dashboard's manifest.
 	Headlamp = "headlamp"
+	// compressed ends the name of a program in a bundle.
+	compressed = ".zst"
 )
 
 // Download is a file on the web.
@@ -31,9 +34,12 @@ type Download struct {
 	IsForControlPlanes bool
 }
 
+// FileName is the file's name on a host.
+func (d Download) FileName() string { return strings.TrimSuffix(path.Base(d.Name), compressed) }
+
 // NodePackages are the Debian packages that every node needs.
 func NodePackages() []string {
-	return []string{"containerd", "runc", "containernetworking-plugins", "iptables", "nftables"}
+	return []string{"containerd", "runc", "containernetworking-plugins", "iptables", "nftables", "zstd"}
 }
 
 // BalancerPackages are those that a control plane needs to hold the API's address.
@@ -50,7 +56,7 @@ func mirrored(source spec.Source, hostAndPath string) string {
 func Programs(s *spec.Spec, architecture string) (programs []Download) {
 	for _, name := range []string{"kubeadm", "kubelet", "kubectl"} {
 		url := mirrored(s.Source, fmt.Sprintf("dl.k8s.io/release/v%s/bin/linux/%s/%s", s.Version, architecture, name))
-		programs = append(programs, Download{Name: "bin/" + name, URL: url, ChecksumURL: url + ".sha256"})
+		programs = append(programs, Download{Name: "bin/" + name + compressed, URL: url, ChecksumURL: url + ".sha256"})
 	}
 	if len(s.Addons.Charts) > 0 {
 		url := mirrored(s.Source, fmt.Sprintf("get.helm.sh/helm-%s-linux-%s.tar.gz", helmVersion, architecture))

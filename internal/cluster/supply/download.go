@@ -49,7 +49,7 @@ func (c Cache) fetch(ctx context.Context, d Download) (string, error) {
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
 	}
-	c.Progress("downloading " + d.Name)
+	c.Progress("downloading " + d.FileName())
 	return path, get(ctx, d.URL, func(body io.Reader) error { return saveVerified(path, io.LimitReader(body, maxDownload), d.SHA256) })
 }
 

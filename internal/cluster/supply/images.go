@@ -18,7 +18,6 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
-	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
 	"github.com/slipway-project/slipway/internal/atomicfile"
 	"github.com/slipway-project/slipway/internal/cluster/spec"
@@ -116,9 +115,8 @@ func (c Cache) pull(ctx context.Context, image string, order Order) (string, err
 }
 
 func (c Cache) save(ctx context.Context, image, from string, platform v1.Platform) (string, error) {
-	tag, tagErr := name.NewTag(image)
 	source, err := name.NewTag(from)
-	if err = errors.Join(tagErr, err); err != nil {
+	if err != nil {
 		return "", err
 	}
 	found, err := remote.Image(source, remote.WithContext(ctx), remote.WithPlatform(platform), remote.WithAuthFromKeychain(authn.DefaultKeychain))
@@ -139,5 +137,5 @@ func (c Cache) save(ctx context.Context, image, from string, platform v1.Platfor
 		return "", err
 	}
 	c.Progress("pulling " + from)
-	return path, atomicfile.Stream(path, 0o644, func(file io.Writer) error { return tarball.Write(tag, found, file) })
+	return path, atomicfile.Stream(path, 0o644, func(file io.Writer) error { return writeImage(file, image, found, filepath.Dir(path)) })
 }

@@ -34,6 +34,9 @@ func (c Cache) Pack(ctx context.Context, order Order, dest string) error {
 	}
 	for _, d := range slices.AppendSeq(Programs(order.Spec, order.Architecture), maps.Values(manifests(order.Spec))) {
 		path, err := c.fetch(ctx, d)
+		if err == nil && filepath.Ext(d.Name) == compressed {
+			path, err = compressFile(path)
+		}
 		if err != nil {
 			return err
 		}
@@ -73,6 +76,16 @@ func addPackages(members map[string]string, dir string) error {
 	return err
 }
 
+// compressFile returns the path of a compressed copy, beside the file.
+func compressFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	return path + compressed, atomicfile.Stream(path+compressed, 0o644, func(out io.Writer) error { return compress(out, file) })
+}
+
 func checksumOf(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -85,10 +98,7 @@ func checksumOf(path string) (string, error) {
 func writeBundle(out io.Writer, contents index, members map[string]string) error {
 	archive := tar.NewWriter(out)
 	text, err := json.MarshalIndent(contents, "", "  ")
-	if err = errors.Join(err, archive.WriteHeader(&tar.Header{Name: indexFile, Mode: 0o644, Size: int64(len(text))})); err != nil {
-		return err
-	}
-	if _, err := archive.Write(text); err != nil {
+	if err = errors.Join(err, tarfile.AddBytes(archive, indexFile, text, 0o644)); err != nil {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(members)) {

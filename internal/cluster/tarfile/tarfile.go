@@ -24,3 +24,12 @@ func Add(archive *tar.Writer, name, path string, mode int64) error {
 	_, err = io.Copy(archive, file)
 	return err
 }
+
+// AddBytes is Add for contents that are in memory.
+func AddBytes(archive *tar.Writer, name string, data []byte, mode int64) error {
+	if err := archive.WriteHeader(&tar.Header{Name: name, Mode: mode, Size: int64(len(data))}); err != nil {
+		return err
+	}
+	_, err := archive.Write(data)
+	return err
+}

@@ -17,7 +17,7 @@ df -Pk /var/lib | awk 'NR == 2 { print "disk_free_kib=" $4 }'
 for program in apt-get ip flock; do
   ! command -v $program >/dev/null || echo "program=$program"
 done
-dpkg-query -W -f '${Status} ${Package}\n' 'containerd*' runc 'containernetworking*' iptables nftables haproxy keepalived |
+dpkg-query -W -f '${Status} ${Package}\n' 'containerd*' runc 'containernetworking*' iptables nftables zstd haproxy keepalived |
   awk '$3 == "installed" { print "package=" $4 }'
 for service in docker haproxy keepalived; do
   ! systemctl -q is-active $service || echo "running=$service"

@@ -3,8 +3,20 @@
   file: {path: "{{ program_dir }}", state: directory, mode: "0755"}
 
 - name: Send the programs
-  copy: {src: "{{ item.path }}", dest: "{{ program_dir }}/{{ item.name }}", mode: "0755"}
+  copy: {src: "{{ item.path }}", dest: "{{ transit_dir }}/{{ item.path | basename }}", mode: "0755"}
   diff: false
+  loop: "{{ node.missing_programs | selectattr('path') }}"
+  loop_control: {label: "{{ item.name }}"}
+
+- name: Unpack the programs
+  shell:
+    chdir: "{{ transit_dir }}"
+    cmd: |
+      set -e
+      [ ! -f {{ item.name }}.zst ] || zstd -q -d -f --rm {{ item.name }}.zst
+      mv {{ item.name }} {{ program_dir }}/.{{ item.name }}
+      sync {{ program_dir }}/.{{ item.name }}
+      mv {{ program_dir }}/.{{ item.name }} {{ program_dir }}/{{ item.name }}
   loop: "{{ node.missing_programs | selectattr('path') }}"
   loop_control: {label: "{{ item.name }}"}
 
