@@ -22,6 +22,7 @@ import (
 	"github.com/slipway-project/slipway/internal/cluster/supply"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/lab"
+	"github.com/slipway-project/slipway/internal/shellwords"
 	"github.com/slipway-project/slipway/internal/ui"
 )
 
@@ -48,7 +49,7 @@ func newClusterCommand(a *app) *cobra.Command {
 	}
 	for _, sub := range []func(*app) *cobra.Command{
 		clusterInit, clusterUp, clusterStatus, clusterKubeconfig, clusterUpgrade, clusterBackup, clusterRestore,
-		clusterCerts, clusterReset, clusterBundle, clusterEject,
+		clusterCerts, clusterScale, clusterUserData, clusterReset, clusterBundle, clusterEject,
 	} {
 		command.AddCommand(sub(a))
 	}
@@ -89,7 +90,11 @@ func (c *clusterCommand) onHosts(work func(context.Context, *cluster.Session, []
 		if err != nil {
 			return err
 		}
-		return work(command.Context(), session, args)
+		err = work(command.Context(), session, args)
+		if session.KubeconfigFile != "" {
+			c.Say("To use the cluster: export KUBECONFIG=" + shellwords.Join([]string{session.KubeconfigFile}))
+		}
+		return err
 	}
 	return c.Command
 }

@@ -21,7 +21,7 @@ func (c *clusterCommand) changing(work func(context.Context, *cluster.Session, [
 		if err != nil || c.progress == nil {
 			return err
 		}
-		switch changes := c.progress.Changes; {
+		switch changes := c.progress.Changes + session.Changes; {
 		case changes == 0:
 			c.Say(fmt.Sprintf("Nothing to change (%s).", c.progress.Elapsed()))
 		case c.check:

@@ -53,6 +53,9 @@ func clusterStatus(a *app) *cobra.Command {
 			if node.Cordoned {
 				node.State += ",Cordoned"
 			}
+			if node.Pool != "" {
+				node.Role = "pool " + node.Pool
+			}
 			rows = append(rows, []string{node.Name, node.Role, cmp.Or(node.Address, "-"), cmp.Or(node.Version, "-"), node.State, cmp.Or(node.Etcd, "-")})
 		}
 		c.Table(rows)

@@ -121,10 +121,11 @@ func (s *Session) Restore(ctx context.Context, path string, mayDestroy bool) err
 		return err
 	}
 	facts.Set("restore", dir)
-	if err := s.play(ctx, "up.yml", facts, s.Progress); err != nil {
+	pools, err := s.planPools(ctx, p, facts)
+	if err != nil {
 		return err
 	}
-	return s.saveKubeconfig(ctx, p, "")
+	return s.converge(ctx, p, facts, pools)
 }
 
 func (s *Session) clearForRestore(ctx context.Context, stale []*plan.Node, saved plan.Backup, dir string) (*plan.Plan, error) {

@@ -53,7 +53,8 @@ func (s *Session) brief(p *plan.Plan, supplies supply.Supplies) (*value.Dict, er
 		"authorities", backup.Authorities(), "restore", "",
 		"shares_authorities", slices.ContainsFunc(p.ControlPlanes(), func(n *plan.Node) bool { return !n.Found.Has("has", "authority-keys") }),
 		"has_name_servers", slices.ContainsFunc(p.Nodes, func(n *plan.Node) bool { return n.Found.Has("has", "name-servers") }),
-		"has_workers", slices.ContainsFunc(p.Nodes, func(n *plan.Node) bool { return s.runsWorkloads(n.Host) }),
+		"has_workers", slices.ContainsFunc(p.Nodes, func(n *plan.Node) bool { return s.runsWorkloads(n.Host) }) ||
+			slices.ContainsFunc(s.Spec.Pools, func(pool *spec.Pool) bool { return pool.Min > 0 && len(pool.Taints) == 0 }),
 	), nil
 }
 
@@ -136,7 +137,7 @@ func apiFacts(api spec.API) *value.Dict {
 
 // runsWorkloads also holds for the control planes of a cluster that has nothing else.
 func (s *Session) runsWorkloads(h *spec.Host) bool {
-	return h.IsWorker || !slices.ContainsFunc(s.Spec.Hosts, func(other *spec.Host) bool { return other.IsWorker })
+	return h.IsWorker || len(s.Spec.Pools) == 0 && !slices.ContainsFunc(s.Spec.Hosts, func(other *spec.Host) bool { return other.IsWorker })
 }
 
 func (s *Session) nodeFacts(p *plan.Plan, n *plan.Node, bundle *supply.Bundle) *value.Dict {

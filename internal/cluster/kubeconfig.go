@@ -13,7 +13,6 @@ import (
 	"github.com/slipway-project/slipway/internal/atomicfile"
 	"github.com/slipway-project/slipway/internal/cluster/plan"
 	"github.com/slipway-project/slipway/internal/diag"
-	"github.com/slipway-project/slipway/internal/shellwords"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
 )
@@ -76,7 +75,7 @@ func (s *Session) saveKubeconfig(ctx context.Context, p *plan.Plan, path string)
 		return err
 	})
 	if err == nil {
-		s.Console.Say("To use the cluster: export KUBECONFIG=" + shellwords.Join([]string{path}))
+		s.KubeconfigFile = path
 	}
 	return err
 }

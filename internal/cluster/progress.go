@@ -13,8 +13,11 @@ import (
 	"github.com/slipway-project/slipway/internal/value"
 )
 
-// waitNotice is how often a task that is still trying says so.
-const waitNotice = 20 * time.Second
+const (
+	// waitNotice is how often a task that is still trying says so.
+	waitNotice     = 20 * time.Second
+	progressIndent = "          "
+)
 
 // Progress shows a line for each phase and for each task that changes something.
 type Progress struct {
@@ -51,7 +54,7 @@ func (p *Progress) Emit(e event.Event) {
 	case event.Retrying:
 		if time.Since(p.lastNotice) > waitNotice {
 			p.lastNotice = time.Now()
-			p.Print(ui.Gray, fmt.Sprintf("          waiting: %s (%s)", taskName(e.Result.Task), e.Result.Host))
+			p.Print(ui.Gray, fmt.Sprintf(progressIndent+"waiting: %s (%s)", taskName(e.Result.Task), e.Result.Host))
 		}
 	case *event.Result:
 		p.result(e)
@@ -70,7 +73,7 @@ func taskName(task *event.TaskStarted) string {
 func (p *Progress) flush() {
 	if len(p.changed) > 0 {
 		slices.Sort(p.changed)
-		p.Print(ui.Yellow, fmt.Sprintf("          %s (%s)", taskName(p.task), listed(p.changed)))
+		p.Print(ui.Yellow, fmt.Sprintf(progressIndent+"%s (%s)", taskName(p.task), listed(p.changed)))
 	}
 	p.changed = nil
 }

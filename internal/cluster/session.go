@@ -40,6 +40,10 @@ type Session struct {
 	Progress event.Sink
 	// Confirm returns nil if the user agrees to go on.
 	Confirm func(ctx context.Context, question string) error
+	// KubeconfigFile is set once the administrator's login has been written there.
+	KubeconfigFile string
+	// Changes counts what was changed other than by a playbook.
+	Changes int
 
 	blueprint string
 }

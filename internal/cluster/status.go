@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/cluster/plan"
+	"github.com/slipway-project/slipway/internal/cluster/pool"
 	"github.com/slipway-project/slipway/internal/cluster/survey"
 )
 
@@ -31,6 +32,7 @@ type Status struct {
 type NodeStatus struct {
 	Name    string `json:"name"`
 	Role    string `json:"role"`
+	Pool    string `json:"pool"`
 	Address string `json:"address"`
 	Version string `json:"version"`
 	// State is Ready, NotReady, Missing or Unknown.
@@ -98,6 +100,7 @@ func statusOf(site plan.Site, p *plan.Plan) *Status {
 	for _, node := range p.Registered {
 		if site.Host(node.Name) == nil {
 			status.Nodes = append(status.Nodes, nodeStatus(p, node.Name, "unlisted"))
+			status.Nodes[len(status.Nodes)-1].Pool = node.Labels[pool.NameTag]
 			complain(node.Labels[plan.ListedLabel] == "true", "%s is no longer in the file", node.Name)
 		}
 	}

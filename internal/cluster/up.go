@@ -33,19 +33,36 @@ func (s *Session) Up(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	pools, err := s.planPools(ctx, p, facts)
+	if err != nil {
+		return err
+	}
 	s.announce(p)
-	if len(p.Leaving) > 0 && !s.Project.CheckMode {
+	if removes := pools.announce(); (removes || len(p.Leaving) > 0) && !s.Project.CheckMode {
 		if err := s.Confirm(ctx, "Remove them from the cluster?"); err != nil {
 			return err
 		}
 	}
-	if err := s.play(ctx, "up.yml", facts, s.Progress); err != nil || s.Project.CheckMode {
+	if !p.IsFounding && p.Registered == nil {
+		s.Console.Warn("The API is down, so no worker or pool can be removed now. If the file has lost one, run 'up' once more.")
+	}
+	return s.converge(ctx, p, facts, pools)
+}
+
+// converge writes the kubeconfig before the pools and add-ons, so that it is there if one of them fails.
+func (s *Session) converge(ctx context.Context, p *plan.Plan, facts *value.Dict, pools *pools) error {
+	if err := s.play(ctx, "up.yml", facts, s.Progress); err != nil {
 		return err
 	}
-	if !p.IsFounding && p.Registered == nil {
-		s.Console.Warn("The API was down at the start, so no worker could be removed. If the file has lost one, run 'up' again.")
+	if !s.Project.CheckMode {
+		if err := s.saveKubeconfig(ctx, p, ""); err != nil {
+			return err
+		}
 	}
-	return s.saveKubeconfig(ctx, p, "")
+	if err := pools.keep(ctx); err != nil {
+		return err
+	}
+	return s.play(ctx, "addons.yml", facts, s.Progress)
 }
 
 // announce says who joins and who leaves.
@@ -152,6 +169,9 @@ func (s *Session) Reset(ctx context.Context, names []string, mayDestroy bool) er
 	}
 	if !mayDestroy {
 		return needsFlag("this deletes all of the cluster's data on " + listed(nodeNames(p.Nodes)))
+	}
+	if len(names) == 0 && len(s.Spec.Pools) > 0 {
+		s.Console.Warn("The pools' machines are left running, and come back with a restore. To be rid of them, take the pools out of the file and run 'up' first.")
 	}
 	return s.clear(ctx, p.Nodes, "")
 }

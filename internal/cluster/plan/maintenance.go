@@ -204,3 +204,15 @@ func (p *Plan) HasBegunUpgrade(to spec.Version) bool {
 		return n.Found.Version() == to || spec.ParseVersion(n.Found.Fact("upgrading")) == to
 	})
 }
+
+// Join is for a command that makes more nodes, which must get what the cluster has now.
+func Join(site Site) (*Plan, error) {
+	p := begin(site)
+	if p.checkExists() {
+		p.checkOwner(p.Node(p.First))
+		if p.checkVersions(); p.Registered == nil {
+			p.refuse(p.Pos("api"), "the cluster does not answer").WithHint("see 'slipway cluster status'")
+		}
+	}
+	return p.outcome()
+}

@@ -164,6 +164,7 @@ func (r *reader) read() {
 		r.refuse(r.Pos("network", "manifest"), "the %s network has no manifest", r.Network.Plugin).WithHint("only calico and flannel have one")
 	}
 	r.readAddons(get("addons"))
+	r.readPools(get("pools"), get("aws"))
 	r.Source = Source{
 		Bundle: r.path(source.Get("bundle")), Mirror: strings.TrimRight(text(source.Get("mirror")), "/"),
 		Registry: text(source.Get("registry")), Images: texts(source.Get("images")),

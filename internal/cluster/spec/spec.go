@@ -33,6 +33,8 @@ type Spec struct {
 	Hosts     []*Host
 	Network   Network
 	Addons    Addons
+	Pools     []*Pool
+	AWS       AWS
 	Source    Source
 	Blueprint string
 	Vars      *value.Dict

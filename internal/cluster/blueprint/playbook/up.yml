@@ -81,8 +81,3 @@
   <<: *play
   serial: 1
   roles: [common, remove]
-
-- name: Add-ons
-  hosts: slipway_first
-  <<: *play
-  roles: [common, {role: addons, when: api_answers}]

@@ -27,3 +27,6 @@ slipway_drain_options: {}
 
 # Seconds to wait for each health check and each drain.
 slipway_patience: 300
+
+# Seconds to wait for a pool's instances to start and join.
+slipway_pool_patience: 900

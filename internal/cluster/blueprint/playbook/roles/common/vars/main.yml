@@ -8,6 +8,7 @@ transit_dir: /var/cache/slipway
 kubeadm_config: /etc/kubernetes/kubeadm.yml
 admin_config: /etc/kubernetes/admin.conf
 image_repository: "{{ cluster.registry or 'registry.k8s.io' }}"
+pause_image: "{{ kubeadm_images.stdout_lines | default([]) | select('search', '/pause:') | first | default(image_repository ~ '/pause') }}"
 
 # A plan of a cluster that does not answer yet can ask it nothing.
 api_answers: "{{ cluster.api_is_up or not ansible_check_mode }}"
@@ -35,3 +36,6 @@ network_files:
   - {template: pod-network.sh, path: /opt/slipway/pod-network.sh}
   - {template: pod-network.service, path: /etc/systemd/system/slipway-pod-network.service}
   - {template: pod-network.timer, path: /etc/systemd/system/slipway-pod-network.timer}
+pool_files:
+  - {template: containerd.toml, path: /etc/containerd/config.toml}
+  - {template: join.sh, path: /opt/slipway/join.sh}

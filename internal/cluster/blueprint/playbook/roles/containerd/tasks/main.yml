@@ -1,14 +1,6 @@
-- name: Ask kubeadm for the name of the sandbox's image
-  command: "{{ program_dir }}/kubeadm config images list --kubernetes-version v{{ cluster.version }} --image-repository {{ image_repository }}"
-  register: kubeadm_images
-  run_once: true
-  check_mode: false
-  changed_when: false
-  failed_when: kubeadm_images.rc != 0 and not ansible_check_mode
+- import_tasks: sandbox.yml
 
 - name: Configure containerd
-  vars:
-    pause_image: "{{ kubeadm_images.stdout_lines | default([]) | select('search', '/pause:') | first | default(image_repository ~ '/pause') }}"
   template: {src: containerd.toml, dest: /etc/containerd/config.toml, mode: "0600"}
   register: containerd_config
 

@@ -10,9 +10,9 @@
 
 - name: Unpack the programs
   shell:
-    chdir: "{{ transit_dir }}"
     cmd: |
       set -e
+      cd {{ transit_dir }}
       [ ! -f {{ item.name }}.zst ] || zstd -q -d -f --rm {{ item.name }}.zst
       mv {{ item.name }} {{ program_dir }}/.{{ item.name }}
       sync {{ program_dir }}/.{{ item.name }}

@@ -1,0 +1,12 @@
+- name: Pools
+  hosts: slipway_first
+  gather_facts: false
+  become: true
+  roles: [common]
+  tasks:
+    - import_role: {name: containerd, tasks_from: sandbox}
+
+    - include_role: {name: pool}
+      loop: "{{ cluster.pools }}"
+      loop_control: {loop_var: pool, label: "{{ pool.name }}"}
+      no_log: "{{ ansible_verbosity > 0 }}" # -v would show the pool's token

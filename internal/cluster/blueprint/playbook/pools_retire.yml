@@ -1,0 +1,17 @@
+- name: Pools
+  hosts: slipway_first
+  gather_facts: false
+  become: true
+  roles: [common]
+  tasks:
+    - include_role: {name: drain}
+      loop: "{{ cluster.drained | default([]) }}"
+      loop_control: {loop_var: drained_node}
+
+    - name: Delete the nodes
+      k8s: {kubeconfig: "{{ admin_config }}", state: absent, kind: Node, name: "{{ item }}"}
+      loop: "{{ cluster.forgotten | default([]) }}"
+
+    - name: Revoke the pool's token
+      k8s: {kubeconfig: "{{ admin_config }}", state: absent, kind: Secret, namespace: kube-system, name: "bootstrap-token-{{ item }}"}
+      loop: "{{ cluster.revoked | default([]) }}"

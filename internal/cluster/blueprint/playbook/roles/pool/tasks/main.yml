@@ -1,0 +1,63 @@
+- import_tasks: user_data.yml
+
+# The token does not expire, since the group may start an instance at any time. It goes with the pool.
+- name: Keep the token of {{ pool.name }}
+  k8s:
+    kubeconfig: "{{ admin_config }}"
+    apply: true
+    server_side_apply: "{{ server_side }}"
+    definition:
+      apiVersion: v1
+      kind: Secret
+      type: bootstrap.kubernetes.io/token
+      metadata:
+        name: bootstrap-token-{{ pool.token[:6] }}
+        namespace: kube-system
+        labels: {slipway/pool: "{{ pool.name }}"}
+        annotations: {slipway/region: "{{ pool.region }}"}
+      data:
+        token-id: "{{ pool.token[:6] | b64encode }}"
+        token-secret: "{{ pool.token[7:] | b64encode }}"
+        usage-bootstrap-authentication: "{{ 'true' | b64encode }}"
+        usage-bootstrap-signing: "{{ 'true' | b64encode }}"
+        auth-extra-groups: "{{ 'system:bootstrappers:kubeadm:default-node-token' | b64encode }}"
+  when: api_answers
+
+- when: pool.region
+  delegate_to: localhost
+  become: false
+  module_defaults:
+    group/aws: {region: "{{ pool.region }}", profile: "{{ cluster.aws.profile or omit }}"}
+  block:
+    - name: Keep the launch template {{ pool.group }}
+      ec2_launch_template:
+        name: "{{ pool.group }}"
+        source_version: ""
+        image_id: "{{ pool.image }}"
+        instance_type: "{{ pool.instance_type }}"
+        key_name: "{{ cluster.aws.key_name or omit }}"
+        iam_instance_profile: "{{ cluster.aws.instance_profile or omit }}"
+        security_group_ids: "{{ cluster.aws.security_groups or omit }}"
+        block_device_mappings: "{{ [{'device_name': pool.root_device, 'ebs': {'volume_size': pool.disk_gib, 'volume_type': 'gp3'} }] if pool.disk_gib else omit }}"
+        # With one hop, no pod off the host's network can read the user data.
+        metadata_options: {http_endpoint: enabled, http_tokens: required, http_put_response_hop_limit: 1}
+        user_data: "{{ user_data | b64encode }}"
+        tags: "{{ pool.tags }}"
+        purge_tags: false
+      register: launch_template
+
+    - name: Keep the group {{ pool.group }}
+      autoscaling_group:
+        name: "{{ pool.group }}"
+        launch_template: {launch_template_name: "{{ pool.group }}", version: "{{ launch_template.latest_version | default(omit) }}"}
+        min_size: "{{ pool.min }}"
+        max_size: "{{ pool.max }}"
+        vpc_zone_identifier: "{{ cluster.aws.subnets or omit }}"
+        # Rebalancing would terminate nodes without draining them.
+        suspend_processes: [AZRebalance]
+        tags:
+          - "{{ pool.tags | combine({'Name': pool.group, 'kubernetes.io/cluster/' ~ cluster.name: 'owned'}) }}"
+          - "{{ pool.autoscaler_tags | combine({'propagate_at_launch': false}) }}"
+        purge_tags: true
+        wait_for_instances: false
+      when: pool.exists or not ansible_check_mode
