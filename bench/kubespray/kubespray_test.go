@@ -107,7 +107,7 @@ func BenchmarkKubespray(b *testing.B) {
 	s.Lab = labtest.Up(b, 2, lab.Settings{Python: true, Packages: strings.Fields("apparmor apt-transport-https bash-completion conntrack " +
 		"curl e2fsprogs ebtables gnupg iproute2 ipset iptables iputils-ping kmod libseccomp2 mergerfs nftables openssl rsync socat " +
 		"software-properties-common tar unzip xfsprogs")})
-	s.address = s.mirror.Serve(b, s.MachineAddress())
+	s.address = standin.Serve(b, s.mirror, s.MachineAddress())
 
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "\nProgram\tfresh build\tto Slipway's\tsecond run\tto Slipway's")

@@ -5,33 +5,19 @@ package main
 import (
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"os"
-	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/slipway-project/slipway/internal/aws/mototest"
 )
 
 // TestAWS shares one moto server. Each case keeps to a region of its own.
 func TestAWS(t *testing.T) {
-	env := map[string]string{
-		"AWS_ENDPOINT_URL": startMoto(t), "AWS_EC2_METADATA_DISABLED": "true",
-		"AWS_ACCESS_KEY_ID": "made-up", "AWS_SECRET_ACCESS_KEY": "made-up-secret",
-	}
-	for _, pair := range os.Environ() {
-		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "AWS_") || strings.HasPrefix(name, "EC2_") {
-			t.Setenv(name, "") // so that it is put back
-			os.Unsetenv(name)
-		}
-	}
-	for name, text := range env {
-		t.Setenv(name, text)
-	}
+	env := mototest.Start(t)
 	// To record these, the real Ansible needs amazon.aws and boto3.
 	t.Run("recorded", func(t *testing.T) { checkRecorded(t, "testdata/aws/recorded", withoutChance) })
 	t.Run("script", func(t *testing.T) {
@@ -65,30 +51,6 @@ func askMoto(script *testscript.TestScript, _ bool, args []string) {
 		text, _, _ := strings.Cut(rest, "<")
 		script.Setenv(args[2], text)
 	}
-}
-
-func startMoto(t *testing.T) (url string) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	address := listener.Addr().String()
-	listener.Close()
-	_, port, _ := net.SplitHostPort(address)
-	server := exec.Command("moto_server", "-H", "127.0.0.1", "-p", port)
-	server.Env = append(os.Environ(), "AWS_EC2_METADATA_DISABLED=true")
-	if err := server.Start(); err != nil {
-		t.Fatalf("these tests need moto's server: %v", err)
-	}
-	t.Cleanup(func() { _ = server.Process.Kill(); _ = server.Wait() })
-	for start := time.Now(); time.Since(start) < time.Minute; time.Sleep(100 * time.Millisecond) {
-		if connection, err := net.Dial("tcp", address); err == nil {
-			connection.Close()
-			return "http://" + address
-		}
-	}
-	t.Fatal("moto_server did not start")
-	return ""
 }
 
 // withoutChance numbers the IDs that moto draws, in the order they appear, and blanks its addresses and times.

@@ -57,7 +57,7 @@ func labBundle(t testing.TB, version string, afresh bool) string {
 	if _, err := os.Stat(path); err == nil && !afresh {
 		return path
 	}
-	f, address := newFolder(t), standin.Releases(t, version).Serve(t, netip.MustParseAddr("127.0.0.1"))
+	f, address := newFolder(t), standin.Serve(t, standin.Releases(t, version), netip.MustParseAddr("127.0.0.1"))
 	f.write("cluster.yml", fmt.Sprintf(`{name: lab, version: %s, hosts: [{name: a, role: both}], addons: {traefik: true, charts: [{name: any, chart: .}]},
 		source: {mirror: "http://%s", registry: "%[2]s", images: [%q]}}`, version, address, standin.Busybox))
 	bundle := f.command("cluster", "bundle", "--debian-packages", path)
@@ -94,6 +94,16 @@ func (s site) describe(version string, controlPlanes, workers []int, more string
 		text += fmt.Sprintf("  - {name: node%d, role: %s}\n", number, role)
 	}
 	s.write("cluster.yml", text+more)
+}
+
+// fromMirror is the part of a cluster's file for a mirror that speaks plain HTTP. It ends inside "vars".
+func fromMirror(address string) string {
+	return fmt.Sprintf(`source: {mirror: "http://%s", registry: "%[1]s"}
+vars:
+  slipway_containerd_config: |
+    [plugins."io.containerd.grpc.v1.cri".registry.mirrors."%[1]s"]
+    endpoint = ["http://%[1]s"]
+`, address)
 }
 
 func (s site) clusterCommand(args ...string) *exec.Cmd {

@@ -79,13 +79,13 @@ func (m Mirror) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(data))
 }
 
-// Serve returns the address and port at which the mirror answers until the test ends.
-func (m Mirror) Serve(t testing.TB, address netip.Addr) string {
+// Serve returns the address and port at which a mirror answers until the test ends.
+func Serve(t testing.TB, mirror http.Handler, address netip.Addr) string {
 	listener, err := net.Listen("tcp", netip.AddrPortFrom(address, 0).String())
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := &http.Server{Handler: m}
+	server := &http.Server{Handler: mirror}
 	go func() { _ = server.Serve(listener) }() // it ends with Close
 	t.Cleanup(func() { server.Close() })
 	return listener.Addr().String()
