@@ -180,7 +180,11 @@ func (all *pools) keep(ctx context.Context) error {
 		return err
 	}
 	for _, kept := range all.kept {
-		if err := all.roll(ctx, kept); err != nil {
+		if kept.group == nil {
+			continue
+		} else if err := all.roll(ctx, kept); err != nil {
+			return err
+		} else if err := all.tidy(ctx, kept.group); err != nil {
 			return err
 		}
 	}
@@ -228,8 +232,12 @@ func (all *pools) poolFacts(n *nodePool) *value.Dict {
 		taints = append(taints, value.DictOf("key", taint.Key, "value", taint.Value, "effect", taint.Effect))
 		discovery.Set(autoscaler+"node-template/taint/"+taint.Key, taint.Value+":"+taint.Effect)
 	}
+	var template string
+	if n.group != nil {
+		template = n.group.Template
+	}
 	return value.DictOf("name", n.Name, "token", token, "labels", labels, "taints", taints, "region", n.region(),
-		"group", all.Spec.Name+"-"+n.Name, "exists", n.group != nil && n.group.HasTemplate, "instance_type", n.InstanceType, "image", n.Image,
+		"group", all.Spec.Name+"-"+n.Name, "template", template, "instance_type", n.InstanceType, "image", n.Image,
 		"min", n.Min, "max", n.Max, "disk_gib", n.DiskGiB, "root_device", n.rootDevice, "tags", own, "autoscaler_tags", discovery)
 }
 

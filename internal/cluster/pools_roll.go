@@ -63,7 +63,7 @@ func (all *pools) isReady(n *nodePool, instance string) bool {
 
 // roll replaces outdated instances one at a time. Each is drained only once the pool is whole without it.
 func (all *pools) roll(ctx context.Context, n *nodePool) error {
-	for n.group != nil {
+	for {
 		if err := n.group.Refresh(ctx); err != nil {
 			return err
 		}
@@ -89,7 +89,14 @@ func (all *pools) roll(ctx context.Context, n *nodePool) error {
 			return err
 		}
 	}
-	return nil
+}
+
+func (all *pools) tidy(ctx context.Context, g *pool.Group) error {
+	deleted, err := g.DeleteOldTemplates(ctx)
+	if err == nil && len(deleted) > 0 {
+		all.changed("Delete the launch template %s", listed(deleted))
+	}
+	return err
 }
 
 // settle waits until the pool is whole without the instances that have just left it, and then ends all that have.
@@ -212,8 +219,10 @@ func (all *pools) remove(ctx context.Context, n *nodePool) error {
 		} else if err := all.settle(ctx, n, g.Retiring...); err != nil {
 			return err
 		}
-		all.changed("Delete the group and the launch template %s", g.Name)
+		all.changed("Delete the group %s", g.Name)
 		if err := g.Delete(ctx); err != nil {
+			return err
+		} else if err := all.tidy(ctx, g); err != nil {
 			return err
 		}
 	} else if left := all.nodesOf(n); len(left) > 0 {

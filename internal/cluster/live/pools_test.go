@@ -57,8 +57,8 @@ func (c cloud) group() *value.Dict {
 	return groups[0]
 }
 
-func (c cloud) launchData(version string) *value.Dict {
-	versions := c.call("ec2:DescribeLaunchTemplateVersions", "LaunchTemplateName", "test-compute", "Versions", []string{version})
+func (c cloud) launchData() *value.Dict {
+	versions := c.call("ec2:DescribeLaunchTemplateVersions", "LaunchTemplateName", c.group().GetDict("LaunchTemplate").Get("LaunchTemplateName"))
 	return aws.Items(versions, "LaunchTemplateVersions")[0].GetDict("LaunchTemplateData")
 }
 
@@ -84,7 +84,7 @@ func (c cloud) follow() {
 	for _, member := range aws.Items(c.group(), "Instances") {
 		if id := member.GetString("InstanceId"); !slices.Contains(known, id) && len(free) > 0 {
 			c.hosts[free[0]] = id
-			data := c.launchData(member.GetDict("LaunchTemplate").GetString("Version")).GetString("UserData")
+			data := c.launchData().GetString("UserData")
 			if output := c.lab.Run(c, free[0], fmt.Sprintf(boot, id, data)); !strings.Contains(output, "Valid cloud-config") || !strings.HasSuffix(output, "status: done") {
 				c.Fatal(output)
 			}
@@ -142,10 +142,12 @@ func TestPools(t *testing.T) {
 
 	describe(compute("ami-0123456789abcdef0", "one"))
 	s.expectRefusal("ec2:DescribeImages finds no ami-0123456789abcdef0", "up")
-	c.call("ec2:CreateLaunchTemplate", "LaunchTemplateName", "test-compute", "LaunchTemplateData", value.DictOf("ImageId", image))
+	c.call("ec2:CreateLaunchTemplate", "LaunchTemplateName", "test-compute", "LaunchTemplateData", value.DictOf("ImageId", image, "InstanceType", "m5.large"))
+	c.call("autoscaling:CreateAutoScalingGroup", "AutoScalingGroupName", "test-compute", "MinSize", 0, "MaxSize", 0, "AvailabilityZones", []string{"eu-west-1a"},
+		"LaunchTemplate", value.DictOf("LaunchTemplateName", "test-compute"))
 	describe(compute(image, "one"))
 	s.expectRefusal("lacks this cluster's tag", "up")
-	c.call("ec2:DeleteLaunchTemplate", "LaunchTemplateName", "test-compute")
+	c.call("autoscaling:DeleteAutoScalingGroup", "AutoScalingGroupName", "test-compute")
 
 	if output := c.run("up"); !strings.Contains(output, "compute has 0 of 1 nodes ready; missing: i-") {
 		t.Error("up did not name the missing instance")
@@ -154,7 +156,7 @@ func TestPools(t *testing.T) {
 	if !strings.Contains(c.run("up"), "Nothing to change") {
 		t.Error("a second 'up' made changes")
 	}
-	data := c.launchData("1")
+	data := c.launchData()
 	s.expect(data.GetDict("MetadataOptions").GetString("HttpTokens"), "required")
 	if !strings.Contains(value.Repr(c.group().Get("Tags")), "k8s.io/cluster-autoscaler/node-template/taint/batch") {
 		t.Errorf("the group's tags are %s", value.Repr(c.group().Get("Tags")))
@@ -187,6 +189,9 @@ func TestPools(t *testing.T) {
 	c.run("up", "--yes")
 	s.expect(poolNodes(), "")
 	s.expect(s.kubectl("-n", "kube-system", "get", "secrets", "-l", "slipway/pool", "-o", "jsonpath={.items[*].metadata.labels.slipway/pool}"), "elsewhere")
+	if left := aws.Items(c.call("ec2:DescribeLaunchTemplates"), "LaunchTemplates"); len(left) != 1 || left[0].GetString("LaunchTemplateName") != "test-compute" {
+		t.Errorf("only the launch template without the cluster's tag should be left, of %d", len(left))
+	}
 	if c.group() != nil || c.hosts["node2"]+c.hosts["node3"] != "" {
 		t.Errorf("the pool is still there: %v", c.hosts)
 	}

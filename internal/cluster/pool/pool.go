@@ -18,6 +18,8 @@ const (
 	OwnerTag = "slipway/cluster"
 	// NameTag holds the pool's name.
 	NameTag = "slipway/pool"
+	// templateTag names the launch template that an instance came from.
+	templateTag = "slipway/template"
 	// retiringTag tells an instance that we took out of its group from one that a person did.
 	retiringTag = "slipway/retiring"
 	// mostDetached is the most that one request takes.
@@ -29,13 +31,15 @@ var instanceID = regexp.MustCompile(`^i-[0-9a-f]{8,17}$`)
 // Group is one pool's launch template, Auto Scaling group and instances.
 type Group struct {
 	Client *aws.Client
-	// Name is that of the template and of the group, Pool that of the pool, and Owner the value of OwnerTag.
+	// Name is that of the group, Pool that of the pool, and Owner the value of OwnerTag.
 	Name, Pool, Owner string
 
 	// The rest is set by Refresh.
-	HasTemplate, Exists bool
-	Min, Desired        int
-	Members             []Instance
+	Exists bool
+	// Template is the name of its launch template.
+	Template     string
+	Min, Desired int
+	Members      []Instance
 	// Retiring are out of the group, but still to be drained and terminated.
 	Retiring []string
 
@@ -48,7 +52,7 @@ func (g *Group) IsAlive(id string) bool { return g.alive[id] != nil || !instance
 // Instance is a member of a group.
 type Instance struct {
 	ID string
-	// IsOutdated is set if it came from another launch template or version than the group has now.
+	// IsOutdated is set if it came from another launch template than the group has now.
 	IsOutdated bool
 }
 
@@ -65,69 +69,66 @@ func tag(resource *value.Dict, key string) string {
 	return ""
 }
 
-// findOwn returns the resource of the group's name, if there is one, and fails if that is not this cluster's.
-func (g *Group) findOwn(ctx context.Context, what, action, list, filter string) (*value.Dict, error) {
-	answer, err := g.call(ctx, action, filter, []string{g.Name})
-	found := aws.Items(answer, list)
-	switch {
-	case err != nil && !aws.IsNotFound(err):
-		return nil, err
-	case len(found) == 0:
-		return nil, nil
-	case g.Owner == "" || tag(found[0], OwnerTag) != g.Owner || tag(found[0], NameTag) != g.Pool:
-		return nil, diag.Errorf(diag.Pos{}, "%s finds the %s '%s', which lacks this cluster's tag %s", action, what, g.Name, OwnerTag).
-			WithHint("it is left alone; give the pool another name, or delete it yourself")
-	}
-	return found[0], nil
-}
-
-// Refresh reads how the group is now.
+// Refresh reads how the group is now. It fails if the name is that of a group that is not this cluster's.
 func (g *Group) Refresh(ctx context.Context) error {
-	template, err := g.findOwn(ctx, "launch template", "ec2:DescribeLaunchTemplates", "LaunchTemplates", "LaunchTemplateNames")
+	answer, err := g.call(ctx, "autoscaling:DescribeAutoScalingGroups", "AutoScalingGroupNames", []string{g.Name})
 	if err != nil {
 		return err
 	}
-	group, err := g.findOwn(ctx, "group", "autoscaling:DescribeAutoScalingGroups", "AutoScalingGroups", "AutoScalingGroupNames")
-	if err != nil {
-		return err
+	var group *value.Dict
+	for _, group = range aws.Items(answer, "AutoScalingGroups") {
+		if !g.owns(group) {
+			return diag.Errorf(diag.Pos{}, "autoscaling:DescribeAutoScalingGroups finds the group '%s', which lacks this cluster's tag %s", g.Name, OwnerTag).
+				WithHint("it is left alone; give the pool another name, or delete it yourself")
+		}
 	}
-	tagged, err := g.taggedInstances(ctx)
-	if err != nil {
+	if g.alive, err = g.ownInstances(ctx); err != nil {
 		return err
 	}
 	least, _ := group.Get("MinSize").(int64)
 	desired, _ := group.Get("DesiredCapacity").(int64)
-	g.HasTemplate, g.Exists, g.Min, g.Desired, g.Members, g.Retiring = template != nil, group != nil, int(least), int(desired), nil, nil
-	g.alive = maps.Clone(tagged)
-	current := group.GetDict("LaunchTemplate")
+	g.Exists, g.Min, g.Desired, g.Members, g.Retiring = group != nil, int(least), int(desired), nil, nil
+	g.Template = group.GetDict("LaunchTemplate").GetString("LaunchTemplateName")
+	outside := maps.Clone(g.alive)
 	for _, member := range aws.Items(group, "Instances") {
-		id, own := member.GetString("InstanceId"), member.GetDict("LaunchTemplate")
-		if state := member.GetString("LifecycleState"); tagged[id] != nil && (state == "InService" || state == "Pending") {
-			isCurrent := own.GetString("LaunchTemplateId") == current.GetString("LaunchTemplateId") && own.GetString("Version") == current.GetString("Version")
-			g.Members = append(g.Members, Instance{ID: id, IsOutdated: !isCurrent})
-			delete(tagged, id)
+		id, state := member.GetString("InstanceId"), member.GetString("LifecycleState")
+		if g.alive[id] != nil && (state == "InService" || state == "Pending") {
+			g.Members = append(g.Members, Instance{ID: id, IsOutdated: tag(g.alive[id], templateTag) != g.Template})
+			delete(outside, id)
 		}
 	}
-	for id, instance := range tagged {
-		if tag(instance, retiringTag) != "" {
+	for _, id := range slices.Sorted(maps.Keys(outside)) {
+		if tag(outside[id], retiringTag) != "" {
 			g.Retiring = append(g.Retiring, id)
 		}
 	}
-	slices.Sort(g.Retiring)
 	return nil
 }
 
-func (g *Group) taggedInstances(ctx context.Context) (map[string]*value.Dict, error) {
-	instances := map[string]*value.Dict{}
+func (g *Group) owns(resource *value.Dict) bool {
+	return g.Owner != "" && tag(resource, OwnerTag) == g.Owner && tag(resource, NameTag) == g.Pool
+}
+
+// listOwn asks EC2 for what has the pool's tags.
+func (g *Group) listOwn(ctx context.Context, action, list string) ([]*value.Dict, error) {
 	if g.Owner == "" {
-		return instances, nil
+		return nil, nil
 	}
-	filter := func(name string, values ...string) value.Value { return value.DictOf("Name", name, "Values", values) }
-	answer, err := g.call(ctx, "ec2:DescribeInstances", "Filters", value.NewList(
-		filter("tag:"+OwnerTag, g.Owner), filter("tag:"+NameTag, g.Pool), filter("instance-state-name", "pending", "running", "stopping", "stopped")))
-	for _, reservation := range aws.Items(answer, "Reservations") {
+	filter := func(key, wanted string) value.Value {
+		return value.DictOf("Name", "tag:"+key, "Values", []string{wanted})
+	}
+	answer, err := g.call(ctx, action, "Filters", value.NewList(filter(OwnerTag, g.Owner), filter(NameTag, g.Pool)))
+	return aws.Items(answer, list), err
+}
+
+func (g *Group) ownInstances(ctx context.Context) (map[string]*value.Dict, error) {
+	instances := map[string]*value.Dict{}
+	reservations, err := g.listOwn(ctx, "ec2:DescribeInstances", "Reservations")
+	for _, reservation := range reservations {
 		for _, instance := range aws.Items(reservation, "Instances") {
-			instances[instance.GetString("InstanceId")] = instance
+			if state := instance.GetDict("State").GetString("Name"); g.owns(instance) && state != "terminated" && state != "shutting-down" {
+				instances[instance.GetString("InstanceId")] = instance
+			}
 		}
 	}
 	return instances, err
@@ -169,13 +170,28 @@ func (g *Group) Set(ctx context.Context, size string, count int) error {
 	return err
 }
 
-// Delete removes the group, which must be empty, and its template.
+// Delete removes the group, which must be empty.
 func (g *Group) Delete(ctx context.Context) (err error) {
 	if g.Exists {
 		_, err = g.call(ctx, "autoscaling:DeleteAutoScalingGroup", "AutoScalingGroupName", g.Name)
 	}
-	if err == nil && g.HasTemplate {
-		_, err = g.call(ctx, "ec2:DeleteLaunchTemplate", "LaunchTemplateName", g.Name)
+	if err == nil {
+		g.Exists, g.Template = false, ""
 	}
 	return err
+}
+
+// DeleteOldTemplates removes the pool's launch templates but for the group's own, and names them.
+func (g *Group) DeleteOldTemplates(ctx context.Context) (deleted []string, err error) {
+	if g.Exists && g.Template == "" { // someone has made it start instances some other way, perhaps from one of these
+		return nil, nil
+	}
+	templates, err := g.listOwn(ctx, "ec2:DescribeLaunchTemplates", "LaunchTemplates")
+	for _, template := range templates {
+		if name := template.GetString("LaunchTemplateName"); err == nil && name != g.Template && g.owns(template) {
+			_, err = g.call(ctx, "ec2:DeleteLaunchTemplate", "LaunchTemplateName", name)
+			deleted = append(deleted, name)
+		}
+	}
+	return deleted, err
 }
