@@ -1,5 +1,8 @@
 GO ?= go
-BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags='-s -w'
+# Every target compiles the same way, so that they share one build cache.
+export CGO_ENABLED = 0
+export GOFLAGS += -trimpath
+BUILD = $(GO) build -ldflags='-s -w'
 AGENTS = internal/remote/agentbin/linux-amd64.gz internal/remote/agentbin/linux-arm64.gz
 SOURCES = go.mod go.sum $(shell find cmd internal -type f ! -name '*_test.go' ! -name 'linux-*' ! -path '*/testdata/*')
 
