@@ -3,10 +3,11 @@ GO ?= go
 export CGO_ENABLED = 0
 export GOFLAGS += -trimpath
 BUILD = $(GO) build -ldflags='-s -w'
+TEST_TAGS = realhosts,lab,moto,browser,apiserver,cluster
 AGENTS = internal/remote/agentbin/linux-amd64.gz internal/remote/agentbin/linux-arm64.gz
 SOURCES = go.mod go.sum $(shell find cmd internal -type f ! -name '*_test.go' ! -name 'linux-*' ! -path '*/testdata/*')
 
-.PHONY: all test test-hosts test-lab test-aws test-browser lint demo bench bench-kubespray bench-reclass bench-salt docs clean
+.PHONY: all test test-hosts test-lab lab-bundle test-cluster test-aws test-browser lint demo bench bench-cluster bench-kubespray bench-reclass bench-salt docs clean
 .DELETE_ON_ERROR:
 
 all: bin/slipway
@@ -30,6 +31,10 @@ demo: bin/slipway
 # Needs what test-hosts needs. BENCH_PEERS lists ansible-playbook programs, and BENCH_HOSTS is 20.
 bench: bin/slipway
 	$(GO) test -tags realhosts -run '^$$' -bench . -benchtime 1x -timeout 60m ./bench
+
+# Needs what test-cluster needs.
+bench-cluster: bin/slipway
+	$(GO) test -tags cluster -run '^$$' -bench . -benchtime 1x -timeout 30m ./internal/cluster/live
 
 # Needs what test-lab needs, micromamba, and a checkout of Kubespray v2.31.0. Ansible needs its collections.
 bench-kubespray: bin/slipway
@@ -60,6 +65,17 @@ test-lab:
 			debootstrap debian-archive-keyring iproute2 nftables openssh-client rsync; }
 	$(GO) test -tags lab -p 1 -count 1 -timeout 20m $(sort $(dir $(shell grep -rl '^//go:build lab' ./internal)))
 
+# Makes the bundle for "cluster up --lab" out of what the package registries have. It needs what test-lab needs, and micromamba.
+lab-bundle: bin/slipway
+	$(GO) test -tags cluster -count 1 -timeout 30m -run TestBundle ./internal/cluster/live
+
+# Needs what lab-bundle needs, and moto_server for the pools. With SHORT=1 it stops after one cluster is up.
+test-cluster: bin/slipway
+	$(GO) test -tags cluster -count 1 -timeout 90m -skip TestBundle $(if $(SHORT),-short) ./internal/cluster/live
+	PATH="$$(ls -d "$${XDG_CACHE_HOME:-$$HOME/.cache}"/slipway-bench/kubernetes-*/bin | tail -n 1):$$PATH" && \
+	$(GO) test -tags apiserver -count 1 -run APIServer ./internal/kube ./cmd/slipway \
+	$(if $(SHORT),,&& $(GO) test -tags apiserver,lab -count 1 ./internal/host/staticpod)
+
 # These need moto_server on PATH, and start it on loopback. The recorded answers are those of the version in .ci/run.
 test-aws:
 	$(GO) test -tags moto -count 1 -parallel 4 -run TestAWS ./cmd/slipway
@@ -69,8 +85,8 @@ test-browser:
 	$(GO) test -tags browser ./internal/report
 
 lint:
-	golangci-lint run --build-tags realhosts,lab,moto,browser ./...
-	$(GO) vet -tags realhosts,lab,moto,browser ./...
+	golangci-lint run --build-tags $(TEST_TAGS) ./...
+	$(GO) vet -tags $(TEST_TAGS) ./...
 	ruff check
 	ruff format --check
 	mypy
