@@ -23,6 +23,8 @@ type projectFlags struct {
 	check              bool
 	// ledger is set by a command that says where variables come from.
 	ledger *origin.Ledger
+	// inert is set by a command that must have no side effects.
+	inert bool
 	// keyring is kept, so that opening the project again asks for no password.
 	keyring *vault.Keyring
 }
@@ -45,7 +47,7 @@ func (a *app) openProject(ctx context.Context, settings *config.Config, f *proje
 	return project.Open(project.Options{
 		Config: settings, Keyring: f.keyring, Sources: f.sources, ExtraVars: f.extraVars, Limit: f.limit, CheckMode: f.check,
 		OnlyTags: splitTags(settings.List("TAGS_RUN"), f.onlyTags), SkipTags: splitTags(settings.List("TAGS_SKIP"), f.skipTags),
-		StrictInventory: a.tool == "", Ledger: f.ledger, AWS: sdk.Dial, Context: ctx, Warn: a.Warn, Note: a.note(settings, 3),
+		StrictInventory: a.tool == "", Ledger: f.ledger, Inert: f.inert, AWS: sdk.Dial, Context: ctx, Warn: a.Warn, Note: a.note(settings, 3),
 	})
 }
 

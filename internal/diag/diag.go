@@ -110,7 +110,7 @@ func Nearest(name string, candidates []string) (string, bool) {
 			continue
 		}
 		// Between equals the longer wins, since a letter is more often dropped than mistyped.
-		d := editDistance(want, have)
+		d := EditDistance(want, have)
 		if d < bestDistance || (d == bestDistance && best != "" && cmp.Or(len(best)-len(candidate), strings.Compare(candidate, best)) < 0) {
 			best, bestDistance = candidate, d
 		}
@@ -118,8 +118,8 @@ func Nearest(name string, candidates []string) (string, bool) {
 	return best, best != ""
 }
 
-// editDistance counts insertions, deletions, substitutions and swaps of neighbours.
-func editDistance(a, b []rune) int {
+// EditDistance counts insertions, deletions, substitutions and swaps of neighbours.
+func EditDistance(a, b []rune) int {
 	older, previous, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j

@@ -43,12 +43,12 @@ func Context(err error) string {
 }
 
 func writeExcerpt(out *strings.Builder, pos Pos, token string) {
-	lines := sourceLines(pos.File)
+	lines := SourceLines(pos.File)
 	if pos.Line < 1 || pos.Line > len(lines) {
 		fmt.Fprintf(out, "  --> %s\n", pos)
 		return
 	}
-	pos, width := findToken(lines, pos, token)
+	pos, width := FindToken(lines, pos, token)
 	line := []rune(strings.ReplaceAll(strings.TrimRight(lines[pos.Line-1], "\r"), "\t", " "))
 	column := min(max(pos.Column-1, 0), len(line))
 	from := max(0, column-excerptWidth)
@@ -61,8 +61,8 @@ func writeExcerpt(out *strings.Builder, pos Pos, token string) {
 	}
 }
 
-// sourceLines reads the file as it is on disk, so an encrypted file never shows its secrets.
-func sourceLines(file string) []string {
+// SourceLines reads the file as it is on disk, so an encrypted file never shows its secrets.
+func SourceLines(file string) []string {
 	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
@@ -73,8 +73,8 @@ func sourceLines(file string) []string {
 	return strings.Split(strings.TrimPrefix(string(data), "\ufeff"), "\n")
 }
 
-// findToken moves pos forward to the first whole use of token, and returns its width.
-func findToken(lines []string, pos Pos, token string) (Pos, int) {
+// FindToken moves pos forward to the first whole use of token, and returns its width.
+func FindToken(lines []string, pos Pos, token string) (Pos, int) {
 	if token == "" {
 		return pos, 1
 	}

@@ -34,12 +34,16 @@ type Reader struct {
 	Extensions []string
 	Warn       func(string)
 	// Ledger, if set, is told of every file that is parsed.
-	Ledger *origin.Ledger
-	parsed sync.Map // by path: func() (*yaml.Node, error)
+	Ledger      *origin.Ledger
+	onlyRegular bool
+	parsed      sync.Map // by path: func() (*yaml.Node, error)
 }
 
 // Read returns a file's contents, and whether they had to be decrypted.
 func (r *Reader) Read(path string) (data []byte, wasEncrypted bool, err error) {
+	if err := r.mayOpen(path); err != nil {
+		return nil, false, err
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, false, fmt.Errorf("Could not find or access '%s' on the controller: %w", path, errors.Unwrap(err))

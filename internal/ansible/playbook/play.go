@@ -29,6 +29,9 @@ type Loader struct {
 	// Merge lays one set of variables over another, changing neither.
 	Merge func(under, over *value.Dict) *value.Dict
 	Warn  func(string)
+	// Tolerate, if set, is told of each play, role or task that will not load, and loading goes on without it.
+	// A task whose module is unknown then loads, with Module.Unknown set.
+	Tolerate func(node *yaml.Node, err error)
 
 	warned sync.Map
 }
@@ -46,6 +49,14 @@ func (l *Loader) Load(name string) (*Playbook, error) {
 	}
 	plays, err := l.plays(path, &Frame{Collections: collectionOf(path)})
 	return &Playbook{Path: name, Plays: plays}, err
+}
+
+func (l *Loader) tolerates(node *yaml.Node, err error) bool {
+	if err == nil || l.Tolerate == nil {
+		return false
+	}
+	l.Tolerate(node, diag.At(node.Pos, err))
+	return true
 }
 
 func notFound(pos diag.Pos, message string) *diag.Error {
@@ -88,7 +99,9 @@ func (l *Loader) plays(path string, imported *Frame) ([]*Play, error) {
 			more = make([]*Play, 1)
 			more[0], err = l.play(node, filepath.Dir(path), imported)
 		}
-		if err != nil {
+		if l.tolerates(node, err) {
+			continue
+		} else if err != nil {
 			return nil, diag.At(node.Pos, err)
 		}
 		plays = append(plays, more...)
@@ -233,13 +246,15 @@ func (l *Loader) sections(p *Play, node *yaml.Node) error {
 		return diag.Errorf(roles.Pos, "A malformed role declaration was encountered.").WithHint("roles is a list")
 	}
 	var roleSteps []Step
-	for i, entry := range AsList(roles) {
+	for _, entry := range AsList(roles) {
 		role, block, err := l.roleEntry(p.Frame, entry, out)
-		if err != nil {
+		if l.tolerates(entry, err) {
+			continue
+		} else if err != nil {
 			return diag.At(entry.Pos, err)
 		}
 		role.Public = !l.Config.Bool("DEFAULT_PRIVATE_ROLE_VARS")
-		p.Roles, roleSteps = slices.Insert(p.Roles, i, role), append(roleSteps, block)
+		p.Roles, roleSteps = slices.Insert(p.Roles, len(roleSteps), role), append(roleSteps, block)
 	}
 	unconditional := *p.Frame
 	unconditional.When = nil // that of import_playbook does not reach the play's own handlers

@@ -81,6 +81,8 @@ type Module struct {
 	File string
 	// Unsupported is set for a module that Ansible would find but Slipway cannot run.
 	Unsupported error
+	// Unknown says that Ansible would not find it either. See Loader.Tolerate.
+	Unknown bool
 }
 
 func (*Task) isStep()  {}

@@ -32,7 +32,9 @@ func (l *Loader) steps(f *Frame, list *yaml.Node, what string, out *Loaded) ([]S
 	steps := make([]Step, 0, len(list.Items))
 	for _, node := range list.Items {
 		step, err := l.step(f, node, out)
-		if err != nil {
+		if l.tolerates(node, err) {
+			step = &Block{}
+		} else if err != nil {
 			return nil, diag.At(node.Pos, err)
 		}
 		steps = append(steps, step)

@@ -114,7 +114,10 @@ func (l *Loader) readAction(t *Task, candidates []yaml.Entry, collections []stri
 		}
 	}
 	if name, isPlain := t.Action.(string); isPlain {
-		if t.Module, err = l.Resolve(name, collections); err != nil {
+		if t.Module, err = l.Resolve(name, collections); err != nil && l.Tolerate != nil {
+			t.Module = unsupported(name, "", "")
+			t.Module.Unsupported, t.Module.Unknown = diag.At(entry.Key.Pos, err), true
+		} else if err != nil {
 			return diag.At(entry.Key.Pos, err)
 		}
 	}

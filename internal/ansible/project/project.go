@@ -41,6 +41,8 @@ type Options struct {
 	CheckMode          bool
 	// StrictInventory makes a mistake in an inventory file an error. Ansible only warns of one.
 	StrictInventory bool
+	// Inert keeps templates from running Python plugins, and lookups that may have side effects.
+	Inert bool
 	// Ledger, if set, is told where every variable comes from.
 	Ledger *origin.Ledger
 	// AWS, if set, is how modules and inventory sources reach AWS. Context ends a source's calls.
@@ -96,22 +98,33 @@ func Open(options Options) (*Project, error) {
 		Keyring: p.Keyring, DuplicateKeys: c.String("DUPLICATE_YAML_DICT_KEY"), Extensions: c.List("YAML_FILENAME_EXTENSIONS"), Warn: p.Warn,
 		Ledger: p.Ledger,
 	}
-	p.Vars = &vars.Store{Merger: c.String("DEFAULT_HASH_BEHAVIOUR") == "merge", Config: c, Files: p.Files}
-	p.Python = python.New(c, p.Files, p.Warn)
-	p.Loader = &playbook.Loader{
-		Config: c, Files: p.Files, Actions: actionsWith(p.AWS), Plugins: p.Python.Catalog, Render: p.renderAtLoad, Merge: p.Vars.Merge, Warn: p.Warn,
-	}
-	p.Engine = templar.New(templar.Options{
-		Modern: c.IsModern(), Native: c.Bool("DEFAULT_JINJA2_NATIVE"), Managed: c.String("DEFAULT_MANAGED_STR"),
-		Files: p.Files, Lookup: lookup.New(c, p.Python.Find), Find: p.Python.Find, Warn: p.Warn,
-	})
-	p.Vars.Engine = p.Engine
+	p.assemble(python.New(c, p.Files, p.Warn))
 	for _, step := range []func() error{p.openFactCache, p.readExtraVars, p.readLimit, p.LoadInventory} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
 	return p, nil
+}
+
+func (p *Project) assemble(runtime *python.Runtime) {
+	c := p.Config
+	p.Vars = &vars.Store{Merger: c.String("DEFAULT_HASH_BEHAVIOUR") == "merge", Config: c, Files: p.Files}
+	if p.Python = runtime; p.Inert {
+		p.Python = runtime.Inert(p.Files, p.Warn)
+	}
+	lookups := lookup.New(c, p.Python.Find)
+	if p.Inert {
+		lookups = onlyReading(lookups)
+	}
+	p.Loader = &playbook.Loader{
+		Config: c, Files: p.Files, Actions: actionsWith(p.AWS), Plugins: p.Python.Catalog, Render: p.renderAtLoad, Merge: p.Vars.Merge, Warn: p.Warn,
+	}
+	p.Engine = templar.New(templar.Options{
+		Modern: c.IsModern(), Native: c.Bool("DEFAULT_JINJA2_NATIVE"), Managed: c.String("DEFAULT_MANAGED_STR"),
+		Files: p.Files, Lookup: lookups, Find: p.Python.Find, Warn: p.Warn,
+	})
+	p.Vars.Engine = p.Engine
 }
 
 func checkExtensions(c *config.Config) error {

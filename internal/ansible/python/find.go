@@ -149,7 +149,10 @@ func (r *Runtime) findInCollection(kind plugins.Kind, name string) (*templar.Plu
 }
 
 func (f *pluginFile) plugin(name string) *templar.Plugin {
-	return &templar.Plugin{Obstacle: f.obstacle, Call: func(s *templar.Scope, args []value.Value, kwargs *value.Dict) (value.Value, error) {
+	return &templar.Plugin{File: f.origin, Obstacle: f.obstacle, Call: func(s *templar.Scope, args []value.Value, kwargs *value.Dict) (value.Value, error) {
+		if f.runtime.isInert {
+			return nil, ErrInert
+		}
 		return f.call(s, name, args, kwargs)
 	}}
 }

@@ -102,6 +102,9 @@ func (f *pluginFile) writtenNames() (names []string) {
 }
 
 func (f *pluginFile) list() (names []string, err error) {
+	if f.runtime.isInert {
+		return f.likelyNames(), nil
+	}
 	listed, err := f.call(nil, "", nil, nil)
 	items, _ := value.AsSlice(listed)
 	for _, item := range items {

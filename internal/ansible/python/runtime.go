@@ -15,6 +15,7 @@ type Runtime struct {
 	Catalog *plugins.Catalog
 
 	config       *config.Config
+	isInert      bool
 	warn         func(string)
 	installation func() installation
 	// ownLibrary and coreLibrary are the two implementations of ansible.module_utils.

@@ -13,6 +13,8 @@ import (
 type Plugin struct {
 	// Native, if set, names the built-in one that stands for it, and the rest is unset.
 	Native string
+	// File holds its code.
+	File string
 	// Obstacle says why Call is sure to fail, if it is.
 	Obstacle func() error
 	Call     func(s *Scope, args []value.Value, kwargs *value.Dict) (value.Value, error)

@@ -29,9 +29,7 @@ func (s *Scope) Template(t *value.Template, options TemplateOptions) (value.Valu
 }
 
 func (s *Scope) templateInPieces(t *value.Template, options TemplateOptions) (value.Value, []value.Value, error) {
-	compiled, err := s.engine.compile(templateKey{
-		source: t.Source, pos: t.Pos, syntax: jinja.Syntax{TrimBlocks: true, LiteralBackslashes: true},
-	})
+	compiled, err := s.engine.Parse(t)
 	if err != nil {
 		return nil, nil, diag.At(t.Pos, err)
 	}

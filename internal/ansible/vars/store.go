@@ -84,6 +84,9 @@ func (s *Store) SetInventory(inv *inventory.Inventory, sources []string) {
 	})
 }
 
+// SourceDirs returns the folders that hold the inventory's group_vars and host_vars.
+func (s *Store) SourceDirs() []string { return slices.Clone(s.sourceDirs) }
+
 // WithInventory calls use with the inventory locked. Say whether use changes it.
 func (s *Store) WithInventory(changes bool, use func(*inventory.Inventory)) {
 	s.mu.Lock()
