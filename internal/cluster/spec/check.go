@@ -1,12 +1,14 @@
 package spec
 
 import (
+	"cmp"
 	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
 )
 
@@ -15,16 +17,30 @@ const nodeBits = 24
 
 var (
 	nodeName    = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`)
+	numericEnd  = regexp.MustCompile(`(^|\.)[0-9]+$`)
 	hostAddress = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.:-]*$`)
 )
 
 // IsNodeName reports whether both Kubernetes and an inventory take name for a machine's.
 func IsNodeName(name string) bool {
-	return nodeName.MatchString(name) && len(name) <= 63 && name != "localhost" && name != "all"
+	return nodeName.MatchString(name) && len(name) <= 63 && !slices.Contains([]string{"localhost", "127.0.0.1", "all"}, name)
 }
 
 // IsAddress reports whether text can only be a host's name or address.
 func IsAddress(text string) bool { return hostAddress.MatchString(text) }
+
+// isNameOrAddress does not take a mistyped address, such as 192.0.2.300, for a DNS name.
+func isNameOrAddress(text string) bool {
+	_, err := netip.ParseAddr(text)
+	return err == nil || nodeName.MatchString(strings.TrimPrefix(text, "*.")) && !numericEnd.MatchString(text)
+}
+
+// checkName refuses what cannot go into a certificate. kubeadm would only say so once the hosts are changed.
+func (r *reader) checkName(n *yaml.Node) {
+	if given := text(n); given != "" && !isNameOrAddress(given) {
+		r.refuse(n.Pos, "'%s' is neither an address nor a DNS name", given).WithHint("write it as 192.0.2.10 or api.example.com, with no port")
+	}
+}
 
 // Resolve replaces each target with the hosts that pick finds for it, and checks them all together.
 func (s *Spec) Resolve(pick func(target string) ([]string, error)) error {
@@ -95,7 +111,7 @@ func (r *reader) checkHosts() {
 			address, pos := strings.ToLower(text(h.entry.Get(key))), posOf(h.entry, key)
 			switch other := addresses[address]; {
 			case address == "" || other == h:
-			case other != nil && (key == "node_address" || !h.Vars.Has("ansible_port")):
+			case other != nil && (key == "node_address" || r.sshPort(h) == r.sshPort(other)):
 				r.refuse(pos, "%s is also the address of '%s', on line %d", address, other.Name, other.Pos().Line).WithHint("each host needs its own")
 			case r.API.IsFloating && address == r.API.Address:
 				r.refuse(pos, "%s is also the API's address", address).WithHint("the API needs a free address, which moves between the control planes")
@@ -114,28 +130,24 @@ func (r *reader) checkHosts() {
 	case len(planes) > 1 && r.API.Address == "":
 		r.refuse(r.Pos("api"), "%d control planes need one address for the API", len(planes)).WithHint("add 'api: {address: ...}' with a free address on their subnet")
 	}
-	if pods := r.Network.Pods; pods.IsValid() && pods.Bits() < nodeBits && len(r.Hosts) > 1<<(nodeBits-pods.Bits()) {
-		r.refuse(r.Pos("network", "pods"), "%s is too small for %d hosts", pods, len(r.Hosts)).WithHint("each takes a /%d", nodeBits)
+	r.checkCapacity()
+	if r.API.IsFloating && r.Addons.Traefik && slices.Contains(IngressPorts(), r.API.Port) && slices.ContainsFunc(r.ControlPlanes(), r.RunsWorkloads) {
+		r.refuse(r.Pos("api", "port"), "Traefik takes port %d on a control plane that runs workloads", r.API.Port).WithHint("haproxy needs another, such as 8443")
 	}
 }
 
-// CheckVars refuses a setting that the blueprint does not have. Connection variables are let through.
-func (s *Spec) CheckVars(known []string) error {
-	r, seen := &reader{Spec: s}, map[*yaml.Node]bool{nil: true}
-	all := []*yaml.Node{s.document.Get("vars")}
-	for _, h := range s.Hosts {
-		all = append(all, h.entry.Get("vars"))
+// sshPort tells apart the hosts behind one address.
+func (r *reader) sshPort(h *Host) string {
+	return value.Str(cmp.Or(h.Vars.Get("ansible_port"), r.Vars.Get("ansible_port"), value.Value(int64(cmp.Or(r.Login.Port, 22)))))
+}
+
+// checkCapacity counts pools at their largest: a node that gets no range joins, and never becomes ready.
+func (r *reader) checkCapacity() {
+	nodes := len(r.Hosts)
+	for _, pool := range r.Pools {
+		nodes += pool.Max
 	}
-	for _, vars := range all {
-		if seen[vars] {
-			continue
-		}
-		seen[vars] = true
-		for _, entry := range vars.Entries {
-			if name := entry.Name(); !strings.HasPrefix(name, "ansible_") && !slices.Contains(known, name) {
-				r.refuse(entry.Key.Pos, "the blueprint has no setting '%s'", name).WithHint("the settings are: %s", strings.Join(known, ", ")).Suggesting(name, known)
-			}
-		}
+	if pods := r.Network.Pods; pods.IsValid() && pods.Bits() < nodeBits && nodes > 1<<(nodeBits-pods.Bits()) {
+		r.refuse(r.Pos("network", "pods"), "%s is too small for %d nodes", pods, nodes).WithHint("each takes a /%d of the pods' range", nodeBits)
 	}
-	return r.outcome()
 }

@@ -176,12 +176,16 @@ func (r *reader) readAPI(api *yaml.Node) {
 	if r.API.Address == "" && (r.API.Port != 0 || text(api.Get("balancer")) != "") {
 		r.refuse(r.Pos("api"), "a port or a balancer needs an address").WithHint("add 'address'")
 	}
+	r.checkName(api.Get("address"))
+	for _, name := range items(api.Get("names")) {
+		r.checkName(name)
+	}
 	if r.API.IsFloating = r.API.Address != "" && text(api.Get("balancer")) != "external"; !r.API.IsFloating {
 		r.API.Port = cmp.Or(r.API.Port, ServerPort)
 		return
 	}
 	r.API.Port = cmp.Or(r.API.Port, BalancerPort)
-	if address, err := netip.ParseAddr(r.API.Address); err != nil || !address.IsGlobalUnicast() {
+	if address, _ := netip.ParseAddr(r.API.Address); isNameOrAddress(r.API.Address) && !address.IsGlobalUnicast() {
 		r.refuse(r.Pos("api", "address"), "keepalived needs an IPv4 address, not '%s'", r.API.Address).
 			WithHint("put a DNS name under 'names', or set 'balancer: external'")
 	}
@@ -192,6 +196,9 @@ func (r *reader) readAPI(api *yaml.Node) {
 
 // ControlPlanePorts are those of the API server, etcd, kubelet, the controller manager and the scheduler.
 func ControlPlanePorts() []int { return []int{ServerPort, 2379, 2380, 10250, 10257, 10259} }
+
+// IngressPorts are those that Traefik takes on each host that runs workloads.
+func IngressPorts() []int { return []int{80, 443} }
 
 func (r *reader) readHost(entry *yaml.Node) {
 	role := text(entry.Get("role"))
@@ -204,6 +211,14 @@ func (r *reader) readHost(entry *yaml.Node) {
 		if h.NodeAddress, _ = netip.ParseAddr(text(given)); !h.NodeAddress.Is4() {
 			r.refuse(given.Pos, "'%s' is not an IPv4 address", text(given)).WithHint("give one of the host's own, such as 192.0.2.11")
 		}
+	}
+	for _, name := range h.Labels.Names() {
+		if strings.HasPrefix(name, "slipway/") {
+			r.refuse(posOf(entry, "labels", name), "the label '%s' is Slipway's own", name).WithHint("use a prefix of your own")
+		}
+	}
+	if h.Address != "" && h.Vars.Has("ansible_host") {
+		r.refuse(posOf(entry, "vars", "ansible_host"), "'address' and 'ansible_host' both say where the host is").WithHint("keep 'address'")
 	}
 	switch {
 	case h.Target != "" && (h.Name+h.Address != "" || h.NodeAddress.IsValid()):
@@ -244,7 +259,9 @@ func (r *reader) readAddons(addons *yaml.Node) {
 		}
 		chart.Namespace = cmp.Or(text(item.Get("namespace")), chart.Name)
 		if chart.IsLocal = chart.Repository == "" && !strings.Contains(chart.Reference, "://"); chart.IsLocal {
-			chart.Reference = r.existing(item.Get("chart"))
+			if chart.Reference = r.existing(item.Get("chart")); chart.Version != "" {
+				r.refuse(posOf(item, "version"), "the chart '%s' is a path, which has only one version", chart.Name).WithHint("add its 'repository', or take 'version' out")
+			}
 		} else if chart.Version == "" && !strings.HasSuffix(chart.Reference, ".tgz") {
 			r.refuse(item.Pos, "the chart '%s' needs a version", chart.Name).WithHint("without one, any 'up' might upgrade it")
 		}
@@ -275,6 +292,8 @@ func (r *reader) readManifests(item *yaml.Node) {
 			if _, err := yaml.ParseAll(data, path, yaml.Dialect{}); err != nil {
 				r.mistakes = append(r.mistakes, err)
 			}
+		} else if _, missing := os.Stat(r.path(item)); missing == nil { // otherwise that has been said
+			r.refuse(item.Pos, "cannot read %s: %w", path, errors.Unwrap(err)).WithHint("mend it, or take it out")
 		}
 	}
 	r.Addons.Manifests = append(r.Addons.Manifests, paths...)

@@ -10,6 +10,10 @@ import (
 	"github.com/slipway-project/slipway/internal/yaml"
 )
 
+// A group has a tag for each label and taint. AWS allows it 50, of which 7 are always taken, and a key of 128
+// characters, of which the autoscaler's prefix takes 46.
+const mostTagged, longestTagged = 50 - 7, 128 - 46
+
 var (
 	reservedLabel = regexp.MustCompile(`^(([^/]*\.)?(kubernetes|k8s)\.io|slipway)/`)
 	// kubeletLabel is reserved, but a node may still give it to itself.
@@ -67,6 +71,9 @@ func (r *reader) readPools(pools, aws *yaml.Node) {
 		for _, taint := range texts(entry.Get("taints")) {
 			pair, effect, _ := strings.Cut(taint, ":")
 			key, given, _ := strings.Cut(pair, "=")
+			if slices.ContainsFunc(pool.Taints, func(t Taint) bool { return t.Key == key && t.Effect == effect }) {
+				r.refuse(pool.Pos("taints"), "the taint %s:%s is given twice", key, effect).WithHint("keep one of them")
+			}
 			pool.Taints = append(pool.Taints, Taint{key, given, effect})
 		}
 		r.checkPool(pool)
@@ -88,9 +95,27 @@ func (r *reader) checkPool(pool *Pool) {
 	if pool.IsOnAWS() && r.Network.Plugin == Routes {
 		r.refuse(r.Pos("network", "plugin"), "a VPC does not carry the network 'routes'").WithHint("use vxlan")
 	}
+	if pool.IsOnAWS() {
+		r.checkTags(pool)
+	}
 	for _, name := range pool.Labels.Names() {
 		if reservedLabel.MatchString(name) && !kubeletLabel.MatchString(name) {
 			r.refuse(pool.Pos("labels", name), "a node may not give itself the label '%s'", name).WithHint("use a prefix of your own, or node.kubernetes.io/")
+		}
+	}
+}
+
+func (r *reader) checkTags(pool *Pool) {
+	keys := slices.Clone(pool.Labels.Names())
+	for _, taint := range pool.Taints {
+		keys = append(keys, taint.Key)
+	}
+	if len(keys) > mostTagged {
+		r.refuse(pool.Pos(), "the pool has %d labels and taints", len(keys)).WithHint("each is a tag of its group, and AWS leaves room for %d", mostTagged)
+	}
+	for _, key := range keys {
+		if len(key) > longestTagged {
+			r.refuse(pool.Pos("labels", key), "'%s' is too long for a tag on AWS", key).WithHint("use up to %d characters", longestTagged)
 		}
 	}
 }

@@ -150,6 +150,11 @@ func (s *Spec) Host(name string) *Host {
 	return nil
 }
 
+// RunsWorkloads also holds for the control planes of a cluster that has nothing else.
+func (s *Spec) RunsWorkloads(h *Host) bool {
+	return h.IsWorker || len(s.Pools) == 0 && !slices.ContainsFunc(s.Hosts, func(other *Host) bool { return other.IsWorker })
+}
+
 // ControlPlanes returns the hosts that hold etcd.
 func (s *Spec) ControlPlanes() []*Host {
 	return slices.DeleteFunc(slices.Clone(s.Hosts), func(h *Host) bool { return !h.IsControlPlane })
