@@ -71,6 +71,9 @@ func (p *planner) checkUnused(n *Node) {
 	if n.IsControlPlane && p.Plan.API.IsFloating {
 		ports, services = append(ports, p.Plan.API.Port), append(services, supply.BalancerPackages()...)
 	}
+	if p.Addons.Traefik && p.RunsWorkloads(n.Host) { // its rules would divert them, with no error anywhere
+		ports = append(ports, spec.IngressPorts()...)
+	}
 	var taken []string
 	for _, port := range ports {
 		if n.Found.Has("port", strconv.Itoa(port)) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/cluster/spec"
 	"github.com/slipway-project/slipway/internal/cluster/survey"
+	"github.com/slipway-project/slipway/internal/diag"
 )
 
 // versions returns the oldest and the newest release on the hosts, counting one that an upgrade has begun to install.
@@ -139,7 +140,11 @@ func Reset(site Site, names []string) (*Plan, error) {
 	}
 	p.checkReachable()
 	for _, n := range p.Nodes {
-		if n.Found.IsClaimed() && p.checkName(n) && p.checkAuthority(n) && len(names) > 0 && n.Found.HasEtcdData() && !survives(everyNode, names) {
+		switch {
+		case !n.Found.IsClaimed() || !p.checkName(n) || !p.checkAuthority(n):
+		case p.hasOtherEndpoint(n.Found):
+			p.refuseNamesake(n)
+		case len(names) > 0 && n.Found.HasEtcdData() && !survives(everyNode, names):
 			p.refuse(n.Pos(), "without %s, etcd has no quorum", n.Name).WithHint("to destroy the whole cluster, name no host")
 		}
 	}
@@ -171,20 +176,26 @@ type Backup struct {
 // control plane that holds anything, and the workers of a cluster that has since taken the backed-up one's place.
 func Restore(site Site, backup Backup) (_ *Plan, stale []*Node, err error) {
 	p := begin(site)
+	if p.checkReachable(); len(p.mistakes) == 0 {
+		p.checkNoneLeftRunning()
+	}
 	p.IsFounding, p.Authority, p.Etcd, p.Registered = true, backup.Authority, nil, nil
-	p.checkReachable()
 	for _, n := range p.Nodes {
 		p.checkMachine(n)
-		if !n.Found.IsClaimed() || !p.checkName(n) {
-			continue
-		}
-		if n.IsControlPlane || n.Found.AuthorityHash() != backup.Authority || n.Found.Version() != p.Version {
+		switch isSame := n.Found.AuthorityHash() == backup.Authority; {
+		case !p.checkClaim(n):
+		case !isSame && n.Found.IsClaimed() && n.Found.Fact("identity.endpoint") != p.Plan.API.Endpoint():
+			p.refuseNamesake(n)
+		case n.IsControlPlane || !isSame || n.Found.Version() != p.Version:
 			stale = append(stale, n)
-		} else {
+		default:
 			p.checkOwner(n)
 		}
 	}
 	p.checkNetwork()
+	if backup.Authority == "" {
+		p.refuse(diag.Pos{}, "the backup's %s is not a certificate", survey.Authority).WithHint("use another backup")
+	}
 	if name := backup.Identity["name"]; name != p.Name {
 		p.refuse(p.Pos("name"), "the backup is of the cluster '%s'", name).WithHint("a cluster's name cannot change")
 	}
@@ -196,6 +207,18 @@ func Restore(site Site, backup Backup) (_ *Plan, stale []*Node, err error) {
 	}
 	plan, err := p.outcome()
 	return plan, stale, err
+}
+
+// checkNoneLeftRunning refuses to leave members behind that would go on serving the old data under the same keys.
+func (p *planner) checkNoneLeftRunning() {
+	if p.Etcd == nil {
+		return
+	}
+	for _, member := range p.Etcd.Members {
+		if member.IsHealthy && p.Node(member.Name) == nil {
+			p.refuse(p.Pos("hosts"), "%s still runs this cluster's etcd, but is not in the file", member.Name).WithHint("list it, or switch it off for good")
+		}
+	}
 }
 
 // HasBegunUpgrade reports whether some host has already been moved towards a version.

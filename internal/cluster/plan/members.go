@@ -57,9 +57,13 @@ func (p *planner) planMembers() {
 	case !p.Found[p.First].HasEtcdData():
 		p.refuse(p.Pos("hosts"), "none of these control planes holds the cluster that the other hosts belong to").
 			WithHint("keep one of the old ones while you replace the others, or use 'slipway cluster restore' or 'reset'")
+	case p.Authority == "": // the blueprint would make a new one
+		p.refuse(p.Node(p.First).Pos(), "%s holds the cluster's data, but not its %s", p.First, survey.Authority).
+			WithHint("put /etc/kubernetes/pki back, or use 'slipway cluster restore'")
 	case !p.Etcd.HasQuorum():
 		p.checkRevivable()
 	default:
+		p.checkNamesAreFree()
 		p.planJoins()
 		p.planLeavers()
 	}
@@ -93,6 +97,20 @@ func (p *planner) checkRevivable() {
 
 func (p *planner) isUnlisted(m survey.Member) bool {
 	return !slices.ContainsFunc(p.Nodes, func(n *Node) bool { return n.is(m) })
+}
+
+// checkNamesAreFree refuses a new machine under the name of one that still runs elsewhere. Nothing would drain
+// or stop that one, and its member would be taken for one that has lost its data.
+func (p *planner) checkNamesAreFree() {
+	for _, n := range p.Nodes {
+		member, _ := p.Member(n)
+		node, _ := p.Registration(n.Name)
+		if !n.Found.HasEtcdData() && member.IsHealthy && !slices.Contains(member.PeerURLs, n.PeerURL()) ||
+			n.IsNew() && node.IsReady && node.Address != n.Link.Prefix.Addr().String() {
+			p.refuse(n.Pos(), "another machine still runs in the cluster as %s", n.Name).
+				WithHint("give the new one another name, so that 'up' drains and clears the old one; or switch that off and wait a minute")
+		}
+	}
 }
 
 func (p *planner) planJoins() {

@@ -12,7 +12,11 @@ const IdentityFormat = "1"
 
 // checkOwner refuses a host of another cluster, and a change to what a host was built with.
 func (p *planner) checkOwner(n *Node) {
-	if !n.Found.IsClaimed() || !p.checkName(n) || !p.checkAuthority(n) {
+	if !p.checkClaim(n) || !p.checkAuthority(n) {
+		return
+	}
+	if !n.Found.IsClaimed() { // its stamps would make us skip what it now lacks
+		p.refuse(n.Pos(), "%s has joined, but has since lost its keys", n.Name).WithHint("clear it with 'slipway cluster reset %s'", n.Name)
 		return
 	}
 	for _, own := range []struct{ key, what, wanted string }{
@@ -46,6 +50,22 @@ func (p *planner) checkFixed(recorded func(key string) string, when string) {
 	}
 }
 
+// checkClaim reports whether a host has joined a cluster of our name. It refuses one that another has, or has begun with.
+func (p *planner) checkClaim(n *Node) bool {
+	hasJoined := n.Found.IsClaimed() || !n.IsNew()
+	return (hasJoined || n.Found.Fact("identity.name") != "") && p.checkName(n) && hasJoined
+}
+
+// hasOtherEndpoint tells clusters of one name apart where their authorities cannot be compared.
+func (s Site) hasOtherEndpoint(h *survey.Host) bool {
+	return s.API.Address != "" && h.Fact("identity.endpoint") != s.API.Endpoint()
+}
+
+func (p *planner) refuseNamesake(n *Node) {
+	p.refuse(n.Pos(), "%s belongs to a cluster '%s' whose API is at %s, not %s", n.Name, p.Name, n.Found.Fact("identity.endpoint"), p.Plan.API.Endpoint()).
+		WithHint("to clear it, run 'slipway cluster reset' with a file that has that address")
+}
+
 // checkName reports whether a claimed host says that it belongs to a cluster of our name.
 func (p *planner) checkName(n *Node) bool {
 	switch name, format := n.Found.Fact("identity.name"), n.Found.Fact("identity.format"); {
@@ -75,5 +95,5 @@ func (p *planner) checkAuthority(n *Node) bool {
 // Owns reports whether a machine is this cluster's node of that name.
 func (p *Plan) Owns(found *survey.Host, node string) bool {
 	return found.Failure == "" && found.Fact("identity.node") == node && slices.Contains([]string{"", p.Authority}, found.AuthorityHash()) &&
-		found.Fact("identity.endpoint") == p.API.Endpoint()
+		found.Fact("identity.name") == p.name && found.Fact("identity.endpoint") == p.API.Endpoint()
 }

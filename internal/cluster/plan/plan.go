@@ -34,6 +34,8 @@ type Plan struct {
 	// Etcd and Registered are nil if no server answered.
 	Etcd       *survey.Etcd
 	Registered []survey.Node
+
+	name string
 }
 
 // Node is a host of the file.
@@ -86,7 +88,7 @@ func (p *planner) outcome() (*Plan, error) {
 
 // begin works out what every kind of plan needs, from the hosts that answered.
 func begin(site Site) *planner {
-	p := &planner{Site: site, Plan: &Plan{API: site.API, IsFounding: true}}
+	p := &planner{Site: site, Plan: &Plan{API: site.API, IsFounding: true, name: site.Name}}
 	var first *Node
 	for _, h := range site.Hosts {
 		n := &Node{Host: h, Found: site.Found[h.Name]}
@@ -98,7 +100,7 @@ func begin(site Site) *planner {
 		if n.Found.IsClaimed() && (n.Found.Has("has", "founded") || !n.IsControlPlane) {
 			p.IsFounding = false
 		}
-		if n.IsControlPlane && (first == nil || standing(n.Found) > standing(first.Found)) {
+		if n.IsControlPlane && (first == nil || site.standing(n.Found) > site.standing(first.Found)) {
 			first = n
 		}
 	}
@@ -109,9 +111,12 @@ func begin(site Site) *planner {
 	return p
 }
 
-// standing ranks control planes by how well they can speak for the cluster.
-func standing(h *survey.Host) (rank int) {
-	for _, holds := range []bool{h.Nodes != nil, h.Etcd.HasQuorum(), h.Etcd != nil, h.HasEtcdData(), h.Has("has", "authority-keys")} {
+// standing ranks control planes by how well they can speak for the cluster. However healthy, one of another cluster cannot.
+func (s Site) standing(h *survey.Host) (rank int) {
+	for _, holds := range []bool{
+		!h.IsClaimed() || h.Fact("identity.name") == s.Name, h.HasEtcdData() && !s.hasOtherEndpoint(h),
+		h.Nodes != nil, h.Etcd.HasQuorum(), h.Etcd != nil, h.HasEtcdData(), h.Has("has", "authority-keys"),
+	} {
 		if rank *= 2; holds {
 			rank++
 		}

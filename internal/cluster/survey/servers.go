@@ -3,6 +3,7 @@ package survey
 import (
 	"encoding/json"
 	"slices"
+	"strconv"
 )
 
 // Etcd is the membership as one member sees it.
@@ -33,6 +34,9 @@ func ParseEtcd(list string, healthy []string) *Etcd {
 		return nil
 	}
 	for i, member := range answer.Members {
+		if _, err := strconv.ParseUint(member.ID, 10, 64); err != nil {
+			return nil
+		}
 		answer.Members[i].IsHealthy = slices.Contains(healthy, member.ID)
 	}
 	return &Etcd{answer.Header.ClusterID, answer.Members}
