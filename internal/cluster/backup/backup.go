@@ -3,6 +3,8 @@ package backup
 
 import (
 	"archive/tar"
+	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -51,6 +53,9 @@ func members() []string { return append(Authorities(), Snapshot) }
 
 // Write packs the snapshot and the authorities that are in dir. Only its owner can read the result.
 func Write(path string, header Header, dir string) error {
+	if err := checkContents(dir); err != nil {
+		return diag.Errorf(diag.Pos{}, "cannot make the backup: %w", err).WithHint("run the command again")
+	}
 	header.Format = format
 	text, err := json.MarshalIndent(header, "", "  ")
 	if err == nil {
@@ -91,8 +96,10 @@ func unpack(path, dir string) (header Header, err error) {
 		return header, err
 	}
 	archive := tar.NewReader(unpacked)
-	if first, err := archive.Next(); err != nil || first.Name != headerFile || first.Size > maxHeader || json.NewDecoder(archive).Decode(&header) != nil {
+	if first, err := archive.Next(); err != nil || first.Name != headerFile || first.Size > maxHeader {
 		return header, errors.New("it does not start with " + headerFile)
+	} else if err := json.NewDecoder(archive).Decode(&header); err != nil && header.Format <= format { // a later format may have other types
+		return header, fmt.Errorf("%s: %w", headerFile, err)
 	} else if header.Format != format {
 		return header, fmt.Errorf("this Slipway reads format %d, not %d", format, header.Format)
 	}
@@ -104,8 +111,40 @@ func unpack(path, dir string) (header Header, err error) {
 			return header, fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	_, err = io.Copy(io.Discard, io.LimitReader(unpacked, maxHeader)) // gzip's checksum is at the very end
-	return header, err
+	if rest, err := io.Copy(io.Discard, io.LimitReader(unpacked, maxHeader)); err != nil { // gzip's checksum is at the very end
+		return header, err
+	} else if rest == maxHeader {
+		return header, errors.New("it holds more than a backup does")
+	}
+	return header, checkContents(dir)
+}
+
+// checkContents finds now what a restore would only find once it has stopped the cluster.
+func checkContents(dir string) error {
+	for _, name := range members() {
+		if info, err := os.Stat(filepath.Join(dir, name)); err != nil || info.Size() == 0 {
+			return fmt.Errorf("%s is missing or empty", name)
+		}
+	}
+	snapshot, err := os.Open(filepath.Join(dir, Snapshot))
+	if err != nil {
+		return err
+	}
+	defer snapshot.Close()
+	info, err := snapshot.Stat()
+	if err != nil {
+		return err
+	}
+	// etcd ends a snapshot with the checksum of all that comes before.
+	hash := sha256.New()
+	if _, err := io.CopyN(hash, snapshot, max(0, info.Size()-sha256.Size)); err != nil {
+		return err
+	}
+	end, err := io.ReadAll(snapshot)
+	if err == nil && !bytes.Equal(end, hash.Sum(nil)) {
+		return errors.New(Snapshot + " does not match its own checksum")
+	}
+	return err
 }
 
 func save(path string, contents io.Reader) error {
