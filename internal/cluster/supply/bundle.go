@@ -75,6 +75,12 @@ func (c Cache) OpenBundle(path string) (*Bundle, error) {
 	return b, nil
 }
 
+// findIndex reports whether an archive starts as a bundle does, and leaves it at the index.
+func findIndex(archive *tar.Reader) bool {
+	header, err := archive.Next()
+	return err == nil && header.Name == indexFile && header.Size <= maxIndexSize
+}
+
 func (c Cache) unpack(path string) (*Bundle, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -82,7 +88,7 @@ func (c Cache) unpack(path string) (*Bundle, error) {
 	}
 	defer file.Close()
 	archive := tar.NewReader(file)
-	if header, err := archive.Next(); err != nil || header.Name != indexFile || header.Size > maxIndexSize {
+	if !findIndex(archive) {
 		return nil, errors.New("it is not a bundle")
 	}
 	text, err := io.ReadAll(archive)
@@ -91,7 +97,7 @@ func (c Cache) unpack(path string) (*Bundle, error) {
 	}
 	id, _ := checksum(bytes.NewReader(text)) // memory can be read
 	b := &Bundle{dir: filepath.Join(c.Dir, "bundles", id[:16])}
-	if err := json.Unmarshal(text, &b.index); err != nil {
+	if err := json.Unmarshal(text, &b.index); err != nil && b.Format <= bundleFormat { // a later format may have other types
 		return nil, fmt.Errorf("%s: %w", indexFile, err)
 	} else if b.Format != bundleFormat {
 		return nil, fmt.Errorf("this Slipway reads format %d, not %d", bundleFormat, b.Format)

@@ -1,6 +1,7 @@
 package supply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,14 +34,15 @@ var (
 func (c Cache) listImages(ctx context.Context, s *spec.Spec, downloaded map[string]string) (images []Image, err error) {
 	add := func(use string, names ...string) {
 		for _, given := range names {
-			tag, tagErr := name.NewTag(given)
-			if tagErr != nil {
-				err = errors.Join(err, diag.Errorf(s.Pos("source", "images"), "'%s' is not an image with a tag", given).WithHint("write it as docker.io/library/nginx:1.29"))
+			full, nameErr := fullName(s, given)
+			if err = cmp.Or(err, nameErr); nameErr != nil || slices.ContainsFunc(images, func(image Image) bool { return image.Name == full }) {
 				continue
 			}
-			if full := fullName(tag); !slices.ContainsFunc(images, func(image Image) bool { return image.Name == full }) {
-				images = append(images, Image{Name: full, Use: use, File: "images/" + unsafeInFileName.ReplaceAllString(full, "_") + ".tar"})
+			stem := "images/" + unsafeInFileName.ReplaceAllString(full, "_")
+			for slices.ContainsFunc(images, func(image Image) bool { return image.File == stem+".tar" }) { // a/b and a_b
+				stem += "_"
 			}
+			images = append(images, Image{Name: full, Use: use, File: stem + ".tar"})
 		}
 	}
 	own, err := c.kubernetesImages(ctx, s)
@@ -83,8 +85,12 @@ func addonImages(s *spec.Spec) (images []string) {
 }
 
 // fullName spells a name as containerd does.
-func fullName(tag name.Tag) string {
-	return strings.Replace(tag.Name(), name.DefaultRegistry+"/", "docker.io/", 1)
+func fullName(s *spec.Spec, given string) (string, error) {
+	tag, err := name.NewTag(given)
+	if err != nil {
+		return "", diag.Errorf(s.Pos("source", "images"), "'%s' is not an image with a tag", given).WithHint("write it as docker.io/library/nginx:1.29")
+	}
+	return strings.Replace(tag.Name(), name.DefaultRegistry+"/", "docker.io/", 1), nil
 }
 
 // kubernetesImages asks kubeadm, which alone knows the releases of etcd and CoreDNS that go with its own.

@@ -28,6 +28,9 @@ type Order struct {
 
 // Pack writes a bundle. The same order and sources give the same bytes.
 func (c Cache) Pack(ctx context.Context, order Order, dest string) error {
+	if err := checkReplaceable(dest); err != nil {
+		return err
+	}
 	members := map[string]string{} // where each is now
 	if err := addPackages(members, order.Packages); err != nil {
 		return err
@@ -58,6 +61,22 @@ func (c Cache) Pack(ctx context.Context, order Order, dest string) error {
 		}
 	}
 	return atomicfile.Stream(dest, 0o644, func(file io.Writer) error { return writeBundle(file, contents, members) })
+}
+
+// checkReplaceable keeps a slip on the command line from costing the cluster's file, or a backup.
+func checkReplaceable(dest string) error {
+	if info, err := os.Stat(dest); err != nil || info.Size() == 0 {
+		return nil
+	}
+	file, err := os.Open(dest)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if !findIndex(tar.NewReader(file)) {
+		return diag.Errorf(diag.Pos{}, "%s is there already, and is not a bundle", dest).WithHint("name another file")
+	}
+	return nil
 }
 
 func addPackages(members map[string]string, dir string) error {

@@ -51,7 +51,11 @@ func (c Cache) Gather(ctx context.Context, s *spec.Spec) (supplies Supplies, err
 		supplies.Manifests[name] = b.Path(d.Name)
 		need(b.Path(d.Name) != "", d.Name)
 	}
-	for _, image := range addonImages(s) {
+	for _, given := range append(addonImages(s), s.Source.Images...) {
+		image, err := fullName(s, given)
+		if err != nil {
+			return supplies, err
+		}
 		need(b.HasImage(image), image)
 	}
 	if supplies.Bundle = b; b.Path(packagesIndex) != "" {
