@@ -22,8 +22,8 @@ const (
 	templateTag = "slipway/template"
 	// retiringTag tells an instance that we took out of its group from one that a person did.
 	retiringTag = "slipway/retiring"
-	// mostDetached is the most that one request takes.
-	mostDetached = 20
+	// These are the most instances that one request takes.
+	mostDetached, mostTerminated = 20, 1000
 )
 
 var instanceID = regexp.MustCompile(`^i-[0-9a-f]{8,17}$`)
@@ -94,6 +94,8 @@ func (g *Group) Refresh(ctx context.Context) error {
 		id, state := member.GetString("InstanceId"), member.GetString("LifecycleState")
 		if g.alive[id] != nil && (state == "InService" || state == "Pending") {
 			g.Members = append(g.Members, Instance{ID: id, IsOutdated: tag(g.alive[id], templateTag) != g.Template})
+		}
+		if state != "Detaching" && state != "Detached" { // one on standby may have the tag from a Retire that failed
 			delete(outside, id)
 		}
 	}
@@ -147,6 +149,9 @@ func (g *Group) RootDevice(ctx context.Context, image string) (string, error) {
 
 // Retire takes members out of the group, still running. The group either replaces them, or shrinks.
 func (g *Group) Retire(ctx context.Context, ids []string, shrinks bool) error {
+	if err := g.checkOwn("autoscaling:DetachInstances", ids); err != nil {
+		return err
+	}
 	for batch := range slices.Chunk(ids, mostDetached) {
 		if _, err := g.call(ctx, "ec2:CreateTags", "Resources", batch, "Tags", value.NewList(value.DictOf("Key", retiringTag, "Value", "true"))); err != nil {
 			return err
@@ -160,12 +165,30 @@ func (g *Group) Retire(ctx context.Context, ids []string, shrinks bool) error {
 
 // Terminate ends instances that are retiring.
 func (g *Group) Terminate(ctx context.Context, ids []string) error {
-	_, err := g.call(ctx, "ec2:TerminateInstances", "InstanceIds", ids)
+	err := g.checkOwn("ec2:TerminateInstances", ids)
+	for batch := range slices.Chunk(ids, mostTerminated) {
+		if err == nil {
+			_, err = g.call(ctx, "ec2:TerminateInstances", "InstanceIds", batch)
+		}
+	}
 	return err
+}
+
+// checkOwn refuses any instance on which Refresh has not seen the pool's tags.
+func (g *Group) checkOwn(action string, ids []string) error {
+	for _, id := range ids {
+		if g.alive[id] == nil {
+			return diag.Errorf(diag.Pos{}, "%s was not called for %s, which lacks this cluster's tag %s", action, id, OwnerTag).WithHint("run the command again")
+		}
+	}
+	return nil
 }
 
 // Set changes one of the group's sizes: MinSize or DesiredCapacity.
 func (g *Group) Set(ctx context.Context, size string, count int) error {
+	if !g.Exists { // whatever has the name by now has not been seen to be ours
+		return diag.Errorf(diag.Pos{}, "autoscaling:DescribeAutoScalingGroups finds no group '%s'", g.Name).WithHint("run 'slipway cluster up'")
+	}
 	_, err := g.call(ctx, "autoscaling:UpdateAutoScalingGroup", "AutoScalingGroupName", g.Name, size, count)
 	return err
 }
