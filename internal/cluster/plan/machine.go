@@ -68,8 +68,8 @@ func (p *planner) checkUnused(n *Node) {
 	if n.IsControlPlane {
 		ports = append(spec.ControlPlanePorts(), 10256)
 	}
-	if n.IsControlPlane && p.Plan.API.IsFloating {
-		ports, services = append(ports, p.Plan.API.Port), append(services, supply.BalancerPackages()...)
+	if n.IsControlPlane && p.API.IsFloating {
+		ports, services = append(ports, p.API.Port), append(services, supply.BalancerPackages()...)
 	}
 	if p.Addons.Traefik && p.RunsWorkloads(n.Host) { // its rules would divert them, with no error anywhere
 		ports = append(ports, spec.IngressPorts()...)

@@ -184,7 +184,7 @@ func Restore(site Site, backup Backup) (_ *Plan, stale []*Node, err error) {
 		p.checkMachine(n)
 		switch isSame := n.Found.AuthorityHash() == backup.Authority; {
 		case !p.checkClaim(n):
-		case !isSame && n.Found.IsClaimed() && n.Found.Fact("identity.endpoint") != p.Plan.API.Endpoint():
+		case !isSame && n.Found.IsClaimed() && n.Found.Fact("identity.endpoint") != p.API.Endpoint():
 			p.refuseNamesake(n)
 		case n.IsControlPlane || !isSame || n.Found.Version() != p.Version:
 			stale = append(stale, n)

@@ -47,7 +47,7 @@ func (p *planner) checkNetwork() {
 	for _, n := range linked {
 		p.checkSubnet(n, linked[0])
 	}
-	if p.Plan.API.IsFloating {
+	if p.API.IsFloating {
 		p.checkFloatingAddress(linked)
 	}
 }
@@ -67,7 +67,7 @@ func (p *planner) checkSubnet(n, first *Node) {
 
 func (p *planner) checkFloatingAddress(nodes []*Node) {
 	pos := p.Pos("api", "address")
-	address, _ := netip.ParseAddr(p.Plan.API.Address) // the file's reader has checked it
+	address, _ := netip.ParseAddr(p.API.Address) // the file's reader has checked it
 	isOurs, answers := false, false
 	for _, n := range nodes {
 		hasBegun := n.Found.Fact("identity.name") == p.Name && n.IsControlPlane

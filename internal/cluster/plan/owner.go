@@ -38,8 +38,8 @@ func (p *planner) checkFixed(recorded func(key string) string, when string) {
 		key, what, wanted string
 		pos               diag.Pos
 	}{
-		{"endpoint", "the API at", p.Plan.API.Endpoint(), p.Pos("api", "address")},
-		{"balancer", "the balancer", p.Plan.API.Balancer(), p.Pos("api", "balancer")},
+		{"endpoint", "the API at", p.API.Endpoint(), p.Pos("api", "address")},
+		{"balancer", "the balancer", p.API.Balancer(), p.Pos("api", "balancer")},
 		{"network", "the network", p.Network.Plugin, p.Pos("network", "plugin")},
 		{"pods", "the pods' range", p.Network.Pods.String(), p.Pos("network", "pods")},
 		{"services", "the Services' range", p.Network.Services.String(), p.Pos("network", "services")},
@@ -62,7 +62,7 @@ func (s Site) hasOtherEndpoint(h *survey.Host) bool {
 }
 
 func (p *planner) refuseNamesake(n *Node) {
-	p.refuse(n.Pos(), "%s belongs to a cluster '%s' whose API is at %s, not %s", n.Name, p.Name, n.Found.Fact("identity.endpoint"), p.Plan.API.Endpoint()).
+	p.refuse(n.Pos(), "%s belongs to a cluster '%s' whose API is at %s, not %s", n.Name, p.Name, n.Found.Fact("identity.endpoint"), p.API.Endpoint()).
 		WithHint("to clear it, run 'slipway cluster reset' with a file that has that address")
 }
 

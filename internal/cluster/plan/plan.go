@@ -72,18 +72,15 @@ type planner struct {
 	mistakes diag.List
 }
 
-func (p *planner) refuse(pos diag.Pos, format string, args ...any) *diag.Error {
-	mistake := diag.Errorf(pos, format, args...)
-	p.mistakes = append(p.mistakes, mistake)
-	return mistake
+func (p *planner) refuse(pos diag.Pos, format string, args ...any) spec.Mistake {
+	return spec.Note(&p.mistakes, pos, format, args...)
 }
 
 func (p *planner) outcome() (*Plan, error) {
-	if len(p.mistakes) == 0 {
-		return p.Plan, nil
+	if err := spec.InOrder(p.mistakes); err != nil {
+		return nil, err
 	}
-	slices.SortStableFunc(p.mistakes, func(a, b error) int { return cmp.Compare(diag.Locate(a).Pos.Line, diag.Locate(b).Pos.Line) })
-	return nil, p.mistakes
+	return p.Plan, nil
 }
 
 // begin works out what every kind of plan needs, from the hosts that answered.
@@ -106,7 +103,7 @@ func begin(site Site) *planner {
 	}
 	if first != nil {
 		p.First, p.Authority, p.Etcd, p.Registered = first.Name, first.Found.AuthorityHash(), first.Found.Etcd, first.Found.Nodes
-		p.Plan.API.Address = cmp.Or(site.API.Address, first.Link.Prefix.Addr().String())
+		p.API.Address = cmp.Or(site.API.Address, first.Link.Prefix.Addr().String())
 	}
 	return p
 }

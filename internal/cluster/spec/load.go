@@ -51,7 +51,7 @@ func Parse(data []byte, path string) (*Spec, error) {
 	if format, _ := valueOf(document.Get("format")).(int64); format > 1 {
 		return nil, diag.Errorf(posOf(document, "format"), "this Slipway reads format 1, not %d", format).WithHint("use a newer Slipway")
 	}
-	if mistakes := checkShape(document); len(mistakes) > 0 {
+	if mistakes := checkShape(document, oddNumbers(data, path)); len(mistakes) > 0 {
 		return nil, mistakes
 	}
 	dir, err := filepath.Abs(filepath.Dir(path))
@@ -73,19 +73,11 @@ type reader struct {
 	mistakes diag.List
 }
 
-func (r *reader) refuse(pos diag.Pos, format string, args ...any) *diag.Error {
-	mistake := diag.Errorf(pos, format, args...)
-	r.mistakes = append(r.mistakes, mistake)
-	return mistake
+func (r *reader) refuse(pos diag.Pos, format string, args ...any) Mistake {
+	return Note(&r.mistakes, pos, format, args...)
 }
 
-func (r *reader) outcome() error {
-	if len(r.mistakes) == 0 {
-		return nil
-	}
-	slices.SortStableFunc(r.mistakes, func(a, b error) int { return cmp.Compare(diag.Locate(a).Pos.Line, diag.Locate(b).Pos.Line) })
-	return r.mistakes
-}
+func (r *reader) outcome() error { return InOrder(r.mistakes) }
 
 func valueOf(n *yaml.Node) value.Value {
 	if n == nil {
@@ -145,7 +137,7 @@ func (r *reader) existing(n *yaml.Node) string {
 
 func (r *reader) read() {
 	get := r.document.Get
-	r.Name, r.Version, r.Vars = text(get("name")), ParseVersion(text(get("version"))), dict(get("vars"))
+	r.Name, r.Version, r.Vars = text(get("name")), ParseVersion(text(get("version"))), settings(get("vars"))
 	if r.Version.Minor < oldestMinor {
 		r.refuse(r.Pos("version"), "Kubernetes %s is too old", r.Version).WithHint("the oldest that works is 1.%d", oldestMinor)
 	}
@@ -205,7 +197,7 @@ func (r *reader) readHost(entry *yaml.Node) {
 	h := &Host{
 		Name: text(entry.Get("name")), Address: text(entry.Get("address")), Target: text(entry.Get("target")),
 		IsControlPlane: role != "worker", IsWorker: role != "control-plane",
-		Labels: dict(entry.Get("labels")), Vars: dict(entry.Get("vars")), entry: entry,
+		Labels: dict(entry.Get("labels")), Vars: settings(entry.Get("vars")), entry: entry,
 	}
 	if given := entry.Get("node_address"); !given.IsNull() {
 		if h.NodeAddress, _ = netip.ParseAddr(text(given)); !h.NodeAddress.Is4() {

@@ -20,6 +20,8 @@ import (
 //go:embed schema.json
 var Schema string
 
+var oddNumber = regexp.MustCompile(`^[-+]?0[0-9]|:`)
+
 // rule is the part of JSON Schema that Schema uses. A library would not know a mistake's line.
 type rule struct {
 	Ref                  string `json:"$ref"`
@@ -48,11 +50,33 @@ func (t *typeNames) UnmarshalJSON(data []byte) error {
 // shapeCheck collects every way in which a document departs from Schema.
 type shapeCheck struct {
 	root     rule
+	odd      map[diag.Pos]string
 	mistakes diag.List
 }
 
-func checkShape(document *yaml.Node) diag.List {
-	var c shapeCheck
+// oddNumbers finds the likes of 022 and 1:30, which YAML reads as 18 and 90, and returns each as it is written.
+func oddNumbers(data []byte, path string) map[diag.Pos]string {
+	const tag = "!odd"
+	odd := map[diag.Pos]string{}
+	_, _ = yaml.Parse(data, path, yaml.Dialect{ // it has been parsed before
+		Retag: func(given, text string) (string, string) {
+			if given == "!!int" && oddNumber.MatchString(text) {
+				return "!!str", tag + text
+			}
+			return given, text
+		},
+		Text: func(text string, pos diag.Pos) value.Value {
+			if written, isOdd := strings.CutPrefix(text, tag); isOdd {
+				odd[pos] = written
+			}
+			return text
+		},
+	})
+	return odd
+}
+
+func checkShape(document *yaml.Node, odd map[diag.Pos]string) diag.List {
+	c := shapeCheck{odd: odd}
 	if err := json.Unmarshal([]byte(Schema), &c.root); err != nil {
 		return diag.List{err}
 	}
@@ -60,10 +84,8 @@ func checkShape(document *yaml.Node) diag.List {
 	return c.mistakes
 }
 
-func (c *shapeCheck) refuse(r *rule, n *yaml.Node, format string, args ...any) *diag.Error {
-	mistake := diag.Errorf(n.Pos, format, args...).WithHint("%s", r.Description)
-	c.mistakes = append(c.mistakes, mistake)
-	return mistake
+func (c *shapeCheck) refuse(r *rule, n *yaml.Node, format string, args ...any) Mistake {
+	return Note(&c.mistakes, n.Pos, format, args...).WithHint("%s", r.Description)
 }
 
 func typeOf(n *yaml.Node) string {
@@ -88,7 +110,10 @@ func (c *shapeCheck) check(r *rule, n *yaml.Node, label string) {
 	}
 	if len(r.Type) > 0 && !slices.Contains(r.Type, typeOf(n)) {
 		words := map[string]string{"object": "a mapping", "array": "a list", "string": "text", "integer": "a whole number", "boolean": "true or false"}
-		c.refuse(r, n, "%s must be %s", label, words[r.Type[0]])
+		mistake := c.refuse(r, n, "%s must be %s", label, words[r.Type[0]])
+		if given, isText := n.Value.(string); isText && (r.Type[0] == "integer" && yaml.ImplicitTag(given) == "!!int" || r.Type[0] == "boolean" && yaml.ImplicitTag(given) == "!!bool") {
+			mistake.WithHint("take the quotes away")
+		}
 		return
 	}
 	switch v := n.Value.(type) {
@@ -109,7 +134,9 @@ func (c *shapeCheck) check(r *rule, n *yaml.Node, label string) {
 			c.refuse(r, n, "%s cannot be %q", label, v)
 		}
 	case int64:
-		if r.Minimum != nil && v < *r.Minimum || r.Maximum != nil && v > *r.Maximum {
+		if written, isOdd := c.odd[n.Pos]; isOdd && len(r.Type) > 0 {
+			c.refuse(r, n, "YAML reads %s as %d", written, v).WithHint("write a number with no zero in front, and put text in quotes")
+		} else if r.Minimum != nil && v < *r.Minimum || r.Maximum != nil && v > *r.Maximum {
 			c.refuse(r, n, "%s cannot be %d", label, v)
 		}
 	}

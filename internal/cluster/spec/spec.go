@@ -20,8 +20,11 @@ const (
 	Flannel = "flannel"
 )
 
-// ServerPort is where each API server listens, and BalancerPort where haproxy does by default.
-const ServerPort, BalancerPort = 6443, 8443
+// Where each API server listens, and where haproxy does by default.
+const (
+	ServerPort   = 6443
+	BalancerPort = 8443
+)
 
 // Spec is a cluster as its owner wants it. Its paths are absolute.
 type Spec struct {

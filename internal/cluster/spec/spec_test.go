@@ -73,12 +73,17 @@ func TestDefaults(t *testing.T) {
 	expect(t, s.Version, Version{33, 0})
 	expect(t, roles(s), []string{"one control-plane true"})
 	expect(t, roles(parse(t, least+"pools: [{name: p}]")), []string{"one control-plane false"})
+	expect(t, parse(t, least+"vars:\n  slipway_kubelet_config:\n  slipway_patience: 9").Vars.Names(), []string{"slipway_patience"})
 	for given, want := range map[string]string{
 		"{}": ":6443 external", "{address: 192.0.2.10}": "192.0.2.10:8443 keepalived", "{address: lb.example.com, balancer: external}": "lb.example.com:6443 external",
 	} {
 		api := parse(t, least+"api: "+given).API
 		expect(t, api.Endpoint()+" "+api.Balancer(), want)
 	}
+}
+
+func TestAChartsValuesAreReadAsHelmReadsThem(t *testing.T) {
+	expect(t, parse(t, base+"addons: {charts: [{name: a, chart: ., values: {mode: 0644}}]}").Addons.Charts[0].Values.Get("mode"), value.Value(int64(0o644)))
 }
 
 func TestStarter(t *testing.T) {

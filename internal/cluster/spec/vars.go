@@ -4,8 +4,20 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
 )
+
+// settings leaves out one that has no value, as when its items are all commented out, so that its default stands.
+func settings(vars *yaml.Node) *value.Dict {
+	given := dict(vars)
+	for _, name := range slices.Clone(given.Names()) {
+		if given.Get(name) == nil {
+			given.Delete(name)
+		}
+	}
+	return given
+}
 
 // isClusterWide names the built-in blueprint's settings that are kept once for all hosts, or that must agree on them.
 func isClusterWide(setting string) bool {
