@@ -11,7 +11,6 @@ import (
 
 	"github.com/slipway-project/slipway/internal/remote/lazy"
 	"github.com/slipway-project/slipway/internal/remote/transport"
-	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
 )
 
@@ -114,7 +113,8 @@ func (h *host) start(ctx context.Context, command transport.Command) (transport.
 	}
 }
 
-func (h *host) call(ctx context.Context, b Become, r *wire.Request) (*value.Dict, error) {
+// ask tries fresh agents for as long as work says that they did not run its request.
+func (h *host) ask(ctx context.Context, b Become, work func(*runningAgent) error) error {
 	answered := h.answered.Load()
 	for restarts := 0; restarts < maxRestarts; restarts++ {
 		// Hosts that delegate to this one can each make its agent stale, as by adding a user.
@@ -123,25 +123,25 @@ func (h *host) call(ctx context.Context, b Become, r *wire.Request) (*value.Dict
 		}
 		agent, err := h.agents.Get(ctx, b, func() (*runningAgent, error) { return h.startAgent(b) })
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if !h.target.Local && agent.Idle() > suspectAfter && !h.answers(ctx, agent) {
 			continue
 		}
-		result, err := agent.Call(ctx, r)
+		err = work(agent)
 		if _, isNonsense := errors.AsType[*wire.NonsenseError](err); isNonsense {
 			agent.Close()
-			return nil, agentError{fmt.Errorf("the agent's answer makes no sense: %w", err)}
+			return agentError{fmt.Errorf("the agent's answer makes no sense: %w, to a request %w", err, errInDoubt)}
 		}
 		if errors.Is(err, wire.ErrLost) {
-			return nil, agent.explainLoss()
+			return agent.explainLoss()
 		}
 		if !errors.Is(err, wire.ErrNotRun) {
 			h.answered.Add(1)
-			return result, err
+			return err
 		}
 	}
-	return nil, agentError{fmt.Errorf("%d agents in a row stopped before they ran the request", maxRestarts)}
+	return agentError{fmt.Errorf("%d agents in a row stopped before they ran the request", maxRestarts)}
 }
 
 // answers pings the agent, and gives it up if it is silent, with its connection if that is silent too.

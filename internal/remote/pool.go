@@ -43,10 +43,40 @@ func (p *Pool) Call(ctx context.Context, t Target, b Become, r *wire.Request) (*
 		return nil, err
 	}
 	defer p.release(h)
+	var result *value.Dict
+	err = h.ask(ctx, b.withDefaults(), func(agent *runningAgent) (err error) {
+		result, err = agent.Call(ctx, t.carrying(r))
+		return err
+	})
+	return result, blame(ctx, t, err)
+}
+
+// CallEach is Call for requests that are to run in order and cost one round trip in all. done gets each
+// result as it comes, and must not use t. An error belongs to the first request without a result;
+// those after it have not run, unless the error IsInDoubt or ctx has ended.
+func (p *Pool) CallEach(ctx context.Context, t Target, b Become, requests []*wire.Request, done func(*value.Dict)) error {
+	h, err := p.acquire(t, b)
+	if err != nil {
+		return err
+	}
+	defer p.release(h)
+	left := make([]*wire.Request, len(requests))
+	for i, r := range requests {
+		left[i] = t.carrying(r)
+	}
+	return blame(ctx, t, h.ask(ctx, b.withDefaults(), func(agent *runningAgent) error {
+		return agent.CallEach(ctx, left, func(result *value.Dict) {
+			left = left[1:]
+			h.answered.Add(1)
+			done(result)
+		})
+	}))
+}
+
+func (t Target) carrying(r *wire.Request) *wire.Request {
 	request := *r
 	request.Link = wire.Link{OverSSH: !t.Local, Terminal: t.givesTerminal(), TerminalType: os.Getenv("TERM")}
-	result, err := h.call(ctx, b.withDefaults(), &request)
-	return result, blame(ctx, t, err)
+	return &request
 }
 
 // Run runs a command line in the login shell, with no agent. Over SSH the command gets a terminal,

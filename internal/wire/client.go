@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -99,8 +100,7 @@ func (c *Client) Idle() time.Duration {
 
 // Ping waits for a sign of life.
 func (c *Client) Ping(ctx context.Context) error {
-	_, err := c.exchange(ctx, framePing, make([]byte, headerSize), &Request{})
-	return err
+	return c.exchange(ctx, framePing, make([]byte, headerSize), &Request{}, 1, func(*value.Dict) {})
 }
 
 // Call runs r in the agent. Besides the operation's own errors and ctx's, it can return
@@ -110,51 +110,49 @@ func (c *Client) Call(ctx context.Context, r *Request) (*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	payload, err := c.exchange(ctx, frameRequest, unsealed, r)
-	if err != nil {
-		return nil, err
-	}
-	d := &decoder{rest: payload}
-	result := d.dict()
-	if err := d.finish(); err != nil {
-		return nil, &NonsenseError{Cause: err}
-	}
-	return result, nil
+	var result *value.Dict
+	err = c.exchange(ctx, frameRequest, unsealed, r, 1, func(reply *value.Dict) { result = reply })
+	return result, err
 }
 
-func (c *Client) exchange(ctx context.Context, kind frameKind, unsealed []byte, r *Request) ([]byte, error) {
+// exchange sends a frame that offers r's files and sink, and hands its so many replies to done.
+func (c *Client) exchange(ctx context.Context, kind frameKind, unsealed []byte, r *Request, replies int, done func(*value.Dict)) error {
 	if err := ctx.Err(); err != nil {
-		return nil, err
+		return err
 	}
 	pending := &call{files: r.Files, incoming: make(chan frame), finished: make(chan struct{})}
 	id, ok := c.register(pending)
 	if !ok {
-		return nil, ErrNotRun
+		return ErrNotRun
 	}
 	defer c.unregister(id, pending)
 	if !c.send(seal(unsealed, kind, id), ctx.Done()) {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		return nil, ErrNotRun
+		return cmp.Or(ctx.Err(), ErrNotRun)
 	}
-	for {
+	for replies > 0 {
 		select {
 		case <-ctx.Done():
 			c.cancel(id, pending)
-			return nil, ctx.Err()
+			return ctx.Err()
 		case <-c.done:
-			return nil, c.err
+			return c.err
 		case f := <-pending.incoming:
-			if f.kind != frameSinkData {
-				return c.answer(f)
+			if f.kind == frameSinkData {
+				if err := writeToSink(r.Sink, f.payload); err != nil {
+					c.cancel(id, pending)
+					return err
+				}
+				continue
 			}
-			if err := writeToSink(r.Sink, f.payload); err != nil {
-				c.cancel(id, pending)
-				return nil, err
+			result, err := c.answer(f)
+			if err != nil {
+				return err
 			}
+			done(result)
+			replies--
 		}
 	}
+	return nil
 }
 
 func writeToSink(sink io.Writer, data []byte) error {
@@ -165,7 +163,7 @@ func writeToSink(sink io.Writer, data []byte) error {
 	return err
 }
 
-func (c *Client) answer(f frame) ([]byte, error) {
+func (c *Client) answer(f frame) (*value.Dict, error) {
 	switch f.kind {
 	case frameFailure:
 		return nil, errors.New(string(f.payload))
@@ -175,7 +173,12 @@ func (c *Client) answer(f frame) ([]byte, error) {
 		c.retired = true
 		return nil, ErrNotRun
 	default:
-		return f.payload, nil
+		d := &decoder{rest: f.payload}
+		result := d.dict()
+		if err := d.finish(); err != nil {
+			return nil, &NonsenseError{Cause: err}
+		}
+		return result, nil
 	}
 }
 

@@ -17,7 +17,8 @@ type frameKind byte
 const (
 	// From the controller.
 	frameRequest frameKind = iota + 1
-	framePing              // answered by an empty reply
+	frameSeries            // several requests, each answered in turn until one gets no reply
+	framePing              // answered by an empty result
 	frameCancel
 	frameFileData
 	frameFileEnd // the payload is an error's text, if the file could not be read

@@ -172,3 +172,26 @@ func TestLossBeforeAndAfterSendingAreToldApart(t *testing.T) {
 		}
 	}
 }
+
+func TestSeries(t *testing.T) {
+	var ran []string
+	client := serving(t, func(_ context.Context, r *Request) (*value.Dict, error) {
+		if ran = append(ran, r.Op); r.Op == "broken" {
+			return nil, errors.New("it broke")
+		}
+		var content strings.Builder
+		err := r.Files[1].Copy(&content)
+		return value.DictOf("got", content.String()[:1]), err
+	})
+	var requests []*Request
+	for _, op := range []string{"a", "b", "c", "broken", "d"} {
+		// The files are streamed, and the arguments fill more than one frame.
+		large := TextFile(strings.Repeat(op, 2*inlineFile))
+		requests = append(requests, &Request{Op: op, Args: value.DictOf("padding", strings.Repeat(" ", seriesSize/2)), Files: []File{TextFile("small"), large}})
+	}
+	got := ""
+	err := client.CallEach(t.Context(), requests, func(result *value.Dict) { got += result.GetString("got") })
+	if got != "abc" || err == nil || err.Error() != "it broke" || strings.Join(ran, " ") != "a b c broken" {
+		t.Fatalf("got %q and %v, after %q", got, err, ran)
+	}
+}

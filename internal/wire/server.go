@@ -84,9 +84,13 @@ func (s *server) readFrames(ctx context.Context, fromController io.Reader) error
 		case frameGoodbye:
 			return nil
 		case framePing:
-			go s.send(newFrame(frameReply, f.id, nil))
-		case frameRequest:
-			s.start(ctx, f)
+			go s.send(encodeAnswer(f.id, &value.Dict{}, nil))
+		case frameRequest, frameSeries:
+			payloads, err := requestsIn(f)
+			if err != nil {
+				return &NonsenseError{Cause: err}
+			}
+			s.start(ctx, f.id, payloads)
 		case frameCancel:
 			s.cancel(f.id)
 		case frameFileData, frameFileEnd:
@@ -106,20 +110,27 @@ func (s *server) send(sealed []byte) {
 	_, _ = s.toController.Write(sealed)
 }
 
-func (s *server) start(serving context.Context, f frame) {
+func (s *server) start(serving context.Context, id uint32, payloads [][]byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if serving.Err() != nil {
 		return
 	}
 	ctx, cancel := context.WithCancel(serving)
-	s.cancels[f.id] = cancel
+	s.cancels[id] = cancel
 	s.running.Go(func() {
-		result, err := s.run(ctx, f)
-		s.cancel(f.id)
-		// What an operation says as the agent is stopped under it is not its result.
-		if serving.Err() == nil {
-			s.send(encodeAnswer(f.id, result, err))
+		defer s.cancel(id)
+		filesBefore := 0
+		for _, payload := range payloads {
+			result, err := s.run(ctx, id, payload, &filesBefore)
+			// What an operation says as the agent is stopped under it is not its result.
+			if serving.Err() != nil {
+				return
+			}
+			answer := encodeAnswer(id, result, err)
+			if s.send(answer); frameKind(answer[0]) != frameReply || ctx.Err() != nil {
+				return
+			}
 		}
 	})
 }
@@ -133,22 +144,26 @@ func (s *server) cancel(id uint32) {
 	}
 }
 
-func (s *server) run(ctx context.Context, f frame) (result *value.Dict, err error) {
+// run counts the request's files in filesBefore, since those of a series are numbered through.
+func (s *server) run(ctx context.Context, id uint32, payload []byte, filesBefore *int) (result *value.Dict, err error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	defer func() {
 		if problem := recover(); problem != nil {
 			err = fmt.Errorf("a bug in Slipway's agent: %v\n%s", problem, debug.Stack())
 		}
 	}()
-	request, hasSink, err := decodeRequest(f.payload)
+	request, hasSink, err := decodeRequest(payload)
 	if err != nil {
 		return nil, &NonsenseError{Cause: err}
 	}
-	request.Sink = &sink{ctx: ctx, server: s, requestID: f.id, wanted: hasSink}
+	request.Sink = &sink{ctx: ctx, server: s, requestID: id, wanted: hasSink}
 	for i := range request.Files {
-		if request.Files[i].Open == nil {
-			request.Files[i].Open = func() (io.ReadCloser, error) { return s.openFile(ctx, f.id, i), nil }
+		if index := *filesBefore + i; request.Files[i].Open == nil {
+			request.Files[i].Open = func() (io.ReadCloser, error) { return s.openFile(ctx, id, index), nil }
 		}
 	}
+	*filesBefore += len(request.Files)
 	return s.handler(ctx, request)
 }
 

@@ -55,6 +55,7 @@ type attempt struct {
 	place  record.Place
 	memory *record.Memory
 	parcel *record.Parcel
+	ticket *ticket
 	// worked is set once the host has been asked, and replayed while the latest try comes from the record.
 	// inDoubt is set if the host may or may not have done what it was asked.
 	worked, replayed, inDoubt bool
@@ -157,6 +158,10 @@ func (a *attempt) run(ctx context.Context) {
 	default:
 		err = a.retry(ctx)
 	}
+	a.conclude(err)
+}
+
+func (a *attempt) conclude(err error) {
 	if err != nil {
 		a.failWith(err)
 		a.unworkable = true
@@ -248,7 +253,9 @@ func (a *attempt) perform(ctx context.Context, seconds float64) (ended bool) {
 		limited, cancel = context.WithTimeout(ctx, time.Duration(seconds*float64(time.Second)))
 		defer cancel()
 	}
-	a.callArgs, a.effects, a.mistake = a.args.Copy(), control.Effects{}, nil
+	if a.effects, a.mistake = (control.Effects{}), nil; a.ticket == nil {
+		a.callArgs = a.args.Copy()
+	}
 	data, err := a.invoke(limited)
 	var unreachable *remote.UnreachableError
 	var unusable *connectionError
@@ -278,6 +285,9 @@ func (a *attempt) perform(ctx context.Context, seconds float64) (ended bool) {
 }
 
 func (a *attempt) invoke(ctx context.Context) (*value.Dict, error) {
+	if a.ticket != nil && a.ticket.hasArrived {
+		return a.claim()
+	}
 	if err := a.module.CheckNames(a.args); err != nil {
 		return nil, diag.At(a.x.task.ArgPos(diag.Locate(err).Token), err)
 	}

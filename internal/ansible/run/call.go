@@ -97,14 +97,15 @@ func (a *attempt) Becomes() bool {
 func (a *attempt) workerScope() (string, *templar.Scope, error) {
 	x := a.x
 	if a.delegateTo == "" {
-		return x.host.name, x.Engine.Scope(x.varsWith(x.view, a.loopVars)), nil
+		return x.host.name, x.Engine.Scope(x.varsWith(x.view, a.loopVars)).Watched(x.lookahead), nil
 	}
 	name := x.CanonicalName(a.delegateTo)
 	view, err := x.playVars.TaskView(name, x.task)
 	if err != nil {
 		return "", nil, err
 	}
-	return name, x.Engine.Scope(templar.Overlay(templar.Overlay(view, a.loopVars), value.DictOf("inventory_hostname", x.host.name))), nil
+	all := templar.Overlay(templar.Overlay(view, a.loopVars), value.DictOf("inventory_hostname", x.host.name))
+	return name, x.Engine.Scope(all).Watched(x.lookahead), nil
 }
 
 // introduceDelegate names the delegate for the output, and gives the task its variables.
@@ -247,6 +248,10 @@ func (a *attempt) Call(ctx context.Context, request *wire.Request) (*value.Dict,
 func (a *attempt) send(ctx context.Context, request *wire.Request) (*value.Dict, error) {
 	if a.keywords.err != nil {
 		return nil, &connectionError{a.keywords.err}
+	}
+	if a.ticket != nil {
+		a.ticket.request = request
+		return nil, errBoarded
 	}
 	if err := a.parcel.Inspect(request); err != nil {
 		return nil, &connectionError{err}

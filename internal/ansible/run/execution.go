@@ -37,6 +37,8 @@ type execution struct {
 
 	// memory is that of the attempt in hand.
 	memory *record.Memory
+	// lookahead is set while an item is worked out ahead of its turn.
+	lookahead *templar.Lookahead
 	// catchingUp is set if a resumed run had been past this task, and halted if a rehearsal stops at it.
 	catchingUp, halted bool
 	// worked, replayed and inDoubt are set if they are for any attempt.
@@ -84,7 +86,8 @@ func (x *execution) run(ctx context.Context) {
 
 // scopeWith returns a fresh scope in which the loop's variables hide all others.
 func (x *execution) scopeWith(loopVars *value.Dict) *templar.Scope {
-	return x.Engine.Scope(withDefaults{x.varsWith(x.view, loopVars), x.connectionDefaults(x.host.name, x.task.Frame)}).Remembering(x.memory)
+	all := withDefaults{x.varsWith(x.view, loopVars), x.connectionDefaults(x.host.name, x.task.Frame)}
+	return x.Engine.Scope(all).Remembering(x.memory).Watched(x.lookahead)
 }
 
 func (x *execution) varsWith(view templar.Vars, loopVars *value.Dict) templar.Vars {

@@ -22,12 +22,7 @@ func (a *attempt) performOnce(ctx context.Context, seconds float64, try int) (en
 	if journal == nil || (a.module.File == "" && control.OnlyComputes(a.module.Name)) {
 		return a.perform(ctx, seconds)
 	}
-	work := a.work(try)
-	verdict, outcome := journal.Begin(work, func(parcel *record.Parcel) {
-		unsent := *a
-		unsent.parcel, unsent.connection = parcel, a.route
-		unsent.perform(ctx, 0)
-	})
+	work, verdict, outcome := a.announce(ctx, try)
 	switch a.replayed = verdict == record.Replay; verdict {
 	case record.Replay:
 		return a.restore(outcome)
@@ -51,6 +46,19 @@ func (a *attempt) performOnce(ctx context.Context, seconds float64, try int) (en
 	a.memory.Keep()
 	journal.Finish(work, a.outcome(ended), value.Truthy(a.data.Get("changed")))
 	return ended
+}
+
+func (a *attempt) announce(ctx context.Context, try int) (*record.Work, record.Verdict, *value.Dict) {
+	if a.ticket != nil {
+		return a.ticket.work, record.Perform, nil
+	}
+	work := a.work(try)
+	verdict, outcome := a.x.Journal.Begin(work, func(parcel *record.Parcel) {
+		unsent := *a
+		unsent.parcel, unsent.connection = parcel, a.route
+		unsent.perform(ctx, 0)
+	})
+	return work, verdict, outcome
 }
 
 // halt takes the host out of a rehearsal.

@@ -27,6 +27,8 @@ type loop struct {
 	pause              time.Duration
 	label, breakWhen   *yaml.Node
 	repeats            map[string]int
+	// parts name the items so far in the record.
+	parts []string
 }
 
 // loop runs the task for each item, and sums them up in whole.
@@ -43,25 +45,37 @@ func (x *execution) loop(ctx context.Context, whole *attempt) {
 		return
 	}
 	whole.memory.Keep()
-	for i := range l.items {
-		isFresh := i > 0 && !x.halted && !x.items[i-1].isOld()
-		if ctx.Err() != nil || (isFresh && l.pause > 0 && control.Sleep(ctx, l.pause) != nil) {
+	var unworkable *attempt
+	goOn, together := true, x.mayTravelTogether(l)
+	finish := func(item *attempt) bool {
+		x.worked, x.replayed, x.inDoubt = x.worked || item.worked, x.replayed || item.replayed, x.inDoubt || item.inDoubt
+		if item.unworkable && !x.Engine.Modern {
+			unworkable, goOn = item, false
+			return false
+		}
+		x.finishItem(ctx, item, l, len(x.items))
+		goOn = item.data.Get("break_when_result") != true
+		return goOn
+	}
+	for i := 0; goOn && i < len(l.items) && ctx.Err() == nil; i = len(x.items) {
+		if together {
+			convoy, isLast := x.gather(ctx, l, i)
+			together = x.travel(ctx, convoy, finish) == len(convoy) && !isLast
+			continue
+		}
+		if isFresh := i > 0 && !x.halted && !x.items[i-1].isOld(); isFresh && l.pause > 0 && control.Sleep(ctx, l.pause) != nil {
 			break
 		}
 		item := x.newItem(l, i)
 		item.run(ctx)
-		x.worked, x.replayed, x.inDoubt = x.worked || item.worked, x.replayed || item.replayed, x.inDoubt || item.inDoubt
-		if item.unworkable && !x.Engine.Modern {
-			// Under the 2.18 rules this ends the loop, and the earlier items' results are lost.
-			whole.data, whole.mistake, whole.ignoreErrors, whole.delegate = item.data, item.mistake, item.ignoreErrors, item.delegate
-			whole.noLog, x.items = item.noLog, nil
-			whole.place, whole.memory, whole.inDoubt = item.place, item.memory, item.inDoubt
-			return
-		}
-		x.finishItem(ctx, item, l, i)
-		if item.data.Get("break_when_result") == true {
-			break
-		}
+		finish(item)
+	}
+	if item := unworkable; item != nil {
+		// Under the 2.18 rules this ends the loop, and the earlier items' results are lost.
+		whole.data, whole.mistake, whole.ignoreErrors, whole.delegate = item.data, item.mistake, item.ignoreErrors, item.delegate
+		whole.noLog, x.items = item.noLog, nil
+		whole.place, whole.memory, whole.inDoubt = item.place, item.memory, item.inDoubt
+		return
 	}
 	whole.sumUp(x.items)
 }

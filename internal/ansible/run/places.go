@@ -58,11 +58,15 @@ func (b *batch) needsFacts(h *host) bool {
 // itemPlace knows an item by its value, so that the others keep their places when one is added or removed.
 func (x *execution) itemPlace(l *loop, i int) record.Place {
 	at := x.host.place
-	if x.Journal != nil {
+	if x.Journal == nil {
+		return at
+	}
+	if i == len(l.parts) {
 		digest := x.digest(l.items[i])
 		l.repeats[digest]++
-		at.Part = digest + "." + strconv.Itoa(l.repeats[digest])
+		l.parts = append(l.parts, digest+"."+strconv.Itoa(l.repeats[digest]))
 	}
+	at.Part = l.parts[i]
 	return at
 }
 

@@ -23,6 +23,7 @@ const automaticForks = 256
 // Hosts is the way to the machines; *remote.Pool is one.
 type Hosts interface {
 	Call(ctx context.Context, target remote.Target, become remote.Become, request *wire.Request) (*value.Dict, error)
+	CallEach(ctx context.Context, target remote.Target, become remote.Become, requests []*wire.Request, done func(*value.Dict)) error
 	Run(ctx context.Context, target remote.Target, become remote.Become, command string) (exitCode int, stdout, stderr string, err error)
 	Reset(target remote.Target)
 }

@@ -37,6 +37,9 @@ func scoped(f func(*Scope, *jinja.Call) (value.Value, error)) jinja.Func {
 	return func(call *jinja.Call) (value.Value, error) {
 		s := call.Scope.(*Scope)
 		s.impure = true
+		if err := s.lookahead.spoil(); err != nil {
+			return nil, err
+		}
 		return f(s, call)
 	}
 }
@@ -68,13 +71,15 @@ func undef(call *jinja.Call) (value.Value, error) {
 }
 
 func lookupFunction(wantList bool) jinja.Func {
-	return scoped(func(s *Scope, call *jinja.Call) (value.Value, error) {
+	return func(call *jinja.Call) (value.Value, error) {
+		s := call.Scope.(*Scope)
+		s.impure = true
 		result, err := s.callLookup(call, wantList)
 		if s.engine.Modern {
 			return filters.Postponed(result, diag.At(call.Pos(), err)), nil
 		}
 		return result, err
-	})
+	}
 }
 
 func (s *Scope) callLookup(call *jinja.Call, wantList bool) (value.Value, error) {
@@ -95,7 +100,7 @@ func (s *Scope) callLookup(call *jinja.Call, wantList bool) (value.Value, error)
 		s = s.With(untrustedIf(s.tainted, locals))
 	}
 	result, err := s.RunLookup(name, terms, options)
-	if err != nil && !jinja.IsUndefined(err) && (onError == "ignore" || onError == "warn") {
+	if err != nil && !jinja.IsUndefined(err) && !errors.Is(err, errTooEarly) && (onError == "ignore" || onError == "warn") {
 		if onError == "warn" {
 			s.engine.Warn(err.Error())
 		}

@@ -47,9 +47,6 @@ func remembered(name string, volatility record.Volatility, f jinja.Func) jinja.F
 
 func (s *Scope) rememberedLookup(name string, terms []value.Value, options *value.Dict) (value.Value, error) {
 	look := func() (value.Value, error) { return s.engine.Lookup(s, name, terms, options) }
-	if s.memory == nil {
-		return look()
-	}
 	volatility, short := record.Effect, name[strings.LastIndexByte(name, '.')+1:]
 	switch short {
 	// These depend only on variables, the settings and the environment, which no run changes and the user may have put right.
@@ -60,6 +57,11 @@ func (s *Scope) rememberedLookup(name string, terms []value.Value, options *valu
 		volatility = record.Reading
 	case "random_choice":
 		volatility = record.Chance
+	}
+	if err := s.lookahead.spoil(); err != nil {
+		return nil, err
+	} else if s.memory == nil {
+		return look()
 	}
 	found, err := s.memory.Recall(fmt.Sprintf("the lookup '%s'", short), value.Tuple{value.Tuple(terms), options.Copy()}, volatility, look)
 	if short == "password" || short == "unvault" {

@@ -79,6 +79,8 @@ type trace struct {
 	depth   int
 	source  string // of the template being rendered
 	memory  *record.Memory
+
+	lookahead *Lookahead
 }
 
 type resolution struct {
