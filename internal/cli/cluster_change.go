@@ -50,6 +50,7 @@ func clusterUpgrade(a *app) *cobra.Command {
 	c := newClusterSubcommand(a, "upgrade", "Move the cluster to the version in its file", "  slipway cluster upgrade", cobra.NoArgs)
 	c.takesBundle()
 	c.borrowFlags("check")
+	c.Flags().BoolVarP(&c.yes, "yes", "y", false, "remove the pools that the file no longer lists, without asking")
 	backup := c.Flags().String("backup", "", "where to save the backup that comes first (default: beside the cluster's file)")
 	return c.changing(func(ctx context.Context, session *cluster.Session, _ []string) error {
 		return session.Upgrade(ctx, *backup)

@@ -16,6 +16,7 @@ import (
 	"github.com/slipway-project/slipway/internal/cluster/supply"
 	"github.com/slipway-project/slipway/internal/cluster/survey"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/ui"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -104,27 +105,24 @@ func (s *Session) Restore(ctx context.Context, path string, mayDestroy bool) err
 	if err != nil {
 		return err
 	}
-	if err := s.checkArchitectures(p, supplies.Bundle); err != nil {
-		return err
-	}
 	holdsData := func(n *plan.Node) bool { return n.Found.HasEtcdData() && !n.Found.Has("has", "restoring") }
 	if slices.ContainsFunc(stale, holdsData) && !mayDestroy {
 		return needsFlag("this replaces the cluster's data with that of " + header.Made.Format(time.DateTime+" MST"))
 	}
+	// Whatever can still refuse must do so before a running cluster is stopped.
+	facts, pools, err := s.prepare(ctx, p, supplies)
+	if err != nil {
+		return err
+	}
 	if len(stale) > 0 {
+		s.Console.Print(ui.Red, "To clear first: "+listed(nodeNames(stale)))
 		if p, err = s.clearForRestore(ctx, stale, saved, dir); err != nil {
+			return err
+		} else if facts, pools, err = s.prepare(ctx, p, supplies); err != nil {
 			return err
 		}
 	}
-	facts, err := s.brief(p, supplies)
-	if err != nil {
-		return err
-	}
 	facts.Set("restore", dir)
-	pools, err := s.planPools(ctx, p, facts)
-	if err != nil {
-		return err
-	}
 	return s.converge(ctx, p, facts, pools)
 }
 

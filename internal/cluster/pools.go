@@ -73,6 +73,9 @@ func (s *Session) planPools(ctx context.Context, p *plan.Plan, facts *value.Dict
 			return nil, diag.Errorf(wanted.Pos(), "the pool '%s' has its instances in %s", wanted.Name, token.region).WithHint("a pool cannot move; give the new one another name")
 		}
 		if kept.group != nil {
+			if all.isElsewhere(kept) {
+				return nil, errElsewhere(wanted.Pos(), kept)
+			}
 			if kept.rootDevice, err = kept.group.RootDevice(ctx, wanted.Image); err != nil {
 				return nil, diag.At(wanted.Pos("image"), err)
 			}
@@ -85,10 +88,24 @@ func (s *Session) planPools(ctx context.Context, p *plan.Plan, facts *value.Dict
 			if err != nil {
 				return nil, err
 			}
+			if all.isElsewhere(dropped) {
+				return nil, errElsewhere(diag.Pos{}, dropped)
+			}
 			all.dropped = append(all.dropped, dropped)
 		}
 	}
 	return all, nil
+}
+
+// isElsewhere reports whether a pool has live nodes although this account has no group for it.
+func (all *pools) isElsewhere(n *nodePool) bool {
+	return n.group != nil && !n.group.Exists && all.tokens[n.Name].region != "" &&
+		slices.ContainsFunc(all.nodesOf(n), func(node survey.Node) bool { return node.IsReady })
+}
+
+func errElsewhere(pos diag.Pos, n *nodePool) error {
+	return diag.Errorf(pos, "the pool '%s' has nodes that are ready, but autoscaling:DescribeAutoScalingGroups finds no group '%s'", n.Name, n.group.Name).
+		WithHint("use the profile of the account that it was made in; keep 'aws:' in the file until the pool is gone")
 }
 
 func (n *nodePool) region() string {
@@ -102,7 +119,7 @@ func (all *pools) find(ctx context.Context, wanted *spec.Pool, region string, is
 	found := &nodePool{Pool: wanted}
 	if !isOnAWS {
 		return found, nil
-	} else if all.Lab != nil && !isLoopback(os.Getenv("AWS_ENDPOINT_URL")) {
+	} else if all.Lab != nil && !staysOnLoopback() {
 		all.Console.Warn("A rehearsal starts nothing on AWS, unless AWS_ENDPOINT_URL names a server on 127.0.0.1")
 		return found, nil
 	}
@@ -117,6 +134,17 @@ func (all *pools) find(ctx context.Context, wanted *spec.Pool, region string, is
 func isLoopback(endpoint string) bool {
 	parsed, err := url.Parse(endpoint)
 	return err == nil && slices.Contains([]string{"127.0.0.1", "::1", "localhost"}, parsed.Hostname())
+}
+
+// staysOnLoopback reports whether the environment sends every service's calls to this machine.
+func staysOnLoopback() bool {
+	for _, pair := range os.Environ() {
+		name, setting, _ := strings.Cut(pair, "=")
+		if setting != "" && (name == "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS" || strings.HasPrefix(name, "AWS_ENDPOINT_URL_") && !isLoopback(setting)) {
+			return false
+		}
+	}
+	return isLoopback(os.Getenv("AWS_ENDPOINT_URL"))
 }
 
 // owner is empty until the cluster has an authority.

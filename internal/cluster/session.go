@@ -17,6 +17,7 @@ import (
 	"github.com/slipway-project/slipway/internal/cluster/blueprint"
 	"github.com/slipway-project/slipway/internal/cluster/spec"
 	"github.com/slipway-project/slipway/internal/cluster/supply"
+	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/inventory"
 	"github.com/slipway-project/slipway/internal/lab"
 	"github.com/slipway-project/slipway/internal/ui"
@@ -70,6 +71,12 @@ func (s *Session) Open() (err error) {
 	}
 	if err := s.Spec.CheckVars(settings); err != nil {
 		return err
+	}
+	for _, name := range s.Project.Vars.Extra.Names() {
+		if s.Spec.Blueprint == "" && !strings.HasPrefix(name, "ansible_") && !slices.Contains(settings, name) {
+			return diag.Errorf(diag.Pos{}, "-e: the blueprint has no setting '%s'", name).
+				WithHint("the settings are: %s", strings.Join(settings, ", ")).Suggesting(name, settings)
+		}
 	}
 	if s.Lab != nil {
 		if err := s.moveToLab(); err != nil {

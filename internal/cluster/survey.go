@@ -46,8 +46,8 @@ func (s *Session) survey(ctx context.Context, names []string) (map[string]*surve
 func (s *Session) readSurvey(name string) *survey.Host {
 	described := s.result(name, "survey_host")
 	h := survey.ParseHost(described.GetString("stdout"))
-	if h.Fact("time") == "" {
-		said := cmp.Or(described.GetString("stderr"), described.GetString("msg"), "it gave no answer")
+	if h.Fact("end") == "" {
+		said := cmp.Or(h.Fact("problem"), described.GetString("stderr"), described.GetString("msg"), "it gave no whole answer")
 		return &survey.Host{Failure: strings.Join(strings.Fields(said), " ")}
 	}
 	var healthy []string

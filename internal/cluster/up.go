@@ -29,11 +29,7 @@ func (s *Session) Up(ctx context.Context) error {
 	if err := s.findLeavers(ctx, p); err != nil {
 		return err
 	}
-	facts, err := s.brief(p, supplies)
-	if err != nil {
-		return err
-	}
-	pools, err := s.planPools(ctx, p, facts)
+	facts, pools, err := s.prepare(ctx, p, supplies)
 	if err != nil {
 		return err
 	}
@@ -47,6 +43,15 @@ func (s *Session) Up(ctx context.Context) error {
 		s.Console.Warn("The API is down, so no worker or pool can be removed now. If the file has lost one, run 'up' once more.")
 	}
 	return s.converge(ctx, p, facts, pools)
+}
+
+func (s *Session) prepare(ctx context.Context, p *plan.Plan, supplies supply.Supplies) (*value.Dict, *pools, error) {
+	facts, err := s.brief(p, supplies)
+	if err != nil {
+		return nil, nil, err
+	}
+	pools, err := s.planPools(ctx, p, facts)
+	return facts, pools, err
 }
 
 // converge writes the kubeconfig before the pools and add-ons, so that it is there if one of them fails.
@@ -77,6 +82,9 @@ func (s *Session) announce(p *plan.Plan) {
 	}
 	if p.IsFounding {
 		s.Console.Say(fmt.Sprintf("A new cluster '%s', of Kubernetes %s, at https://%s", s.Spec.Name, s.Spec.Version, p.API.Endpoint()))
+	}
+	if !p.IsFounding && !p.Etcd.HasQuorum() {
+		s.Console.Warn("etcd has no quorum, so the control planes are worked on together, and not one at a time")
 	}
 	if len(joining) > 0 {
 		s.Console.Print(ui.Green, "To join: "+listed(joining))
@@ -125,6 +133,8 @@ func (s *Session) Upgrade(ctx context.Context, backupFile string) error {
 			if err := s.backUp(ctx, p, facts, backupFile); err != nil {
 				return err
 			}
+		} else if backupFile != "" && !s.Project.CheckMode {
+			s.Console.Warn("This upgrade saved its backup when it began, so " + backupFile + " is not written")
 		}
 		if err := s.play(ctx, "upgrade.yml", facts, s.Progress); err != nil || s.Project.CheckMode {
 			return err

@@ -172,8 +172,14 @@ func TestPools(t *testing.T) {
 	s.kubectl("rollout", "status", "deployment/sleeper", "--timeout", "3m")
 
 	describe(compute(image, "two"))
-	if plan := s.cluster("up", "--check", "--diff", "-v"); !strings.Contains(plan, "tier=two") || strings.Contains(plan, secret) {
+	if plan := s.cluster("up", "--check", "--diff"); !strings.Contains(plan, "tier=two") || strings.Contains(plan, secret) {
 		t.Error("the plan hides the user data, or shows the token")
+	}
+	verbose := s.cluster("up", "--check", "--diff", "-v")
+	for _, form := range []string{secret, base64.StdEncoding.EncodeToString([]byte(secret)), data.GetString("UserData")[:40]} {
+		if strings.Contains(verbose, form) {
+			t.Error("-v shows the token")
+		}
 	}
 	c.run("up")
 	s.expect(poolNodes(), "two only True;")

@@ -13,7 +13,7 @@
               cd /etc/kubernetes/pki/etcd
               run_in_image "$(awk '$1 == "image:" { print $2 }' ../../manifests/etcd.yaml)" etcdctl --cacert ca.crt \
                 --cert healthcheck-client.crt --key healthcheck-client.key --endpoints https://127.0.0.1:2379 \
-                --command-timeout {{ slipway_patience }}s snapshot save {{ transit_dir }}/backup.db
+                --command-timeout {{ slipway_patience | int }}s snapshot save {{ transit_dir }}/backup.db
 
         - name: Fetch the snapshot
           fetch: {src: "{{ transit_dir }}/backup.db", dest: "{{ cluster.outbox }}/snapshot.db", flat: true}

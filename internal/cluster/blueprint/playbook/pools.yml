@@ -9,4 +9,3 @@
     - include_role: {name: pool}
       loop: "{{ cluster.pools }}"
       loop_control: {loop_var: pool, label: "{{ pool.name }}"}
-      no_log: "{{ ansible_verbosity > 0 }}" # -v would show the pool's token

@@ -19,7 +19,7 @@
         cmd: |
           . /opt/slipway/step.sh
           for pod in etcd kube-apiserver kube-controller-manager kube-scheduler; do
-            restart_pod {{ slipway_patience }} $pod
+            restart_pod {{ slipway_patience | int }} $pod
           done
 
     - import_role: {name: control_plane, tasks_from: health}

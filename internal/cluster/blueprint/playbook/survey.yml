@@ -31,6 +31,8 @@
       uri: {url: "{{ item.clientURLs[0] }}/health"}
       loop: "{{ survey_members.json.members | default([]) | selectattr('clientURLs', 'defined') }}"
       register: survey_health
+      retries: 1 # one slow answer must not pass for a lost quorum
+      delay: 0
 
     - name: List the nodes
       command: >-

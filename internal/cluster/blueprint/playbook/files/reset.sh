@@ -16,7 +16,8 @@ done
 
 # Without this, kubeadm would wait minutes for an API that is going away, and then change etcd's members.
 rm -f /etc/kubernetes/admin.conf
-if command -v ctr >/dev/null && systemctl -q is-active containerd; then
+# Containers outlive a stopped containerd, and etcd must not run while its data is moved.
+if command -v ctr >/dev/null && systemctl start containerd; then
   for task in $(ctr -n k8s.io tasks ls -q); do
     ctr -n k8s.io tasks kill --all --signal KILL "$task" 2>/dev/null || true
   done

@@ -2,6 +2,8 @@
 # $1 is the API's address, if keepalived is to hold it, and $2 is where SSH came to. No key is printed.
 PATH=$PATH:/usr/local/bin:/usr/sbin:/sbin
 state=/var/lib/slipway/cluster
+# Another user would find nothing, and the host would pass for an empty one.
+[ "$(id -u)" = 0 ] || { echo "problem=the work is done as $(id -un)"; exit; }
 
 each() { sed "s/^/$1=/"; }
 has() { [ ! -e "$2" ] || echo "has=$1"; }
@@ -43,7 +45,7 @@ has etcd-data /var/lib/etcd/member
 ls -d /opt/slipway/*/* | each file
 ctr --connect-timeout 2s -n k8s.io images ls -q | each image
 
-cd /etc/kubernetes || exit 0
+cd /etc/kubernetes || { echo end=yes; exit; }
 has kubelet-login kubelet.conf
 has authority pki/ca.crt
 [ ! -f pki/ca.crt ] || has authority-keys pki/ca.key
@@ -55,3 +57,4 @@ for file in admin.conf super-admin.conf controller-manager.conf scheduler.conf; 
   sed -n "s/^ *client-certificate-data: /certificate=$file /p" $file
 done
 echo "certificate=kubelet.conf $(sed -n '/BEGIN CERTIFICATE/,/END CERTIFICATE/p' /var/lib/kubelet/pki/kubelet-client-current.pem | base64 -w0)"
+echo end=yes

@@ -59,7 +59,7 @@ END
 umask 022
 join() {
   kubeadm join --config /run/slipway-join.yml {{ kubeadm_tolerance }} && return
-  kubeadm reset --force --cri-socket unix:///run/containerd/containerd.sock
+  kubeadm reset --force --cri-socket unix:///run/containerd/containerd.sock --skip-phases remove-etcd-member
   false
 }
 retry join

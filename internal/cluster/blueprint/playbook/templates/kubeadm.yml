@@ -26,7 +26,7 @@ controllerManager:
 {{ flags(slipway_controller_manager_args) }}
 scheduler:
 {{ flags(slipway_scheduler_args) }}
-{% if etcd_flags is defined %}
+{% if etcd_flags %}
 etcd:
   local:
   {{ flags(etcd_flags) }}

@@ -39,3 +39,4 @@
                  + ['--', chart.name, place ~ '/' ~ chart.reference | basename if chart.local else chart.reference] }}
             stdin: "{{ chart.settings | to_yaml }}"
             creates: /nonexistent # so that a plan shows this task
+          no_log: "{{ ansible_verbosity > 2 }}" # that would show the chart's values

@@ -10,6 +10,7 @@
     apply: true
     server_side_apply: "{{ server_side }}"
     definition: "{{ lookup('template', 'traefik.yml') }}"
+  no_log: "{{ shows_results and cluster.addons.traefik.key != '' }}"
   when: cluster.addons.traefik.enabled or installed.results[0].resources | selectattr('metadata.namespace', 'eq', 'slipway-traefik') | list
 
 - include_tasks: headlamp.yml
@@ -28,6 +29,7 @@
     server_side_apply: "{{ server_side }}"
     definition: "{{ lookup('file', item) }}"
   loop: "{{ cluster.addons.manifests }}"
+  no_log: "{{ shows_results }}"
   register: applied
   until: applied is succeeded or 'failed calling webhook' not in applied.msg
   retries: "{{ polls }}"
@@ -36,7 +38,7 @@
 - name: Check that the add-ons run
   vars:
     objects: "{{ applied.results | map(attribute='result') | map('json_query', 'results[].result || [@]') | flatten }}"
-  command: /usr/local/bin/kubectl --kubeconfig {{ admin_config }} rollout status --timeout {{ slipway_patience }}s {{ item }}
+  command: /usr/local/bin/kubectl --kubeconfig {{ admin_config }} rollout status --timeout {{ slipway_patience | int }}s {{ item }}
   loop: >-
     {{ (['-n slipway-traefik daemonset/traefik'] if cluster.addons.traefik.enabled and cluster.has_workers else [])
        + (['-n kube-system deployment/headlamp'] if cluster.addons.headlamp.enabled and cluster.has_workers else [])

@@ -19,5 +19,5 @@
   when: not (ansible_check_mode and node.missing_packages)
 
 - name: Check that haproxy listens
-  wait_for: {port: "{{ cluster.api.port }}", timeout: "{{ slipway_patience }}"}
+  wait_for: {port: "{{ cluster.api.port }}", timeout: "{{ slipway_patience | int }}"}
   when: not ansible_check_mode

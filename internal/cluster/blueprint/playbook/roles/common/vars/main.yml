@@ -14,6 +14,19 @@ pause_image: "{{ kubeadm_images.stdout_lines | default([]) | select('search', '/
 api_answers: "{{ cluster.api_is_up or not ansible_check_mode }}"
 polls: "{{ slipway_patience | int * 2 }}"
 server_side: {field_manager: slipway, force_conflicts: true}
+# With -v a task shows its result, which may hold a Secret. A diff masks those.
+shows_results: "{{ ansible_verbosity > 0 }}"
+
+# Roles take these as options. An inventory's variable of the same name must not stand in for one.
+inputs: ""
+again: false
+body: {}
+accepted: [200]
+through: "{{ inventory_hostname }}"
+changes: false
+etcd_members: []
+etcd_flags: {}
+drained_node: "{{ inventory_hostname }}"
 
 # A lab's hosts share the machine's kernel and disk.
 kubeadm_tolerance: "{{ '--ignore-preflight-errors SystemVerification' if cluster.lab else '' }}"

@@ -1,7 +1,8 @@
 - import_tasks: sandbox.yml
 
 - name: Configure containerd
-  template: {src: containerd.toml, dest: /etc/containerd/config.toml, mode: "0600"}
+  template: {src: containerd.toml, dest: /etc/containerd/config.toml, mode: "0600", validate: containerd --config %s config dump}
+  diff: "{{ ansible_diff_mode and 'auth' not in slipway_containerd_config }}" # a registry's password
   register: containerd_config
 
 - import_role: {name: step}

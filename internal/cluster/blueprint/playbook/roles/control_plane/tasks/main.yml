@@ -13,7 +13,7 @@
   when: node.joins_etcd or 'etcd.yaml' not in node.manifests
   vars:
     members: >-
-      {% for member in etcd_members | default([]) -%}
+      {% for member in etcd_members -%}
       {{ member.name | default(node.name) }}={{ member.peerURLs[0] }}{{ '' if loop.last else ',' }}
       {%- endfor %}
     etcd_flags:
@@ -42,7 +42,7 @@
       kubeadm init phase control-plane all --config {{ kubeadm_config }}
       for pod in "${!containers[@]}"; do
         if [[ -n ${containers[$pod]} && ${checksums[$pod]} != "$(cksum <$pod.yaml)" ]]; then
-          await {{ slipway_patience }} is_replaced $pod "${containers[$pod]}"
+          await {{ slipway_patience | int }} is_replaced $pod "${containers[$pod]}"
         fi
       done
 
@@ -78,7 +78,7 @@
     body: {ID: "{{ (etcd_members | selectattr('peerURLs', 'contains', node.peer_url) | first).ID }}"}
     through: "{{ cluster.first }}"
     changes: true
-  when: node.joins_etcd and etcd_members | default([]) | selectattr('peerURLs', 'contains', node.peer_url) | selectattr('isLearner', 'defined') | list
+  when: node.joins_etcd and etcd_members | selectattr('peerURLs', 'contains', node.peer_url) | selectattr('isLearner', 'defined') | list
 
 - import_tasks: health.yml
 

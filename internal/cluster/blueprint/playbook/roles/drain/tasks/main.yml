@@ -1,7 +1,7 @@
 - name: Drain the node
   k8s_drain:
     kubeconfig: "{{ admin_config }}"
-    name: "{{ drained_node | default(inventory_hostname) }}"
+    name: "{{ drained_node }}"
     delete_options: >-
       {{ {'ignore_daemonsets': true, 'delete_emptydir_data': true, 'wait_sleep': 1, 'wait_timeout': slipway_patience | int}
          | combine(slipway_drain_options) }}

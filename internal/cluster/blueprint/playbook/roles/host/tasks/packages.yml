@@ -33,7 +33,7 @@
     name: "{{ node.missing_packages }}"
     install_recommends: false
     update_cache: true
-    lock_timeout: "{{ slipway_patience }}"
+    lock_timeout: "{{ slipway_patience | int }}"
   environment: "{{ {'APT_CONFIG': transit_dir ~ '/packages/apt.conf'} if cluster.packages else {} }}"
   when: not ansible_check_mode
 

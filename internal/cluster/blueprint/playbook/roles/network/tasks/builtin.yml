@@ -35,6 +35,6 @@
     step: network
     inputs: ["{{ network_written.results | map(attribute='checksum', default='') | list }}", "{{ groups.slipway_nodes | sort }}"]
     script: |
-      await {{ slipway_patience }} bash /opt/slipway/pod-network.sh
+      await {{ slipway_patience | int }} bash /opt/slipway/pod-network.sh
       systemctl -q enable slipway-pod-network.service slipway-pod-network.timer
       systemctl start slipway-pod-network.timer

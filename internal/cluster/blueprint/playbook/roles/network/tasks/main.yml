@@ -5,6 +5,6 @@
 - include_tasks: "{{ 'builtin.yml' if cluster.network.plugin in ['routes', 'vxlan'] else 'manifest.yml' }}"
 
 - name: Check that every node is ready
-  command: /usr/local/bin/kubectl --kubeconfig {{ admin_config }} wait --for condition=Ready --timeout {{ slipway_patience }}s node {{ groups.slipway_nodes | join(' ') }}
+  command: /usr/local/bin/kubectl --kubeconfig {{ admin_config }} wait --for condition=Ready --timeout {{ slipway_patience | int }}s node {{ groups.slipway_nodes | join(' ') }}
   changed_when: false
   when: is_first and not ansible_check_mode

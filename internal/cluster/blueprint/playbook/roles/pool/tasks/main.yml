@@ -21,12 +21,14 @@
         usage-bootstrap-authentication: "{{ 'true' | b64encode }}"
         usage-bootstrap-signing: "{{ 'true' | b64encode }}"
         auth-extra-groups: "{{ 'system:bootstrappers:kubeadm:default-node-token' | b64encode }}"
+  no_log: "{{ shows_results }}"
   when: api_answers
 
 # A launch template never changes: other settings make one of another name, and Slipway deletes the old one.
 - when: pool.region
   delegate_to: localhost
   become: false
+  no_log: "{{ shows_results }}"
   vars:
     launch:
       image_id: "{{ pool.image }}"

@@ -14,7 +14,7 @@
     inputs: "{{ node.runs_workloads }}"
     script: |
       # On the first control plane to get here, this also gives the administrator's login its rights.
-      await {{ slipway_patience }} kubeadm init phase mark-control-plane --config {{ kubeadm_config }}
+      await {{ slipway_patience | int }} kubeadm init phase mark-control-plane --config {{ kubeadm_config }}
       kubectl() { command kubectl --kubeconfig {{ admin_config }} "$@"; }
       kubectl annotate --overwrite node {{ node.name }} kubeadm.alpha.kubernetes.io/cri-socket=unix:///run/containerd/containerd.sock
       {% if node.runs_workloads and not node.new %}

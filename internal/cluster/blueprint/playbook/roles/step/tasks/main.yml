@@ -2,10 +2,10 @@
 # interrupted run; here the stamp is written last, so the next run picks the step up.
 - name: "{{ title }}"
   vars:
-    stamp: "{{ state_dir }}/steps/{{ step }}.{{ (inputs | default('') | to_json(sort_keys=true) | hash('sha256'))[:16] }}"
+    stamp: "{{ state_dir }}/steps/{{ step }}.{{ (inputs | to_json(sort_keys=true) | hash('sha256'))[:16] }}"
   shell:
     executable: /bin/bash
-    creates: "{{ omit if again | default(false) else stamp }}"
+    creates: "{{ omit if again else stamp }}"
     cmd: |
       . /opt/slipway/step.sh
       rm -f {{ state_dir }}/steps/{{ step }}.*

@@ -17,7 +17,7 @@
     script: |
       trap 'rm -rf {{ transit_dir }}/join' EXIT
       if [[ -n $(ls /etc/kubernetes) ]]; then # an earlier try was interrupted
-        kubeadm reset --force --cri-socket unix:///run/containerd/containerd.sock
+        kubeadm reset --force --cri-socket unix:///run/containerd/containerd.sock --skip-phases remove-etcd-member
       fi
       kubeadm join --config {{ transit_dir }}/join/join.yml {{ kubeadm_tolerance }}
       echo {{ cluster.version }} >{{ state_dir }}/version
