@@ -62,6 +62,7 @@ func Main(args []string) int {
 	if exitCode, isHelper := lab.RunHelper(args[1:]); isHelper {
 		return exitCode
 	}
+	defer startProfiling()()
 	a := &app{Console: ui.NewConsole()}
 	a.args = append([]string{filepath.Base(args[0])}, args[1:]...)
 	root := a.rootCommand(a.args[0])

@@ -59,8 +59,9 @@ func (s site) killUpAt(line string, delay time.Duration) {
 	s.Fatalf("up ended without printing %q", line)
 }
 
-// expectTraffic goes from pod to pod across two workers, through a Service's name, and through Traefik.
-func (s site) expectTraffic(from, to int) {
+// expectTraffic goes from a pod on node4 to one on another worker, through a Service's name, and through Traefik.
+func (s site) expectTraffic(to int) {
+	const from = 4
 	s.Helper()
 	podOn := func(number int, field string) string {
 		return s.kubectl("get", "pods", "-l", "app=web", "--field-selector", fmt.Sprint("spec.nodeName=node", number), "-o", "jsonpath={.items[0]."+field+"}")
@@ -122,7 +123,7 @@ func bringUp(s site) {
 	s.killUpAt("Write how to join", time.Second)
 	s.cluster("up")
 	s.expectSettled("node1 node2 node3 node4 node5")
-	s.expectTraffic(4, 5)
+	s.expectTraffic(5)
 	s.expect(s.kubectl("-n", "greeting", "get", "configmap", "greeting", "-o", "jsonpath={.data.word}"), "{{ hello }}")
 	if info, err := os.Stat(filepath.Join(s.dir, "lab.kubeconfig")); err != nil || info.Mode().Perm() != 0o600 {
 		s.Errorf("the kubeconfig is %v, %v", info, err)
@@ -148,7 +149,7 @@ func failOver(s site) {
 	s.power(s.lab.Store.Stop, "node4")
 	s.power(s.lab.Store.Start, "node4")
 	s.eventually("the hosts to come back by themselves", func() bool { return s.status().Healthy })
-	s.expectTraffic(4, 5)
+	s.expectTraffic(5)
 	s.expectSettled("node1 node2 node3 node4 node5")
 }
 
@@ -171,7 +172,7 @@ func replaceWorker(s site) {
 	s.expectRefusal("add --yes", "up")
 	s.cluster("up", "--yes")
 	s.expectSettled("node1 node2 node3 node4 node6")
-	s.expectTraffic(4, 6)
+	s.expectTraffic(6)
 	s.expect(s.lab.Run(s, "node5", "pgrep -l 'kubelet|kube-proxy|traefik' || ls -d /etc/kubernetes 2>/dev/null || true"), "")
 }
 
@@ -225,7 +226,7 @@ func restoreBackup(s site) {
 	s.expectRefusal("--destroy-data", "restore", "saved")
 	s.cluster("restore", "saved", "--destroy-data")
 	s.expect(word(), "before")
-	s.expectTraffic(4, 6)
+	s.expectTraffic(6)
 
 	s.expectRefusal("--destroy-data", "reset")
 	s.cluster("reset", "--destroy-data")
@@ -234,7 +235,7 @@ func restoreBackup(s site) {
 	s.cluster("restore", "saved")
 	s.expect(word(), "before")
 	s.expectSettled("node1 node3 node4 node5 node6")
-	s.expectTraffic(4, 6)
+	s.expectTraffic(6)
 }
 
 func TestUpgrade(t *testing.T) {
@@ -262,7 +263,7 @@ func TestUpgrade(t *testing.T) {
 	s.expect(s.kubectl("-n", "kube-system", "get", "pods", "-l", "component=kube-apiserver", "-o", "jsonpath={.items[*].spec.containers[0].image}"),
 		strings.TrimSpace(strings.Repeat("registry.k8s.io/kube-apiserver:v"+standin.Kubernetes+" ", 3)))
 	s.expectSettled("node1 node2 node3 node4 node5")
-	s.expectTraffic(4, 5)
+	s.expectTraffic(5)
 	s.describe(standin.OlderKubernetes, []int{1, 2, 3}, []int{4, 5}, more)
 	s.expectRefusal("cannot go back", "upgrade")
 }

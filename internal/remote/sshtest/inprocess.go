@@ -23,6 +23,28 @@ const Password = "open sesame"
 // they log in with. Their home is the folder "home" in the host's Dir.
 func StartInProcess(t testing.TB) *Host {
 	t.Helper()
+	return startServer(t, serveSession)
+}
+
+// StartWithoutShell starts a server that answers every command with serve. Its hosts cost no process.
+func StartWithoutShell(t testing.TB, serve func(io.ReadWriter)) *Host {
+	t.Helper()
+	return startServer(t, func(channel ssh.Channel, requests <-chan *ssh.Request, _ string) {
+		for request := range requests {
+			if _ = request.Reply(true, nil); request.Type == "exec" {
+				go func() {
+					serve(channel)
+					endSession(channel, 0)
+				}()
+			}
+		}
+	})
+}
+
+type sessionServer func(channel ssh.Channel, requests <-chan *ssh.Request, home string)
+
+func startServer(t testing.TB, serve sessionServer) *Host {
+	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	h := newHost(t, listener.Addr())
@@ -51,13 +73,13 @@ func StartInProcess(t testing.TB) *Host {
 			if err != nil {
 				return
 			}
-			go serveConnection(conn, config, home)
+			go serveConnection(conn, config, home, serve)
 		}
 	}()
 	return h
 }
 
-func serveConnection(conn net.Conn, config *ssh.ServerConfig, home string) {
+func serveConnection(conn net.Conn, config *ssh.ServerConfig, home string, serve sessionServer) {
 	defer conn.Close()
 	_, offers, requests, err := ssh.NewServerConn(conn, config)
 	if err != nil {
@@ -68,7 +90,7 @@ func serveConnection(conn net.Conn, config *ssh.ServerConfig, home string) {
 		if offer.ChannelType() != "session" {
 			_ = offer.Reject(ssh.UnknownChannelType, "only sessions are served")
 		} else if channel, requests, err := offer.Accept(); err == nil {
-			go serveSession(channel, requests, home)
+			go serve(channel, requests, home)
 		}
 	}
 }
@@ -130,7 +152,6 @@ func startCommand(cmd *exec.Cmd, input io.Reader, wantsTerminal bool) (output []
 }
 
 func reportExit(cmd *exec.Cmd, channel ssh.Channel, output []io.Reader) {
-	defer channel.Close()
 	var copying sync.WaitGroup
 	for i, stream := range output {
 		copying.Go(func() { _, _ = io.Copy([]io.Writer{channel, channel.Stderr()}[i], stream) })
@@ -141,5 +162,10 @@ func reportExit(cmd *exec.Cmd, channel ssh.Channel, output []io.Reader) {
 	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 		exitCode = 128 + int(status.Signal())
 	}
+	endSession(channel, exitCode)
+}
+
+func endSession(channel ssh.Channel, exitCode int) {
+	defer channel.Close()
 	_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Code uint32 }{uint32(exitCode)}))
 }

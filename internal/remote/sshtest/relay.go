@@ -3,9 +3,11 @@ package sshtest
 import (
 	"io"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/remote/knownhosts"
@@ -13,8 +15,9 @@ import (
 
 // Relay is a network in front of a host that a test can break. New connections always get through.
 type Relay struct {
-	host *Host
-	port int
+	host  *Host
+	port  int
+	delay time.Duration
 
 	mu    sync.Mutex
 	links []*link
@@ -28,9 +31,15 @@ type link struct {
 // NewRelay listens on loopback until the test ends.
 func NewRelay(t testing.TB, host *Host) *Relay {
 	t.Helper()
+	return NewSlowRelay(t, host, 0)
+}
+
+// NewSlowRelay is a relay with a round trip that takes so long, and no limit on its rate.
+func NewSlowRelay(t testing.TB, host *Host, roundTrip time.Duration) *Relay {
+	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
-	r := &Relay{host: host, port: listener.Addr().(*net.TCPAddr).Port}
+	r := &Relay{host: host, delay: roundTrip / 2, port: listener.Addr().(*net.TCPAddr).Port}
 	t.Cleanup(func() {
 		listener.Close()
 		r.Cut()
@@ -57,11 +66,42 @@ func (r *Relay) connect(client net.Conn) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.links = append(r.links, l)
-	go l.carry(client, server)
-	go l.carry(server, client)
+	go l.carry(late(client, r.delay), server)
+	go l.carry(late(server, r.delay), client)
 }
 
-func (l *link) carry(from, to net.Conn) {
+// late gives each piece of data a delay after it arrived.
+func late(from io.Reader, delay time.Duration) io.Reader {
+	if delay == 0 {
+		return from
+	}
+	type piece struct {
+		data []byte
+		due  time.Time
+	}
+	pieces := make(chan piece, 4096)
+	reader, writer := io.Pipe()
+	go func() {
+		defer close(pieces)
+		for buf := make([]byte, 64<<10); ; {
+			n, err := from.Read(buf)
+			if err != nil {
+				return
+			}
+			pieces <- piece{slices.Clone(buf[:n]), time.Now().Add(delay)}
+		}
+	}()
+	go func() {
+		defer writer.Close()
+		for p := range pieces {
+			time.Sleep(time.Until(p.due))
+			_, _ = writer.Write(p.data) // it is never closed from the other end
+		}
+	}()
+	return reader
+}
+
+func (l *link) carry(from io.Reader, to net.Conn) {
 	_, _ = io.Copy(lossyWriter{to, &l.silent}, from)
 	to.Close()
 }

@@ -1,0 +1,81 @@
+//go:build realhosts
+
+package bench
+
+import (
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/slipway-project/slipway/internal/remote"
+	"github.com/slipway-project/slipway/internal/remote/sshtest"
+)
+
+// write makes a playbook of tasks.
+func (f *fleet) write(b *testing.B, tasks string) string {
+	path := filepath.Join(f.dir, "play.yml")
+	sshtest.WriteFile(b, path, "- hosts: all\n  gather_facts: false\n  tasks:\n"+tasks)
+	return path
+}
+
+// BenchmarkDelay counts round trips as the time that a delay adds, beyond what it adds to logging in.
+func BenchmarkDelay(b *testing.B) {
+	const roundTrip, count = 50 * time.Millisecond, 40
+	const ping = "  - ping:\n"
+	const line = `  - lineinfile: {path: "{{ scratch }}", line: "{{ item | default(0) }}", create: true}` + "\n"
+	const command, loop = "  - command: /bin/true\n", "    loop: '{{ range(40) | list }}'\n"
+	server := sshtest.Start(b, sshtest.Options{Config: "UsePAM no"})
+	near := newFleet(b, []remote.Target{sshtest.NewRelay(b, server).Route(server.Target())})
+	far := newFleet(b, []remote.Target{sshtest.NewSlowRelay(b, server, roundTrip).Route(server.Target())})
+	trips := func(tasks string, flags ...string) float64 {
+		added := far.timeOf(b, slipway(flags...), far.write(b, tasks), "lines") - near.timeOf(b, slipway(flags...), near.write(b, tasks), "lines")
+		return float64(added) / float64(roundTrip)
+	}
+	table, login := newTable(b, "with 50 ms of delay\tround trips"), trips(ping)
+	fmt.Fprintf(table, "logging in, one task, and leaving\t%.1f\n", login)
+	fmt.Fprintf(table, "%d more tasks\t%.1f\n", count, trips(ping+strings.Repeat(line+command, count/2))-login)
+	fmt.Fprintf(table, "a loop of %d lines\t%.1f\n", count, trips(ping+line+loop)-login)
+	fmt.Fprintf(table, "a loop of %d commands\t%.1f\n", count, trips(ping+command+loop)-login)
+	fmt.Fprintf(table, "the same with --no-record\t%.1f\n", trips(ping+command+loop, "--no-record")-login)
+}
+
+func BenchmarkCopy(b *testing.B) {
+	server := sshtest.Start(b, sshtest.Options{Config: "UsePAM no\nSubsystem sftp internal-sftp"})
+	f := newFleet(b, []remote.Target{server.Target()})
+	source, dest := filepath.Join(f.dir, "large"), "/home/"+f.user+"/large"
+	file, err := os.Create(source)
+	if err == nil {
+		_, err = io.CopyN(file, rand.NewChaCha8([32]byte{}), 1<<30)
+		file.Close()
+	}
+	if err != nil {
+		b.Fatal(err)
+	}
+	f.play(b, slipway(), f.write(b, "  - ping:\n"), "large") // places the agent
+	playbook, peak := f.write(b, "  - copy: {src: large, dest: '{{ scratch }}'}\n"), 0
+	checked := func(transfer func()) time.Duration {
+		return median(func() time.Duration {
+			start := time.Now()
+			transfer()
+			elapsed := time.Since(start)
+			sshtest.Shell(b, `cmp "$1" "$2"; rm "$2"`, source, dest)
+			return elapsed
+		})
+	}
+	ours := checked(func() { _, peak, _ = f.play(b, slipway(), playbook, "large") })
+	theirs := checked(func() {
+		scp := exec.Command("scp", "-F", server.ConfigFile, "-i", server.KeyFile, "-P", strconv.Itoa(server.Port), source, f.user+"@"+server.Address+":large")
+		if output, err := scp.CombinedOutput(); err != nil {
+			b.Fatalf("%v: %s", err, output)
+		}
+	})
+	table := newTable(b, "1 GiB\ttime\tshare of scp's rate\tcontroller memory")
+	fmt.Fprintf(table, "Slipway\t%.2f s\t%.0f%%\t%d MiB\nscp\t%.2f s\t\t\n", ours.Seconds(), 100*float64(theirs)/float64(ours), peak, theirs.Seconds())
+}
