@@ -77,6 +77,7 @@ func (a *app) exec(ctx context.Context, settings *config.Config, f *execFlags, p
 	}
 	if f.listHosts {
 		hosts, err := r.Select([]string{pattern})
+		hosts = r.Slice.Of(hosts)
 		a.Say(strings.Join(append([]string{fmt.Sprintf("  hosts (%d):", len(hosts))}, hosts...), "\n    "))
 		return err
 	}

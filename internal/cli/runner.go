@@ -25,6 +25,7 @@ type runFlags struct {
 	projectFlags
 	listHosts, flushCache bool
 	lab                   string
+	slice                 run.Slice
 }
 
 func (f *runFlags) register(flags *pflag.FlagSet) {
@@ -32,6 +33,10 @@ func (f *runFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVarP(&f.check, "check", "C", false, "change nothing, but say what would change")
 	flags.BoolVar(&f.listHosts, "list-hosts", false, "list the hosts, and run nothing")
 	flags.BoolVar(&f.flushCache, "flush-cache", false, "forget the cached facts of every host first")
+	flags.Func("slice", "use only the share `I/N` of the hosts, for one of N controllers", func(text string) (err error) {
+		f.slice, err = run.ParseSlice(text)
+		return err
+	})
 	flags.BoolP("diff", "D", false, "show how files change")
 	flags.StringP("module-path", "M", "", "folders that hold the project's own modules")
 	bind(flags, "diff", "DIFF_ALWAYS")
@@ -92,7 +97,7 @@ func (a *app) newRunner(ctx context.Context, settings *config.Config, f *runFlag
 	if err != nil {
 		return nil, err
 	}
-	r := &run.Runner{Project: p, Options: run.Options{Check: f.check}, Terminal: a.Console}
+	r := &run.Runner{Project: p, Options: run.Options{Check: f.check, Slice: f.slice}, Terminal: a.Console}
 	p.Survey = func(hosts []string) (map[string]*value.Dict, error) {
 		if err := a.reach(ctx, r, f); err != nil {
 			return nil, err

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -55,7 +56,7 @@ func (b *batch) prepare(task *playbook.Task, first *host) (*dispatch, error) {
 	k := keywords{frame: task.Frame, scope: scope}
 	d := &dispatch{task: task, started: started, once: k.flag("run_once", false), throttle: int(k.number("throttle", 0))}
 	d.fatal = k.flag("any_errors_fatal", b.Config.Bool("ANY_ERRORS_FATAL"))
-	return d, k.err
+	return d, cmp.Or(k.err, b.Slice.checkTask(task))
 }
 
 func (b *batch) task(ctx context.Context, task *playbook.Task, hosts []*host) {

@@ -78,7 +78,10 @@ func (r *Runner) plan(playVars *vars.Play, play *playbook.Play, at record.Place)
 	p.force = k.flag("force_handlers", r.Config.Bool("DEFAULT_FORCE_HANDLERS"))
 	p.gatherFacts = k.flag("gather_facts", r.Config.String("DEFAULT_GATHERING") != "explicit")
 	p.check = (&keywords{frame: play.Frame, scope: p.scope}).flag("check_mode", r.Check) // it may need a host's variables
-	if p.listed, err = r.Select(p.Patterns); err == nil {
+	if p.listed, err = r.Select(p.Patterns); err == nil && r.Slice != (Slice{}) {
+		p.listed, err = r.cut(play, p.listed)
+	}
+	if err == nil {
 		p.Hosts = slices.Clone(p.listed)
 		order := k.text("order", "inventory")
 		if err = reorder(p.Hosts, order); order == "shuffle" && memory != nil {

@@ -15,6 +15,9 @@ func (r *Runner) Preflight(book *playbook.Playbook) error {
 		return err
 	}
 	for _, play := range book.Plays {
+		if err := r.checkSliceable(play); err != nil {
+			return err
+		}
 		for _, section := range play.Sections {
 			if err := r.preflightSteps(section); err != nil {
 				return err

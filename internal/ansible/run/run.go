@@ -33,6 +33,7 @@ type Options struct {
 	Check, Step              bool
 	StartAtTask              string
 	Password, BecomePassword string
+	Slice                    Slice
 	// Redirect, if set, sees every target other than the controller, and may send it elsewhere.
 	Redirect func(remote.Target) (remote.Target, error)
 	// Answers, if set, keeps what vars_prompt was told, so that a second walk does not ask again.

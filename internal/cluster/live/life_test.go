@@ -100,7 +100,7 @@ func TestLife(t *testing.T) {
 		name string
 		run  func(site)
 	}{
-		{"up", bringUp}, {"failover", failOver}, {"settings", changeSettings}, {"workers", replaceWorker}, {"control planes", replaceControlPlanes},
+		{"up", bringUp}, {"slices", runSlicedJob}, {"failover", failOver}, {"settings", changeSettings}, {"workers", replaceWorker}, {"control planes", replaceControlPlanes},
 		{"certificates", renewCertificates}, {"backup", restoreBackup},
 	}
 	if testing.Short() {
