@@ -104,7 +104,7 @@ func (a *app) rootCommand(calledAs string) *cobra.Command {
 		root.AddCommand(s.command(a))
 	}
 	root.AddCommand(newStepsCommand(a), newHostsCommand(a), newExplainCommand(a), newClusterCommand(a), newLabCommand(a), newShimsCommand(a))
-	root.AddCommand(newRunsCommand(a), newResumeCommand(a), newReportCommand(a))
+	root.AddCommand(newRunsCommand(a), newResumeCommand(a), newReportCommand(a), newDriftCommand(a))
 	root.AddCommand(newCheckCommand(a))
 	return root
 }

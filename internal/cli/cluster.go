@@ -192,7 +192,11 @@ func (c *clusterCommand) open(ctx context.Context) (*cluster.Session, error) {
 		session.Progress, err = output.New(c.Console, settings, "default", nil)
 	} else {
 		c.progress = cluster.NewProgress(c.Console)
-		session.Progress = c.progress
+		if session.Progress = c.progress; c.mayShowView() && c.Log == nil {
+			view := c.newView()
+			view.HideOK, view.HideSkipped = true, true
+			c.progress.View = output.ToView(view, output.ForPart, c.Console, settings, nil)
+		}
 	}
 	if err != nil {
 		return nil, err

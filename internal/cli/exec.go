@@ -145,10 +145,13 @@ func (a *app) adHocOutput(settings *config.Config, f *execFlags) (event.Sink, er
 			format = chosen
 		}
 	}
+	var events event.Sink
+	var err error
 	if f.oneLine {
-		format = "oneline"
+		events, err = output.New(a.Console, settings, "oneline", others)
+	} else {
+		events, err = a.ansibleOutput(settings, output.ForAdHoc, format, others)
 	}
-	events, err := output.New(a.Console, settings, format, others)
 	if f.tree != "" && err == nil {
 		events = output.WithTree(events, a.Console, config.ExpandPath(f.tree, ""))
 	}

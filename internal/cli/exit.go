@@ -26,6 +26,9 @@ const (
 	exitInterrupted = 99
 )
 
+// reservesExitTwo marks a command whose exit code 2 is an answer, which a mistyped flag must not pass for.
+const reservesExitTwo = "reserves-exit-2"
+
 // exit ends the program with a code. Its error, which may be nil, is reported first.
 type exit struct {
 	code int
@@ -77,6 +80,9 @@ func (a *app) report(command *cobra.Command, err error) int {
 		return exitInterrupted
 	case isUsage:
 		a.PrintError(ui.Plain, fmt.Sprintf("usage: %s\n%s: error: %v\nSee '%[2]s --help'.", command.UseLine(), command.CommandPath(), err))
+		if _, isReserved := command.Annotations[reservesExitTwo]; isReserved {
+			return exitBadOptions
+		}
 		return exitUsage
 	case !hasCode:
 		chosen.code = exitError

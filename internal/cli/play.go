@@ -64,7 +64,7 @@ func (a *app) play(ctx context.Context, settings *config.Config, f *playFlags, n
 	if f.syntaxCheck || f.listHosts || f.listTasks || f.listTags {
 		return a.list(r, f, books)
 	}
-	events, err := output.New(a.Console, settings, settings.String("DEFAULT_STDOUT_CALLBACK"), settings.List("CALLBACKS_ENABLED"))
+	events, err := a.ansibleOutput(settings, output.ForPlaybook, settings.String("DEFAULT_STDOUT_CALLBACK"), settings.List("CALLBACKS_ENABLED"))
 	if err != nil {
 		return err
 	}

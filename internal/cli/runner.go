@@ -126,7 +126,7 @@ func (a *app) reach(ctx context.Context, r *run.Runner, f *runFlags) (err error)
 			return err
 		}
 	}
-	pool := remote.NewPool(remote.Options{Warn: a.Warn})
+	pool := remote.NewPool(remote.Options{Warn: a.Warn, Ask: a.askForConnection})
 	r.Hosts, a.atExit = pool, append(a.atExit, pool.Close)
 	return nil
 }

@@ -125,15 +125,23 @@ func (c *saltCommand) run(ctx context.Context, args []string) error {
 		return err
 	}
 	inv := master.Invocation{Program: c.program, Args: args, Host: c.id, Stdout: c.Out, Stderr: c.Err, Color: c.UseColor}
+	if c.mayShowView() && !m.ChoosesOutput(c.common, args) {
+		c.UseColor = c.UseColor && !c.common.WantsNoColor()
+		inv.View, inv.Stdout, inv.Stderr = c.newView(), c.Above(c.Out), c.Above(c.Err)
+	}
 	rehearse := func(journal *record.Journal) error {
 		quiet := inv
-		quiet.Journal, quiet.Stdout, quiet.Stderr = journal, io.Discard, io.Discard
+		quiet.Journal, quiet.View, quiet.Stdout, quiet.Stderr = journal, nil, io.Discard, io.Discard
 		m.RunParsed(ctx, quiet, c.common)
 		return nil
 	}
 	return c.recorded(ctx, c.start(args), rehearse, func(journal *record.Journal) error {
 		inv.Journal = journal
-		if code := m.RunParsed(ctx, inv, c.common); code != 0 {
+		code := m.RunParsed(ctx, inv, c.common)
+		if inv.View != nil && c.appliesStates(args) {
+			inv.View.Recap()
+		}
+		if code != 0 {
 			return exit{code: code}
 		} else if journal != nil && journal.HasFailures() {
 			return errOnlyInRecord
@@ -142,13 +150,21 @@ func (c *saltCommand) run(ctx context.Context, args []string) error {
 	})
 }
 
+// leadingArgs counts the arguments up to the function's name.
+func (c *saltCommand) leadingArgs() int {
+	if c.program == master.SaltCall {
+		return 1
+	}
+	return 2
+}
+
+func (c *saltCommand) appliesStates(args []string) bool {
+	return len(args) >= c.leadingArgs() && master.AppliesStates(args[c.leadingArgs()-1])
+}
+
 // start describes the run for its record. Of the arguments, only the names of states are safe to show.
 func (c *saltCommand) start(args []string) record.Start {
-	shown := 2
-	if c.program == master.SaltCall {
-		shown = 1
-	}
-	isStates := len(args) >= shown && master.AppliesStates(args[shown-1])
+	shown, isStates := c.leadingArgs(), c.appliesStates(args)
 	words := slices.Clone(args[:min(shown, len(args))])
 	if isStates && args[shown-1] != "state.single" && args[shown-1] != "state.high" {
 		words = append(words, slices.DeleteFunc(slices.Clone(args[shown:]), func(arg string) bool {

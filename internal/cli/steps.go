@@ -69,14 +69,17 @@ func (a *app) steps(ctx context.Context, settings *config.Config, f *stepsFlags,
 	if err != nil {
 		return err
 	}
-	runner, err := a.stepsRunner(ctx, r, f)
+	runner, _, err := a.stepsRunner(ctx, r, f)
 	if err != nil {
 		return err
 	}
 	if err := runner.Check(plan); err != nil {
 		return exit{exitUnparsable, err}
 	}
-	runner.Progress = view
+	if runner.Progress = view; a.mayShowView() && a.Log == nil {
+		view.live = a.newView()
+		runner.Progress = &liveSteps{Console: a.Console, view: view.live, total: view.total}
+	}
 	rehearse := func(journal *record.Journal) error {
 		runner.Journal = journal
 		runner.Run(ctx, plan)
@@ -130,13 +133,14 @@ func stepsFrom(plan []*steps.Step, from string) ([]*steps.Step, error) {
 	return plan[slices.IndexFunc(plan, func(s *steps.Step) bool { return strconv.Itoa(s.Number) == found[0] }):], nil
 }
 
-func (a *app) stepsRunner(ctx context.Context, r *run.Runner, f *stepsFlags) (*steps.Runner, error) {
+// stepsRunner also returns the master that answers for Salt, if there is one.
+func (a *app) stepsRunner(ctx context.Context, r *run.Runner, f *stepsFlags) (*steps.Runner, *master.Master, error) {
 	nodes, err := r.Select([]string{inventory.All})
 	if err == nil {
 		err = a.reach(ctx, r, &f.runFlags)
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	runner := &steps.Runner{Nodes: nodes, Call: func(ctx context.Context, node string, request *wire.Request) (*value.Dict, error) {
 		route, become, err := r.RouteTo(node)
@@ -151,13 +155,13 @@ func (a *app) stepsRunner(ctx context.Context, r *run.Runner, f *stepsFlags) (*s
 		if len(masters) == 1 {
 			runner.SaltMaster = masters[0]
 		}
-		return runner, err
+		return runner, nil, err
 	}
 	m, err := a.openMaster(ctx, r, &f.runFlags, &f.salt)
 	runner.Salt = func(ctx context.Context, node string, argv []string, stdout, stderr io.Writer) int {
 		return m.Run(ctx, master.Invocation{Program: argv[0], Args: argv[1:], Host: node, Restricted: true, Stdout: stdout, Stderr: stderr})
 	}
-	return runner, err
+	return runner, m, err
 }
 
 func firstLine(text string) string {

@@ -13,6 +13,8 @@ import (
 type stepsView struct {
 	*ui.Console
 	total int
+	// live is set if the steps themselves are shown there.
+	live *ui.View
 }
 
 func (v *stepsView) list(plan []*steps.Step) {
@@ -54,8 +56,14 @@ func (v *stepsView) Failed(reason error, wait time.Duration) {
 	v.Print(ui.Red, "failed: "+reason.Error())
 }
 
+func (v *stepsView) Ended(steps.Result) {}
+
 func (v *stepsView) summary(results []steps.Result, planned int) {
-	v.Banner("SUMMARY")
+	if v.live != nil {
+		v.live.Heading("Recap")
+	} else {
+		v.Banner("SUMMARY")
+	}
 	counts, total := map[steps.Status]int{}, time.Duration(0)
 	colors := map[steps.Status]ui.Color{steps.Passed: ui.Green, steps.Forgiven: ui.Yellow, steps.Failed: ui.Red, steps.Skipped: ui.Cyan}
 	for _, r := range results {

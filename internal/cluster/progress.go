@@ -24,6 +24,8 @@ type Progress struct {
 	*ui.Console
 	// Changes counts the tasks that changed a host, once for each host.
 	Changes int
+	// View, if set, shows the run instead.
+	View event.Sink
 
 	began, lastNotice time.Time
 	phase, shownPhase string
@@ -41,6 +43,13 @@ func (p *Progress) Elapsed() time.Duration { return time.Since(p.began).Round(10
 
 // Emit implements event.Sink.
 func (p *Progress) Emit(e event.Event) {
+	if r, isResult := e.(*event.Result); isResult && isChange(r) {
+		p.Changes++
+	}
+	if p.View != nil {
+		p.View.Emit(e)
+		return
+	}
 	switch e := e.(type) {
 	case event.PlayStarted:
 		p.flush()
@@ -80,8 +89,7 @@ func (p *Progress) flush() {
 
 func (p *Progress) result(r *event.Result) {
 	switch {
-	case r.Status == event.OK && r.Changed && !r.IsItem:
-		p.Changes++
+	case isChange(r):
 		p.changed = append(p.changed, r.Host)
 	case isFailure(r):
 		p.flush()
@@ -94,6 +102,8 @@ func (p *Progress) result(r *event.Result) {
 		p.PrintError(ui.Red, diag.Render(mistake))
 	}
 }
+
+func isChange(r *event.Result) bool { return r.Status == event.OK && r.Changed && !r.IsItem }
 
 func isFailure(r *event.Result) bool {
 	return (r.Status == event.Failed || r.Status == event.Unreachable) && !r.Ignored && (!r.IsLoop || r.NoLog || !r.Data.Has("results"))

@@ -36,6 +36,8 @@ type Progress interface {
 	Line(text string, isError bool)
 	// Failed tells of an attempt, and of how long the plan then waits.
 	Failed(reason error, wait time.Duration)
+	// Ended follows the last attempt of a step.
+	Ended(result Result)
 }
 
 // Status is how a step ended.
@@ -106,7 +108,9 @@ func (r *Runner) run(ctx context.Context, s *Step) Result {
 			r.Progress.Failed(result.Err, 0)
 		}
 	}
-	result.Duration = time.Since(start)
+	if result.Duration = time.Since(start); result.Tries > 0 {
+		r.Progress.Ended(result)
+	}
 	return result
 }
 

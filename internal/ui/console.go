@@ -32,6 +32,8 @@ const (
 	Purple    Color = "1;35"
 	Cyan      Color = "0;36"
 	Gray      Color = "1;30"
+	Bold      Color = "1"
+	Faint     Color = "2"
 )
 
 const narrowestWidth = 79
@@ -47,6 +49,7 @@ type Console struct {
 
 	mu     sync.Mutex
 	warned map[string]bool
+	footer footer
 }
 
 // NewConsole returns the process's own console.
@@ -55,6 +58,9 @@ func NewConsole() *Console {
 	if width, _, err := term.GetSize(int(os.Stdout.Fd())); err == nil {
 		c.Width = max(narrowestWidth, width-1)
 		c.UseColor = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+		if kind := os.Getenv("TERM"); kind != "" && kind != "dumb" && os.Getenv("SLIPWAY_PLAIN") == "" {
+			c.footer.screen = os.Stdout
+		}
 	}
 	return c
 }
@@ -73,6 +79,9 @@ func (c *Console) PrintSpans(spans ...Span) { c.write(c.Out, spans...) }
 
 // PrintError writes a line to standard error.
 func (c *Console) PrintError(color Color, text string) { c.write(c.Err, Span{color, text}) }
+
+// PrintErrorSpans writes a line of several colours to standard error.
+func (c *Console) PrintErrorSpans(spans ...Span) { c.write(c.Err, spans...) }
 
 // Say writes a line to standard output.
 func (c *Console) Say(text string) { c.Print(Plain, text) }
@@ -105,18 +114,24 @@ func (c *Console) write(to io.Writer, spans ...Span) {
 			text = strings.TrimSuffix(text, "\n")
 		}
 		plain.WriteString(text)
-		if c.UseColor && span.Color != Plain {
-			start, end := "\x1b["+string(span.Color)+"m", "\x1b[0m"
-			text = start + strings.ReplaceAll(text, "\n", end+"\n"+start) + end
-		}
-		painted.WriteString(text)
+		painted.WriteString(c.paint(span.Color, text))
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.eraseFooter()
+	defer c.drawFooter()
 	_, _ = io.WriteString(to, painted.String()+"\n") // there is nowhere left to report a failure
 	if c.Log != nil {
 		_, _ = io.WriteString(c.Log, logLine(spans[0].Color, plain.String()))
 	}
+}
+
+func (c *Console) paint(color Color, text string) string {
+	if !c.UseColor || color == Plain {
+		return text
+	}
+	start, end := "\x1b["+string(color)+"m", "\x1b[0m"
+	return start + strings.ReplaceAll(text, "\n", end+"\n"+start) + end
 }
 
 // logLine has the form of Ansible's log, whose levels follow the colours.
@@ -131,6 +146,7 @@ func (c *Console) IsInteractive() bool { return c.In != nil && term.IsTerminal(i
 
 // Ask reads a line. A secret one is read from the terminal even if standard input is not that.
 func (c *Console) Ask(ctx context.Context, prompt string, echo bool) (string, error) {
+	defer c.Pause()()
 	in := c.In
 	if !echo && !c.IsInteractive() {
 		if tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0); err == nil {

@@ -27,6 +27,8 @@ type PlayStarted struct {
 	CheckMode bool
 	// Lockstep is set if all hosts finish a task before any starts the next.
 	Lockstep bool
+	// Hosts is the size of the batch.
+	Hosts int
 }
 
 // NoHostsMatched follows the start of a play that has no hosts.
@@ -40,6 +42,8 @@ type TaskStarted struct {
 	Task             *playbook.Task
 	Label            string
 	CheckMode, NoLog bool
+	// Hosts is how many are sent to work.
+	Hosts int
 }
 
 // HostStarted says that a host has begun the current task.
@@ -49,7 +53,13 @@ type HostStarted struct {
 }
 
 // Working says that a resumed run has a host do the task, rather than answering from the record.
-type Working struct{ Task *TaskStarted }
+type Working struct {
+	Host string
+	Task *TaskStarted
+}
+
+// Replayed stands for a result that a resumed run has from the record, and does not show again.
+type Replayed struct{ Result *Result }
 
 // Status is how a task ended on a host.
 type Status int
@@ -92,12 +102,15 @@ type Result struct {
 	IsRescued bool
 	// IsReplayed is set on what a resumed run had done before.
 	IsReplayed bool
+	// IsUnjudged is set on a task that was skipped because check mode cannot tell what it would do.
+	IsUnjudged bool
 }
 
 // Retrying says that an attempt did not satisfy until.
 type Retrying struct {
 	Result *Result
 	Left   int
+	Delay  time.Duration
 }
 
 // AsyncPolled reports on a job that runs in the background.

@@ -20,9 +20,8 @@ func (s screen) diff(r *event.Result) {
 	text := formatDiffs(r.Data.Get("diff"), s.config.Int("DIFF_CONTEXT"))
 	var spans []ui.Span
 	for line := range strings.Lines(text) {
-		color := map[byte]ui.Color{'+': ui.Green, '-': ui.Red, '@': ui.Cyan}[line[0]]
 		body, ended := strings.CutSuffix(line, "\n")
-		if spans = append(spans, ui.Span{Color: color, Text: body}); ended {
+		if spans = append(spans, ui.Span{Color: ui.DiffColor(line), Text: body}); ended {
 			spans = append(spans, ui.Span{Text: "\n"})
 		}
 	}

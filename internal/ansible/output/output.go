@@ -33,11 +33,15 @@ type screen struct {
 	asYAML    bool
 }
 
+func newScreen(console *ui.Console, settings *config.Config) screen {
+	return screen{console, settings, settings.Int("DEFAULT_VERBOSITY"), settings.String("CALLBACK_RESULT_FORMAT") == "yaml"}
+}
+
 func shortName(plugin string) string { return plugin[strings.LastIndexByte(plugin, '.')+1:] }
 
 // New returns the output of the stdout callback called name, and of the others that are enabled.
 func New(console *ui.Console, settings *config.Config, name string, others []string) (event.Sink, error) {
-	s := screen{console, settings, settings.Int("DEFAULT_VERBOSITY"), settings.String("CALLBACK_RESULT_FORMAT") == "yaml"}
+	s := newScreen(console, settings)
 	var all sinks
 	switch shortName(name) {
 	case "yaml":
@@ -56,6 +60,10 @@ func New(console *ui.Console, settings *config.Config, name string, others []str
 		return nil, diag.Errorf(diag.Pos{}, "Invalid callback for stdout specified: %s", name).
 			WithHint("Slipway has default, minimal, oneline, yaml, json and null, and runs no callback plugin")
 	}
+	return s.withOthers(all, others), nil
+}
+
+func (s screen) withOthers(all sinks, others []string) sinks {
 	for _, other := range others {
 		switch shortName(other) {
 		case "profile_tasks":
@@ -65,10 +73,10 @@ func New(console *ui.Console, settings *config.Config, name string, others []str
 		case "junit":
 			all = append(all, newJUnit(s))
 		default:
-			console.Warn(fmt.Sprintf("Skipping callback plugin '%s': Slipway has profile_tasks, timer and junit, and runs no other", other))
+			s.Warn(fmt.Sprintf("Skipping callback plugin '%s': Slipway has profile_tasks, timer and junit, and runs no other", other))
 		}
 	}
-	return all, nil
+	return all
 }
 
 // shown returns the part of a result that is displayed.

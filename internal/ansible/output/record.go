@@ -36,13 +36,13 @@ func (o *onlyNew) Emit(e event.Event) {
 		return
 	case event.Working:
 		o.announce(e.Task)
-		return
 	case event.HostStarted, event.Included:
 		if !o.isCurrent {
 			return
 		}
 	case *event.Result:
 		if e.IsReplayed {
+			o.shown.Emit(event.Replayed{Result: e})
 			return
 		}
 		o.announce(e.Task)

@@ -43,7 +43,9 @@ func (s *standard) Emit(e event.Event) {
 			s.announce(e)
 		}
 	case event.HostStarted:
-		s.Print(ui.Green, fmt.Sprintf(" [started TASK: %s on %s]", e.Task.Label, e.Host))
+		if s.config.Bool("SHOW_PER_HOST_START") {
+			s.Print(ui.Green, fmt.Sprintf(" [started TASK: %s on %s]", e.Task.Label, e.Host))
+		}
 	case *event.Result:
 		s.result(e)
 	case event.Retrying:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/control"
@@ -114,7 +115,7 @@ func (a *attempt) report() *event.Result {
 	r.IsRescued = status == event.Failed && !r.Ignored && a.x.host.rescuers > 0
 	r.IsReplayed = a.isOld() && (status == event.OK || status == event.Skipped || r.Ignored || r.IsRescued)
 	if a.module != nil {
-		r.Module = a.module.Name
+		r.Module, r.IsUnjudged = a.module.Name, a.check && status == event.Skipped && !a.hadNothingToDo()
 	}
 	if a.noLog || a.effects.NoLog {
 		r.NoLog, r.Loud, r.Mistake, r.ItemLabel, r.Data = true, false, nil, nil, value.DictOf("censored", censoredNotice)
@@ -125,6 +126,12 @@ func (a *attempt) report() *event.Result {
 		}
 	}
 	return r
+}
+
+// hadNothingToDo reports whether a module that skipped itself would also have done so outside check mode.
+func (a *attempt) hadNothingToDo() bool {
+	isGuarded := a.args.Has("creates") || a.args.Has("removes")
+	return a.module.Name == "debug" || (isGuarded && strings.Contains(a.data.GetString("msg"), " exist"))
 }
 
 // begin reads the keywords that say how any result, even a mistake, counts and is shown.
@@ -229,8 +236,9 @@ func (a *attempt) retry(ctx context.Context) error {
 		if a.data.Set("retries", tries); a.isOld() {
 			continue
 		}
-		a.x.emit(event.Retrying{Result: a.report(), Left: tries - try})
-		if err := control.Sleep(ctx, time.Duration(delay*float64(time.Second))); err != nil {
+		wait := time.Duration(delay * float64(time.Second))
+		a.x.emit(event.Retrying{Result: a.report(), Left: tries - try, Delay: wait})
+		if err := control.Sleep(ctx, wait); err != nil {
 			return err
 		}
 	}

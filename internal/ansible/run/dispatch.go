@@ -79,6 +79,7 @@ func (b *batch) task(ctx context.Context, task *playbook.Task, hosts []*host) {
 		b.stop(err)
 		return
 	}
+	d.started.Hosts = len(hosts)
 	b.emit(d.started)
 	executions := b.execute(ctx, d, hosts)
 	if b.stop(ctx.Err()); b.fault != nil {

@@ -73,9 +73,7 @@ func (x *execution) run(ctx context.Context) {
 		whole.failWith(cmp.Or(err, ctx.Err()))
 		return
 	}
-	if x.Config.Bool("SHOW_PER_HOST_START") {
-		x.emit(event.HostStarted{Host: x.host.name, Task: x.started})
-	}
+	x.emit(event.HostStarted{Host: x.host.name, Task: x.started})
 	if x.task.Loop != nil {
 		x.loop(ctx, whole)
 		return

@@ -68,7 +68,7 @@ func (a *attempt) halt() {
 
 func (a *attempt) performLive(ctx context.Context, seconds float64, work *record.Work) (ended bool) {
 	if a.worked = true; a.x.Journal.IsResumed() {
-		a.x.emit(event.Working{Task: a.x.started})
+		a.x.emit(event.Working{Host: a.x.host.name, Task: a.x.started})
 	}
 	if a.module.File != "" {
 		return a.perform(ctx, seconds) // the files that it sends are its code

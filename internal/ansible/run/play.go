@@ -162,6 +162,7 @@ func (r *Runner) play(ctx context.Context, play *playbook.Play) error {
 		r.emit(started, event.NoHostsMatched{})
 	}
 	for _, names := range batches {
+		started.Hosts = len(names)
 		r.emit(started)
 		b := newBatch(r, plan, names)
 		if err := b.run(ctx); err != nil || b.playEnded {

@@ -13,8 +13,8 @@ import (
 
 var errNoTerminal = errors.New("there is no terminal to ask on")
 
-// askOnTerminal uses the terminal itself, as ssh does, since the standard streams may be redirected.
-func askOnTerminal(ctx context.Context, question string, secret bool) (string, error) {
+// AskOnTerminal uses the terminal itself, as ssh does, since the standard streams may be redirected.
+func AskOnTerminal(ctx context.Context, question string, secret bool) (string, error) {
 	tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
 	if err != nil {
 		return "", errNoTerminal

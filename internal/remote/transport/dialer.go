@@ -74,7 +74,7 @@ func NewDialer(warn func(string), ask AskFunc) *Dialer {
 		d.warn = func(string) {}
 	}
 	if ask == nil {
-		d.ask = askOnTerminal
+		d.ask = AskOnTerminal
 	}
 	d.open, d.close = context.WithCancel(context.Background())
 	return d

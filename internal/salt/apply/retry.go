@@ -42,7 +42,7 @@ func (n *node) readRetry() *retry {
 }
 
 // repeat makes attempts until one has the wanted outcome. The record is the last one's, with every comment.
-func (p *retry) repeat(ctx context.Context, test bool, attempt func() *record) *record {
+func (p *retry) repeat(ctx context.Context, test bool, attempt func() *record, waiting func(left int, delay time.Duration)) *record {
 	last := attempt()
 	if test {
 		last.Comment += fmt.Sprintf("  The state would be retried every %d seconds (with a splay of up to %d seconds) "+
@@ -51,10 +51,12 @@ func (p *retry) repeat(ctx context.Context, test bool, attempt func() *record) *
 	}
 	started, history := last.started, ""
 	for made := int64(1); made < p.attempts && last.Outcome != p.until; made++ {
+		delay := time.Duration(p.interval+rand.Int64N(p.splay+1)) * time.Second
+		waiting(int(p.attempts-made), delay)
 		select {
 		case <-ctx.Done():
 			return last
-		case <-time.After(time.Duration(p.interval+rand.Int64N(p.splay+1)) * time.Second):
+		case <-time.After(delay):
 		}
 		history += fmt.Sprintf("Attempt %d: Returned a result of \"%s\", with the following comment: \"%s\"\n", made, value.Str(outcomeValue(last.Outcome)), last.Comment)
 		last = attempt()

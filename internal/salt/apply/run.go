@@ -20,6 +20,8 @@ const (
 	codeBadPillar   = 5
 )
 
+const requisiteFailed = "One or more requisite failed: "
+
 // Options say how to run states.
 type Options struct {
 	Test, FailHard bool
@@ -40,12 +42,14 @@ type run struct {
 	calls   atomic.Int64
 	halted  bool
 	journal *runrecord.Journal
+	watcher *Watcher
 }
 
 // Run applies chunks, in their order but for requisites, and returns the results by tag with Salt's
 // retcode. If any chunk has a mistake, only those are in the results, and nothing has run.
 func Run(ctx context.Context, minion salt.Minion, states salt.States, chunks []*salt.Chunk, options Options) (*value.Dict, int, error) {
 	r := &run{graph: newGraph(chunks, states), minion: minion, states: states, test: options.Test, failHard: options.FailHard}
+	ctx = r.takeWatcher(ctx)
 	wanted := r.nodes
 	if options.OnlyID != "" {
 		wanted = slices.DeleteFunc(slices.Clone(wanted), func(n *node) bool { return n.ID != options.OnlyID })
@@ -55,6 +59,9 @@ func Run(ctx context.Context, minion salt.Minion, states salt.States, chunks []*
 		r.check(n, options.Disabled)
 	}
 	r.records = r.refusals()
+	for _, refusal := range r.records {
+		r.watcher.end(refusal)
+	}
 	if ctx := r.beginRecord(ctx); r.records == nil {
 		for _, n := range wanted {
 			r.take(ctx, step{node: n})
@@ -148,7 +155,7 @@ func (r *run) skip(n *node, why verdict) *record {
 	case nothingChanged:
 		rec.Comment, rec.isUntriggered = "State was not run because none of the onchanges reqs changed", true
 	default:
-		rec.Outcome, rec.Comment = salt.Failed, "One or more requisite failed: "+n.failedNeeds()
+		rec.Outcome, rec.Comment = salt.Failed, requisiteFailed+n.failedNeeds()
 		if n.forecast != nil { // Salt reports a state whose prereq has failed as it was forecast
 			rec.Outcome, rec.Comment, rec.started = n.forecast.Outcome, n.forecast.Comment, time.Time{}
 		}
@@ -161,6 +168,7 @@ func (r *run) keep(n *node, rec *record) {
 	n.record, r.records = rec, append(r.records, rec)
 	if rec.finished == nil {
 		r.show(n.place, rec)
+		r.watcher.end(rec)
 	}
 	failHard := r.failHard
 	if own, found := n.Args.Find("failhard"); found {
@@ -188,6 +196,7 @@ func (r *run) repeat(ctx context.Context, n *node, reason string, function state
 	task := r.task(n, r.test)
 	task.Changed = changed
 	isNumbered := false
+	r.watcher.begin(n.Chunk)
 	rec := r.once(ctx, n, reason, function, task, func(function stateFunction) *record {
 		attempt := func() *record {
 			rec := r.attempt(ctx, n, function, task)
@@ -196,7 +205,7 @@ func (r *run) repeat(ctx context.Context, n *node, reason string, function state
 			return rec
 		}
 		if n.retry != nil {
-			return n.retry.repeat(ctx, r.test, attempt)
+			return n.retry.repeat(ctx, r.test, attempt, r.watcher.retry)
 		}
 		return attempt()
 	})
@@ -212,6 +221,7 @@ func (r *run) startParallel(ctx context.Context, n *node) *record {
 		defer close(rec.finished)
 		done := r.repeat(ctx, n, toApply, n.state.Apply, nil, func() int { return number })
 		r.show(n.place, done)
+		r.watcher.end(done)
 		rec.Result, rec.chunk, rec.number, rec.started, rec.took, rec.isExcused = done.Result, done.chunk, number, done.started, done.took, done.isExcused
 	}()
 	return rec

@@ -16,15 +16,16 @@ func (s *session) runBatches(ctx context.Context, candidates []candidate, do job
 		exitCode = exitFailed
 	}
 	announce := func(names []string) {
-		slices.Sort(names)
-		s.say("\nExecuting run on " + value.Repr(value.StringList(names)) + "\n")
+		if slices.Sort(names); s.View == nil {
+			s.say("\nExecuting run on " + value.Repr(value.StringList(names)) + "\n")
+		}
 	}
 	s.inBatches(ctx, up, do, announce, func(a answer) {
 		data := value.DictOf("retcode", a.Code, "jid", s.jid, a.id, a.Value)
 		if a.isMissing {
 			data = value.DictOf(a.id, a.Value)
 		}
-		if exitCode = max(exitCode, a.Code); !s.show(data, a.Outputter, false) {
+		if exitCode = max(exitCode, a.Code); s.View == nil && !s.show(data, a.Outputter, false) {
 			exitCode = max(exitCode, exitFailed)
 		}
 	})
@@ -44,7 +45,7 @@ func (s *session) inBatches(ctx context.Context, waiting []candidate, do job, an
 			}
 			announce(names)
 			for _, c := range waiting[:count] {
-				go func() { finished <- s.work(ctx, c, do) }()
+				go func() { finished <- s.watch(ctx, c, do) }()
 			}
 			waiting, free, working = waiting[count:], free-count, working+count
 		}

@@ -32,13 +32,15 @@ func (s *session) callLocally(ctx context.Context) int {
 		return exitNoFunction
 	}
 	var err error
-	a := s.work(ctx, candidate{minion: m}, recorded(call, func(ctx context.Context, m minion) (returned salt.Return) {
+	s.expect(call.Function, 1)
+	a := s.watch(ctx, candidate{minion: m}, recorded(call, func(ctx context.Context, m minion) (returned salt.Return) {
 		if returned, err = invoke(ctx, m, call); err != nil {
 			return failure("%s", describe(err))
 		}
 		return returned
 	}))
 	switch {
+	case s.View != nil && (a.isMissing || err != nil):
 	case a.isMissing:
 		s.complain(notConnected)
 	case kindOf(err) == "TypeError":
@@ -48,8 +50,10 @@ func (s *session) callLocally(ctx context.Context) int {
 	case err != nil:
 		s.complain(fmt.Sprintf("Error running '%s': %s", call.Function, describe(err)))
 	default:
-		s.logRenderErrors(a.Return)
-		if s.show(value.DictOf("local", a.Value), a.Outputter, a.Code != 0) && (a.Code == 0 || s.flags.passCode) {
+		if s.View == nil {
+			s.logRenderErrors(a.Return)
+		}
+		if (s.View != nil || s.show(value.DictOf("local", a.Value), a.Outputter, a.Code != 0)) && (a.Code == 0 || s.flags.passCode) {
 			return a.Code
 		}
 	}

@@ -44,7 +44,7 @@ func (s *session) work(ctx context.Context, c candidate, do job) answer {
 		a.Return = do(ctx, c.minion)
 	}
 	if why, isMissing := errors.AsType[noReturn](context.Cause(ctx)); isMissing {
-		s.log(levelError, describe(why)+s.progress(a))
+		s.showLoss(a, why)
 		s.recordLoss(a.id, why)
 		a.Return, a.isMissing = salt.Return{Value: notConnected, Code: exitFailed, Outputter: output.NoReturn}, true
 	} else if ctx.Err() != nil && a.Value == nil {

@@ -31,6 +31,9 @@ func (s *session) publish(ctx context.Context) int {
 		return code
 	}
 	candidates, err := s.targeted(ctx)
+	if !s.flags.preview {
+		s.expect(s.Args[1], len(candidates))
+	}
 	switch {
 	case err != nil:
 		s.complain("ERROR: " + describe(err))
@@ -47,6 +50,7 @@ func (s *session) publish(ctx context.Context) int {
 		if candidates = s.subset(ctx, candidates); len(candidates) == 0 {
 			return s.reportNoMatch()
 		}
+		s.expect(s.Args[1], len(candidates))
 	}
 	return s.runAll(ctx, candidates, do)
 }
@@ -164,7 +168,7 @@ func (s *session) runAll(ctx context.Context, candidates []candidate, do job) in
 	var answers, missing []answer
 	isDoc, failed := s.Program == Salt && s.Args[1] == "sys.doc", false
 	report := func(a answer) {
-		shown := isDoc || s.show(value.DictOf(a.id, a.Value), a.Outputter, a.Code != 0)
+		shown := isDoc || s.View != nil || s.show(value.DictOf(a.id, a.Value), a.Outputter, a.Code != 0)
 		answers, failed = append(answers, a), failed || a.Code != 0 || !shown
 	}
 	s.gather(ctx, candidates, do, func(a answer) {
@@ -186,12 +190,13 @@ func (s *session) runAll(ctx context.Context, candidates []candidate, do job) in
 }
 
 func (s *session) conclude(failed bool) int {
-	if !failed {
+	if s.settle(); !failed {
 		return 0
 	} else if s.Program == SaltSSH {
 		return exitSSHFailed
+	} else if s.View == nil {
+		s.complain("ERROR: Minions returned with non-zero exit code")
 	}
-	s.complain("ERROR: Minions returned with non-zero exit code")
 	return exitFailed
 }
 
@@ -199,7 +204,7 @@ func (s *session) conclude(failed bool) int {
 func (s *session) gather(ctx context.Context, candidates []candidate, do job, take func(answer)) {
 	answers, finished := make([]answer, len(candidates)), make(chan int, len(candidates))
 	go s.forEach(len(candidates), func(i int) {
-		answers[i] = s.work(ctx, candidates[i], do)
+		answers[i] = s.watch(ctx, candidates[i], do)
 		finished <- i
 	})
 	ticker := time.NewTicker(patience)

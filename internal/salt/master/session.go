@@ -17,6 +17,7 @@ import (
 	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/salt"
 	"github.com/slipway-project/slipway/internal/salt/output"
+	"github.com/slipway-project/slipway/internal/ui"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -44,6 +45,8 @@ type Invocation struct {
 	Color          bool
 	// Journal, if set, records the command, and answers for what a resumed one has done.
 	Journal *record.Journal
+	// View, if set, shows the hosts' answers, in place of an outputter.
+	View *ui.View
 }
 
 // session is one command while it runs.
@@ -53,6 +56,8 @@ type session struct {
 	flags *Flags
 	style output.Style
 	jid   string
+	// task is the job as the view knows it.
+	task ui.Task
 	// options are each host's opts, and losses the last failure of its connection.
 	options, losses sync.Map
 
@@ -100,6 +105,7 @@ func (m *Master) RunParsed(ctx context.Context, inv Invocation, flags *Flags) in
 		code = s.publish(ctx)
 	}
 	if ctx.Err() != nil {
+		s.settle()
 		s.complain("\nExiting gracefully on Ctrl-c")
 		return exitInterrupted
 	}

@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/slipway-project/slipway/internal/ansible/config"
+	"github.com/slipway-project/slipway/internal/ansible/event"
+	"github.com/slipway-project/slipway/internal/ansible/output"
+	"github.com/slipway-project/slipway/internal/remote/transport"
+	"github.com/slipway-project/slipway/internal/ui"
+)
+
+// mayShowView reports whether one of Slipway's own commands was typed at a terminal.
+func (a *app) mayShowView() bool { return a.IsLive() && (a.tool == "" || a.resumed != nil) }
+
+func (a *app) newView() *ui.View {
+	view := ui.NewView(a.Console)
+	a.atExit = append(a.atExit, view.Close)
+	return view
+}
+
+// ansibleOutput returns the live view where that may be shown, and otherwise the callback called name.
+func (a *app) ansibleOutput(settings *config.Config, purpose output.Purpose, name string, others []string) (event.Sink, error) {
+	if !a.mayShowView() || output.IsChosen(settings, purpose) {
+		return output.New(a.Console, settings, name, others)
+	}
+	view := a.newView()
+	if purpose != output.ForAdHoc {
+		view.HideOK, view.HideSkipped = !settings.Bool("DISPLAY_OK_HOSTS"), !settings.Bool("DISPLAY_SKIPPED_HOSTS")
+	}
+	return output.ToView(view, purpose, a.Console, settings, others), nil
+}
+
+// askForConnection keeps progress out of the way of a question about a host key or a passphrase.
+func (a *app) askForConnection(ctx context.Context, question string, secret bool) (string, error) {
+	defer a.Pause()()
+	return transport.AskOnTerminal(ctx, question, secret)
+}
