@@ -98,6 +98,7 @@ func (a *app) rootCommand(calledAs string) *cobra.Command {
 	root := &cobra.Command{
 		Use:     "slipway",
 		Short:   "Build and run Kubernetes clusters and the hosts under them, from the files you already have",
+		Example: "  slipway play -i hosts.ini site.yml\n  slipway drift -i hosts.ini site.yml\n  slipway resume",
 		Version: version(),
 	}
 	for _, s := range shims() {
@@ -106,6 +107,7 @@ func (a *app) rootCommand(calledAs string) *cobra.Command {
 	root.AddCommand(newStepsCommand(a), newHostsCommand(a), newExplainCommand(a), newClusterCommand(a), newLabCommand(a), newShimsCommand(a))
 	root.AddCommand(newRunsCommand(a), newResumeCommand(a), newReportCommand(a), newDriftCommand(a))
 	root.AddCommand(newCheckCommand(a))
+	addCompletion(root)
 	return root
 }
 

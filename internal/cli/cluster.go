@@ -194,7 +194,7 @@ func (c *clusterCommand) open(ctx context.Context) (*cluster.Session, error) {
 		c.progress = cluster.NewProgress(c.Console)
 		if session.Progress = c.progress; c.mayShowView() && c.Log == nil {
 			view := c.newView()
-			view.HideOK, view.HideSkipped = true, true
+			view.HideOK, view.HideSkipped, view.Adjust = true, true, onlyChangesAndFailures
 			c.progress.View = output.ToView(view, output.ForPart, c.Console, settings, nil)
 		}
 	}

@@ -31,16 +31,16 @@ func newConfigCommand(a *app) *cobra.Command {
 	root := &cobra.Command{Use: "config", Short: "Show the settings that Slipway reads", Example: "  slipway config dump --only-changed"}
 	c := &configCommand{app: a}
 	for _, sub := range []struct {
-		use, short, formats string
-		run                 func() error
+		use, short, example, formats string
+		run                          func() error
 	}{
-		{"list", "List every setting, with its variables and keys", "yaml json", c.list},
-		{"dump", "Show each setting's value and where it came from", "display yaml json", c.dump},
-		{"view", "Show the configuration file", "", c.view},
-		{"init", "Print a configuration with every default", "ini env", c.init},
-		{"validate", "Look for misspelt keys in the configuration file", "", c.validate},
+		{"list", "List every setting, with its variables and keys", "list --format json", "yaml json", c.list},
+		{"dump", "Show each setting's value and where it came from", "dump --only-changed", "display yaml json", c.dump},
+		{"view", "Show the configuration file", "view", "", c.view},
+		{"init", "Print a configuration with every default", "init --disabled >ansible.cfg", "ini env", c.init},
+		{"validate", "Look for misspelt keys in the configuration file", "validate -c ansible.cfg", "", c.validate},
 	} {
-		command := &cobra.Command{Use: sub.use, Short: sub.short, Args: checked(cobra.NoArgs)}
+		command := &cobra.Command{Use: sub.use, Short: sub.short, Example: "  slipway config " + sub.example, Args: checked(cobra.NoArgs)}
 		flags, formats := command.Flags(), strings.Fields(sub.formats)
 		flags.StringP("config", "c", "", "read this file, rather than search for one")
 		flags.StringVarP(&c.kind, "type", "t", "base", "base or all, which are the same here")

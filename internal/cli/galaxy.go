@@ -26,9 +26,9 @@ type galaxyCommand struct {
 
 // galaxyAction declares a subcommand.
 type galaxyAction struct {
-	use, short string
-	args       cobra.PositionalArgs
-	flags      func(*pflag.FlagSet)
+	use, short, example string
+	args                cobra.PositionalArgs
+	flags               func(*pflag.FlagSet)
 	// refused are ansible-galaxy's flags that Slipway lacks. Those that take a value end in "=".
 	refused string
 	run     func(context.Context, []string) error
@@ -36,20 +36,22 @@ type galaxyAction struct {
 
 func newGalaxyCommand(a *app) *cobra.Command {
 	root := &cobra.Command{Use: "galaxy", Short: "Install roles and collections", Example: "  slipway galaxy install -r requirements.yml"}
-	roles := &cobra.Command{Use: "role", Short: "Install, list and start roles"}
-	collections := &cobra.Command{Use: "collection", Short: "Install, list and build collections"}
+	roles := &cobra.Command{Use: "role", Short: "Install, list and start roles", Example: "  slipway galaxy role list"}
+	collections := &cobra.Command{Use: "collection", Short: "Install, list and build collections", Example: "  slipway galaxy collection list"}
 	g := &galaxyCommand{app: a}
 	g.Reporter = a.Console
+	root.AddCommand(a.commandGroup(roles), a.commandGroup(collections))
 	g.add(root, g.roleActions(true), "search", "info", "import", "delete", "setup")
 	g.add(roles, g.roleActions(false), "search", "info", "import", "delete", "setup")
 	g.add(collections, g.collectionActions(), "publish")
-	root.AddCommand(a.commandGroup(roles), a.commandGroup(collections))
 	return a.commandGroup(root)
 }
 
 func (g *galaxyCommand) add(group *cobra.Command, actions []galaxyAction, refused ...string) {
 	for _, action := range actions {
-		group.AddCommand(g.command(action))
+		command := g.command(action)
+		command.Example = "  slipway " + group.CommandPath() + " " + action.example
+		group.AddCommand(command)
 	}
 	for _, name := range refused {
 		group.AddCommand(&cobra.Command{Use: name, Hidden: true, DisableFlagParsing: true, RunE: func(command *cobra.Command, _ []string) error {

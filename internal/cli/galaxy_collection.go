@@ -35,7 +35,7 @@ func (g *galaxyCommand) collectionActions() []galaxyAction {
 		flags.Bool("clear-response-cache", false, "the same as --no-cache")
 	}
 	return []galaxyAction{
-		{"install [COLLECTION[:RANGE]...]", "Install from a server, git, tarballs or folders", cobra.ArbitraryArgs, func(flags *pflag.FlagSet) {
+		{"install [COLLECTION[:RANGE]...]", "Install from a server, git, tarballs or folders", "install 'community.general:>=9.0.0'", cobra.ArbitraryArgs, func(flags *pflag.FlagSet) {
 			pathFlag(flags)
 			fetchFlags(flags)
 			g.installFlags(flags)
@@ -43,26 +43,26 @@ func (g *galaxyCommand) collectionActions() []galaxyAction {
 			flags.BoolVar(&g.Offline, "offline", false, "ask no Galaxy server")
 			flags.Bool("disable-gpg-verify", false, "check no signatures, which is always so")
 		}, signatureFlags, g.installCollections},
-		{"download [COLLECTION[:RANGE]...]", "Save tarballs for an offline install", cobra.ArbitraryArgs, func(flags *pflag.FlagSet) {
+		{"download [COLLECTION[:RANGE]...]", "Save tarballs for an offline install", "download -r requirements.yml -p offline", cobra.ArbitraryArgs, func(flags *pflag.FlagSet) {
 			fetchFlags(flags)
 			flags.BoolVarP(&g.NoDeps, "no-deps", "n", false, "leave dependencies out")
 			flags.StringVarP(&g.outputDir, "download-path", "p", "", "the folder to save them in (default ./collections)")
 		}, "", g.downloadCollections},
-		{"list [COLLECTION]", "List the installed collections", cobra.MaximumNArgs(1), func(flags *pflag.FlagSet) {
+		{"list [COLLECTION]", "List the installed collections", "list --format json", cobra.MaximumNArgs(1), func(flags *pflag.FlagSet) {
 			pathFlag(flags)
 			flags.StringVar(&g.format, "format", "human", "human, yaml or json")
 		}, "", g.listCollections},
-		{"verify --offline [COLLECTION...]", "Compare installed collections with their manifests", cobra.ArbitraryArgs, func(flags *pflag.FlagSet) {
+		{"verify --offline [COLLECTION...]", "Compare installed collections with their manifests", "verify --offline community.general", cobra.ArbitraryArgs, func(flags *pflag.FlagSet) {
 			pathFlag(flags)
 			fileFlag(flags)
 			flags.BoolVar(&g.Offline, "offline", false, "ask no Galaxy server")
 			flags.BoolVarP(&g.IgnoreErrors, "ignore-errors", "i", false, "go on after one cannot be checked")
 		}, signatureFlags, g.verifyCollections},
-		{"build [FOLDER...]", "Make a collection's tarball", cobra.ArbitraryArgs, func(flags *pflag.FlagSet) {
+		{"build [FOLDER...]", "Make a collection's tarball", "build --output-path dist", cobra.ArbitraryArgs, func(flags *pflag.FlagSet) {
 			g.forceFlag(flags)
 			flags.StringVar(&g.outputDir, "output-path", "", "the folder to write it in")
 		}, "", g.buildCollections},
-		{"init NAMESPACE.NAME", "Start a new collection", cobra.ExactArgs(1), g.initFlags, "collection-skeleton= extra-vars=", g.initCollection},
+		{"init NAMESPACE.NAME", "Start a new collection", "init example.tools", cobra.ExactArgs(1), g.initFlags, "collection-skeleton= extra-vars=", g.initCollection},
 	}
 }
 

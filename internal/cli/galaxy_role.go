@@ -20,14 +20,14 @@ func (g *galaxyCommand) roleActions(implicit bool) []galaxyAction {
 		flags.StringArrayVarP(&g.paths, "roles-path", "p", nil, "the folder of roles")
 	}
 	return []galaxyAction{
-		{"install [ROLE[,VERSION[,NAME]]...]", "Install from a server, git, tarballs or a requirements file", cobra.ArbitraryArgs, func(flags *pflag.FlagSet) {
+		{"install [ROLE[,VERSION[,NAME]]...]", "Install from a server, git, tarballs or a requirements file", "install -r requirements.yml -p roles", cobra.ArbitraryArgs, func(flags *pflag.FlagSet) {
 			pathFlag(flags)
 			g.installFlags(flags)
 			flags.StringVarP(&g.requirementsFile, "role-file", "r", "", "a requirements file")
 		}, "keep-scm-meta", func(ctx context.Context, args []string) error { return g.installRoles(ctx, args, implicit) }},
-		{"list [ROLE]", "List the installed roles", cobra.MaximumNArgs(1), pathFlag, "", g.listRoles},
-		{"remove ROLE...", "Delete installed roles", cobra.MinimumNArgs(1), pathFlag, "", g.removeRoles},
-		{"init ROLE", "Start a new role", cobra.ExactArgs(1), func(flags *pflag.FlagSet) {
+		{"list [ROLE]", "List the installed roles", "list -p roles", cobra.MaximumNArgs(1), pathFlag, "", g.listRoles},
+		{"remove ROLE...", "Delete installed roles", "remove -p roles webserver", cobra.MinimumNArgs(1), pathFlag, "", g.removeRoles},
+		{"init ROLE", "Start a new role", "init webserver", cobra.ExactArgs(1), func(flags *pflag.FlagSet) {
 			g.initFlags(flags)
 			flags.BoolVar(&g.Offline, "offline", false, "ask no server, which init never does")
 		}, "role-skeleton= type= extra-vars=", g.initRole},

@@ -40,18 +40,20 @@ func newLabCommand(a *app) *cobra.Command {
 
 func (c *labCommands) power(verb, summary string, work func(ctx context.Context, lab string, hosts ...string) error) *cobra.Command {
 	return &cobra.Command{
-		Use:   verb + " [HOST...]",
-		Short: summary,
-		RunE:  func(command *cobra.Command, hosts []string) error { return work(command.Context(), c.name, hosts...) },
+		Use:     verb + " [HOST...]",
+		Short:   summary,
+		Example: "  slipway lab " + verb + " node2",
+		RunE:    func(command *cobra.Command, hosts []string) error { return work(command.Context(), c.name, hosts...) },
 	}
 }
 
 func (c *labCommands) down() *cobra.Command {
 	var all bool
 	command := &cobra.Command{
-		Use:   "down",
-		Short: "Remove a lab with its hosts and their disks, even after a crash",
-		Args:  checked(cobra.NoArgs),
+		Use:     "down",
+		Short:   "Remove a lab with its hosts and their disks, even after a crash",
+		Example: "  sudo slipway lab down --all",
+		Args:    checked(cobra.NoArgs),
 		RunE: func(command *cobra.Command, _ []string) error {
 			names, err := c.store.Names()
 			if err == nil && !all {
@@ -79,6 +81,7 @@ func (c *labCommands) list() *cobra.Command {
 		Use:     "ls",
 		Aliases: []string{"list"},
 		Short:   "List the hosts of every lab",
+		Example: "  slipway lab ls",
 		Args:    checked(cobra.NoArgs),
 		RunE: func(command *cobra.Command, _ []string) error {
 			if command.Flags().Changed("name") {

@@ -14,9 +14,10 @@ import (
 func (c *labCommands) ssh() *cobra.Command {
 	var user string
 	command := &cobra.Command{
-		Use:   "ssh [flags] HOST [COMMAND...]",
-		Short: "Log in to a host, or run a command there",
-		Args:  checked(cobra.MinimumNArgs(1)),
+		Use:     "ssh [flags] HOST [COMMAND...]",
+		Short:   "Log in to a host, or run a command there",
+		Example: "  slipway lab ssh node1\n  slipway lab ssh node1 systemctl status nginx",
+		Args:    checked(cobra.MinimumNArgs(1)),
 		RunE: func(_ *cobra.Command, args []string) error {
 			l, err := c.store.Open(c.name)
 			if err != nil {

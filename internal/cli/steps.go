@@ -89,11 +89,11 @@ func (a *app) steps(ctx context.Context, settings *config.Config, f *stepsFlags,
 		runner.Journal = journal
 		results := runner.Run(ctx, plan)
 		view.summary(results, len(plan))
-		return stepsOutcome(results)
+		return stepsOutcome(results, view.live == nil)
 	})
 }
 
-func stepsOutcome(results []steps.Result) error {
+func stepsOutcome(results []steps.Result, showsSource bool) error {
 	if len(results) == 0 || results[len(results)-1].Status != steps.Failed {
 		return nil
 	}
@@ -101,7 +101,11 @@ func stepsOutcome(results []steps.Result) error {
 	if _, lost := errors.AsType[*remote.UnreachableError](last.Err); lost {
 		code = exitUnreachable
 	}
-	return exit{code, diag.Errorf(last.Pos, "step %d failed: %w", last.Number, last.Err).WithHint("go on from there with --from %d", last.Number)}
+	var pos diag.Pos
+	if showsSource {
+		pos = last.Pos
+	}
+	return exit{code, diag.Errorf(pos, "step %d failed: %w", last.Number, last.Err).WithHint("go on from there with --from %d", last.Number)}
 }
 
 func (f *stepsFlags) load(path string, warn func(string)) ([]*steps.Step, error) {

@@ -41,20 +41,20 @@ func newVaultCommand(a *app) *cobra.Command {
 	}
 	v := &vaultCommand{app: a}
 	for _, sub := range []struct {
-		use, short string
-		args       cobra.PositionalArgs
-		newSecret  bool
-		run        func(context.Context, []string) error
+		use, short, example string
+		args                cobra.PositionalArgs
+		newSecret           bool
+		run                 func(context.Context, []string) error
 	}{
-		{"create FILE", "Write a new vault in your editor", cobra.ExactArgs(1), true, v.create},
-		{"decrypt [FILE...]", "Turn vaults into plain files", cobra.ArbitraryArgs, false, v.decrypt},
-		{"edit FILE...", "Change vaults in your editor", cobra.MinimumNArgs(1), false, v.edit},
-		{"view FILE...", "Show what vaults hold", cobra.MinimumNArgs(1), false, v.view},
-		{"encrypt [FILE...]", "Turn plain files into vaults", cobra.ArbitraryArgs, true, v.encrypt},
-		{"encrypt_string [TEXT...]", "Print values as !vault YAML", cobra.ArbitraryArgs, true, v.encryptStrings},
-		{"rekey FILE...", "Give vaults a new password", cobra.MinimumNArgs(1), false, v.rekey},
+		{"create FILE", "Write a new vault in your editor", "create secrets.yml", cobra.ExactArgs(1), true, v.create},
+		{"decrypt [FILE...]", "Turn vaults into plain files", "decrypt secrets.yml --output plain.yml", cobra.ArbitraryArgs, false, v.decrypt},
+		{"edit FILE...", "Change vaults in your editor", "edit secrets.yml", cobra.MinimumNArgs(1), false, v.edit},
+		{"view FILE...", "Show what vaults hold", "view --vault-password-file ~/.vault-pass secrets.yml", cobra.MinimumNArgs(1), false, v.view},
+		{"encrypt [FILE...]", "Turn plain files into vaults", "encrypt --vault-id production@prompt secrets.yml", cobra.ArbitraryArgs, true, v.encrypt},
+		{"encrypt_string [TEXT...]", "Print values as !vault YAML", "encrypt_string --stdin-name db_password <password.txt", cobra.ArbitraryArgs, true, v.encryptStrings},
+		{"rekey FILE...", "Give vaults a new password", "rekey secrets.yml", cobra.MinimumNArgs(1), false, v.rekey},
 	} {
-		command := &cobra.Command{Use: sub.use, Short: sub.short, Args: checked(sub.args)}
+		command := &cobra.Command{Use: sub.use, Short: sub.short, Example: "  slipway vault " + sub.example, Args: checked(sub.args)}
 		v.register(command)
 		root.AddCommand(a.ansibleCommand(command, func(ctx context.Context, settings *config.Config, args []string) (err error) {
 			if v.output != "" && len(args) > 1 && command.Name() != "encrypt_string" {

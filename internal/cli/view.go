@@ -31,6 +31,13 @@ func (a *app) ansibleOutput(settings *config.Config, purpose output.Purpose, nam
 	return output.ToView(view, purpose, a.Console, settings, others), nil
 }
 
+// onlyChangesAndFailures hides what a blueprint does to find things out.
+func onlyChangesAndFailures(r *ui.Result) {
+	if r.Status == ui.OK || r.Status == ui.Ignored || r.Status == ui.Unjudged {
+		r.Outcome = ui.Outcome{Status: ui.OK}
+	}
+}
+
 // askForConnection keeps progress out of the way of a question about a host key or a passphrase.
 func (a *app) askForConnection(ctx context.Context, question string, secret bool) (string, error) {
 	defer a.Pause()()

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -51,7 +52,10 @@ func (f *fold) isOverdue(now time.Time) bool {
 // sorted returns the groups, the worst last, where the eye is.
 func (f *fold) sorted() []*group {
 	order := statuses()
+	for _, g := range f.groups {
+		slices.SortFunc(g.hosts, CompareHosts)
+	}
 	return slices.SortedStableFunc(slices.Values(f.groups), func(a, b *group) int {
-		return slices.Index(order, a.Status) - slices.Index(order, b.Status)
+		return cmp.Or(slices.Index(order, a.Status)-slices.Index(order, b.Status), CompareHosts(a.hosts[0], b.hosts[0]))
 	})
 }

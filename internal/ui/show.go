@@ -67,8 +67,8 @@ func (v *View) line(task Task, g *group, others Tally) []Span {
 			hosts = Count(len(g.hosts), "host")
 		}
 	}
-	if g.Status != Unreachable {
-		v.statusWidth = max(v.statusWidth, len(g.Status))
+	if g.Status == WouldChange || g.Status == Unjudged {
+		v.statusWidth = len(WouldChange)
 	}
 	if width, _ := v.console.size(); width >= usualWidth {
 		name = pad(name, nameWidth-v.statusWidth-max(0, len(g.Status)-v.statusWidth))
@@ -110,21 +110,22 @@ func details(o Outcome) (spans []Span) {
 		stdoutLabel = ""
 	}
 	add("", o.Message, all(messageColor))
-	add("", nearby(o.Source), sourceColor)
 	add("$ ", o.Command, all(Bold))
 	add(stdoutLabel, o.Stdout, all(Plain))
 	add("stderr: ", o.Stderr, all(Plain))
 	add("", o.Diff, DiffColor)
+	add("", compact(o.Source), sourceColor)
 	return spans
 }
 
-// nearby names a file under the current folder from there.
-func nearby(source string) string {
+// compact names a file under the current folder from there, and drops the empty line of its excerpt.
+func compact(source string) string {
 	if source == "" {
 		return ""
 	}
 	here, _ := os.Getwd() // without one, nothing matches
-	return strings.Replace(source, "--> "+cmp.Or(here, ".")+"/", "--> ", 1)
+	lines := strings.Split(strings.Replace(source, "--> "+cmp.Or(here, ".")+"/", "--> ", 1), "\n")
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return strings.TrimSpace(line) == "|" }), "\n")
 }
 
 func sourceColor(line string) Color {

@@ -36,7 +36,7 @@ type View struct {
 
 // NewView starts a view, which must be closed.
 func NewView(console *Console) *View {
-	v := &View{console: console, began: time.Now(), closed: make(chan struct{}), tallies: map[string]Tally{}, statusWidth: len(Unjudged)}
+	v := &View{console: console, began: time.Now(), closed: make(chan struct{}), tallies: map[string]Tally{}, statusWidth: len(Changed)}
 	if v.progress.reset(); console.IsLive() {
 		go v.refresh()
 	}

@@ -107,8 +107,8 @@ func (v *viewed) result(r *event.Result) {
 	}
 	shown := ui.Result{Host: r.Host, Outcome: ui.Outcome{Status: viewStatus(r), Label: labelOf(r)}, IsItem: r.IsItem, Elapsed: r.Elapsed}
 	switch {
-	case r.IsLoop:
-		shown.IsSaid = isFailure || (r.Module == "debug" && r.Status == event.OK && !r.Changed)
+	case r.IsLoop && (r.NoLog || r.Data.Has("results")):
+		shown.IsSaid = isFailure || (r.Module == "debug" && r.Status == event.OK && !r.Changed && !r.NoLog)
 	case r.Status == event.Skipped:
 	case isFailure:
 		shown.Details = v.failure(r)
@@ -165,9 +165,9 @@ func (v *viewed) answer(r *event.Result) (d ui.Details) {
 		d.Stdout, d.Stderr = take("stdout"), take("stderr")
 	}
 	if r.Module != "debug" && rest.Has("rc") {
-		unsaid = append(unsaid, "cmd", "start", "end", "delta")
-		if r.Status == event.OK && exitCode(r) == "0" {
-			unsaid = append(unsaid, "rc")
+		unsaid = append(unsaid, "cmd", "start", "end", "delta", "rc")
+		if rest.Get("rc") != nil && (r.Status != event.OK || exitCode(r) != "0") {
+			d.Message = strings.TrimSpace(strings.TrimPrefix(d.Message, "non-zero return code") + "\nexit code " + exitCode(r))
 		}
 	}
 	for _, key := range unsaid {
@@ -181,7 +181,6 @@ func (v *viewed) answer(r *event.Result) (d ui.Details) {
 
 func (v *viewed) failure(r *event.Result) ui.Details {
 	d := v.answer(r)
-	d.Message = strings.Replace(d.Message, "non-zero return code\nrc: "+exitCode(r), "exit code "+exitCode(r), 1)
 	d.Command = commandOf(r.Data)
 	if r.Status == event.Unreachable {
 		d.Source = diag.Context(&diag.Error{Hint: hintOf(r.Mistake)})

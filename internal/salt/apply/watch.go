@@ -37,7 +37,7 @@ func (r *run) takeWatcher(ctx context.Context) context.Context {
 }
 
 func (w *Watcher) task(c *salt.Chunk) ui.Task {
-	return ui.Task{Phase: c.SLS, Name: label(c), Hosts: w.Hosts, IsFree: true}
+	return ui.Task{Phase: c.SLS, Name: c.State + "." + c.Function + " " + c.ID, Hosts: w.Hosts, IsFree: true}
 }
 
 func (w *Watcher) begin(c *salt.Chunk) {
@@ -63,6 +63,9 @@ func (w *Watcher) end(rec *record) {
 	if shown.Status != ui.OK && shown.Status != ui.Skipped && shown.Status != ui.Unjudged {
 		d := details(rec)
 		shown.Details = ui.Details{Message: d.Message, Command: d.Command, Stdout: d.Stdout, Stderr: d.Stderr, Diff: d.Diff}
+		if name := value.Str(rec.chunk.Name); name != rec.chunk.ID && name != d.Command {
+			shown.Label = name
+		}
 	}
 	if code, hasRun := rec.Changes.Find("retcode"); hasRun && rec.chunk.State == "cmd" {
 		// The comment of a command that has run only repeats it.

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/remote"
@@ -89,6 +90,9 @@ func New(hosts []Host, agents Agents, settings Settings) *Master {
 	}
 	return m
 }
+
+// FunctionNames lists the functions that a command can call.
+func (m *Master) FunctionNames() []string { return slices.Sorted(maps.Keys(m.functions)) }
 
 func (m *Master) host(name string) *host {
 	for _, h := range m.hosts {
