@@ -83,7 +83,7 @@ func (t *terminal) finish(exitCode int, patterns ...string) {
 	if strays != nil || t.cmd.ProcessState.ExitCode() != exitCode {
 		t.Errorf("%s, want %d; stray control characters: %q", t.cmd.ProcessState, exitCode, strays)
 	}
-	for _, pattern := range append(patterns, `!\d/\d+ hosts?  |slowest: |retrying: `) {
+	for _, pattern := range append(patterns, `!\d/\d+ hosts?  |^  slowest: |^  retrying: `) {
 		if text, isBanned := strings.CutPrefix(pattern, "!"); regexp.MustCompile("(?m)"+text).MatchString(screen) == isBanned {
 			t.Errorf("the screen does not fit %s", pattern)
 		}

@@ -126,12 +126,15 @@ func TestTerminalLeavesPromptsAlone(t *testing.T) {
 func TestTerminalGetsNoControlCharacterFromAHost(t *testing.T) {
 	dir := terminalProject(t)
 	for _, line := range []string{
-		"slipway play hostile.yml --diff", "slipway runs show --host web1", "slipway report $RUN -o -",
+		"slipway play hostile.yml --diff", "slipway runs show --host web1", "slipway report -o -",
 		"ansible-playbook hostile.yml --diff -v", "ANSIBLE_STDOUT_CALLBACK=json slipway play hostile.yml", "ANSIBLE_STDOUT_CALLBACK=yaml slipway play hostile.yml",
 		"slipway drift hostile.yml --diff", "slipway exec web1 -a 'sh hostile.sh'", "ansible web1 -a 'sh hostile.sh'", "slipway steps hostile.yaml",
 		"slipway salt web1 cmd.run 'sh '$PWD/hostile.sh", "slipway salt web1 state.single cmd.run 'sh '$PWD/hostile.sh",
 		"for out in nested json yaml txt raw pprint newline_values_only; do slipway salt web1 cmd.run 'sh '$PWD/hostile.sh --out=$out; done",
 	} {
-		startOnTerminal(t, dir, 100, "export XDG_STATE_HOME=$PWD/state; "+line+"; true").finish(0, `title`)
+		term := startOnTerminal(t, dir, 100, "export XDG_STATE_HOME=$PWD/state; "+line+"; true")
+		if term.finish(0, `\]0;title`); strings.Contains(term.raw(), "\r.") {
+			t.Errorf("%s passed on a carriage return", line)
+		}
 	}
 }

@@ -91,6 +91,10 @@ func flagValues(path, flag string) cobra.CompletionFunc {
 		return choices("yaml json")
 	case "galaxy --format":
 		return choices("human yaml json")
+	case "check --format":
+		return choices("text json sarif")
+	case "check --language":
+		return choices("playbook states steps")
 	case "lab --name":
 		return offer(labNames)
 	case "inventory --host":

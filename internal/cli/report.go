@@ -3,10 +3,12 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-project/slipway/internal/atomicfile"
+	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/report"
 )
 
@@ -27,7 +29,7 @@ func newReportCommand(a *app) *cobra.Command {
 				return err
 			}
 			if path = cmp.Or(path, "slipway-"+run.ID+".html"); path == "-" {
-				_, err = a.Out.Write(page)
+				_, err = io.WriteString(a.Out, diag.Printable(string(page))) // which spells what JSON left as JSON does
 				return err
 			}
 			if err := atomicfile.Write(path, page, 0o600); err != nil {
