@@ -25,13 +25,13 @@ type terminal struct {
 	output []byte
 }
 
-func startOnTerminal(t *testing.T, dir string, columns uint16, line string) *terminal {
+func startOnTerminal(t *testing.T, dir, line string) *terminal {
 	t.Helper()
 	term := &terminal{T: t, cmd: exec.Command("sh", "-c", line), ended: make(chan struct{})}
 	term.cmd.Dir = dir
 	term.cmd.Env = append(os.Environ(), "TERM=xterm", "NO_COLOR=", "SLIPWAY_PLAIN=", "PWD="+dir, "ANSIBLE_TRANSPORT=local", "ANSIBLE_INVENTORY=hosts.ini")
 	var err error
-	if term.pty, err = pty.StartWithSize(term.cmd, &pty.Winsize{Cols: columns, Rows: 24}); err != nil {
+	if term.pty, err = pty.StartWithSize(term.cmd, &pty.Winsize{Cols: 100, Rows: 24}); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { term.pty.Close() })

@@ -30,7 +30,7 @@ func touch(t *testing.T, dir, name string) {
 
 func TestTerminalShowsProgressAndFoldsResults(t *testing.T) {
 	dir := terminalProject(t)
-	term := startOnTerminal(t, dir, 100, "slipway play site.yml")
+	term := startOnTerminal(t, dir, "slipway play site.yml")
 	term.await(`^\[=+ +\] 3/4 hosts  \w+  Wait for the gate  Web tier\n  slowest: web2, \d+s$`)
 
 	// From now on, no row of the progress may be as wide as the terminal.
@@ -41,48 +41,49 @@ func TestTerminalShowsProgressAndFoldsResults(t *testing.T) {
 	touch(t, dir, "gate")
 	term.finish(2,
 		`^  ok +Greet +web\[1:4\]\n      hello$`,
-		`^  changed Loop \(b\) +web\[1:4\]$`,
-		`^  changed Wait for the gate +web\[1:4\]`,
-		`^  ignored Secret +web\[1:4\]\n +\(hidden by no_log\)$`, `!swordfish`,
-		`^  failed  Break +web3, web4.*\n      exit code 3\n      \$ test -e fixed .*\n      stderr: broken\n +--> site.yml:17\n +17 \|     - name: Break$`,
+		`^  changed +Loop \(b\) +web\[1:4\]$`,
+		`^  changed +Wait for the gate +web\[1:4\]`,
+		`^  ignored +Secret +web\[1:4\]\n +\(hidden by no_log\)$`, `!swordfish`,
+		`^  failed +Break +web3, web4.*\n      exit code 3\n      \$ test -e fixed .*\n      stderr: broken\n +--> site.yml:17\n +17 \|     - name: Break$`,
 		`^  web3, web4  1 ok, 2 changed, 1 ignored, 1 failed$`)
 
 	touch(t, dir, "fixed")
-	startOnTerminal(t, dir, 100, "slipway resume").finish(0, `^  changed Break +web3, web4`, `!Greet`)
+	startOnTerminal(t, dir, "slipway resume").finish(0, `^  changed +Break +web3, web4`, `!Greet`)
 }
 
 func TestTerminalCountsRetriesDown(t *testing.T) {
 	for name, test := range map[string]struct {
 		line     string
 		exitCode int
+		last     string
 	}{
-		"play":  {"exec slipway play retry.yml", 99},
-		"salt":  {"exec slipway salt --states . web1 state.apply retry", 130},
-		"steps": {"exec slipway steps retry.yaml", 99},
+		"play":  {"exec slipway play retry.yml", 99, `^  stopped  command  web1$`},
+		"salt":  {"exec slipway salt --states . web1 state.apply retry", 130, `  failed +cmd.run false +web1`},
+		"steps": {"exec slipway steps retry.yaml", 99, `^  1  failed .* false$`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			term := startOnTerminal(t, terminalProject(t), 100, test.line)
+			term := startOnTerminal(t, terminalProject(t), test.line)
 			term.await(`^  retrying: web1 in (10m0|9m\d+)s, 2 attempts left$`)
 			term.await(`^  retrying: web1 in 9m([0-4]?\d|5[0-7])s, `)
 			term.typeIn("\x03")
-			term.finish(test.exitCode)
+			term.finish(test.exitCode, test.last)
 		})
 	}
 }
 
 func TestTerminalShowsFailuresOfStatesAndSteps(t *testing.T) {
 	dir := terminalProject(t)
-	startOnTerminal(t, dir, 100, "slipway salt --states . '*' state.apply broken").finish(1,
+	startOnTerminal(t, dir, "slipway salt --states . '*' state.apply broken").finish(1,
 		`^  ok +test.nop fine +web\[1:4\]`,
-		`^  failed  cmd.run break +web\[1:4\].*\n      exit code 3\n      \$ echo broken >&2; exit 3\n      stderr: broken\n +--> broken.sls:2\n +2 \| break:$`,
+		`^  failed +cmd.run break +web\[1:4\].*\n      exit code 3\n      \$ echo broken >&2; exit 3\n      stderr: broken\n +--> broken.sls:2\n +2 \| break:$`,
 		`^  web\[1:4\]  1 ok, 1 failed$`)
-	startOnTerminal(t, dir, 100, "slipway salt --states . '*' state.apply absent").finish(1, `^  failed  state.apply +web\[1:4\].*\n.*absent`)
-	startOnTerminal(t, dir, 100, "slipway salt --states . '*' state.apply").finish(1, `^  failed  state.apply +web\[1:4\].*\n.*No Top file`)
-	startOnTerminal(t, dir, 100, "slipway salt -b 2 '*' cmd.run 'echo same'").finish(0, `^  ok +cmd.run +web.*\n      same$`)
-	startOnTerminal(t, dir, 100, "slipway salt -L web1,ghost test.ping").finish(1, `^  unreachable test.ping +ghost$`, `^      True$`)
-	startOnTerminal(t, dir, 100, "slipway exec all -a 'echo same'").finish(0, `\A  changed command +web\[1:4\].*\n      same\n+\z`)
-	startOnTerminal(t, dir, 100, "slipway steps broken.yaml").finish(2,
-		`^  failed  Break +web1.*\n.*exited with 3\n      \$ echo broken >&2; exit 3\n      stderr: broken\n +--> broken.yaml:1\n +1 \| - description: Break$`)
+	startOnTerminal(t, dir, "slipway salt --states . '*' state.apply absent").finish(1, `^  failed +state.apply +web\[1:4\].*\n.*absent`)
+	startOnTerminal(t, dir, "slipway salt --states . '*' state.apply").finish(1, `^  failed +state.apply +web\[1:4\].*\n.*No Top file`)
+	startOnTerminal(t, dir, "slipway salt -b 2 '*' cmd.run 'echo same'").finish(0, `^  ok +cmd.run +web.*\n      same$`)
+	startOnTerminal(t, dir, "slipway salt -L web1,ghost test.ping").finish(1, `^  unreachable +test.ping +ghost$`, `^      True$`)
+	startOnTerminal(t, dir, "slipway exec all -a 'echo same'").finish(0, `\A  changed +command +web\[1:4\].*\n      same\n+\z`)
+	startOnTerminal(t, dir, "slipway steps broken.yaml").finish(2,
+		`^  failed +Break +web1.*\n.*exited with 3\n      \$ echo broken >&2; exit 3\n      stderr: broken\n +--> broken.yaml:1\n +1 \| - description: Break$`)
 }
 
 func TestTerminalKeepsAChosenOutput(t *testing.T) {
@@ -99,7 +100,7 @@ func TestTerminalKeepsAChosenOutput(t *testing.T) {
 		"salt -i hosts.ini '*' test.ping":                       `^web4:\n    True`,
 		"slipway salt '*' test.ping --out=txt":                  `^web4: True`,
 	} {
-		term := startOnTerminal(t, dir, 100, line)
+		term := startOnTerminal(t, dir, line)
 		if term.finish(0, want); strings.Contains(term.raw(), "\x1b7") || (strings.Contains(line, "dumb") && strings.Contains(term.raw(), "\x1b")) {
 			t.Errorf("%s drew on the terminal: %q", line, term.raw())
 		}
@@ -107,7 +108,7 @@ func TestTerminalKeepsAChosenOutput(t *testing.T) {
 	for line, isColored := range map[string]bool{
 		"slipway play ping.yml": true, "NO_COLOR=1 slipway play ping.yml": false, "slipway salt '*' test.ping --no-color": false,
 	} {
-		term := startOnTerminal(t, dir, 100, line)
+		term := startOnTerminal(t, dir, line)
 		if term.finish(0, `^  ok .*ping +web\[1:4\]`); strings.Contains(term.raw(), "\x1b[0m") != isColored {
 			t.Errorf("%s: %q", line, term.raw())
 		}
@@ -115,7 +116,7 @@ func TestTerminalKeepsAChosenOutput(t *testing.T) {
 }
 
 func TestTerminalLeavesPromptsAlone(t *testing.T) {
-	term := startOnTerminal(t, terminalProject(t), 100, "slipway play ask.yml")
+	term := startOnTerminal(t, terminalProject(t), "slipway play ask.yml")
 	term.await(`^Name: \s*\z`)
 	term.typeIn("ada\n")
 	term.await(`^      before\n\[pause\]\nGo on:\s*\z`)
@@ -132,7 +133,7 @@ func TestTerminalGetsNoControlCharacterFromAHost(t *testing.T) {
 		"slipway salt web1 cmd.run 'sh '$PWD/hostile.sh", "slipway salt web1 state.single cmd.run 'sh '$PWD/hostile.sh",
 		"for out in nested json yaml txt raw pprint newline_values_only; do slipway salt web1 cmd.run 'sh '$PWD/hostile.sh --out=$out; done",
 	} {
-		term := startOnTerminal(t, dir, 100, "export XDG_STATE_HOME=$PWD/state; "+line+"; true")
+		term := startOnTerminal(t, dir, "export XDG_STATE_HOME=$PWD/state; "+line+"; true")
 		if term.finish(0, `\]0;title`); strings.Contains(term.raw(), "\r.") {
 			t.Errorf("%s passed on a carriage return", line)
 		}

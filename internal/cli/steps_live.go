@@ -2,6 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -62,6 +64,9 @@ func (l *liveSteps) Failed(reason error, wait time.Duration) {
 }
 
 func (l *liveSteps) Ended(r steps.Result) {
+	if errors.Is(r.Err, context.Canceled) {
+		return
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	shown := ui.Result{Host: stepHost(r.Step), Elapsed: r.Duration}

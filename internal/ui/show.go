@@ -73,9 +73,9 @@ func (v *View) line(task Task, g *group, others Tally) []Span {
 	if width, _ := v.console.size(); width >= usualWidth {
 		name = pad(name, nameWidth-v.statusWidth-max(0, len(g.Status)-v.statusWidth))
 	}
-	spans := []Span{{Plain, margin}, {g.Status.Color(), pad(string(g.Status), v.statusWidth)}, {Plain, " " + name + "  "}, {hostColor, hosts}}
+	spans := []Span{{Plain, margin}, {g.Status.Color(), pad(string(g.Status), v.statusWidth)}, {Plain, "  " + name + "  "}, {hostColor, hosts}}
 	if len(others) > 0 {
-		spans = append(spans, Span{Faint, " (" + others.String() + ")"})
+		spans = append(spans, Span{Faint, " (others: " + others.String() + ")"})
 	}
 	if g.slowest >= slowAfter && v.console.IsLive() {
 		spans = append(spans, Span{Faint, "  " + roughly(g.slowest)})

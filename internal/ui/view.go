@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -183,8 +184,20 @@ func (v *View) Warn(message string) { v.console.Warn(message) }
 // Tallies returns each host's counts. Call it when no host is working.
 func (v *View) Tallies() map[string]Tally { return v.tallies }
 
-// Close settles the view for good.
+// Close settles the view for good, and names the hosts that an interruption caught at work.
 func (v *View) Close() {
 	close(v.closed)
+	v.mu.Lock()
+	caught := map[string][]string{}
+	for host, w := range v.progress.working {
+		caught[w.task.Name] = append(caught[w.task.Name], host)
+	}
+	v.mu.Unlock()
+	if len(caught) > 0 {
+		v.console.Say("") // the terminal has echoed ^C
+	}
 	v.Settle()
+	for _, name := range slices.Sorted(maps.Keys(caught)) {
+		v.console.PrintSpans(Span{Plain, margin}, Span{Red, "stopped"}, Span{Plain, "  " + oneLine(name) + "  " + oneLine(hostList(caught[name]))})
+	}
 }
