@@ -93,7 +93,7 @@ func (t *terminal) finish(exitCode int, patterns ...string) {
 	}
 }
 
-var terminalCodes = regexp.MustCompile(`(?s)\x1b[78D]|\x1b\[(\d+A|B|J|[\d;]*m|\?7[hl])|.`)
+var terminalCodes = regexp.MustCompile(`(?s)\x1b[78D]|\x1b\[(\d+A|[BJK]|[\d;]*m|\?7[hl])|.`)
 
 // render plays output on a screen of endless size. Strays are the control characters that Slipway has no use for.
 func render(output string) (screen string, strays []string) {
@@ -108,6 +108,8 @@ func render(output string) (screen string, strays []string) {
 			savedRow, savedColumn = row, column
 		case code == "\x1b8":
 			row, column = savedRow, savedColumn
+		case code == "\x1b[K":
+			rows[row] = rows[row][:min(column, len(rows[row]))]
 		case code == "\x1b[J":
 			rows = append(rows[:row], rows[row][:min(column, len(rows[row]))])
 		case len(code) > 1 && strings.HasSuffix(code, "A"):

@@ -33,6 +33,8 @@ func TestTerminalShowsProgressAndFoldsResults(t *testing.T) {
 	term := startOnTerminal(t, dir, "slipway play site.yml")
 	term.await(`^\[=+ +\] 3/4 hosts  \w+  Wait for the gate  Web tier\n  slowest: web2, \d+s$`)
 
+	term.typeIn("\n") // which must leave nothing of it behind
+
 	// From now on, no row of the progress may be as wide as the terminal.
 	if err := pty.Setsize(term.pty, &pty.Winsize{Cols: 20, Rows: 24}); err != nil {
 		t.Fatal(err)

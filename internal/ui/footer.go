@@ -18,8 +18,9 @@ const (
 	saveCursor    = "\x1b7"
 	restoreCursor = "\x1b8"
 	// lineDown keeps the column, and scrolls at the bottom.
-	lineDown    = "\x1bD"
-	eraseBelow  = "\x1b[B\r\x1b[J"
+	lineDown = "\x1bD"
+	// eraseBelow starts at the cursor, which Enter may have moved onto the footer.
+	eraseBelow  = "\x1b[K\x1b[B\r\x1b[J"
 	wrapOff     = "\x1b[?7l"
 	wrapOn      = "\x1b[?7h"
 	usualWidth  = 80
@@ -29,11 +30,10 @@ const (
 // footer is the lines that are redrawn in place. The console's lock guards it.
 type footer struct {
 	// screen is nil unless standard output is a terminal that can move its cursor.
-	screen *os.File
-	lines  [][]Span
-	// drawn is what put it on the screen, if it is there.
-	drawn  string
-	pauses int
+	screen  *os.File
+	lines   [][]Span
+	isDrawn bool
+	pauses  int
 }
 
 // IsLive reports whether standard output can show progress in place.
@@ -87,8 +87,8 @@ func oneLine(text string) string {
 }
 
 func (c *Console) eraseFooter() {
-	if c.footer.drawn != "" {
-		c.footer.drawn = ""
+	if c.footer.isDrawn {
+		c.footer.isDrawn = false
 		_, _ = io.WriteString(c.footer.screen, saveCursor+eraseBelow+restoreCursor) // as in write
 	}
 }
@@ -96,8 +96,8 @@ func (c *Console) eraseFooter() {
 func (c *Console) drawFooter() {
 	if frame := c.frame(); frame == "" {
 		c.eraseFooter()
-	} else if frame != c.footer.drawn {
-		c.footer.drawn = frame
+	} else {
+		c.footer.isDrawn = true
 		_, _ = io.WriteString(c.footer.screen, frame) // as in write
 	}
 }

@@ -105,7 +105,7 @@ func (v *viewed) result(r *event.Result) {
 		}
 		return
 	}
-	shown := ui.Result{Host: r.Host, Outcome: ui.Outcome{Status: viewStatus(r), Label: labelOf(r)}, IsItem: r.IsItem, Elapsed: r.Elapsed}
+	shown := ui.Result{Host: r.Host, Outcome: ui.Outcome{Status: viewStatus(r), Label: labelOf(r)}, Elapsed: r.Elapsed}
 	switch {
 	case r.IsLoop && (r.NoLog || r.Data.Has("results")):
 		shown.IsSaid = isFailure || (r.Module == "debug" && r.Status == event.OK && !r.Changed && !r.NoLog)
@@ -115,6 +115,7 @@ func (v *viewed) result(r *event.Result) {
 	case v.purpose == ForAdHoc || (r.Loud && !r.Quiet):
 		shown.Details = v.answer(r)
 	}
+	shown.IsItem = r.IsItem && v.play.Play != nil // where only failures are passed on, no whole follows
 	if r.ShowDiff && r.Changed && !r.IsLoop {
 		shown.Diff = formatDiffs(r.Data.Get("diff"), v.config.Int("DIFF_CONTEXT"))
 	}
