@@ -10,10 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/slipway-project/slipway/internal/ansible/analysis"
 	"github.com/slipway-project/slipway/internal/ansible/config"
-	"github.com/slipway-project/slipway/internal/ansible/project"
 	"github.com/slipway-project/slipway/internal/check"
+	"github.com/slipway-project/slipway/internal/steps"
 	"github.com/slipway-project/slipway/internal/ui"
 )
 
@@ -78,6 +77,8 @@ func (f *checkFlags) languageOf(name string) string {
 		return f.language
 	case filepath.Ext(name) == ".sls" || (err == nil && info.IsDir()):
 		return "states"
+	case steps.IsPlan(name):
+		return "steps"
 	}
 	return "playbook"
 }
@@ -97,11 +98,7 @@ func (a *app) checkFiles(ctx context.Context, settings *config.Config, f *checkF
 	if err != nil {
 		return err
 	}
-	return a.checkWith(ctx, p, f, byLanguage, report)
-}
-
-func (a *app) checkWith(ctx context.Context, p *project.Project, f *checkFlags, byLanguage map[string][]string, report *check.Report) error {
-	return analysis.Playbooks(ctx, p, byLanguage["playbook"], report)
+	return f.checkEach(ctx, p, byLanguage, report)
 }
 
 func (a *app) showFindings(findings []check.Finding, format string) error {

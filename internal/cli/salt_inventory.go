@@ -56,6 +56,17 @@ func (a *app) openMasterWith(ctx context.Context, r *run.Runner, f *runFlags, s 
 	} else if err := a.reach(ctx, r, f); err != nil {
 		return nil, err
 	}
+	hosts, err := minionsOf(r, f.limit)
+	if err != nil {
+		return nil, err
+	}
+	if r.Config.IsSet("DEFAULT_FORKS") {
+		settings.Forks = r.Config.Int("DEFAULT_FORKS")
+	}
+	return master.New(hosts, r.Hosts, settings), nil
+}
+
+func minionsOf(r *run.Runner, limit string) ([]master.Host, error) {
 	var hosts []master.Host
 	var names []string
 	r.Vars.WithInventory(false, func(inv *inventory.Inventory) {
@@ -63,7 +74,7 @@ func (a *app) openMasterWith(ctx context.Context, r *run.Runner, f *runFlags, s 
 			hosts, names = append(hosts, inventoryHost{r, host}.describe()), append(names, host.Name)
 		}
 	})
-	if f.limit != "" {
+	if limit != "" {
 		allowed, err := r.WithinLimit(names)
 		if err != nil {
 			return nil, err
@@ -72,10 +83,7 @@ func (a *app) openMasterWith(ctx context.Context, r *run.Runner, f *runFlags, s 
 			hosts[i].IsExcluded = !slices.Contains(allowed, hosts[i].Name)
 		}
 	}
-	if r.Config.IsSet("DEFAULT_FORKS") {
-		settings.Forks = r.Config.Int("DEFAULT_FORKS")
-	}
-	return master.New(hosts, r.Hosts, settings), nil
+	return hosts, nil
 }
 
 // inventoryHost makes a minion of one of the inventory's hosts.

@@ -3,6 +3,7 @@ package steps
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -50,14 +51,26 @@ type Step struct {
 // Transfer says which files an Upload or a Download moves.
 type Transfer struct{ LocalPath, RemotePath, Glob string }
 
+var errNoConfig = errors.New("there is no config")
+
 type reader struct {
 	path  string
 	lines []int
-	warn  func(string)
+	warn  func(*diag.Error)
 }
 
 // Load renders and reads a plan. config, which may be nil, is the templates' variable of that name.
 func Load(path string, config *value.Dict, warn func(string)) ([]*Step, error) {
+	return load(path, config, func(doubt *diag.Error) {
+		message := fmt.Sprintf("%s: %s", doubt.Pos, doubt.Message)
+		if doubt.Hint != "" {
+			message += ". " + strings.ToUpper(doubt.Hint[:1]) + doubt.Hint[1:]
+		}
+		warn(message)
+	})
+}
+
+func load(path string, config *value.Dict, warn func(*diag.Error)) ([]*Step, error) {
 	rendered, err := render(path, config)
 	if err != nil {
 		return nil, err
@@ -115,11 +128,7 @@ func (r *reader) checkKeys(s *Step, node *yaml.Node, known string) {
 		if slices.Contains(keys, entry.Name()) {
 			continue
 		}
-		message := fmt.Sprintf("%s: step %d has the key '%s', which has no effect", r.place(entry.Key.Pos), s.Number, entry.Name())
-		if nearest, found := diag.Nearest(entry.Name(), keys); found {
-			message += fmt.Sprintf(". Did you mean '%s'?", nearest)
-		}
-		r.warn(message)
+		r.warn(diag.Errorf(r.place(entry.Key.Pos), "step %d has the key '%s', which has no effect", s.Number, entry.Name()).Suggesting(entry.Name(), keys))
 	}
 }
 
@@ -145,7 +154,7 @@ func (r *reader) step(number int, node *yaml.Node) *Step {
 	}
 	for _, other := range []Kind{Do, Upload, Download} {
 		if other != s.Kind && isSet(node.Get(string(other))) {
-			r.warn(fmt.Sprintf("%s: step %d has both %s and %s, and does only the first", s.Pos, number, s.Kind, other))
+			r.warn(diag.Errorf(s.Pos, "step %d has both %s and %s, and does only the first", number, s.Kind, other))
 		}
 	}
 	switch s.Kind {
@@ -158,12 +167,12 @@ func (r *reader) step(number int, node *yaml.Node) *Step {
 	case Upload, Download:
 		r.readTransfer(s, node.Get(string(s.Kind)))
 	case "":
-		r.warn(fmt.Sprintf("%s: step %d does nothing, since it has no cmd, do, upload or download", s.Pos, number))
+		r.warn(diag.Errorf(s.Pos, "step %d does nothing, since it has no cmd, do, upload or download", number))
 	}
 	s.Description = cmp.Or(text(node.Get("description")), s.Command, text(node.Get("do")), s.Transfer.LocalPath)
 	r.readPolicy(s, node)
 	if part := absentConfigPattern.FindStringSubmatch(pyjson.Show(node.Value, 0)); part != nil {
-		r.refuse(s, node, "it uses "+part[1]+", and there is no config", "give one in YAML, with --plan-config")
+		s.Mistakes = append(s.Mistakes, diag.Errorf(s.Pos, "step %d: it uses %s, and %w", number, part[1], errNoConfig).WithHint("give one in YAML, with --plan-config"))
 		s.Description = absentConfigPattern.ReplaceAllString(s.Description, "<$1>")
 	}
 	return s
@@ -196,7 +205,7 @@ func (r *reader) readPolicy(s *Step, node *yaml.Node) {
 	default:
 		s.MayFail = skip.Value != false
 		if s.MayFail && skip.Value != true {
-			r.warn(fmt.Sprintf("%s: step %d may fail, since only a plain false in skip_fail stops a plan", r.place(skip.Pos), s.Number))
+			r.warn(diag.Errorf(r.place(skip.Pos), "step %d may fail, since only a plain false in skip_fail stops a plan", s.Number))
 		}
 	}
 }
@@ -254,7 +263,7 @@ func (r *reader) readCalls(s *Step, node *yaml.Node) {
 		extra = append(extra, entry.Name()+"="+argument(entry.Value.Value))
 	}
 	if s.Enforces && extra != nil {
-		r.warn(fmt.Sprintf("%s: step %d has args or kwargs, which %s does not pass on", s.Pos, s.Number, verb))
+		r.warn(diag.Errorf(s.Pos, "step %d has args or kwargs, which %s does not pass on", s.Number, verb))
 	}
 	for _, state := range slices.Concat(items(node.Get("state")), items(node.Get("states"))) {
 		call := append([]string{value.Str(state)}, extra...)

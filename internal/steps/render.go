@@ -49,22 +49,34 @@ func render(path string, config *value.Dict) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	env := jinja.NewEnv()
-	env.Filters["basename"], env.Filters["dirname"] = pathFilter(true), pathFilter(false)
 	variables := value.DictOf("os_env", jinja.Func(environmentVariable), "config", config)
 	if config == nil {
 		variables.Set("config", absentConfig("config"))
 	}
-	dirs := []string{filepath.Dir(path), filepath.Join(filepath.Dir(path), "..")}
-	return env.Render(plan, scope{variables}, func(name string) (*jinja.Template, error) {
-		for _, dir := range dirs {
-			if found, err := parseTemplate(filepath.Join(dir, name)); !errors.Is(err, fs.ErrNotExist) {
-				return found, err
-			}
-		}
-		return nil, diag.Errorf(diag.Pos{}, "the template %s: %w", name, fs.ErrNotExist).WithHint("it was sought in %s and %s", dirs[0], dirs[1])
-	})
+	return newEnv().Render(plan, scope{variables}, func(name string) (*jinja.Template, error) { return findTemplate(path, name) })
 }
+
+func newEnv() *jinja.Env {
+	env := jinja.NewEnv()
+	env.Filters["basename"], env.Filters["dirname"] = pathFilter(true), pathFilter(false)
+	return env
+}
+
+func templateDirs(plan string) []string {
+	return []string{filepath.Dir(plan), filepath.Join(filepath.Dir(plan), "..")}
+}
+
+func findTemplate(plan, name string) (*jinja.Template, error) {
+	dirs := templateDirs(plan)
+	for _, dir := range dirs {
+		if found, err := parseTemplate(filepath.Join(dir, name)); !errors.Is(err, fs.ErrNotExist) {
+			return found, err
+		}
+	}
+	return nil, diag.Errorf(diag.Pos{}, "the template %s: %w", name, fs.ErrNotExist).WithToken(name).WithHint("it was sought in %s and %s", dirs[0], dirs[1])
+}
+
+var errNoVariable = errors.New("is undefined!")
 
 func environmentVariable(c *jinja.Call) (value.Value, error) {
 	var name string
@@ -75,7 +87,7 @@ func environmentVariable(c *jinja.Call) (value.Value, error) {
 	if text, isSet := os.LookupEnv(name); isSet {
 		return text, nil
 	} else if fallback == nil {
-		return nil, diag.Errorf(c.Pos(), "Environment variable '%s' is undefined!", name).WithToken(name).WithHint("set it, or give os_env a default")
+		return nil, diag.Errorf(c.Pos(), "Environment variable '%s' %w", name, errNoVariable).WithToken(name).WithHint("set it, or give os_env a default")
 	}
 	return fallback, nil
 }

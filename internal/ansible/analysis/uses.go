@@ -83,7 +83,10 @@ func (j *judge) demand(name string) *demand {
 func (j *judge) count(r rendering, use *outline.Use) {
 	path, _ := direct(use.Path)
 	d := j.demand(path.Name)
-	if use.Tested {
+	if use.OnlyLastKey && len(path.Keys) > 0 {
+		j.tested[spell(path.Name, path.Keys)] = true
+		return
+	} else if use.Tested {
 		d.isTested, j.variable(path.Name).isInput = true, true
 		for i := range path.Keys {
 			j.tested[spell(path.Name, path.Keys[:i+1])] = true
@@ -197,8 +200,8 @@ func (j *judge) judgeUndefined(r rendering, use outline.Use, name string, isIndi
 		return
 	}
 	near := j.suggest(r, name)
-	// A name that several files agree on is meant, unless the one that it resembles is never used.
-	isEstablished := len(d.files) > 1 && len(d.places) > 2 && len(j.demand(near.name).places) > 0
+	// A name that several files agree on is meant, unless the one that it resembles is never used and may be the slip.
+	isEstablished := len(d.files) > 1 && len(d.places) > 2 && (len(j.demand(near.name).places) > 0 || strings.EqualFold(name, near.name))
 	isOnlyGuarded := j.isIdle(r) && j.demand(r.variable).isTested
 	switch {
 	case near.isSlip && !isEstablished:

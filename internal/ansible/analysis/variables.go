@@ -143,6 +143,9 @@ func (a *analysis) readVarsFolders(dir string) {
 
 // readVars defines what a file holds, and returns that.
 func (a *analysis) readVars(file match, from source, s site) *value.Dict {
+	if root, err := a.Files.Load(file.path); err == nil && root.IsList() && !file.isExact {
+		return nil // a playbook or tasks, which only fit the name
+	}
 	vars, err := a.Files.LoadVars(file.path)
 	switch {
 	case err == nil:

@@ -22,6 +22,8 @@ type Use struct {
 	At jinja.At
 	// Tested is set where the template allows for its absence, as with default or "is defined".
 	Tested bool
+	// OnlyLastKey limits Tested to the last key, as for get and "in", which need the rest to exist.
+	OnlyLastKey bool
 	// Certain is set if every rendering needs it.
 	Certain bool
 }

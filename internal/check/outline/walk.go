@@ -182,6 +182,6 @@ func (o *Outline) testsKey(container, key jinja.Expr) {
 	path, isPath := PathOf(container)
 	if text, isText := Text(key); isPath && isText {
 		path.Keys = append(path.Keys, text)
-		o.Uses = append(o.Uses, Use{Path: path, At: container.Offset(), Tested: true})
+		o.Uses = append(o.Uses, Use{Path: path, At: container.Offset(), Tested: true, OnlyLastKey: true})
 	}
 }

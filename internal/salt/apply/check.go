@@ -55,8 +55,8 @@ func (r *run) check(n *node, disabled []string) {
 	r.checkConditions(n)
 	n.retry = n.readRetry()
 	if n.state.Check != nil {
-		if err := n.state.Check(r.task(n, r.test)); err != nil {
-			n.refuse("%s", describe(err))
+		if n.fault = n.state.Check(r.task(n, r.test)); n.fault != nil {
+			n.refuse("%s", describe(n.fault))
 		}
 	}
 }

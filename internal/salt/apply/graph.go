@@ -39,6 +39,10 @@ type node struct {
 	needs    []need
 	mistakes []string
 	place    runrecord.Place
+	// lost and fault are the causes of some of the mistakes. lostMessage is the one that tells of the former.
+	lost        []LostRequisite
+	lostMessage string
+	fault       error
 
 	// record is set once the state has started, and forecast once a prereq has tried it with test=True.
 	record, forecast *record
@@ -136,7 +140,9 @@ func (g *graph) resolve(n *node) {
 			found := g.find(r, kind != listen && kind != listenIn)
 			if all = append(all, found...); found == nil {
 				lost, heading = lost+fmt.Sprintf("%s%23s%s: %s\n", heading, "", r.module, r.pattern), ""
-				hint += g.suggest(r)
+				suggestion := g.suggest(r)
+				hint += suggestion
+				n.lost = append(n.lost, LostRequisite{kind, r.module, r.pattern, strings.TrimSpace(strings.TrimPrefix(suggestion, "hint:"))})
 			}
 		}
 		return all
@@ -161,7 +167,8 @@ func (g *graph) resolve(n *node) {
 		g.subscriptions = append(g.subscriptions, subscription{listeners, []*node{n}})
 	}
 	if lost != "" {
-		n.refuse("The following requisites were not found:\n%s", strings.TrimSuffix(lost+hint, "\n"))
+		n.lostMessage = "The following requisites were not found:\n" + strings.TrimSuffix(lost+hint, "\n")
+		n.refuse("%s", n.lostMessage)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
 )
@@ -16,7 +17,7 @@ func (l *loader) declare(f file, entry yaml.Entry) *declaration {
 			id, f.sls, value.TypeName(entry.Key.Value))
 		return nil
 	} else if strings.HasPrefix(id, "__") {
-		l.high.warn("the ID '" + id + "' in SLS '" + f.sls + "' starts with '__', so its states do not run")
+		l.high.warn(diag.Errorf(pos, "the ID '%s' in SLS '%s' starts with '__', so its states do not run", id, f.sls))
 		return nil
 	}
 	if short, isText := value.AsString(entry.Value.Value); isText && strings.Contains(short, ".") {

@@ -32,7 +32,7 @@ func (h *Highstate) extend(extensions []*declaration, written bool) (mistakes di
 			s := d.state(more.module)
 			if s == nil {
 				if !written {
-					h.warn("there is no '" + more.module + "' state with the ID '" + d.id + "', so what SLS '" + e.sls + "' adds to it has no effect")
+					h.warn(diag.Errorf(e.pos, "there is no '%s' state with the ID '%s', so what SLS '%s' adds to it has no effect", more.module, d.id, e.sls))
 				}
 				d.ensure(more.module).items = slices.Clone(more.items)
 				continue

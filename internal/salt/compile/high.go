@@ -16,7 +16,7 @@ type Highstate struct {
 	// extensions are the bodies of each "extend", and exclusions the items of each "exclude".
 	extensions []*declaration
 	exclusions []value.Value
-	warn       func(message string)
+	warn       func(doubt *diag.Error)
 }
 
 // declaration is an ID with its states.

@@ -33,6 +33,16 @@ type Request struct {
 	Matches *value.Dict
 	// Exclude holds globs of sls names, and dicts such as {"id": "x"} and {"sls": "y"}.
 	Exclude []value.Value
+	// Watcher may be nil.
+	Watcher *Watcher
+}
+
+// Watcher follows a compilation for a check. With one, High returns what it could read in spite of mistakes.
+type Watcher struct {
+	File    func(path string)
+	Mistake func(error)
+	// Doubt is told of what has no effect, in place of the minion.
+	Doubt func(*diag.Error)
 }
 
 // High renders the sls files that a request names, and all that they include. Its error is a
@@ -40,7 +50,10 @@ type Request struct {
 func High(ctx context.Context, renderer *render.Renderer, minion salt.Minion, request Request) (*Highstate, error) {
 	l := &loader{
 		ctx: render.EnsureRun(ctx), renderer: renderer, minion: minion, seen: map[source]bool{}, order: firstOrder,
-		high: &Highstate{byID: map[string]*declaration{}, warn: minion.Warn},
+		high: &Highstate{byID: map[string]*declaration{}, warn: func(doubt *diag.Error) { minion.Warn(doubt.Message) }},
+	}
+	if l.watcher = request.Watcher; l.watcher != nil {
+		l.high.warn = l.watcher.Doubt
 	}
 	env := cmp.Or(request.Env, salt.BaseEnv)
 	switch {
@@ -63,6 +76,10 @@ func High(ctx context.Context, renderer *render.Renderer, minion salt.Minion, re
 		}
 	}
 	l.high.exclusions = append(l.high.exclusions, request.Exclude...)
+	if l.watcher != nil && l.mistakes != nil {
+		l.watcher.Mistake(l.mistakes)
+		return l.high, ctx.Err()
+	}
 	if err := cmp.Or(ctx.Err(), joined(l.mistakes)); err != nil {
 		return nil, err
 	}
@@ -95,6 +112,7 @@ type loader struct {
 	high     *Highstate
 	seen     map[source]bool
 	order    int
+	watcher  *Watcher
 	report
 }
 
@@ -126,7 +144,9 @@ func (l *loader) load(s source) bool {
 	}
 	path, isInit, found := render.FindSLS(l.minion.Files(), s.env, s.sls)
 	if found {
-		l.seen[s] = true
+		if l.seen[s] = true; l.watcher != nil {
+			l.watcher.File(path)
+		}
 		l.render(s, render.Template{Path: path, Env: s.env, SLS: s.sls}, isInit)
 	}
 	return found

@@ -1,7 +1,6 @@
 package compile
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/diag"
@@ -77,7 +76,7 @@ func (r reference) list() *value.List { return value.NewList(argument(r.module, 
 func (t *turner) use(d *declaration, self, other reference, inherits bool) {
 	found := t.high.find(other.id, other.module)
 	if found == nil {
-		t.high.warn(fmt.Sprintf("state '%s' in SLS '%s' shares its arguments with '%s: %s', which does not exist", d.id, d.sls, other.module, other.id))
+		t.high.warn(diag.Errorf(d.pos, "state '%s' in SLS '%s' shares its arguments with '%s: %s', which does not exist", d.id, d.sls, other.module, other.id).Suggesting(other.id, t.high.ids()))
 	}
 	for _, heir := range found {
 		model := self
@@ -104,7 +103,7 @@ func (t *turner) targets(d *declaration, key string, written value.Value) (all [
 	}
 	items, isList := value.AsSlice(written)
 	if !isList && written != nil {
-		t.high.warn(fmt.Sprintf("%s in state '%s' in SLS '%s' is not a list, so it has no effect", key, d.id, d.sls))
+		t.high.warn(diag.Errorf(d.pos, "%s in state '%s' in SLS '%s' is not a list, so it has no effect", key, d.id, d.sls))
 	}
 	var sofar []reference
 	for _, item := range items {
@@ -144,7 +143,8 @@ func (t *turner) resolve(d *declaration, key string, item value.Value) (found []
 		return []reference{{value.Str(name), module}}
 	}
 	if found == nil && key != "prereq" {
-		t.high.warn(fmt.Sprintf("%s in state '%s' in SLS '%s' names '%s', which matches no state, so it has no effect", key, d.id, d.sls, value.Str(name)))
+		t.high.warn(diag.Errorf(d.pos, "%s in state '%s' in SLS '%s' names '%s', which matches no state, so it has no effect", key, d.id, d.sls, value.Str(name)).
+			Suggesting(value.Str(name), t.high.ids()))
 	}
 	return found
 }

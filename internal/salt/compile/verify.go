@@ -29,7 +29,7 @@ func (h *Highstate) verify(d *declaration, s *state) diag.List {
 		r.fail(d.pos, "Too many functions declared in state '%s' in SLS '%s'", s.module, d.sls).
 			hint("an argument needs a colon and a space after its name")
 	} else if functions == 0 && (s.module == "require" || s.module == "watch") {
-		h.warn("'" + s.module + "' in state '" + d.id + "' in SLS '" + d.sls + "' is not inside a state, so it has no effect")
+		h.warn(diag.Errorf(d.pos, "'%s' in state '%s' in SLS '%s' is not inside a state, so it has no effect", s.module, d.id, d.sls))
 	} else if functions == 0 {
 		r.fail(d.pos, "No function declared in state '%s' in SLS '%s'", s.module, d.sls).
 			hint("write it as '%s.FUNCTION'", s.module)

@@ -33,6 +33,7 @@ func versionInfo() *value.List {
 }
 
 func (m minion) Grains(ctx context.Context) (*value.Dict, error) {
+	m.settings.OnHostData()
 	return m.host.grains.get(ctx, func() (*value.Dict, error) {
 		told, err := m.send(ctx, &wire.Request{Op: grains.Op})
 		if err != nil {

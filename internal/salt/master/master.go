@@ -59,6 +59,8 @@ type Settings struct {
 	MinionOptions *value.Dict
 	// Forks is how many hosts work at once.
 	Forks int
+	// OnHostData, if set, is called whenever a host's grains or peers are asked for.
+	OnHostData func()
 }
 
 // Master is safe for concurrent use. It keeps its hosts' grains and pillars until a function refreshes them.
@@ -75,6 +77,9 @@ type Master struct {
 // New returns a master that has contacted no host yet.
 func New(hosts []Host, agents Agents, settings Settings) *Master {
 	settings.Forks = cmp.Or(settings.Forks, defaultForks)
+	if settings.OnHostData == nil {
+		settings.OnHostData = func() {}
+	}
 	m := &Master{settings: settings, agents: agents, groups: map[string]bool{"all": true}, renderer: render.New()}
 	for _, described := range hosts {
 		m.hosts = append(m.hosts, newHost(described))

@@ -126,6 +126,7 @@ func (h *host) forgetAfter(function string) {
 }
 
 func (m minion) Peers(ctx context.Context, target value.Value, kind string) ([]salt.Minion, error) {
+	m.settings.OnHostData()
 	expression, err := m.parseTarget(target, kind, "")
 	if err != nil {
 		return nil, err

@@ -23,7 +23,7 @@ func (r *Renderer) CheckCalls(minion salt.Minion, path string) (refusal error) {
 	var visit func(jinja.Node) bool
 	visit = func(node jinja.Node) bool {
 		if call, isCall := node.(*jinja.Invoke); isCall && refusal == nil {
-			if name := functionName(call.Callee); name != "" {
+			if name := FunctionName(call.Callee); name != "" {
 				refusal = diag.At(template.Pos(call.Offset()), minion.Knows(name))
 			}
 		}
@@ -56,8 +56,8 @@ func decidingPart(node jinja.Node) (always jinja.Node, branches bool) {
 	return nil, false
 }
 
-// functionName returns the name in salt['a.b'] or salt.a.b, or "".
-func functionName(callee jinja.Expr) string {
+// FunctionName returns the name in salt['a.b'] or salt.a.b, or "".
+func FunctionName(callee jinja.Expr) string {
 	isSalt := func(e jinja.Expr) bool {
 		name, isName := e.(*jinja.Name)
 		return isName && name.Name == "salt"
