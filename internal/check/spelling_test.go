@@ -7,7 +7,7 @@ func TestSlipsAreToldFromRelatedNames(t *testing.T) {
 		written, meant string
 		isSlip         bool
 	}{
-		{"proviion", "provision", true}, {"kube_verison", "kube_version", true}, {"etcd_Port", "etcd_port", true},
+		{"proviion", "provision", true}, {"kube_vresion", "kube_version", true}, {"etcd_Port", "etcd_port", true},
 		{"bindir", "bin_dir", true}, {"itme", "item", true},
 		{"ipv4", "ipv6", false}, {"zone_a", "zone_b", false}, {"min_size", "max_size", false}, {"port", "port", false},
 		{"node1_ip", "node2_ip", false}, {"id", "ip", false},

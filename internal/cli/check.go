@@ -98,6 +98,7 @@ func (a *app) checkFiles(ctx context.Context, settings *config.Config, f *checkF
 	if err != nil {
 		return err
 	}
+	p.Files.OnlyRegular = true
 	return f.checkEach(ctx, p, byLanguage, report)
 }
 

@@ -77,6 +77,8 @@ type analysis struct {
 	// deferred needs every variable's values, and may defer more.
 	deferred []func()
 	missing  []missingFile
+	// passwordFiles are those that the password lookup makes.
+	passwordFiles []pattern
 
 	outlines map[*jinja.Template]*outline.Outline
 	listings map[string][]string

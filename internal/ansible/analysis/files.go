@@ -93,6 +93,9 @@ func (a *analysis) followVars(t *playbook.Task, s site) {
 				files = append(files, match{path: filepath.Join(dir.path, below)})
 			}
 		}
+		files = slices.DeleteFunc(files, func(file match) bool {
+			return !t.Args.Has("extensions") && !isOneOf(filepath.Ext(file.path), " .yml .yaml .json ")
+		})
 	}
 	if name := t.Args.Get("name"); name != nil {
 		a.defineWhole(value.Str(name), files, s)
@@ -137,9 +140,12 @@ func (a *analysis) judgeFiles() {
 		}
 	}
 	for _, m := range a.missing {
-		base, mayBeWritten := filepath.Base(m.name), false
+		base, mayBeWritten := filepath.Base(m.name), anyMatches(a.passwordFiles, m.name)
 		for i, mention := range mentions {
-			mayBeWritten = mayBeWritten || (strings.Contains(mention, base) && (m.task == nil || a.tasks[i].Source != m.task.Source) && mayWriteHere(a.tasks[i]))
+			if strings.Contains(mention, base) && (m.task == nil || a.tasks[i].Source != m.task.Source) {
+				// The inventory or the command line may make any host local.
+				mayBeWritten, m.site = mayBeWritten || mayWriteHere(a.tasks[i]), m.atMost(possible)
+			}
 		}
 		if !mayBeWritten {
 			a.reportMissing(m)

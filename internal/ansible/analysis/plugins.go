@@ -88,6 +88,12 @@ func (a *analysis) followLookup(name string, call *jinja.Invoke, pos diag.Pos, s
 		call *jinja.Invoke
 		play *play
 	}
+	if name == "password" && len(call.Args) > 1 {
+		for _, term := range a.exprPatterns(call.Args[1], s, 0) {
+			file, _, _ := strings.Cut(string(term), " ")
+			a.passwordFiles = append(a.passwordFiles, pattern(file))
+		}
+	}
 	if !isOneOf(name, " vars template file ") || !a.isFirst(use{call, s.play}) {
 		return
 	}

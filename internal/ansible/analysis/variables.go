@@ -141,10 +141,10 @@ func (a *analysis) readVarsFolders(dir string) {
 	}
 }
 
-// readVars defines what a file holds, and returns that.
-func (a *analysis) readVars(file match, from source, s site) *value.Dict {
+// readVars defines what a file holds.
+func (a *analysis) readVars(file match, from source, s site) {
 	if root, err := a.Files.Load(file.path); err == nil && root.IsList() && !file.isExact {
-		return nil // a playbook or tasks, which only fit the name
+		return // a playbook or tasks, which only fit the name
 	}
 	vars, err := a.Files.LoadVars(file.path)
 	switch {
@@ -160,7 +160,6 @@ func (a *analysis) readVars(file match, from source, s site) *value.Dict {
 		a.hasUnreadFile = true
 		a.add(s, check.FromError(check.Syntax, check.Error, diag.At(diag.Pos{File: file.path}, err)))
 	}
-	return vars
 }
 
 // placeOf returns where a variable is defined, for a hint.

@@ -11,7 +11,7 @@ import (
 // Aside returns a silent reader that starts with what r has parsed, and keeps what it parses to
 // itself: a run must see a file as it is when the run reaches it. It opens no pipe or device.
 func (r *Reader) Aside() *Reader {
-	aside := &Reader{DuplicateKeys: r.DuplicateKeys, Extensions: r.Extensions, Warn: func(string) {}, onlyRegular: true}
+	aside := &Reader{DuplicateKeys: r.DuplicateKeys, Extensions: r.Extensions, Warn: func(string) {}, OnlyRegular: true}
 	if r.Keyring != nil {
 		aside.Keyring = &vault.Keyring{Secrets: r.Keyring.Secrets, MatchID: r.Keyring.MatchID}
 	}
@@ -23,7 +23,7 @@ func (r *Reader) Aside() *Reader {
 }
 
 func (r *Reader) mayOpen(path string) error {
-	if !r.onlyRegular {
+	if !r.OnlyRegular {
 		return nil
 	} else if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file", path)

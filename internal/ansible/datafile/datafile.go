@@ -34,8 +34,9 @@ type Reader struct {
 	Extensions []string
 	Warn       func(string)
 	// Ledger, if set, is told of every file that is parsed.
-	Ledger      *origin.Ledger
-	onlyRegular bool
+	Ledger *origin.Ledger
+	// OnlyRegular refuses pipes and devices, which reading may block on or use up.
+	OnlyRegular bool
 	parsed      sync.Map // by path: func() (*yaml.Node, error)
 }
 
