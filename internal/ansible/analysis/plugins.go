@@ -77,8 +77,12 @@ func (a *analysis) unknownPlugin(kind plugins.Kind, name string, pos diag.Pos, s
 	short := module.ShortName(name)
 	nearest, isSlip := check.Nearest(short, known)
 	// Only Python can list some files' plugins.
-	mayBeUnlisted := a.Python.HasUnlisted(kind) || (plugins.IsQualified(short) && kind != plugins.Lookup)
+	mayBeUnlisted := a.Python.HasUnlisted(kind, "") || (plugins.IsQualified(short) && kind != plugins.Lookup)
 	f.Severity = check.ErrorIf(isSlip || !mayBeUnlisted)
+	if a.Python.HasUnlisted(kind, short+"=") || a.Python.HasUnlisted(kind, "def "+short+"(") {
+		f.Rule, f.Severity, nearest = check.NeedsPython, check.Note, ""
+		f.Message = fmt.Sprintf("the %s '%s' seems to be the project's own: it needs Python on the controller", kind, name)
+	}
 	a.add(s, f.Suggesting(nearest, diag.Pos{}))
 }
 

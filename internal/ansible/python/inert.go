@@ -1,6 +1,7 @@
 package python
 
 import (
+	"bytes"
 	"errors"
 	"regexp"
 	"slices"
@@ -20,10 +21,12 @@ func (r *Runtime) Inert(files *datafile.Reader, warn func(string)) *Runtime {
 	return inert
 }
 
-// HasUnlisted reports whether the project has filters or tests whose names only Python can tell.
-func (r *Runtime) HasUnlisted(kind plugins.Kind) bool {
+// HasUnlisted reports whether the project has filters or tests whose names only Python can tell,
+// in a file that holds the given text.
+func (r *Runtime) HasUnlisted(kind plugins.Kind, text string) bool {
 	return kind != plugins.Lookup && slices.ContainsFunc(r.Catalog.OwnFiles(kind), func(path string) bool {
-		return r.file(kind, path, "").written == nil
+		file := r.file(kind, path, "")
+		return file.written == nil && bytes.Contains(file.text, []byte(text))
 	})
 }
 
