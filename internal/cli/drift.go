@@ -12,8 +12,8 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/record"
+	"github.com/slipway-project/slipway/internal/steps"
 	"github.com/slipway-project/slipway/internal/ui"
-	"github.com/slipway-project/slipway/internal/yaml"
 )
 
 // drift is a dry run that ends with a verdict on each host.
@@ -64,7 +64,7 @@ func (d *drift) run(ctx context.Context, settings *config.Config, args []string)
 		return slices.Contains([]string{".yml", ".yaml", ".json"}, filepath.Ext(name)) || (d.salt.states == nil && !isStatesArgument(name))
 	}
 	files, look := slices.DeleteFunc(slices.Clone(args), func(name string) bool { return isStatesArgument(name) || !isFile(name) }), d.states
-	switch hasPlan := slices.ContainsFunc(files, holdsSteps); {
+	switch hasPlan := slices.ContainsFunc(files, steps.IsPlan); {
 	case len(files) == 0 && d.salt.states == nil:
 		return usageError{errors.New("give playbooks, a step plan, or --states")}
 	case len(files) > 0 && len(files) < len(args), hasPlan && len(files) > 1:
@@ -93,28 +93,9 @@ func (d *drift) run(ctx context.Context, settings *config.Config, args []string)
 	return d.conclude(err != nil)
 }
 
-var (
-	keywordArgument = regexp.MustCompile(`^\w+=`)
-	// planMarks are found in no playbook that fails to parse: a plan is a template, and so need not be YAML yet.
-	planMarks = regexp.MustCompile(`(?m)^\{[%#]|^(- | {2})(node_name|do|upload|download):`)
-)
+var keywordArgument = regexp.MustCompile(`^\w+=`)
 
 func isStatesArgument(arg string) bool { return keywordArgument.MatchString(arg) }
-
-// holdsSteps tells a step plan from a playbook. Whichever it is, its own loader reports its mistakes.
-func holdsSteps(path string) bool {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return false
-	}
-	root, err := yaml.Parse(text, path, yaml.Dialect{})
-	if err != nil {
-		return planMarks.Match(text)
-	}
-	return root.IsList() && slices.ContainsFunc(root.Items, func(item *yaml.Node) bool {
-		return item.IsDict() && slices.ContainsFunc([]string{"cmd", "do", "upload", "download"}, func(key string) bool { return item.Get(key) != nil })
-	})
-}
 
 // start describes the run for its record.
 func (d *drift) start(args []string) record.Start {

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -25,19 +24,6 @@ type Checker struct {
 	// Salt, if set, checks argv, a salt or salt-call command that the step at pos gives on node.
 	Salt   func(argv []string, node string, pos diag.Pos, isCertain bool)
 	Report *check.Report
-}
-
-// firstSign is a key at the top of a step or of a play, or else a line that only Jinja can read.
-var firstSign = regexp.MustCompile(`(?m)^(?:\x{feff})?(?:(?:- +|  )(?:(hosts|[\w.]*import_playbook)|node_name|cmd|do|upload|download):|\{[%{#])`)
-
-// IsPlan reports whether a file looks like a plan rather than a playbook.
-func IsPlan(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	text, _ := readText(path) // whoever reads it next says why not
-	sign := firstSign.FindStringSubmatch(text)
-	return sign != nil && sign[1] == ""
 }
 
 // Plan checks every branch of a plan's templates, and the steps that they give.
