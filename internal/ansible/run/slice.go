@@ -11,6 +11,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/inventory"
 	"github.com/slipway-project/slipway/internal/value"
@@ -53,8 +54,16 @@ func (s Slice) refuse(pos diag.Pos, what string) error {
 		WithHint("move it to a playbook of its own, and run that once without --slice")
 }
 
+// shareVars has the variables refuse what only other slices know.
+func (r *Runner) shareVars() {
+	if r.Slice.count > 1 && r.Vars.Share == nil {
+		r.Vars.Share = &vars.Share{Holds: r.Slice.holds, Refuse: func(what string) error { return r.Slice.refuse(diag.Pos{}, what) }}
+	}
+}
+
 // cut keeps a play's hosts that are in the slice.
 func (r *Runner) cut(play *playbook.Play, hosts []string) (_ []string, err error) {
+	r.shareVars()
 	r.Vars.WithInventory(false, func(inv *inventory.Inventory) {
 		if i := slices.IndexFunc(hosts, func(name string) bool { return inv.Listed(name) == nil }); i >= 0 {
 			err = r.Slice.refuse(play.Hosts.Pos, fmt.Sprintf("a play on the controller ('%s')", hosts[i]))
@@ -81,6 +90,7 @@ func (r *Runner) checkSliceable(play *playbook.Play) error {
 			return err
 		}
 	}
+	r.shareVars()
 	tasks := slices.Concat(play.Handlers...)
 	for _, section := range play.Sections {
 		tasks = slices.AppendSeq(tasks, playbook.Tasks(section, false))
@@ -88,6 +98,13 @@ func (r *Runner) checkSliceable(play *playbook.Play) error {
 	for _, task := range tasks {
 		if err := r.Slice.checkTask(task); err != nil {
 			return err
+		}
+		// No host of this slice need reach the task.
+		if setting := task.Setting("register"); setting != nil {
+			r.Vars.Expect(value.Str(setting.Value))
+		}
+		if task.Is("set_fact") {
+			r.Vars.Expect(task.Args.Names()...)
 		}
 	}
 	return nil
@@ -108,7 +125,7 @@ func (s Slice) checkTask(task *playbook.Task) error {
 	if task.Is("add_host") || task.Is("group_by") {
 		return s.refuse(task.Pos, "'"+value.Str(task.Action)+"'")
 	}
-	if what := value.Str(task.Args.Get(module.RawParams)); task.Is("meta") && (what == "end_play" || what == "end_batch") {
+	if what := strings.TrimSpace(value.Str(task.Args.Get(module.RawParams))); task.Is("meta") && (what == "end_play" || what == "end_batch") {
 		return s.refuse(task.Pos, "'"+what+"'")
 	}
 	return nil

@@ -29,6 +29,8 @@ type Store struct {
 	// Extra holds --extra-vars, and Options the variables that describe the command line.
 	Extra, Options *value.Dict
 	Cache          FactCache
+	// Share is nil if this controller runs all the hosts.
+	Share *Share
 
 	mu        sync.Mutex
 	inventory *inventory.Inventory
@@ -66,7 +68,7 @@ type listedHost struct {
 }
 
 type renderedHost struct {
-	view   *View
+	view   templar.Vars
 	values sync.Map
 }
 
@@ -250,7 +252,9 @@ func (s *Store) state(host string) *hostState {
 func (s *Store) update(host string, change func(*hostState)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	change(s.state(host))
+	if change(s.state(host)); s.Share != nil {
+		s.Share.note(s.state(host).names())
+	}
 	s.rendered = nil
 }
 

@@ -91,6 +91,9 @@ func (s *Store) snapshot(v *View) (*listedHost, hostState, error) {
 
 // Raw returns a variable as it was written.
 func (v *View) Raw(name string) (value.Value, bool, error) {
+	if v.isWithheld(name) {
+		return nil, true, v.store.Share.Refuse("'" + name + "'")
+	}
 	if magic, ok := v.magic(name); ok {
 		return magic, true, nil
 	}
@@ -224,7 +227,7 @@ func (v *View) Names() []string {
 	}))
 	add(v.store.Options.Names())
 	if v.play != nil {
-		add(v.play.magic.Names())
+		add(slices.DeleteFunc(v.play.magic.Names(), v.isWithheld))
 	}
 	return names
 }
@@ -258,7 +261,9 @@ func (t hostTable) HostVars(name string) (templar.Vars, *sync.Map, bool, error) 
 		if err != nil {
 			return nil, nil, false, err
 		}
-		known = &renderedHost{view: view}
+		if known = (&renderedHost{view: view}); s.Share != nil && !s.Share.Holds(host.Name) {
+			known.view = foreignView{view}
+		}
 		s.mu.Lock()
 		table[key] = known
 		s.mu.Unlock()
