@@ -72,8 +72,26 @@ func TestLoopsGiveTheSameEitherWay(t *testing.T) {
     lineinfile: {path: "{{ dir }}/made", line: "{{ item }}", create: true}
     loop: [1, 2]
     when: (dir ~ '/made') is not exists
+  - name: And a filter that reads files
+    shell: "touch {{ dir }}/glob{{ item }}; echo {{ (dir ~ '/glob*') | fileglob | length }} >>{{ dir }}/log"
+    loop: [1, 2]
+  - name: An item is judged before the next runs
+    shell: "echo run {{ item }} >>{{ dir }}/log"
+    loop: [1, 2]
+    register: judged
+    failed_when: judged.rc == 0 and lookup('pipe', 'sleep 0.2; echo judge >>log') != ''
+  - name: Also through a variable
+    shell: "echo run {{ item }} >>{{ dir }}/log"
+    vars: {probe: "{{ lookup('pipe', 'sleep 0.2; echo probe >>log') }}"}
+    loop: [1, 2]
+    changed_when: probe == ''
+  - name: And labelled
+    shell: "echo run {{ item }} >>{{ dir }}/log"
+    loop: [1, 2]
+    loop_control: {label: "{{ lookup('pipe', 'sleep 0.2; tail -1 log') }}"}
   - {copy: {dest: "{{ dir }}/{{ item }}", content: "{{ item * 100000 }}"}, loop: [a, b, c, d], loop_control: {label: large}}
   - {name: A source is read in its turn, copy: {src: "{{ dir }}/{{ item[0] }}", dest: "{{ dir }}/{{ item[1] }}"}, loop: [ab, bc]}
+  - {name: Also a relative one, copy: {src: "{{ item[0] }}", dest: "{{ dir }}/{{ item[1] }}"}, loop: [[made, b], [b, a]]}
   - name: A failure stops no other item
     command: "test -e {{ dir }}/{{ item }}"
     loop: [a, nothing, skipped, b]
@@ -89,7 +107,7 @@ func TestLoopsGiveTheSameEitherWay(t *testing.T) {
 		var outputs [2]string
 		for i := range outputs {
 			s := newLoopSite(t, i == 1, tasks)
-			outputs[i] = s.run("play", "-i", "hosts", "site.yml", recording) + s.read("log") + s.read("made") + s.read("c")[:5] + s.read("d")[:5]
+			outputs[i] = s.run("play", "-i", "hosts", "site.yml", recording) + s.read("log") + s.read("made") + fmt.Sprintf("%.5s", s.read("a")) + s.read("c")[:5] + s.read("d")[:5]
 		}
 		if outputs[0] != outputs[1] || !strings.Contains(outputs[0], "['1', '3', '6']") {
 			t.Errorf("%s: one at a time:\n%s\ntogether:\n%s", recording, outputs[0], outputs[1])
@@ -116,6 +134,29 @@ func TestResumeInAConvoy(t *testing.T) {
 		t.Fatalf("the controller lived:\n%s", output)
 	}
 	if output := s.run("resume"); s.read("end") != "reached" || !strings.HasPrefix(s.read("log"), "a\nb\nc\n") || !strings.HasSuffix(s.read("log"), "d\n") {
+		t.Fatalf("ran %q:\n%s", s.read("log"), output)
+	}
+}
+
+func TestEmptyGuardIsNotRepeatedUnasked(t *testing.T) {
+	s := newLoopSite(t, true, findController+`
+  - shell: "echo {{ item }} >>log; test {{ item }} != a || kill -9 {{ controller }}"
+    args: {chdir: "{{ dir }}", creates: ""}
+    loop: [a, b]`)
+	s.run("play", "-i", "hosts", "site.yml")
+	if output := s.run("resume"); s.read("log") != "a\n" {
+		t.Fatalf("ran %q:\n%s", s.read("log"), output)
+	}
+}
+
+// With ignore_unreachable, each item waits for the answer to the one before, so that it can connect anew.
+func TestLoopThatMayLoseItsHostGoesOneAtATime(t *testing.T) {
+	s := newLoopSite(t, true, findController+`
+  - shell: "{{ item }}"
+    args: {chdir: "{{ dir }}"}
+    loop: ["kill -STOP {{ controller }}; (sleep 1; echo woken >>log; kill -CONT {{ controller }}) >/dev/null 2>&1 &", "echo next >>log"]
+    ignore_unreachable: true`)
+	if output := s.run("play", "-i", "hosts", "site.yml", "--no-record"); s.read("log") != "woken\nnext\n" {
 		t.Fatalf("ran %q:\n%s", s.read("log"), output)
 	}
 }

@@ -62,7 +62,7 @@ func (x *execution) gather(ctx context.Context, l *loop, first int) (convoy []*a
 	var written []string
 	for i := first; i < len(l.items) && len(convoy) < convoyItems && size < convoyBytes && ctx.Err() == nil; i++ {
 		item := x.newItem(l, i)
-		if !item.board(ctx) {
+		if !item.board(ctx, l) {
 			return convoy, true
 		}
 		if item.ticket != nil {
@@ -87,24 +87,26 @@ func (a *attempt) readsAnyOf(written []string) bool {
 	if len(a.ticket.request.Files) == 0 {
 		return false
 	}
-	src := a.args.GetString("src")
+	src := a.ticket.request.Args.GetString("src") // as the action has found it
 	return filepath.IsAbs(src) && slices.ContainsFunc(written, func(dest string) bool {
 		return dest != "" && (strings.HasPrefix(src, dest) || strings.HasPrefix(dest, src))
 	})
 }
 
 // board works the item out until it is skipped or has a ticket, and reports whether that can stand.
-func (a *attempt) board(ctx context.Context) bool {
+func (a *attempt) board(ctx context.Context, l *loop) bool {
 	x := a.x
 	x.lookahead = &templar.Lookahead{Unknown: x.registerName()}
 	defer func() { x.lookahead.IsOver, x.lookahead = true, nil }()
 	a.begin()
+	a.foreseeVerdict(l)
 	unmet, err := firstFalse(a.scope, x.task.When)
 	if unmet != nil && err == nil {
 		a.skip(unmet)
 		return !x.lookahead.IsSpoilt
 	}
-	if err != nil || a.prepare() != nil {
+	// An item that is expected to cut the connection must leave the next to a new one.
+	if err != nil || a.ignoreUnreachable || a.prepare() != nil {
 		return false
 	}
 	k := a.keywords
@@ -119,6 +121,17 @@ func (a *attempt) board(ctx context.Context) bool {
 	a.ticket, a.callArgs = &ticket{}, a.args.Copy()
 	_, err = a.invoke(ctx)
 	return errors.Is(err, errBoarded) && !x.lookahead.IsSpoilt
+}
+
+// foreseeVerdict looks at what is evaluated after the item, by when the host may have gone on to the next.
+func (a *attempt) foreseeVerdict(l *loop) {
+	scope := a.x.scopeWith(a.loopVars)
+	for _, condition := range slices.Concat(a.x.task.List("changed_when"), a.x.task.List("failed_when")) {
+		scope.ForeseeCondition(condition.Value, condition.Pos)
+	}
+	if l.label != nil {
+		scope.Foresee(l.label.Value)
+	}
 }
 
 // travel runs the convoy's items, and hands each to finish in its turn, until that says to stop.

@@ -171,7 +171,7 @@ func (a *attempt) isIdempotent() bool {
 	}
 	switch m.Name {
 	case "command", "shell", "script", "expect":
-		return a.args.Has("creates") || a.args.Has("removes")
+		return a.isGuarded()
 	case "raw", "uri", "reboot", "replace":
 		return false
 	case "lineinfile":
@@ -179,6 +179,11 @@ func (a *attempt) isIdempotent() bool {
 	}
 	// A cloud's modules may make a second resource before the first can be seen.
 	return m.CheckMode && !strings.HasSuffix(m.Name, "_exec") && !strings.Contains(m.Collection, "aws")
+}
+
+// isGuarded reports whether creates or removes names a path. An empty one guards nothing.
+func (a *attempt) isGuarded() bool {
+	return value.Truthy(a.args.Get("creates")) || value.Truthy(a.args.Get("removes"))
 }
 
 // concealArgs keeps the secrets among the arguments from being shown, here or by another task.

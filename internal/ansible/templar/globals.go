@@ -12,6 +12,13 @@ import (
 	"github.com/slipway-project/slipway/internal/value"
 )
 
+// The built-in filters and tests whose results depend on more than their arguments.
+const (
+	chanceFilters  = "random shuffle password_hash strftime vault"
+	readingFilters = "fileglob realpath"
+	readingTests   = "exists link_exists directory is_dir file is_file link is_link mount is_mount same_file is_same_file vaulted_file"
+)
+
 func (e *Engine) installGlobals() {
 	env := e.text
 	env.Globals["lookup"], env.Globals["query"] = lookupFunction(false), lookupFunction(true)
@@ -21,12 +28,15 @@ func (e *Engine) installGlobals() {
 	if !e.Modern {
 		env.Filters["type_debug"] = classicTypeName(env.Filters["type_debug"])
 	}
-	for _, name := range []string{"random", "shuffle", "password_hash", "strftime", "vault"} {
+	for _, name := range strings.Fields(chanceFilters) {
 		if filter, ok := env.Filters[name]; ok {
 			env.Filters[name] = remembered(name, record.Chance, filter)
 		}
 	}
-	for _, name := range strings.Fields("exists link_exists directory is_dir file is_file link is_link") {
+	for _, name := range strings.Fields(readingFilters) {
+		env.Filters[name] = remembered(name, record.Reading, env.Filters[name])
+	}
+	for _, name := range strings.Fields(readingTests) {
 		env.Tests[name] = remembered("is "+name, record.Reading, env.Tests[name])
 	}
 	env.Filters["unvault"] = concealing(env.Filters["unvault"])

@@ -2,7 +2,12 @@ package templar
 
 import (
 	"errors"
+	"slices"
+	"strings"
 
+	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -34,6 +39,77 @@ func (l *Lookahead) spoil() error {
 	}
 	l.IsSpoilt = true
 	return errTooEarly
+}
+
+// ForeseeCondition spoils the lookahead if a condition, which is to be evaluated once Unknown is set,
+// might then have an effect or read the world. Every branch counts.
+func (s *Scope) ForeseeCondition(condition value.Value, pos diag.Pos) {
+	if value.IsTemplate(condition) { // what it gives is evaluated in turn
+		s.lookahead.IsSpoilt = true
+	} else if text, isText := value.AsString(condition); isText {
+		s.foresee(s.engine.ParseExpression(text, pos))
+	}
+}
+
+// Foresee is ForeseeCondition for the templates in v.
+func (s *Scope) Foresee(v value.Value) {
+	_, _, _ = transform(v, func(leaf value.Value) (value.Value, bool, error) { // it cannot fail
+		if t, isTemplate := leaf.(*value.Template); isTemplate {
+			s.foresee(s.engine.Parse(t))
+		}
+		return leaf, false, nil
+	})
+}
+
+func (s *Scope) foresee(t *jinja.Template, err error) {
+	if err != nil {
+		return // it fails in the same way at any time
+	}
+	for _, statement := range t.Body {
+		jinja.Walk(statement, func(node jinja.Node) bool {
+			if s.mayLookOutside(node) {
+				s.lookahead.IsSpoilt = true
+			}
+			return !s.lookahead.IsSpoilt
+		})
+	}
+}
+
+func (s *Scope) mayLookOutside(node jinja.Node) bool {
+	switch node := node.(type) {
+	case *jinja.Name:
+		if node.Name != s.lookahead.Unknown {
+			_, _, _ = s.Lookup(node.Name) // this spoils the lookahead if the variable's own templates do
+		}
+		return slices.Contains([]string{"lookup", "query", "q", "now", "vars", "hostvars"}, node.Name)
+	case *jinja.Apply:
+		return s.engine.isVolatile(node.Name, node.IsTest) || s.engine.appliesVolatile(node)
+	}
+	return false
+}
+
+// appliesVolatile looks at the filter or test that map, select and their kind are given by name.
+func (e *Engine) appliesVolatile(node *jinja.Apply) bool {
+	name := module.ShortName(node.Name)
+	at, takesName := map[string]int{"map": 0, "select": 0, "reject": 0, "selectattr": 1, "rejectattr": 1}[name]
+	if !takesName || at >= len(node.Args) {
+		return false
+	}
+	literal, isLiteral := node.Args[at].(*jinja.Const)
+	return !isLiteral || e.isVolatile(value.Str(literal.Value), name != "map")
+}
+
+func (e *Engine) isVolatile(name string, isTest bool) bool {
+	if e.Find != nil {
+		if plugin, _ := e.FindPlugin(name, isTest); plugin != nil && plugin.Native == "" { // one that cannot be found does not run
+			return true
+		}
+	}
+	names := chanceFilters + " " + readingFilters
+	if isTest {
+		names = readingTests
+	}
+	return slices.Contains(strings.Fields(names), module.ShortName(name))
 }
 
 type watchedVars struct {
