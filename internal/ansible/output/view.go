@@ -99,7 +99,7 @@ func (v *viewed) task(started *event.TaskStarted) ui.Task {
 func (v *viewed) result(r *event.Result) {
 	v.warn(r)
 	task, isFailure := v.task(r.Task), r.Status == event.Failed || r.Status == event.Unreachable
-	if r.Task.Task.Is("meta") || (r.Task.Task.IsInclude() && !isFailure) {
+	if r.Task.Task.Is("meta") || (r.Task.Task.IsInclude() && !isFailure && !r.IsUnjudged) {
 		if !r.IsItem {
 			v.view.Pass(task, r.Host)
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/control"
@@ -51,6 +50,8 @@ type attempt struct {
 	mistake error
 	// unworkable is set if the task's own text could not be worked out, as opposed to its module failing.
 	unworkable bool
+	// claimedChange is what the module said, before changed_when.
+	claimedChange bool
 
 	began  time.Time
 	place  record.Place
@@ -114,8 +115,8 @@ func (a *attempt) report() *event.Result {
 	}
 	r.IsRescued = status == event.Failed && !r.Ignored && a.x.host.rescuers > 0
 	r.IsReplayed = a.isOld() && (status == event.OK || status == event.Skipped || r.Ignored || r.IsRescued)
-	if a.module != nil {
-		r.Module, r.IsUnjudged = a.module.Name, a.check && status == event.Skipped && !a.hadNothingToDo()
+	if r.IsUnjudged = a.isUnjudged(); a.module != nil {
+		r.Module = a.module.Name
 	}
 	if a.noLog || a.effects.NoLog {
 		r.NoLog, r.Loud, r.Mistake, r.ItemLabel, r.Data = true, false, nil, nil, value.DictOf("censored", censoredNotice)
@@ -126,12 +127,6 @@ func (a *attempt) report() *event.Result {
 		}
 	}
 	return r
-}
-
-// hadNothingToDo reports whether a module that skipped itself would also have done so outside check mode.
-func (a *attempt) hadNothingToDo() bool {
-	isGuarded := a.args.Has("creates") || a.args.Has("removes")
-	return a.module.Name == "debug" || (isGuarded && strings.Contains(a.data.GetString("msg"), " exist"))
 }
 
 // begin reads the keywords that say how any result, even a mistake, counts and is shown.
@@ -326,6 +321,7 @@ func (a *attempt) complete() {
 	if !data.Has("changed") {
 		data.Set("changed", false)
 	}
+	a.claimedChange = value.Truthy(data.Get("changed"))
 	if e := &a.effects; e.SetVars == nil && e.IncludedVars == nil && a.module.Name != "debug" {
 		e.Facts = data.GetDict("ansible_facts")
 	}
