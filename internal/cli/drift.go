@@ -107,8 +107,11 @@ func (d *drift) start(args []string) record.Start {
 	}
 }
 
-// adjust keeps what hosts hold out of the output, which is often mailed, unless it is asked for.
+// adjust keeps secrets, and what hosts hold, out of the output, which is often mailed, unless it is asked for.
 func (d *drift) adjust(r *ui.Result) {
+	for _, text := range []*string{&r.Label, &r.Message, &r.Command, &r.Stdout, &r.Stderr} {
+		*text = d.secrets.Hide(*text)
+	}
 	switch r.Status {
 	case ui.Failed, ui.Unreachable:
 	case ui.Ignored, ui.Rescued: // it failed, so it has not said what it would do

@@ -1,6 +1,7 @@
 package output
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -185,6 +186,8 @@ func (v *viewed) failure(r *event.Result) ui.Details {
 	d.Command = commandOf(r.Data)
 	if r.Status == event.Unreachable {
 		d.Source = diag.Context(&diag.Error{Hint: hintOf(r.Mistake)})
+	} else if r.NoLog && !r.Ignored { // the line itself may hold the secret
+		d.Source = fmt.Sprintf("  --> %s:%d", r.Task.Task.Pos.File, r.Task.Task.Pos.Line)
 	} else if r.Mistake != nil && !r.Ignored {
 		d.Source = diag.Context(diag.At(r.Task.Task.Pos, r.Mistake))
 	} else if !r.Ignored {
