@@ -27,6 +27,15 @@ func expectSame(t *testing.T, label string, got *value.Dict, want string) {
 	}
 }
 
+// ParseManifest returns the objects of a manifest's text.
+func ParseManifest(text, file string, defaults Defaults) ([]*value.Dict, error) {
+	documents, err := Documents(text, file)
+	if err != nil {
+		return nil, err
+	}
+	return Objects(documents, defaults)
+}
+
 func TestParseManifest(t *testing.T) {
 	for text, want := range map[string]string{
 		"\ufeff---\r\nkind: A\r\n---\r\n# none\r\n---\r\n{kind: B, metadata: {namespace: own}}":  "A given/n, B own/n",

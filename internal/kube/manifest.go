@@ -49,15 +49,6 @@ func located(pos diag.Pos, err error) error {
 	return fmt.Errorf("%s: %s", pos, err.Error())
 }
 
-// ParseManifest returns the objects of a manifest's text.
-func ParseManifest(text, file string, defaults Defaults) ([]*value.Dict, error) {
-	documents, err := Documents(text, file)
-	if err != nil {
-		return nil, err
-	}
-	return Objects(documents, defaults)
-}
-
 // Objects returns copies of the objects that documents define, with lists such as PodList taken apart.
 func Objects(documents []*yaml.Node, defaults Defaults) (objects []*value.Dict, err error) {
 	for _, document := range documents {

@@ -1,0 +1,58 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/slipway-project/slipway/internal/ansible/control"
+	"github.com/slipway-project/slipway/internal/ansible/event"
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/remote"
+	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/wire"
+)
+
+// inBackground starts the request as a job on the host and, unless poll is 0, waits for it.
+func (a *attempt) inBackground(ctx context.Context, request *wire.Request, limit float64, dir string) (*value.Dict, error) {
+	if a.check && !a.x.task.Is("setup") && !a.x.task.Is("gather_facts") {
+		return nil, diag.Errorf(a.x.task.Setting("async").Pos, "check mode and async cannot be used on same task.").
+			WithHint("add 'check_mode: false', or skip the task with 'when: not ansible_check_mode'")
+	}
+	start := *request
+	start.Op, start.Args = "async_start", value.DictOf("module", request.Op, "args", request.Args, "timeout", int(limit), "dir", dir)
+	started, err := a.send(ctx, &start)
+	interval := a.keywords.number("poll", float64(a.x.Config.Int("DEFAULT_POLL_INTERVAL")))
+	if err != nil || interval <= 0 || value.Truthy(started.Get("failed")) {
+		return started, err
+	}
+	job := started.GetString("ansible_job_id")
+	ask := func(mode string) (*value.Dict, error) {
+		return a.send(ctx, &wire.Request{Op: "async_status", Env: request.Env, Args: value.DictOf("jid", job, "mode", mode, "_async_dir", dir)})
+	}
+	var status *value.Dict
+	for left := limit; left > 0; left -= interval {
+		if err := control.Sleep(ctx, time.Duration(interval*float64(time.Second))); err != nil {
+			return nil, err
+		}
+		var unreachable *remote.UnreachableError
+		if status, err = ask("status"); errors.As(err, &unreachable) {
+			continue // the job may be restarting the network
+		} else if err != nil {
+			return nil, err
+		}
+		failed := value.Truthy(status.Get("failed"))
+		finished := failed || value.Truthy(status.Get("finished"))
+		if a.x.emit(event.AsyncPolled{Host: a.HostName(), Job: job, Finished: finished, Failed: failed}); finished {
+			_, err = ask("cleanup")
+			return status, err
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	a.x.emit(event.AsyncPolled{Host: a.HostName(), Job: job, Finished: true, Failed: true})
+	return value.DictOf("failed", true, "async_result", status,
+		"msg", fmt.Sprintf("async task did not complete within the requested time - %ds", int(limit))), nil
+}

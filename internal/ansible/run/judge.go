@@ -1,0 +1,78 @@
+package run
+
+import (
+	"github.com/slipway-project/slipway/internal/ansible/templar"
+	"github.com/slipway-project/slipway/internal/ansible/vars"
+	"github.com/slipway-project/slipway/internal/jinja"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// This file makes a task's result of what its module returned.
+
+// complete fills in what every result has, and carries out what the module asked for.
+func (a *attempt) complete() {
+	data := a.data
+	for _, stream := range []string{"stdout", "stderr"} {
+		if text, ok := data.Get(stream).(string); ok && !data.Has(stream+"_lines") && a.module.Name != "debug" && a.module.Name != "pause" {
+			data.Set(stream+"_lines", jinja.SplitLines(text, false))
+		}
+	}
+	if !data.Has("failed") {
+		rc, hasCode := data.Find("rc")
+		data.Set("failed", hasCode && a.module.Name != "debug" && value.Str(rc) != "0")
+	}
+	if !data.Has("changed") {
+		data.Set("changed", false)
+	}
+	a.claimedChange = value.Truthy(data.Get("changed"))
+	if e := &a.effects; e.SetVars == nil && e.IncludedVars == nil && a.module.Name != "debug" {
+		e.Facts = data.GetDict("ansible_facts")
+	}
+	if a.effects.Membership != nil {
+		changed, err := a.x.Join(a.effects.Membership)
+		if data.Set("changed", changed); err != nil {
+			a.failWith(err)
+		}
+	}
+	a.addInvocation()
+}
+
+// judge applies changed_when and failed_when.
+func (a *attempt) judge() {
+	if a.factsFor == "" {
+		a.learnEffects()
+	}
+	for _, key := range []string{"changed", "failed"} {
+		conditions := a.x.task.List(key + "_when")
+		if len(conditions) == 0 || a.data.Has("skipped") {
+			continue
+		}
+		unmet, err := firstFalse(a.scopeWithResult(), conditions)
+		if err != nil {
+			a.data.Update(value.DictOf("failed", true, key+"_when_result", err.Error()))
+			a.mistake = err
+			return
+		}
+		if a.data.Set(key, unmet == nil); key == "failed" {
+			a.data.Set("failed_when_result", unmet == nil)
+		}
+	}
+}
+
+func (a *attempt) scopeWithResult() *templar.Scope {
+	a.x.learnResult(a.data)
+	return a.x.scopeWith(a.loopVars)
+}
+
+func (a *attempt) learnEffects() {
+	x := a.x
+	if a.effects.Facts.Len() > 0 {
+		namespaced, injected := x.Vars.Expose(a.effects.Facts)
+		known, _, _ := a.scope.Vars().Raw("ansible_facts") // a view never fails
+		old, _ := templar.Unwrap(known).(*value.Dict)
+		injected.Set("ansible_facts", templar.Untrusted{Value: vars.Merger(false).Merge(old, namespaced)})
+		x.learn(injected)
+	}
+	x.learn(a.effects.IncludedVars)
+	x.learn(a.effects.SetVars)
+}
