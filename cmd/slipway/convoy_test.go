@@ -154,7 +154,12 @@ func TestLoopThatMayLoseItsHostGoesOneAtATime(t *testing.T) {
 	s := newLoopSite(t, true, findController+`
   - shell: "{{ item }}"
     args: {chdir: "{{ dir }}"}
-    loop: ["kill -STOP {{ controller }}; (sleep 1; echo woken >>log; kill -CONT {{ controller }}) >/dev/null 2>&1 &", "echo next >>log"]
+    loop:
+    - |
+      kill -STOP {{ controller }}
+      while grep -L stopped /proc/{{ controller }}/task/*/status | grep -q .; do sleep 0.05; done # each thread stops in its own time
+      (sleep 1; echo woken >>log; kill -CONT {{ controller }}) >/dev/null 2>&1 &
+    - echo next >>log
     ignore_unreachable: true`)
 	if output := s.run("play", "-i", "hosts", "site.yml", "--no-record"); s.read("log") != "woken\nnext\n" {
 		t.Fatalf("ran %q:\n%s", s.read("log"), output)
