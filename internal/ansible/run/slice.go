@@ -116,7 +116,7 @@ func (s Slice) checkTask(task *playbook.Task) error {
 		return nil
 	}
 	for _, keyword := range []string{"run_once", "any_errors_fatal", "throttle"} {
-		if setting := task.Frame.Setting(keyword); setting != nil {
+		if setting := task.Setting(keyword); setting != nil {
 			if isOn, isPlain := module.ToBool(setting.Value); isOn || !isPlain {
 				return s.refuse(setting.Pos, "'"+keyword+"'")
 			}
