@@ -53,7 +53,7 @@ func (s *Session) brief(p *plan.Plan, supplies supply.Supplies) (*value.Dict, er
 		"authorities", backup.Authorities(), "restore", "",
 		"shares_authorities", slices.ContainsFunc(p.ControlPlanes(), func(n *plan.Node) bool { return !n.Found.Has("has", "authority-keys") }),
 		"has_name_servers", slices.ContainsFunc(p.Nodes, func(n *plan.Node) bool { return n.Found.Has("has", "name-servers") }),
-		"has_workers", slices.ContainsFunc(p.Nodes, func(n *plan.Node) bool { return s.runsWorkloads(n.Host) }) ||
+		"has_workers", slices.ContainsFunc(p.Nodes, func(n *plan.Node) bool { return s.Spec.RunsWorkloads(n.Host) }) ||
 			slices.ContainsFunc(s.Spec.Pools, func(pool *spec.Pool) bool { return pool.Min > 0 && len(pool.Taints) == 0 }),
 	), nil
 }
@@ -135,15 +135,10 @@ func apiFacts(api spec.API) *value.Dict {
 	return value.DictOf("address", api.Address, "port", api.Port, "endpoint", api.Endpoint(), "floating", api.IsFloating, "names", value.StringList(api.Names))
 }
 
-// runsWorkloads also holds for the control planes of a cluster that has nothing else.
-func (s *Session) runsWorkloads(h *spec.Host) bool {
-	return h.IsWorker || len(s.Spec.Pools) == 0 && !slices.ContainsFunc(s.Spec.Hosts, func(other *spec.Host) bool { return other.IsWorker })
-}
-
 func (s *Session) nodeFacts(p *plan.Plan, n *plan.Node, bundle *supply.Bundle) *value.Dict {
 	registration, _ := p.Registration(n.Name)
 	return value.DictOf(
-		"name", n.Name, "role", n.Role(), "control_plane", n.IsControlPlane, "runs_workloads", s.runsWorkloads(n.Host), "new", n.IsNew(),
+		"name", n.Name, "role", n.Role(), "control_plane", n.IsControlPlane, "runs_workloads", s.Spec.RunsWorkloads(n.Host), "new", n.IsNew(),
 		"address", n.Link.Prefix.Addr().String(), "peer_url", n.PeerURL(), "joins_etcd", n.JoinsEtcd, "lost_member", n.LostMember,
 		"floating", value.DictOf("interface", n.Floating.Interface, "address", n.Floating.Prefix.Addr().String()),
 		"has_authorities", n.Found.Has("has", "authority-keys"), "manifests", value.StringList(n.Found.All("manifest")),
@@ -171,7 +166,7 @@ func (s *Session) missingImages(n *plan.Node, bundle *supply.Bundle) *value.List
 		return value.NewList()
 	}
 	var missing []value.Value
-	needs := map[string]bool{supply.ForAll: true, supply.ForControlPlanes: n.IsControlPlane, supply.ForWorkloads: s.runsWorkloads(n.Host)}
+	needs := map[string]bool{supply.ForAll: true, supply.ForControlPlanes: n.IsControlPlane, supply.ForWorkloads: s.Spec.RunsWorkloads(n.Host)}
 	for _, image := range bundle.Images {
 		if isUnused := image.Name == supply.TraefikImage && !s.Spec.Addons.Traefik; needs[image.Use] && !isUnused && !n.Found.Has("image", image.Name) {
 			missing = append(missing, value.DictOf("name", image.Name, "path", bundle.Path(image.File)))
@@ -183,7 +178,7 @@ func (s *Session) missingImages(n *plan.Node, bundle *supply.Bundle) *value.List
 // nodeObject is the part of a node's entry in the API that the file decides.
 func (s *Session) nodeObject(n *plan.Node) *value.Dict {
 	labels := n.Labels.Copy()
-	if labels.Set(plan.ListedLabel, "true"); s.runsWorkloads(n.Host) {
+	if labels.Set(plan.ListedLabel, "true"); s.Spec.RunsWorkloads(n.Host) {
 		labels.Set("node-role.kubernetes.io/worker", "")
 	}
 	annotations := value.DictOf(plan.AddressAnnotation, value.Str(s.variable(n.Name, "ansible_host")))
