@@ -3,11 +3,11 @@ GO ?= go
 export CGO_ENABLED = 0
 export GOFLAGS += -trimpath
 BUILD = $(GO) build -ldflags='-s -w'
-TEST_TAGS = realhosts,lab,moto,browser,apiserver,cluster
+TEST_TAGS = realhosts,lab,moto,browser,apiserver,cluster,dist
 AGENTS = internal/remote/agentbin/linux-amd64.gz internal/remote/agentbin/linux-arm64.gz
 SOURCES = go.mod go.sum $(shell find cmd internal -type f ! -name '*_test.go' ! -name 'linux-*' ! -path '*/testdata/*')
 
-.PHONY: all test test-hosts test-lab lab-bundle test-cluster test-aws test-browser lint demo bench bench-cluster bench-kubespray bench-reclass bench-salt docs clean
+.PHONY: all dist test test-hosts test-lab lab-bundle test-cluster test-dist test-aws test-browser lint demo bench bench-cluster bench-kubespray bench-reclass bench-salt docs clean
 .DELETE_ON_ERROR:
 
 all: bin/slipway
@@ -21,6 +21,10 @@ internal/remote/agentbin/linux-%.gz: $(SOURCES)
 	gzip -n <bin/agent-linux-$* >$@
 	rm bin/agent-linux-$*
 
+# Archives for Linux and macOS, and Debian packages, in dist/. PLATFORMS may name fewer, such as linux/amd64.
+dist: $(AGENTS)
+	GO='$(GO)' packaging/dist.sh
+
 # Configures three pretend hosts, twice, in a scratch folder that is then removed.
 demo: bin/slipway
 	@scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && cd examples/web-tier && export SLIPWAY_NO_RECORD=1 && \
@@ -29,8 +33,10 @@ demo: bin/slipway
 	../../bin/slipway play -i hosts.ini site.yml -e "scratch=$$scratch" | grep changed=
 
 # Needs what test-hosts needs. BENCH_PEERS lists ansible-playbook programs, and BENCH_HOSTS is 20.
+# BENCH may be Converge, Delay, Copy, Scale or Largest.
+BENCH ?= Converge
 bench: bin/slipway
-	$(GO) test -tags realhosts -run '^$$' -bench . -benchtime 1x -timeout 60m ./bench
+	$(GO) test -tags realhosts -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./bench
 
 # Needs what test-cluster needs.
 bench-cluster: bin/slipway
@@ -76,6 +82,10 @@ test-cluster: bin/slipway
 	$(GO) test -tags apiserver -count 1 -run APIServer ./internal/kube ./cmd/slipway \
 	$(if $(SHORT),,&& $(GO) test -tags apiserver,lab -count 1 ./internal/host/staticpod)
 
+# Needs what test-lab needs.
+test-dist: dist
+	$(GO) test -tags dist -count 1 ./packaging
+
 # These need moto_server on PATH, and start it on loopback. The recorded answers are those of the version in .ci/run.
 test-aws:
 	$(GO) test -tags moto -count 1 -parallel 4 -run TestAWS ./cmd/slipway
@@ -92,4 +102,4 @@ lint:
 	mypy
 
 clean:
-	rm -rf bin $(AGENTS) $(AGENTS:.gz=.sha256)
+	rm -rf bin dist $(AGENTS) $(AGENTS:.gz=.sha256)

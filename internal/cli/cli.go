@@ -84,6 +84,9 @@ func Main(args []string) int {
 	return a.report(command, err)
 }
 
+// Commands returns the tree of commands, for the manual.
+func Commands() *cobra.Command { return (&app{Console: ui.NewConsole()}).rootCommand("slipway") }
+
 func (a *app) rootCommand(calledAs string) *cobra.Command {
 	for _, s := range shims() {
 		if s.tool == calledAs {
