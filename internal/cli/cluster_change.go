@@ -21,13 +21,17 @@ func (c *clusterCommand) changing(work func(context.Context, *cluster.Session, [
 		if err != nil || c.progress == nil {
 			return err
 		}
-		switch changes := c.progress.Changes + session.Changes; {
+		changes, noun := c.progress.Changes+session.Changes, "changes"
+		if changes == 1 {
+			noun = "change"
+		}
+		switch {
 		case changes == 0:
 			c.Say(fmt.Sprintf("Nothing to change (%s).", c.progress.Elapsed()))
 		case c.check:
-			c.Say(fmt.Sprintf("Would make %d changes.", changes))
+			c.Say(fmt.Sprintf("Would make %d %s.", changes, noun))
 		default:
-			c.Say(fmt.Sprintf("Made %d changes in %s.", changes, c.progress.Elapsed()))
+			c.Say(fmt.Sprintf("Made %d %s in %s.", changes, noun, c.progress.Elapsed()))
 		}
 		return nil
 	})
