@@ -173,7 +173,7 @@ func replaceWorker(s site) {
 	s.cluster("up", "--yes")
 	s.expectSettled("node1 node2 node3 node4 node6")
 	s.expectTraffic(6)
-	s.expect(s.lab.Run(s, "node5", "pgrep -l 'kubelet|kube-proxy|traefik' || ls -d /etc/kubernetes 2>/dev/null || true"), "")
+	s.expect(s.lab.Run(s, "node5", "ps -eo comm | grep -E 'kubelet|kube-proxy|traefik' || ls -d /etc/kubernetes 2>/dev/null || true"), "")
 }
 
 func replaceControlPlanes(s site) {
