@@ -10,6 +10,7 @@
         chdir: "{{ program_dir }}"
         creates: "{{ helm }}"
         cmd: tar -xzOf "$(ls helm-*.tar.gz | tail -n 1)" --wildcards '*/helm' >helm.new && chmod 755 helm.new && mv helm.new helm
+      changed_when: false # whichever control plane is the first does this for itself
       when: not ansible_check_mode
 
     - name: Look at the release {{ chart.name }}
