@@ -10,7 +10,6 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/project"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
-	"github.com/slipway-project/slipway/internal/aws/sdk"
 	"github.com/slipway-project/slipway/internal/origin"
 )
 
@@ -47,7 +46,7 @@ func (a *app) openProject(ctx context.Context, settings *config.Config, f *proje
 	return project.Open(project.Options{
 		Config: settings, Keyring: f.keyring, Sources: f.sources, ExtraVars: f.extraVars, Limit: f.limit, CheckMode: f.check,
 		OnlyTags: splitTags(settings.List("TAGS_RUN"), f.onlyTags), SkipTags: splitTags(settings.List("TAGS_SKIP"), f.skipTags),
-		StrictInventory: a.tool == "", Ledger: f.ledger, Inert: f.inert, AWS: sdk.Dial, Context: ctx, Warn: a.Warn, Note: a.note(settings, 3),
+		StrictInventory: a.tool == "", Ledger: f.ledger, Inert: f.inert, AWS: dialAWS, Context: ctx, Warn: a.Warn, Note: a.note(settings, 3),
 	})
 }
 
