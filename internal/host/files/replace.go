@@ -122,22 +122,17 @@ func (e *Editor) stage(path string, r Replacement, replacing bool) (staged strin
 	if r.Validate != nil {
 		extension = filepath.Ext(name) // some validators choose a format by it
 	}
-	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
-	file, err := os.OpenFile(tempName(dir)+extension, flags, 0o600)
+	file, err := newDraft(tempName(dir) + extension)
 	if beside = err == nil; !beside && r.InPlace {
-		file, err = os.OpenFile(tempName(e.Env.TempDir())+extension, flags, 0o600)
+		file, err = newDraft(tempName(e.Env.TempDir()) + extension)
 	}
 	if err != nil {
 		return "", false, fmt.Errorf("The destination directory (%s) is not writable by the current user. Error was: %w", dir, err)
 	}
-	if err = r.Write(file); err == nil && replacing {
-		// Only here could a crash lose something that was there before.
-		if err = file.Sync(); errors.Is(err, unix.EINVAL) || errors.Is(err, unix.ENOTSUP) {
-			err = nil
-		}
-	}
-	if closeErr := file.Close(); err == nil {
-		err = closeErr
+	defer file.Close()
+	// Only when replacing could a crash lose something that was there before.
+	if err = r.Write(file.File); err == nil {
+		err = file.finish(replacing)
 	}
 	return file.Name(), beside, err
 }

@@ -105,8 +105,10 @@ func (e Environment) Start(ctx context.Context, argv []string, connect func(*exe
 	return nil, ctx.Err()
 }
 
-// Wait returns the exit code of a command from Start. If ctx ends first, so does its process group.
+// Wait returns the exit code of a command from Start. If ctx or this process ends first, so does the
+// command's process group.
 func Wait(ctx context.Context, cmd *exec.Cmd) (int, error) {
+	defer tether(cmd.Process.Pid)()
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()
 	select {
