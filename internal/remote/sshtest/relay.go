@@ -21,6 +21,10 @@ type Relay struct {
 
 	mu    sync.Mutex
 	links []*link
+	// allowance is how many more bytes may reach the host, if limited is set.
+	allowance int64
+	limited   bool
+	eased     *sync.Cond
 }
 
 type link struct {
@@ -40,6 +44,7 @@ func NewSlowRelay(t testing.TB, host *Host, roundTrip time.Duration) *Relay {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	r := &Relay{host: host, delay: roundTrip / 2, port: listener.Addr().(*net.TCPAddr).Port}
+	r.eased = sync.NewCond(&r.mu)
 	t.Cleanup(func() {
 		listener.Close()
 		r.Cut()
@@ -66,7 +71,7 @@ func (r *Relay) connect(client net.Conn) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.links = append(r.links, l)
-	go l.carry(late(client, r.delay), server)
+	go l.carry(stalling{late(client, r.delay), r}, server)
 	go l.carry(late(server, r.delay), client)
 }
 
@@ -134,6 +139,7 @@ func (r *Relay) Connections() int {
 
 // Cut closes the connections that exist.
 func (r *Relay) Cut() {
+	defer r.Flow()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, l := range r.links {
@@ -144,9 +150,42 @@ func (r *Relay) Cut() {
 
 // Silence makes the connections that exist lose all data without a word, as a power cut does.
 func (r *Relay) Silence() {
+	defer r.Flow()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, l := range r.links {
 		l.silent.Store(true)
 	}
+}
+
+// StallAfter holds back what is sent to the host after about so many more bytes, until Flow, Cut or Silence.
+func (r *Relay) StallAfter(bytes int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.allowance, r.limited = bytes, true
+}
+
+// Flow ends a stall.
+func (r *Relay) Flow() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.limited = false
+	r.eased.Broadcast()
+}
+
+type stalling struct {
+	from  io.Reader
+	relay *Relay
+}
+
+func (s stalling) Read(p []byte) (int, error) {
+	n, err := s.from.Read(p)
+	r := s.relay
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for r.limited && r.allowance <= 0 {
+		r.eased.Wait()
+	}
+	r.allowance -= int64(n)
+	return n, err
 }
