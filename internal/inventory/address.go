@@ -9,8 +9,12 @@ import (
 	"strings"
 )
 
-// maxExpansion bounds the hosts that one name with ranges may stand for.
-const maxExpansion = 1_000_000
+const (
+	// maxExpansion bounds the hosts that one name with ranges may stand for.
+	maxExpansion = 1_000_000
+	// maxRangedName bounds the bytes of such a name. One in DNS has at most 253.
+	maxRangedName = 300
+)
 
 var (
 	portPattern    = regexp.MustCompile(`^(?:\[(.+)\]|((?:[^:\[\]]|\[[^\]]*\])*)):([0-9]+)$`)
@@ -39,6 +43,8 @@ func ExpandRanges(name string) ([]string, error) {
 	parts := bracketPattern.FindStringSubmatch(name)
 	if parts == nil {
 		return []string{name}, nil
+	} else if len(name) > maxRangedName {
+		return nil, fmt.Errorf("a host's name with ranges is limited to %d bytes", maxRangedName)
 	}
 	middles, err := expandRange(strings.Split(parts[2], ":"))
 	if err != nil {
@@ -91,7 +97,7 @@ func expandRange(bounds []string) (items []string, err error) {
 		return nil, errors.New("host range must have begin <= end")
 	case !alphabetic && (errFirst != nil || errLast != nil):
 		return nil, errors.New("host range must run between two numbers or two letters")
-	case (last-first)/step > maxExpansion:
+	case first <= last && uint(last-first)/uint(step) >= maxExpansion:
 		return nil, errTooMany
 	}
 	for i := first; i <= last && i >= first; i += step {

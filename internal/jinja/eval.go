@@ -1,7 +1,7 @@
 package jinja
 
 import (
-	"strings"
+	"cmp"
 
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
@@ -189,24 +189,19 @@ func joinValues(items []value.Value, separator value.Value, autoescape bool) (va
 	if err != nil {
 		return nil, err
 	}
-	var out strings.Builder
+	texts, size := make([]string, len(items)), 0
 	for i, item := range items {
-		s, err := text(item)
-		if err == nil {
-			err = value.CheckTextSize(1, out.Len()+len(s))
-		}
-		if err != nil {
+		texts[i], err = text(item)
+		size += len(texts[i])
+		if err = cmp.Or(err, value.CheckTextSize(1, size)); err != nil {
 			return nil, err
 		}
-		if i > 0 {
-			out.WriteString(between)
-		}
-		out.WriteString(s)
 	}
+	joined, err := value.JoinText(texts, between)
 	if toMarkup {
-		return Markup(out.String()), nil
+		return Markup(joined), err
 	}
-	return out.String(), nil
+	return joined, err
 }
 
 func (r *renderer) evalDict(f *frame, n *DictLiteral) (value.Value, error) {

@@ -100,7 +100,9 @@ func (r *renderer) exec(f *frame, stmt Stmt) (next flow, err error) {
 func (r *renderer) execOutput(f *frame, n *Output) error {
 	v, err := r.eval(f, n.Value)
 	if err == nil && r.env.Finalize != nil {
-		v, err = r.env.Finalize(v)
+		if err = new(value.Extent).Add(v); err == nil { // which Finalize is about to walk
+			v, err = r.env.Finalize(v)
+		}
 	}
 	if err == nil && f.autoescape {
 		v, err = escape(v)

@@ -1,6 +1,8 @@
 package jinja
 
 import (
+	"cmp"
+	"iter"
 	"slices"
 	"strings"
 	"unicode"
@@ -80,6 +82,9 @@ func splitMethod(c *Call, s string) (value.Value, error) {
 	}
 	fromRight := c.Name == "rsplit"
 	if separator == nil {
+		if err := checkPieces(s, strings.FieldsFuncSeq(s, value.IsSpace)); err != nil {
+			return nil, err
+		}
 		return value.StringList(splitOnSpace(s, limit, fromRight)), nil
 	}
 	sep, ok := value.AsString(separator)
@@ -88,6 +93,8 @@ func splitMethod(c *Call, s string) (value.Value, error) {
 		return nil, typeError("must be str or None, not %s", value.TypeName(separator))
 	case sep == "":
 		return nil, valueError("empty separator")
+	case limit >= value.MaxItems && strings.Count(s, sep) >= value.MaxItems:
+		return nil, value.CheckListSize(1, strings.Count(s, sep)+1)
 	case !fromRight:
 		return value.StringList(strings.SplitN(s, sep, min(limit, strings.Count(s, sep))+1)), nil
 	}
@@ -98,6 +105,19 @@ func splitMethod(c *Call, s string) (value.Value, error) {
 	parts = append(parts, s)
 	slices.Reverse(parts)
 	return value.StringList(parts), nil
+}
+
+// checkPieces refuses to cut s into more pieces than a list may have.
+func checkPieces(s string, pieces iter.Seq[string]) error {
+	count := 0
+	if len(s) > value.MaxItems {
+		for range pieces {
+			if count++; count > value.MaxItems {
+				break
+			}
+		}
+	}
+	return value.CheckListSize(1, count)
 }
 
 func splitOnSpace(s string, limit int, fromRight bool) []string {
@@ -119,29 +139,38 @@ func splitOnSpace(s string, limit int, fromRight bool) []string {
 }
 
 // SplitLines is Python's str.splitlines.
-func SplitLines(s string, keepEnds bool) (lines []string) {
+func SplitLines(s string, keepEnds bool) []string { return slices.Collect(linesOf(s, keepEnds)) }
+
+func linesOf(text string, keepEnds bool) iter.Seq[string] {
 	const breaks = "\n\r\v\f\x1c\x1d\x1e\u0085\u2028\u2029"
-	for s != "" {
-		i := strings.IndexAny(s, breaks)
-		if i < 0 {
-			return append(lines, s)
+	return func(yield func(string) bool) {
+		for s := text; s != ""; {
+			i := strings.IndexAny(s, breaks)
+			if i < 0 {
+				yield(s)
+				return
+			}
+			_, size := utf8.DecodeRuneInString(s[i:])
+			if strings.HasPrefix(s[i:], "\r\n") {
+				size = 2
+			}
+			if keepEnds {
+				i, size = i+size, 0
+			}
+			if !yield(s[:i]) {
+				return
+			}
+			s = s[i+size:]
 		}
-		_, size := utf8.DecodeRuneInString(s[i:])
-		if strings.HasPrefix(s[i:], "\r\n") {
-			size = 2
-		}
-		if keepEnds {
-			i, size = i+size, 0
-		}
-		lines, s = append(lines, s[:i]), s[i+size:]
 	}
-	return lines
 }
 
 func splitLinesMethod(c *Call, s string) (value.Value, error) {
 	var keepEnds bool
-	err := c.Unpack("keepends?", &keepEnds)
-	return value.StringList(SplitLines(s, keepEnds)), err
+	if err := cmp.Or(c.Unpack("keepends?", &keepEnds), checkPieces(s, linesOf(s, false))); err != nil {
+		return nil, err
+	}
+	return value.StringList(SplitLines(s, keepEnds)), nil
 }
 
 func stripMethod(c *Call, s string) (value.Value, error) {

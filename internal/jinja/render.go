@@ -1,6 +1,7 @@
 package jinja
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/diag"
@@ -88,6 +89,7 @@ func find(bindings []binding, name string) (value.Value, bool) {
 type output struct {
 	text        strings.Builder
 	pieces      []value.Value
+	extent      value.Extent // of the pieces
 	keepsValues bool
 	// muted is set after extends, when only the parent template writes.
 	muted bool
@@ -96,14 +98,13 @@ type output struct {
 func (o *output) write(v value.Value) error {
 	if o.keepsValues {
 		o.pieces = append(o.pieces, v)
-		return value.CheckListSize(1, len(o.pieces))
+		return cmp.Or(value.CheckListSize(1, len(o.pieces)), o.extent.Add(v))
 	}
 	s, err := value.ToStr(v)
 	if err != nil {
 		return err
 	}
-	o.text.WriteString(s)
-	return value.CheckTextSize(1, o.text.Len())
+	return value.WriteText(&o.text, s)
 }
 
 func (e *Env) newRenderer(t *Template, scope Scope, load Loader) *renderer {

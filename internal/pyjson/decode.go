@@ -90,8 +90,13 @@ func (d *decoder) number() (value.Value, error) {
 	if digits == "" {
 		return nil, d.fail("Expecting value")
 	}
+	isInt := !strings.ContainsAny(digits, ".eE")
+	if err := value.CheckIntDigits(digits); isInt && err != nil {
+		return nil, d.fail(err.Error())
+	}
 	d.at += len(digits)
-	if n, ok := new(big.Int).SetString(digits, 10); ok {
+	if isInt {
+		n, _ := new(big.Int).SetString(digits, 10)
 		return value.Int(n), nil
 	}
 	f, _ := strconv.ParseFloat(digits, 64) // out of range gives an infinity, as in Python

@@ -161,7 +161,7 @@ func (p *parser) number() value.Value {
 	p.rest = p.rest[end:]
 	plain := sign + strings.ReplaceAll(digits, "_", "")
 	switch {
-	case intPattern.MatchString(digits):
+	case intPattern.MatchString(digits) && value.CheckIntDigits(plain) == nil:
 		n, _ := new(big.Int).SetString(plain, 0)
 		return value.Int(n)
 	case floatPattern.MatchString(digits):

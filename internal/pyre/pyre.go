@@ -12,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/dlclark/regexp2/v2"
+
+	"github.com/slipway-project/slipway/internal/value"
 )
 
 // Flags change how a pattern is read. They have the values of Python's constants.
@@ -215,14 +217,16 @@ func (re *Regexp) Match(s string) (*Match, error) { return re.find(re.match, re.
 func (re *Regexp) FullMatch(s string) (*Match, error) { return re.find(re.fullMatch, re.decode(s), 0) }
 
 // each visits successive matches, at most limit of them unless limit is 0.
-func (re *Regexp) each(s string, limit int, visit func(*Match)) error {
+func (re *Regexp) each(s string, limit int, visit func(*Match) error) error {
 	in, program, from := re.decode(s), re.search, 0
 	for n := 0; limit == 0 || n < limit; n++ {
 		m, err := re.find(program, in, from)
 		if m == nil {
 			return err
 		}
-		visit(m)
+		if err := visit(m); err != nil {
+			return err
+		}
 		// After an empty match Python tries the same place again, for a match that is not empty.
 		program, from = re.search, m.spans[0][1]
 		if m.spans[0][0] == from {
@@ -235,7 +239,10 @@ func (re *Regexp) each(s string, limit int, visit func(*Match)) error {
 // FindAll returns every match, as Python's finditer does.
 func (re *Regexp) FindAll(s string) ([]*Match, error) {
 	var matches []*Match
-	err := re.each(s, 0, func(m *Match) { matches = append(matches, m) })
+	err := re.each(s, 0, func(m *Match) error {
+		matches = append(matches, m)
+		return value.CheckListSize(1, len(matches))
+	})
 	return matches, err
 }
 
@@ -244,7 +251,7 @@ func (re *Regexp) FindAll(s string) ([]*Match, error) {
 func (re *Regexp) Split(s string, maxSplit int) ([]any, error) {
 	var pieces []any
 	last := 0
-	err := re.each(s, maxSplit, func(m *Match) {
+	err := re.each(s, maxSplit, func(m *Match) error {
 		start, end := m.ByteSpan(0)
 		pieces, last = append(pieces, s[last:start]), end
 		for group := 1; group < len(re.names); group++ {
@@ -254,6 +261,7 @@ func (re *Regexp) Split(s string, maxSplit int) ([]any, error) {
 				pieces = append(pieces, nil)
 			}
 		}
+		return value.CheckListSize(1, len(pieces))
 	})
 	return append(pieces, s[last:]), err
 }
@@ -266,12 +274,12 @@ func (re *Regexp) Sub(replacement, s string, count int) (string, int, error) {
 	}
 	var out strings.Builder
 	last, replaced := 0, 0
-	err = re.each(s, count, func(m *Match) {
+	err = re.each(s, count, func(m *Match) error {
 		start, end := m.ByteSpan(0)
 		out.WriteString(s[last:start])
-		template.write(&out, m)
 		last = end
 		replaced++
+		return template.write(&out, m)
 	})
 	if err != nil {
 		return "", 0, err

@@ -1,10 +1,13 @@
 package pyre
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/slipway-project/slipway/internal/value"
 )
 
 // replacement is a parsed replacement string.
@@ -16,12 +19,14 @@ type replacementPart struct {
 	group int
 }
 
-func (r replacement) write(out *strings.Builder, m *Match) {
+func (r replacement) write(out *strings.Builder, m *Match) error {
 	for _, part := range r {
 		text, _ := m.Group(part.group)
-		out.WriteString(part.text)
-		out.WriteString(text)
+		if err := cmp.Or(value.WriteText(out, part.text), value.WriteText(out, text)); err != nil {
+			return err
+		}
 	}
+	return nil
 }
 
 // Expand fills the groups of m into a replacement string such as `\1-\g<name>`.
@@ -31,8 +36,8 @@ func (m *Match) Expand(template string) (string, error) {
 		return "", err
 	}
 	var out strings.Builder
-	parsed.write(&out, m)
-	return out.String(), nil
+	err = parsed.write(&out, m)
+	return out.String(), err
 }
 
 func (re *Regexp) parseReplacement(s string) (replacement, error) {

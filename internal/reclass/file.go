@@ -2,11 +2,11 @@ package reclass
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/bounded"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
@@ -83,11 +83,9 @@ func parseFile(path string) (*yaml.Node, error) {
 		return nil, err
 	}
 	defer source.Close()
-	data, err := io.ReadAll(io.LimitReader(source, maxFileSize+1))
+	data, err := bounded.Read(source, maxFileSize)
 	if err != nil {
 		return nil, err
-	} else if len(data) > maxFileSize {
-		return nil, fmt.Errorf("the file is larger than the limit of %d MiB", maxFileSize>>20)
 	}
 	root, err := yaml.Parse(data, path, yaml.Dialect{})
 	if err == nil && !root.IsNull() && !root.IsDict() {

@@ -28,7 +28,7 @@ func TestOneNode(t *testing.T) {
 		fmt.Fprintf(&doubling, "  k%d: ${k%d}${k%[2]d}\n", i, i+1)
 		fmt.Fprintf(&fan, "  k%d: ['${k%d}', '${k%[2]d}']\n", i, i+1)
 	}
-	for i := range 22 {
+	for i := range 20 {
 		fmt.Fprintf(&aliases, "  k%d: &k%[1]d {a: *k%d, b: *k%[2]d}\n", i+1, i)
 	}
 	for _, c := range []struct{ name, class, node, want string }{

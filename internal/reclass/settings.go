@@ -3,10 +3,10 @@ package reclass
 import (
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/bounded"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
@@ -75,7 +75,7 @@ func (s *Settings) byKey() map[string]any {
 
 // Read lays a file's settings over s. An unknown key is a warning, since reclass passes over it.
 func (s *Settings) Read(path string, warn func(string)) error {
-	data, err := os.ReadFile(path)
+	data, err := bounded.ReadFile(path)
 	if err != nil {
 		return err
 	}

@@ -2,8 +2,6 @@ package steps
 
 import (
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"iter"
 	"os"
@@ -11,23 +9,14 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/bounded"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
-const maxTemplateSize = 64 << 20
-
 func readText(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxTemplateSize+1))
-	if len(data) > maxTemplateSize {
-		return "", fmt.Errorf("%s is larger than the limit of %d MiB", path, maxTemplateSize>>20)
-	}
+	data, err := bounded.ReadFile(path)
 	return strings.TrimPrefix(string(data), "\ufeff"), err
 }
 

@@ -247,7 +247,10 @@ func concatenate(a, b Value) (Value, error) {
 		return nil, Errorf("TypeError", "can't concat %s to bytes", TypeName(b))
 	case *List:
 		if y, ok := b.(*List); ok {
-			return NewList(slices.Concat(x.Items, y.Items)...), CheckListSize(1, len(x.Items)+len(y.Items))
+			if err := CheckListSize(1, len(x.Items)+len(y.Items)); err != nil {
+				return nil, err
+			}
+			return NewList(slices.Concat(x.Items, y.Items)...), nil
 		}
 	case Tuple:
 		if y, ok := b.(Tuple); ok {
@@ -306,7 +309,7 @@ func repeat(sequence, times Value) (Value, error) {
 	}
 	count := int(max(n, 0))
 	if items, ok := AsSlice(sequence); ok {
-		if err := CheckListSize(count, len(items)); err != nil {
+		if err := checkRepeat(count, items); err != nil {
 			return nil, err
 		}
 		if _, isTuple := sequence.(Tuple); isTuple {

@@ -9,36 +9,8 @@ func Defined(v Value) error {
 }
 
 // DeepDefined is Defined for v and all that it holds. It does not look into lazy mappings.
-func DeepDefined(v Value) error {
-	switch v := v.(type) {
-	case *Undefined:
-		return Defined(v)
-	case *List:
-		return allDeepDefined(v.Items)
-	case Tuple:
-		return allDeepDefined(v)
-	case *NamedTuple:
-		return allDeepDefined(v.Items)
-	case *View:
-		return allDeepDefined(v.Items)
-	case *Dict:
-		for i := range v.Len() {
-			if err := DeepDefined(v.entries[i].value); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func allDeepDefined(items []Value) error {
-	for _, item := range items {
-		if err := DeepDefined(item); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+// It also fails on data that is too large to write out.
+func DeepDefined(v Value) error { return (&Extent{strict: true}).Add(v) }
 
 // bothPresent fails on any Undefined: not even a lenient one has arithmetic or an order.
 func bothPresent(a, b Value) error {

@@ -9,9 +9,6 @@ import (
 	"unicode"
 )
 
-// maxIntDigits is how many decimal digits Python reads as an int.
-const maxIntDigits = 4300
-
 // AsInt returns a bool or an int that fits in 64 bits.
 func AsInt(v Value) (int64, bool) {
 	switch v := v.(type) {
@@ -95,7 +92,7 @@ func ParseInt(s string, base int) (Value, error) {
 	if radix == 0 {
 		radix, valid = 10, !strings.HasPrefix(digits, "0") || strings.Trim(digits, "0_") == ""
 	}
-	if valid && digits != "" && len(digits) <= maxIntDigits && !strings.ContainsAny(digits, "+-") &&
+	if valid && digits != "" && len(digits) <= MaxIntDigits && !strings.ContainsAny(digits, "+-") &&
 		!strings.Contains("_"+digits+"_", "__") {
 		if n, ok := new(big.Int).SetString(strings.ReplaceAll(digits, "_", ""), radix); ok {
 			if negative {

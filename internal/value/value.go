@@ -15,6 +15,7 @@ import (
 	"math/big"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/slipway-project/slipway/internal/diag"
 )
@@ -161,7 +162,11 @@ func Items(v Value) ([]Value, error) {
 		return items, nil
 	}
 	if s, ok := AsString(v); ok {
-		items := make([]Value, 0, len(s))
+		count := utf8.RuneCountInString(s)
+		if err := CheckListSize(1, count); err != nil {
+			return nil, err
+		}
+		items := make([]Value, 0, count)
 		for _, char := range Chars(s) {
 			items = append(items, char)
 		}
@@ -178,6 +183,9 @@ func Items(v Value) ([]Value, error) {
 	case Iterable:
 		return slices.Collect(v.Iterate()), nil
 	case Bytes:
+		if err := CheckListSize(1, len(v)); err != nil {
+			return nil, err
+		}
 		items := make([]Value, len(v))
 		for i := range len(v) {
 			items[i] = int64(v[i])

@@ -12,16 +12,12 @@ import (
 	"github.com/slipway-project/slipway/internal/value"
 )
 
-// maxExpandedNodes bounds a document's size with its aliases written out.
-const maxExpandedNodes = 50_000_000
-
 // Node is a value together with the places that its parts came from.
 type Node struct {
 	Pos     diag.Pos
 	Value   value.Value
 	Items   []*Node // of a sequence
 	Entries []Entry // of a mapping, with merge keys applied
-	weight  int
 }
 
 // Entry is one key of a mapping.
@@ -133,7 +129,7 @@ func ParseAll(data []byte, file string, dialect Dialect) ([]*Node, error) {
 	}
 	var documents []*Node
 	for _, raw := range stream {
-		b := builder{file: file, dialect: dialect, anchored: map[*syntax.Node]*Node{}}
+		b := builder{file: file, dialect: dialect, anchored: map[*syntax.Node]anchor{}}
 		document, err := b.build(raw, false)
 		if err != nil {
 			return nil, err
@@ -182,10 +178,17 @@ func syntaxHint(line, nearby string, load *syntax.LoadError) string {
 }
 
 type builder struct {
-	file    string
-	dialect Dialect
-	// anchored holds nil for a node that is still being built.
-	anchored map[*syntax.Node]*Node
+	file     string
+	dialect  Dialect
+	anchored map[*syntax.Node]anchor
+	// built counts all values so far, with aliases written out, and repeated those that aliases brought.
+	built, repeated value.Extent
+}
+
+// anchor is a node that aliases may repeat.
+type anchor struct {
+	node          *Node // nil while it is being built
+	values, bytes int
 }
 
 func (b *builder) pos(raw *syntax.Node) diag.Pos {
@@ -195,17 +198,20 @@ func (b *builder) pos(raw *syntax.Node) diag.Pos {
 func (b *builder) build(raw *syntax.Node, inert bool) (node *Node, err error) {
 	if raw.Kind == syntax.AliasNode {
 		built, seen := b.anchored[raw.Alias]
-		if seen && built == nil {
+		if seen && built.node == nil {
 			return nil, diag.Errorf(b.pos(raw), "the alias *%s is inside its own anchor", raw.Value)
 		} else if seen {
-			return built, nil
+			return built.node, b.repeat(built, b.pos(raw))
 		}
 		raw = raw.Alias
 	}
 	if raw.Anchor != "" {
-		b.anchored[raw] = nil
-		defer func() { b.anchored[raw] = node }()
+		b.anchored[raw] = anchor{}
+		before := b.built
+		defer func() { b.anchored[raw] = anchor{node, b.built.Values - before.Values, b.built.Bytes - before.Bytes} }()
 	}
+	b.built.Values++
+	b.built.Bytes += len(raw.Value)
 	tag := ""
 	if raw.Style&syntax.TaggedStyle != 0 {
 		tag = raw.Tag
@@ -213,7 +219,7 @@ func (b *builder) build(raw *syntax.Node, inert bool) (node *Node, err error) {
 	if tag != "" && tag == b.dialect.InertTag {
 		tag, inert = "", true
 	}
-	node = &Node{Pos: b.pos(raw), weight: 1}
+	node = &Node{Pos: b.pos(raw)}
 	switch {
 	case raw.Kind == syntax.DocumentNode && len(raw.Content) == 1:
 		return b.build(raw.Content[0], inert)
@@ -229,10 +235,19 @@ func (b *builder) build(raw *syntax.Node, inert bool) (node *Node, err error) {
 	case tag != "":
 		err = unknownTag(node.Pos, tag)
 	}
-	if err == nil && node.weight > maxExpandedNodes {
-		err = diag.Errorf(node.Pos, "aliases expand this document past %d values", maxExpandedNodes)
-	}
 	return node, err
+}
+
+// repeat counts one more use of an anchor.
+func (b *builder) repeat(a anchor, pos diag.Pos) error {
+	for _, extent := range []*value.Extent{&b.built, &b.repeated} {
+		extent.Values += a.values
+		extent.Bytes += a.bytes
+	}
+	if err := b.repeated.Check(); err != nil {
+		return diag.Errorf(pos, "aliases expand this document past the limit: %w", err).WithHint("look for aliases that repeat each other")
+	}
+	return nil
 }
 
 func unknownTag(pos diag.Pos, tag string) error {
@@ -249,7 +264,6 @@ func (b *builder) sequence(node *Node, raw *syntax.Node, tag string, inert bool)
 			return err
 		}
 		node.Items[i], list.Items[i] = item, item.Value
-		node.weight += item.weight
 		if (tag == "!!omap" || tag == "!!pairs") && len(item.Entries) == 1 {
 			list.Items[i] = value.Tuple{item.Entries[0].Key.Value, item.Entries[0].Value.Value}
 		}
@@ -265,7 +279,6 @@ func (b *builder) mapping(node *Node, raw *syntax.Node, inert bool) error {
 		if err != nil {
 			return err
 		}
-		node.weight += item.weight
 		if rawKey.Kind == syntax.ScalarNode && rawKey.Value == "<<" && (rawKey.Style == 0 || rawKey.Tag == "!!merge") {
 			if merged, err = appendMerged(merged, item); err != nil {
 				return err
@@ -281,23 +294,30 @@ func (b *builder) mapping(node *Node, raw *syntax.Node, inert bool) error {
 		}
 		own = append(own, Entry{key, item})
 	}
-	if b.dialect.OwnKeysLast {
+	if b.dialect.OwnKeysLast && len(merged) > 0 {
+		overridden := placesOf(own)
 		merged = slices.DeleteFunc(merged, func(m Entry) bool {
-			return slices.ContainsFunc(own, func(o Entry) bool { return value.Equal(o.Key.Value, m.Key.Value) })
+			_, found, _ := overridden.Lookup(m.Key.Value)
+			return found
 		})
 	}
 	dict := value.NewDict(len(merged) + len(own))
 	node.Value, dict.Ordered = dict, b.dialect.Ordered
 	ownKeys := map[int]bool{}
+	var places *value.Dict // made when the first key comes again
 	for i, entry := range append(merged, own...) {
 		dict.Set(entry.Key.Value, entry.Value.Value)
 		at := len(node.Entries)
 		if dict.Len() > at {
-			node.Entries = append(node.Entries, entry)
-		} else {
-			for at = 0; at < len(node.Entries)-1 && !value.Equal(node.Entries[at].Key.Value, entry.Key.Value); {
-				at++
+			if node.Entries = append(node.Entries, entry); places != nil {
+				places.Set(entry.Key.Value, int64(at))
 			}
+		} else {
+			if places == nil {
+				places = placesOf(node.Entries)
+			}
+			place, _, _ := places.Lookup(entry.Key.Value)
+			at, _ = value.AsIndex(place)
 			node.Entries[at] = entry
 		}
 		if i < len(merged) || b.dialect.Duplicate == nil {
@@ -311,6 +331,15 @@ func (b *builder) mapping(node *Node, raw *syntax.Node, inert bool) error {
 		ownKeys[at] = true
 	}
 	return nil
+}
+
+// placesOf maps each key to its index.
+func placesOf(entries []Entry) *value.Dict {
+	places := value.NewDict(len(entries))
+	for i, entry := range entries {
+		places.Set(entry.Key.Value, int64(i))
+	}
+	return places
 }
 
 // appendMerged adds the entries that "<<: source" brings. Later ones win, so a list goes in backwards.

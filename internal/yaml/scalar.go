@@ -54,6 +54,9 @@ func construct(tag, text string, pos diag.Pos) (v value.Value, err error) {
 		word := strings.ToLower(text)
 		v, ok = word == "yes" || word == "true" || word == "on", ImplicitTag(word) == "!!bool"
 	case "!!int":
+		if err := value.CheckIntDigits(text); err != nil {
+			return nil, diag.Errorf(pos, "%w", err).WithHint("quote it if it is meant as text")
+		}
 		v, ok = parseInt(strings.ReplaceAll(text, "_", ""))
 	case "!!float":
 		v, ok = parseFloat(strings.ToLower(strings.ReplaceAll(text, "_", "")))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/keyvalue"
+	"github.com/slipway-project/slipway/internal/bounded"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -43,7 +44,7 @@ func Load(file string) (*Config, error) {
 		c.find()
 	}
 	if c.File != "" {
-		data, err := os.ReadFile(c.File)
+		data, err := bounded.ReadFile(c.File)
 		if err != nil {
 			return nil, fmt.Errorf("The provided configuration file is missing or not accessible: %w", err)
 		}

@@ -15,15 +15,13 @@ import (
 	"sync"
 
 	"github.com/slipway-project/slipway/internal/ansible/vault"
+	"github.com/slipway-project/slipway/internal/bounded"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/origin"
 	"github.com/slipway-project/slipway/internal/pyjson"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
 )
-
-// MaxSize is the largest file that is read into memory as data or as a template.
-const MaxSize = 256 << 20
 
 // Reader is safe for concurrent use.
 type Reader struct {
@@ -50,13 +48,8 @@ func (r *Reader) Read(path string) (data []byte, wasEncrypted bool, err error) {
 		return nil, false, fmt.Errorf("Could not find or access '%s' on the controller: %w", path, errors.Unwrap(err))
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() <= MaxSize {
-		if data, err = io.ReadAll(io.LimitReader(file, MaxSize+1)); err != nil {
-			return nil, false, err
-		}
-	}
-	if data == nil || len(data) > MaxSize {
-		return nil, false, fmt.Errorf("%s is larger than the limit of %d MiB", path, MaxSize>>20)
+	if data, err = bounded.Read(file, bounded.FileSize); err != nil {
+		return nil, false, err
 	}
 	if !vault.IsEncrypted(data) {
 		return data, false, nil

@@ -5,6 +5,7 @@ import (
 	"os"
 	"regexp"
 
+	"github.com/slipway-project/slipway/internal/bounded"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
 )
@@ -60,7 +61,7 @@ func exists(path string) bool {
 }
 
 func readYAML(path string) (*yaml.Node, error) {
-	data, err := os.ReadFile(path)
+	data, err := bounded.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

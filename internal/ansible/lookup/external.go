@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slipway-project/slipway/internal/ansible/datafile"
+	"github.com/slipway-project/slipway/internal/bounded"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -102,6 +102,6 @@ func (c *call) get(client *http.Client, address string) (string, error) {
 	if response.StatusCode >= http.StatusMultipleChoices {
 		return "", fmt.Errorf("Received HTTP error for %s : HTTP Error %s", request.URL.Redacted(), response.Status)
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, datafile.MaxSize))
+	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, bounded.FileSize))
 	return string(body), err
 }

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"syscall"
 
+	"github.com/slipway-project/slipway/internal/bounded"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/inventory"
 	"github.com/slipway-project/slipway/internal/inventory/target"
@@ -27,7 +27,7 @@ func (p *Project) readLimit() error {
 			p.limit = append(p.limit, term)
 			continue
 		}
-		data, err := os.ReadFile(file)
+		data, err := bounded.ReadFile(file)
 		if errors.Is(err, syscall.EISDIR) {
 			return fmt.Errorf(`Limit starting with "@" must be a file, not a directory: %s`, file)
 		} else if err != nil {

@@ -128,13 +128,13 @@ func concatenate(pieces []value.Value) string {
 	if len(pieces) == 1 && pieces[0] != nil {
 		return value.Str(pieces[0])
 	}
-	var out strings.Builder
+	texts := make([]string, 0, len(pieces))
 	for _, piece := range pieces {
 		if piece != nil {
-			out.WriteString(value.Str(piece))
+			texts = append(texts, value.Str(piece))
 		}
 	}
-	return out.String()
+	return strings.Join(texts, "")
 }
 
 // joinClassic gives text, unless that text spells a Python list, dict or boolean.
@@ -226,7 +226,7 @@ func (e *Engine) joinModern(pieces []value.Value) (value.Value, error) {
 }
 
 func (e *Engine) modernText(pieces []value.Value) (string, error) {
-	var out strings.Builder
+	texts := make([]string, 0, len(pieces))
 	for _, piece := range pieces {
 		piece, _, err := transform(piece, func(leaf value.Value) (value.Value, bool, error) {
 			if _, isGroup := leaf.(*value.NamedTuple); isGroup {
@@ -240,10 +240,10 @@ func (e *Engine) modernText(pieces []value.Value) (string, error) {
 			return "", diag.Errorf(diag.Pos{}, "'omit' cannot be joined with other text").
 				WithHint("make it the whole value, as in \"{{ x | default(omit) }}\"")
 		} else if piece != nil {
-			out.WriteString(value.Str(piece))
+			texts = append(texts, value.Str(piece))
 		}
 	}
-	return out.String(), nil
+	return value.JoinText(texts, "")
 }
 
 // modernResult is what leaves a template under the modern rules. On its way into another template,

@@ -14,12 +14,9 @@ func transform(v value.Value, leaf leafFunc) (value.Value, bool, error) {
 	return transformAt(v, leaf, 0)
 }
 
-// maxDataDepth bounds lists and dicts inside each other.
-const maxDataDepth = 1000
-
 func transformAt(v value.Value, leaf leafFunc, depth int) (value.Value, bool, error) {
-	if depth > maxDataDepth {
-		return nil, false, fmt.Errorf("data is nested more than %d levels deep", maxDataDepth)
+	if depth > value.MaxDepth {
+		return nil, false, fmt.Errorf("data is nested more than %d levels deep", value.MaxDepth)
 	}
 	switch v := v.(type) {
 	case *value.List:

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/bounded"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/salt/data"
 	"github.com/slipway-project/slipway/internal/salt/master"
@@ -79,7 +80,7 @@ func ReadMinion(dir string, isLocal bool, warn func(string)) (*Config, error) {
 		c.MinionOptions.Set("file_client", "local")
 	}
 	if c.ID = c.entries.text("id"); c.ID == "" {
-		cached, _ := os.ReadFile(filepath.Join(c.dir, "minion_id")) // Salt works one out if there is none
+		cached, _ := bounded.ReadFile(filepath.Join(c.dir, "minion_id")) // Salt works one out if there is none
 		c.ID = strings.TrimSpace(strings.TrimPrefix(string(cached), "\ufeff"))
 	}
 	static, err := readDict(filepath.Join(c.dir, "grains"))
@@ -176,7 +177,7 @@ func (c *Config) readFile(path string) error {
 }
 
 func readDict(path string) (*yaml.Node, error) {
-	text, err := os.ReadFile(path)
+	text, err := bounded.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slipway-project/slipway/internal/bounded"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/salt/master"
@@ -75,7 +76,7 @@ func (c *Config) Roster(options RosterOptions) (hosts []master.Host, err error) 
 }
 
 func readRoster(file string) ([]yaml.Entry, error) {
-	text, err := os.ReadFile(file)
+	text, err := bounded.ReadFile(file)
 	if err != nil {
 		return nil, err
 	} else if at := jinjaPattern.FindIndex(text); at != nil {

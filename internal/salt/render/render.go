@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/slipway-project/slipway/internal/bounded"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/salt"
@@ -74,7 +74,7 @@ func (r *Renderer) Text(ctx context.Context, minion salt.Minion, t Template) (st
 // Read returns a file's contents.
 func (r *Renderer) Read(file string) (string, error) {
 	return r.sources.get(file, func() (string, error) {
-		contents, err := os.ReadFile(file)
+		contents, err := bounded.ReadFile(file)
 		return string(contents), err
 	})
 }
@@ -95,6 +95,12 @@ func (r *Renderer) compile(file, source string, syntax jinja.Syntax) (*jinja.Tem
 	})
 }
 
+// maxNesting bounds templates that reach templates through functions, such as slsutil.renderer.
+const maxNesting = 50
+
+// depthKey finds in a context how many templates are being rendered.
+type depthKey struct{}
+
 func (r *Renderer) jinja(ctx context.Context, minion salt.Minion, t Template, source string, isSLS bool) (*jinja.SourceMap, error) {
 	options := minion.Options()
 	syntax, err := syntaxOf(options, t.SLS != "")
@@ -105,7 +111,12 @@ func (r *Renderer) jinja(ctx context.Context, minion salt.Minion, t Template, so
 	if err != nil {
 		return nil, explain(err)
 	}
-	ctx, release := hold(ctx)
+	depth, _ := ctx.Value(depthKey{}).(int)
+	if depth >= maxNesting {
+		return nil, diag.Errorf(diag.Pos{File: t.Path}, "templates that render templates may nest %d deep", maxNesting).
+			WithHint("look for a template that calls a function which renders it again")
+	}
+	ctx, release := hold(context.WithValue(ctx, depthKey{}, depth+1))
 	defer release()
 	if t.Path == "" {
 		if err := refuseHostText(ctx, minion, source); err != nil {
