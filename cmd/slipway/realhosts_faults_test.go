@@ -234,8 +234,7 @@ func oddLogins(t *testing.T, user string) {
 	home := func(option string) trouble {
 		return trouble{Options: sshtest.Options{Setup: fmt.Sprintf("mount --bind /home/%s /home/%[1]s; mount -o remount,bind,%s /home/%[1]s", user, option)}}
 	}
-	readOnlyAndEmpty := home("ro")
-	readOnlyAndEmpty.Setup = fmt.Sprintf("mount -t tmpfs -o ro,uid=$(id -u %s) tmpfs /home/%[1]s", user)
+	readOnlyAndEmpty := trouble{Options: sshtest.Options{Setup: fmt.Sprintf("mount -t tmpfs -o ro,uid=$(id -u %s) tmpfs /home/%[1]s", user)}}
 	for name, trouble := range map[string]trouble{
 		"noexec home": home("noexec"), "read-only home": home("ro"), "read-only home with no agent": readOnlyAndEmpty,
 		"banner and chatty profile": {Options: sshtest.Options{Config: "Banner /etc/passwd"}, user: chatty},
@@ -284,7 +283,7 @@ func fewDescriptors(t *testing.T, user string) {
 	})
 	t.Run("on the controller", func(t *testing.T) {
 		d := newDrill(t, user, trouble{})
-		const crowd = 30
+		const crowd = 45
 		d.add(fmt.Sprintf("h[1:%d]", crowd), d.sound, user, "dir="+d.path("sound"))
 		sshtest.WriteFile(t, d.path("hosts"), d.inventory)
 		sshtest.WriteFile(t, d.path("name.j2"), "{{ inventory_hostname }}")
@@ -293,7 +292,7 @@ func fewDescriptors(t *testing.T, user string) {
   - ping:
   - template: {src: name.j2, dest: '{{ dir }}/{{ inventory_hostname }}'}
   - copy: {src: large, dest: '{{ dir }}/{{ inventory_hostname }}'}`)
-		output := d.start("ulimit -n 32; "+playLine+" --limit 'h*'").ends(4, "too many open files", "ulimit -n")
+		output := d.start("ulimit -n 48; "+playLine+" --limit 'h*'").ends(4, "too many open files", "ulimit -n")
 		d.aftermath("sound")
 		if fared := regexp.MustCompile(`: ok=4 |: ok=0 .* unreachable=1`).FindAllString(output, -1); len(fared) != crowd {
 			t.Errorf("a host that was let in did not finish:\n%s", output)
@@ -329,7 +328,7 @@ func crowdBehindAJumpHost(t *testing.T, user string) {
 	for name, route := range map[string]string{
 		"ProxyJump":          "ProxyJump gate",
 		"ProxyCommand":       "ProxyCommand ssh -F ssh_config -W %h:%p gate",
-		"ProxyJump with ssh": "ProxyJump gate\n GatewayPorts no\n PermitLocalCommand yes\n LocalCommand true",
+		"ProxyJump with ssh": "ProxyJump gate\n PermitLocalCommand yes\n LocalCommand true", // which only ssh has
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := newDrill(t, user, trouble{})

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/slipway-project/slipway/internal/ansible/vault"
 	"github.com/slipway-project/slipway/internal/bounded"
@@ -67,11 +68,12 @@ func (r *Reader) Open(path string, decrypt bool) (io.ReadCloser, error) {
 	return io.NopCloser(bytes.NewReader(data)), err
 }
 
-// IsEncrypted reports whether the file at path is a vault.
+// IsEncrypted reports whether the file at path is a vault. While there is no descriptor to find out
+// with, it may be one: to say no would show its secrets, or copy it sealed.
 func IsEncrypted(path string) bool {
 	file, err := os.Open(path)
 	if err != nil {
-		return false
+		return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
 	}
 	defer file.Close()
 	head := make([]byte, 32)

@@ -51,13 +51,13 @@ func openStream(ctx context.Context, s *sshconfig.Settings, jump *nativeConn) (n
 	}
 	problem := diag.Errorf(diag.Pos{}, "cannot connect to %s%s: %w", address(s), route, err)
 	if errors.Is(err, syscall.EMFILE) {
-		problem.Hint = "every host takes a file descriptor; raise the limit with 'ulimit -n'"
+		problem.Hint = descriptorsHint
 	}
 	return nil, networkError{problem}
 }
 
 func dialTCP(ctx context.Context, s *sshconfig.Settings) (net.Conn, error) {
-	var dialer net.Dialer
+	dialer := net.Dialer{Control: spareDescriptors}
 	if !s.TCPKeepAlive {
 		dialer.KeepAlive = -1
 	}
@@ -124,6 +124,9 @@ type proxyStream struct {
 }
 
 func startProxy(command string) (net.Conn, error) {
+	if err := checkRoomForProcess(); err != nil {
+		return nil, err
+	}
 	process, err := spawn(exec.Command(cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "-c", "exec "+command), pipeInput, nil)
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the ProxyCommand: %w", err)

@@ -56,6 +56,9 @@ func (d *Dialer) dialSystem(ctx context.Context, to Destination, args []string, 
 		return nil, err
 	}
 	defer server.leave()
+	if err := checkRoomForProcess(); err != nil {
+		return nil, err
+	}
 
 	c := &systemConn{program: program, host: to.Host, args: slices.Clone(args), replies: make(chan struct{}, 1)}
 	c.close = sync.OnceFunc(c.release)
