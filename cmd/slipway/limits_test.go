@@ -11,7 +11,7 @@ import (
 )
 
 // capped gives a command 1 GiB of memory, and enough CPU time for anything but a runaway.
-const capped = "ulimit -d 1048576; ulimit -t 60; exec slipway "
+const capped = "ulimit -d 1048576; ulimit -t 60; exec "
 
 // doubling writes a0 to a{levels}, where each repeats the one before it, as format says.
 func doubling(levels int, first, format string) string {
@@ -34,7 +34,7 @@ type pastLimit struct {
 }
 
 func pastLimits() map[string]pastLimit {
-	const play, salt = "play -i localhost, -c local site.yml", "salt -i localhost, -c local --states . '*' state.show_sls a"
+	const play, salt = "slipway play -i localhost, -c local site.yml", "salt-call --local --file-root . state.show_sls a"
 	withVars := func(template, vars, want string) pastLimit {
 		return pastLimit{play, map[string]string{"vars.yml": vars, "self.j2": "{{ lookup('template', 'self.j2') }}",
 			"site.yml": fmt.Sprintf("- {hosts: all, gather_facts: false, vars_files: [vars.yml], tasks: [debug: {msg: %q}]}", template)}, want}
@@ -43,27 +43,27 @@ func pastLimits() map[string]pastLimit {
 	vars := func(vars, want string) pastLimit { return withVars("{{ a0 }}", vars, want) }
 	sls := func(text, want string) pastLimit { return pastLimit{salt, map[string]string{"a.sls": text}, want} }
 	hosts := func(text, want string) pastLimit {
-		return pastLimit{"inventory -i hosts --list", map[string]string{"hosts": text}, want}
+		return pastLimit{"slipway inventory -i hosts --list", map[string]string{"hosts": text}, want}
 	}
 	node := func(text, want string) pastLimit {
-		return pastLimit{"inventory -i . --list", map[string]string{"classes/c.yml": "", "nodes/n.yml": "parameters:\n " + strings.ReplaceAll(text, "\n", "\n ")}, want}
+		return pastLimit{"slipway inventory -i . --list", map[string]string{"classes/c.yml": "", "nodes/n.yml": "parameters:\n " + strings.ReplaceAll(text, "\n", "\n ")}, want}
 	}
 	const (
 		tooLarge, tooLong, tooMany = "larger than the limit of 256 MiB", "limited to 268435456 bytes", "limited to 10000000 items"
 		tooMuch, aliases           = "limited to 20000000 values", "&THIS [*LAST, *LAST]"
 	)
 	return map[string]pastLimit{
-		"a huge playbook":        {"play huge", nil, tooLarge},
+		"a huge playbook":        {"slipway play huge", nil, tooLarge},
 		"an endless file":        template("{{ lookup('file', '/dev/zero') }}", tooLarge),
-		"a huge inventory":       {"inventory -i huge --list", nil, tooLarge},
+		"a huge inventory":       {"slipway inventory -i huge --list", nil, tooLarge},
 		"a huge Salt template":   sls("{% include 'huge' %}", tooLarge),
-		"a huge plan":            {"steps huge --list", nil, tooLarge},
+		"a huge plan":            {"slipway steps huge --list", nil, tooLarge},
 		"nested YAML brackets":   vars("a0: "+strings.Repeat("[", 1e6), "max depth of 10000"),
 		"nested YAML blocks":     vars("a0:\n"+strings.Repeat("- ", 1e6), "max depth of 10000"),
 		"nested data":            vars("a0: "+strings.Repeat("[", 2000)+strings.Repeat("]", 2000), "1000 levels"),
 		"nested JSON":            template("{{ ('[' * 1000000) | from_json }}", "Nested too deeply"),
-		"nested expressions":     template("{{ "+strings.Repeat("(", 1e5)+" }}", "200"),
-		"nested blocks":          template(strings.Repeat("{% if a %}", 1e4), "200"),
+		"nested expressions":     template("{{ "+strings.Repeat("(", 1e4)+"a"+strings.Repeat(")", 1e4)+" }}", " 200 "),
+		"nested blocks":          template(strings.Repeat("{% if a %}", 1e4), " 200 "),
 		"a long expression":      template("{{ "+strings.Repeat("not ", 1e5)+"a }}", "50000 operations"),
 		"nested references":      node("a: '"+strings.Repeat("${", 1e5)+"'", "nested more than 64 deep"),
 		"doubling references":    node(doubling(40, "x", "${LAST}${LAST}"), "past the limit"),
@@ -71,7 +71,7 @@ func pastLimits() map[string]pastLimit {
 		"aliases of long text":   vars(doubling(14, "&a0 "+strings.Repeat("x", 1e5), aliases), tooLong),
 		"aliases in Salt":        sls(doubling(40, "&a0 x", aliases), tooMuch),
 		"doubling text":          withVars("{{ a40 }}", doubling(40, "x", "'{{ LAST }}{{ LAST }}'"), tooLong),
-		"doubling lists":         withVars("{{ a40 }}", doubling(40, "x", "['{{ LAST }}', '{{ LAST }}']"), tooMuch),
+		"lists of variables":     withVars("{{ a40 }}", doubling(40, "x", "["+strings.Repeat("'{{ LAST }}', ", 30)+"]"), tooMuch),
 		"doubling in a loop":     template(repeatedly(60, "1", "[n.v, n.v]"), tooMuch),
 		"text joined to itself":  template(repeatedly(60, "'x'", "n.v ~ n.v"), tooLong),
 		"a list added to itself": template(repeatedly(60, "[1]", "n.v + n.v"), tooMany),

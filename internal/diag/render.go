@@ -61,9 +61,12 @@ func writeExcerpt(out *strings.Builder, pos Pos, token string) {
 	}
 }
 
+// maxQuotedFile keeps the report that a file is too large from reading that file.
+const maxQuotedFile = 64 << 20
+
 // SourceLines reads the file as it is on disk, so an encrypted file never shows its secrets.
 func SourceLines(file string) []string {
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > maxQuotedFile {
 		return nil
 	}
 	data, err := os.ReadFile(file)
