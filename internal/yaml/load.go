@@ -362,7 +362,8 @@ func (b *builder) scalar(raw *syntax.Node, tag string, inert bool) (value.Value,
 	if build, ok := b.dialect.Tags[tag]; ok {
 		return build(raw.Value, pos), nil
 	}
-	if tag == "" && style == 0 && (!inert || raw.Style&syntax.TaggedStyle == 0) {
+	// PyYAML reads ! '1' as 1, and writes a time in brackets that way.
+	if raw.Tag == "!" || tag == "" && style == 0 && (!inert || raw.Style&syntax.TaggedStyle == 0) {
 		tag = ImplicitTag(raw.Value)
 	}
 	text := raw.Value
