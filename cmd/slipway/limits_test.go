@@ -79,7 +79,7 @@ func pastLimits() map[string]pastLimit {
 		"a recursive lookup":     template("{{ lookup('template', 'self.j2') }}", "recursive loop"),
 		"a recursive include":    sls("{% include 'a.sls' %}", "300 deep"),
 		"a recursive renderer":   sls("{{ salt['slsutil.renderer']('salt://a.sls') }}", "50 deep"),
-		"a recursive state":      sls("{{ salt['state.show_sls']('a') }}", "50 deep"),
+		"a recursive state":      sls("{{ raise(salt['state.show_sls']('a') | first) }}", "50 deep"),
 		"a range":                template("{% for i in range(10 ** 12) %}{% endfor %}", tooMany),
 		"text times a number":    template("{{ 'x' * 10 ** 10 }}", tooLong),
 		"a list times a number":  template("{{ [1] * 10 ** 10 }}", tooMany),
