@@ -7,7 +7,7 @@ TEST_TAGS = realhosts,lab,moto,browser,apiserver,cluster,dist
 AGENTS = internal/remote/agentbin/linux-amd64.gz internal/remote/agentbin/linux-arm64.gz
 SOURCES = go.mod go.sum $(shell find cmd internal -type f ! -name '*_test.go' ! -name 'linux-*' ! -path '*/testdata/*')
 
-.PHONY: all dist test test-hosts test-lab lab-bundle test-cluster test-dist test-aws test-browser lint demo bench bench-cluster bench-kubespray bench-reclass bench-salt docs clean
+.PHONY: all dist test test-race fuzz test-hosts test-lab lab-bundle test-cluster test-dist test-aws test-browser lint demo bench bench-cluster bench-kubespray bench-reclass bench-salt docs clean
 .DELETE_ON_ERROR:
 
 all: bin/slipway
@@ -59,6 +59,22 @@ docs: bin/slipway
 
 test:
 	$(GO) test ./...
+
+# Needs a C compiler. The commands' own tests drive the runners, and each process that they start reports to a file.
+RACE_PACKAGES = ./cmd/slipway ./internal/wire ./internal/remote ./internal/reclass ./internal/record ./internal/salt/master \
+	./internal/host/process ./internal/ui
+# The detector does not fit under a memory cap.
+RACE_SKIP = TestInputPastALimit|TestScripts/aws
+test-race:
+	@reports=$$(mktemp -d) && trap 'rm -rf "$$reports"' EXIT && \
+	CGO_ENABLED=1 GORACE="atexit_sleep_ms=0 log_path=$$reports/race" $(GO) test -race -vet=off -tags noaws -skip '$(RACE_SKIP)' $(RACE_PACKAGES); \
+	status=$$? && ! cat "$$reports"/race.* 2>/dev/null && exit $$status
+
+# Runs each fuzz test for FUZZTIME. An input that fails is saved in its package's testdata/fuzz, and becomes a test.
+FUZZTIME = 30s
+fuzz:
+	@grep -rHo --include='*_test.go' '^func Fuzz[A-Za-z]*' internal | sed 's|/[^/]*:func | |' | sort | while read -r package name; do \
+		echo "$$package $$name" && $(GO) test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -parallel 1 ./$$package || exit; done
 
 # These need root, openssh-server, sudo and iproute2. They run in namespaces of their own.
 test-hosts:
