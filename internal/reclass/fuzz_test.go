@@ -19,7 +19,7 @@ func FuzzReferences(f *testing.F) {
 	f.Add("${b}", "${a:k}")
 	dir := writeModel(f, map[string]string{"classes/c.yml": "parameters: {n: 1, name: k, d: {k: v}, l: [1, '${n}'], b: {k: 2}}\nexports: {e: '${n}'}"})
 	f.Fuzz(func(t *testing.T, a, b string) {
-		if !utf8.ValidString(a + b) {
+		if !utf8.ValidString(a) || !utf8.ValidString(b) {
 			return
 		}
 		settings := DefaultSettings()

@@ -45,6 +45,9 @@ func IsEncrypted(data []byte) bool {
 
 // Encrypt seals plain with secret. An empty salt is replaced by a random one.
 func Encrypt(plain, secret []byte, id string, salt []byte) ([]byte, error) {
+	if strings.ContainsAny(id, "\r\n") { // the vault would never open again
+		return nil, fmt.Errorf("a vault's ID cannot hold a line break: %q", id)
+	}
 	if len(salt) == 0 {
 		salt = make([]byte, keySize)
 		_, _ = rand.Read(salt) // documented never to fail

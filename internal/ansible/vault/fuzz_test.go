@@ -9,6 +9,7 @@ import (
 func FuzzRoundTrip(f *testing.F) {
 	f.Add([]byte(""), []byte("secret"), "")
 	f.Add([]byte("sixteen bytes..\x10"), []byte("é"), "prod")
+	f.Add([]byte("x"), []byte("secret"), "two\nlines")
 	f.Fuzz(func(t *testing.T, plain, secret []byte, id string) {
 		sealed, err := Encrypt(plain, secret, id, nil)
 		if err != nil {
