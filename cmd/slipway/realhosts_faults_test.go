@@ -34,7 +34,7 @@ func TestFaults(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, string){
 		"during a command": faultsDuringACommand, "during a copy": faultsDuringACopy, "cut during a loop": cutDuringALoop,
 		"reboot between tasks": rebootBetweenTasks, "stopped agent": stoppedAgent, "killed controller": killedController,
-		"full disk": fullDisk, "odd logins": oddLogins, "two controllers": twoControllers,
+		"full disk": fullDisk, "full disk in Salt": fullDiskInSalt, "odd logins": oddLogins, "two controllers": twoControllers,
 		"few descriptors": fewDescriptors, "gigabytes of output": gigabytesOfOutput, "nonsense": nonsenseFromTheAgent,
 		"jump host": crowdBehindAJumpHost,
 	} {
@@ -228,6 +228,23 @@ func fullDisk(t *testing.T, user string) {
 	d.expectFile("sound/big", big)
 }
 
+// Salt writes in place where it cannot rename: here for want of an inode, and over a bind mount.
+func fullDiskInSalt(t *testing.T, user string) {
+	d := newDrill(t, user, trouble{Options: sshtest.Options{Setup: `mount -t tmpfs -o size=64k,nr_inodes=3,mode=777 tmpfs faulty
+		printf old | tee faulty/big >faulty/bound; chown ` + user + `: faulty/*
+		mkdir -m 777 roomy; touch roomy/big; mount --bind faulty/bound roomy/big`}})
+	big := d.writeBig()
+	sshtest.WriteFile(t, d.path("job.sls"), fmt.Sprintf(`{%% set dirs = ['faulty', 'roomy'] if grains.id == 'faulty' else ['sound'] %%}
+{%% for dir in dirs %%}
+%s/{{ dir }}/big: {file.managed: [source: 'salt://big', show_changes: false]}
+{%% endfor %%}
+`, d.dir))
+	d.start("exec slipway salt -i hosts --states . '*' state.apply job").ends(1, `(?is)(no space left on device.*){2}`)
+	d.start("exec slipway salt -i hosts faulty cmd.run \"cat $PWD/faulty/big $PWD/roomy/big\" --out=txt").ends(0, "^faulty: oldold\n$")
+	d.aftermath()
+	d.expectFile("sound/big", big)
+}
+
 func oddLogins(t *testing.T, user string) {
 	chatty := sshtest.AddUser(t, sshtest.User{Shell: "/bin/bash"})
 	sshtest.WriteFile(t, "/home/"+chatty+"/.bashrc", "seq 1000; echo warning >&2; printf 'no line break: '")
@@ -281,23 +298,27 @@ func fewDescriptors(t *testing.T, user string) {
 		d.aftermath("sound")
 		d.expectFile("faulty/runs", "")
 	})
-	t.Run("on the controller", func(t *testing.T) {
-		d := newDrill(t, user, trouble{})
-		const crowd = 45
-		d.add(fmt.Sprintf("h[1:%d]", crowd), d.sound, user, "dir="+d.path("sound"))
-		sshtest.WriteFile(t, d.path("hosts"), d.inventory)
-		sshtest.WriteFile(t, d.path("name.j2"), "{{ inventory_hostname }}")
-		sshtest.WriteFile(t, d.path("large"), strings.Repeat("x", 100<<10))
-		d.writePlay(`
+	for client, c := range map[string]struct {
+		vars         string
+		limit, crowd int
+	}{"built in": {"", 48, 45}, "ssh": {"ansible_ssh_executable=/usr/bin/ssh ansible_ssh_extra_args=-oKexAlgorithms=curve25519-sha256", 160, 30}} {
+		t.Run("on the controller, "+client, func(t *testing.T) {
+			d := newDrill(t, user, trouble{})
+			d.add(fmt.Sprintf("h[1:%d]", c.crowd), d.sound, user, c.vars+" dir="+d.path("sound"))
+			sshtest.WriteFile(t, d.path("hosts"), d.inventory)
+			sshtest.WriteFile(t, d.path("name.j2"), "{{ inventory_hostname }}")
+			sshtest.WriteFile(t, d.path("large"), strings.Repeat("x", 100<<10))
+			d.writePlay(`
   - ping:
   - template: {src: name.j2, dest: '{{ dir }}/{{ inventory_hostname }}'}
   - copy: {src: large, dest: '{{ dir }}/{{ inventory_hostname }}'}`)
-		output := d.start("ulimit -n 48; "+playLine+" --limit 'h*'").ends(4, "too many open files", "ulimit -n")
-		d.aftermath("sound")
-		if fared := regexp.MustCompile(`: ok=4 |: ok=0 .* unreachable=1`).FindAllString(output, -1); len(fared) != crowd {
-			t.Errorf("a host that was let in did not finish:\n%s", output)
-		}
-	})
+			output := d.start(fmt.Sprintf("ulimit -n %d; %s --limit 'h*'", c.limit, playLine)).ends(4, "too many open files", "ulimit -n")
+			if fared := regexp.MustCompile(`: ok=4 |: ok=0 .* unreachable=1`).FindAllString(output, -1); len(fared) != c.crowd {
+				t.Errorf("a host that was let in did not finish:\n%s", output)
+			}
+			d.aftermath("sound")
+		})
+	}
 }
 
 func gigabytesOfOutput(t *testing.T, user string) {

@@ -104,7 +104,7 @@ func (e *Editor) Replace(ctx context.Context, path string, r Replacement) (done 
 	if beside {
 		err = os.Rename(staged, path)
 	}
-	if !beside || (err != nil && r.InPlace) {
+	if !beside || (err != nil && r.InPlace && !isShortage(err)) {
 		err, late = overwrite(path, staged), r.Attributes
 	}
 	if err != nil {
@@ -123,7 +123,7 @@ func (e *Editor) stage(path string, r Replacement, replacing bool) (staged strin
 		extension = filepath.Ext(name) // some validators choose a format by it
 	}
 	file, err := newDraft(tempName(dir) + extension)
-	if beside = err == nil; !beside && r.InPlace {
+	if beside = err == nil; !beside && r.InPlace && !isShortage(err) {
 		file, err = newDraft(tempName(e.Env.TempDir()) + extension)
 	}
 	if err != nil {
@@ -163,15 +163,6 @@ func (e *Editor) baseAttributes(ctx context.Context, staged, path string, old, l
 
 func copyTimes(path string, from *Info) error {
 	return os.Chtimes(path, time.Unix(from.Atim.Unix()), time.Unix(from.Mtim.Unix()))
-}
-
-func overwrite(path, from string) error {
-	_ = os.Chmod(from, 0o600) // it may have been given a mode that forbids reading
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
-	if err != nil {
-		return err
-	}
-	return errors.Join(FromFile(from)(file), file.Close())
 }
 
 // Backup copies a file, with its attributes, to NAME.NUMBER.DATE@TIME~, and returns that name.
