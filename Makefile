@@ -60,15 +60,14 @@ docs: bin/slipway
 test:
 	$(GO) test ./...
 
-# Needs a C compiler. The commands' own tests drive the runners, and each process that they start reports to a file.
-RACE_PACKAGES = ./cmd/slipway ./internal/wire ./internal/remote ./internal/reclass ./internal/record ./internal/salt/master \
-	./internal/host/process ./internal/ui
-# The detector does not fit under a memory cap.
-RACE_SKIP = TestInputPastALimit|TestScripts/aws
+# Needs a C compiler. Some of the commands' tests drive the runners; each process that they start reports to a file.
+RACE = CGO_ENABLED=1 $(GO) test -race -vet=off -tags noaws
+RACE_COMMANDS = TestScripts/^(concurrency|steps)$$|TestRecorded/^(handlers|failures|order|loops|salt_master)$$|TestAgentDiesInAConvoy|TestInterrupt
 test-race:
+	$(RACE) ./internal/wire ./internal/remote ./internal/reclass ./internal/record ./internal/salt/master ./internal/host/process ./internal/ui
 	@reports=$$(mktemp -d) && trap 'rm -rf "$$reports"' EXIT && \
-	CGO_ENABLED=1 GORACE="atexit_sleep_ms=0 log_path=$$reports/race" $(GO) test -race -vet=off -tags noaws -skip '$(RACE_SKIP)' $(RACE_PACKAGES); \
-	status=$$? && ! cat "$$reports"/race.* 2>/dev/null && exit $$status
+	GORACE="atexit_sleep_ms=0 log_path=$$reports/race" $(RACE) -run '$(RACE_COMMANDS)' ./cmd/slipway; \
+	status=$$?; for report in "$$reports"/*; do [ ! -f "$$report" ] || { cat "$$report"; status=1; }; done; exit $$status
 
 # Runs each fuzz test for FUZZTIME. An input that fails is saved in its package's testdata/fuzz, and becomes a test.
 FUZZTIME = 30s
