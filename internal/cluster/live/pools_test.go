@@ -30,7 +30,7 @@ echo 'instance-id: %s' >meta-data
 echo %s | base64 -d >user-data
 cloud-init schema --config-file user-data
 cloud-init init --local && cloud-init init && cloud-init modules --mode config && cloud-init modules --mode final
-cloud-init status`
+cat /var/lib/cloud/data/result.json`
 
 // cloud makes lab hosts of the instances that moto only imagines.
 type cloud struct {
@@ -85,7 +85,7 @@ func (c cloud) follow() {
 		if id := member.GetString("InstanceId"); !slices.Contains(known, id) && len(free) > 0 {
 			c.hosts[free[0]] = id
 			data := c.launchData().GetString("UserData")
-			if output := c.lab.Run(c, free[0], fmt.Sprintf(boot, id, data)); !strings.Contains(output, "Valid cloud-config") || !strings.HasSuffix(output, "status: done") {
+			if output := c.lab.Run(c, free[0], fmt.Sprintf(boot, id, data)); !strings.Contains(output, "Valid cloud-config") || !strings.Contains(output, `"errors": []`) {
 				c.Fatal(output)
 			}
 			return
