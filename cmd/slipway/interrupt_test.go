@@ -50,6 +50,23 @@ func TestInterruptLeavesNothingRunning(t *testing.T) {
 	}
 }
 
+func TestHangUpSparesARunUnderNohup(t *testing.T) {
+	dir := t.TempDir()
+	playbook := "- hosts: localhost\n  gather_facts: false\n  tasks:\n" +
+		"  - shell: kill -HUP $PPID $(cat controller); sleep 0.2\n  - copy: {dest: later, content: x}\n"
+	if err := os.WriteFile(filepath.Join(dir, "site.yml"), []byte(playbook), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	cmd := exec.Command("sh", "-c", "echo $$ >controller; exec nohup slipway play site.yml")
+	cmd.Dir = dir
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	if _, err := os.Stat(filepath.Join(dir, "later")); err != nil {
+		t.Error(err)
+	}
+}
+
 // isRunning counts a process that only waits to be reaped as ended.
 func isRunning(pid int) bool {
 	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")

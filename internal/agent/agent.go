@@ -2,7 +2,6 @@
 package agent
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"os/signal"
@@ -11,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/slipway-project/slipway/internal/host/process"
 	"github.com/slipway-project/slipway/internal/wire"
 )
 
@@ -25,7 +25,7 @@ func Serve(handler wire.Handler) int {
 }
 
 func serve(handler wire.Handler) error {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := process.UntilSignalled()
 	defer stop()
 	// A closed pipe must not kill an operation halfway. Ignoring the signal would pass on to children.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)

@@ -4,17 +4,16 @@ package cli
 import (
 	"context"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/slipway-project/slipway/internal/dispatch"
+	"github.com/slipway-project/slipway/internal/host/process"
 	"github.com/slipway-project/slipway/internal/lab"
 	"github.com/slipway-project/slipway/internal/ui"
 )
@@ -71,7 +70,7 @@ func Main(args []string) int {
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
 
 	// After the first signal the default action is back, so that a second one ends a stuck program.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := process.UntilSignalled()
 	defer stop()
 	context.AfterFunc(ctx, stop)
 	command, err := root.ExecuteContextC(ctx)

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"sync"
 	"syscall"
@@ -23,6 +24,9 @@ const Password = "open sesame"
 // they log in with. Their home is the folder "home" in the host's Dir.
 func StartInProcess(t testing.TB) *Host {
 	t.Helper()
+	if signal.Ignored(syscall.SIGHUP) { // as under nohup; commands must not inherit that
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	return startServer(t, serveSession)
 }
 
