@@ -3,7 +3,6 @@ package cli
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
