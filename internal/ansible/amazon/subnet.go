@@ -59,7 +59,7 @@ func runSubnet(j *job) *value.Dict {
 		now := read()
 		return now.Get("State") == "available" && (now.Get("MapPublicIpOnLaunch") == true) == j.flag("map_public") &&
 			(now.Get("AssignIpv6AddressOnCreation") == true) == j.flag("assign_instances_ipv6") &&
-			ipv6Settled(now) && subnetIPv6(now).GetString("Ipv6CidrBlock") == j.network(j.text("ipv6_cidr"))
+			ipv6Settled(now) && hasWantedIPv6(j, now)
 	})
 	if now := read(); now != nil {
 		subnet = now
@@ -79,6 +79,11 @@ func subnetIPv6(subnet *value.Dict) *value.Dict {
 	}))
 }
 
+// hasWantedIPv6 compares ranges and not their text, since one range has many spellings.
+func hasWantedIPv6(j *job, subnet *value.Dict) bool {
+	return j.network(subnetIPv6(subnet).GetString("Ipv6CidrBlock")) == j.network(j.text("ipv6_cidr"))
+}
+
 // ipv6Settled reports whether no range is on its way in or out.
 func ipv6Settled(subnet *value.Dict) bool {
 	return len(where(aws.Items(subnet, "Ipv6CidrBlockAssociationSet"), "Ipv6CidrBlockState.State", "associating", "disassociating")) == 0
@@ -95,12 +100,12 @@ func keepSubnetFlag(j *job, subnet *value.Dict, name string, wanted bool) {
 
 func keepSubnetIPv6(j *job, subnet *value.Dict, awaitRelease func()) {
 	held, wanted := subnetIPv6(subnet), j.network(j.text("ipv6_cidr"))
-	if held.GetString("Ipv6CidrBlock") == wanted {
+	if hasWantedIPv6(j, subnet) {
 		return
 	}
 	if held != nil {
 		for _, other := range j.list("ec2:DescribeSubnets", "Subnets", "Filters", j.filter("vpc-id", j.arg("vpc_id"))) {
-			if subnetIPv6(other).Get("Ipv6CidrBlock") == wanted {
+			if wanted != "" && hasWantedIPv6(j, other) {
 				j.fail("The IPv6 CIDR '%s' conflicts with another subnet", wanted).hint("%s has it", other.GetString("SubnetId"))
 			}
 		}
