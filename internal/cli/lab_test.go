@@ -36,7 +36,7 @@ const rehearsedPlaybook = `
 
 func TestRehearsal(t *testing.T) {
 	dir, name := t.TempDir(), labtest.Name(t)
-	program := filepath.Join(dir, "slipway")
+	program := filepath.Join(t.TempDir(), "slipway")
 	build := exec.Command("go", "build", "-o", program, "../../cmd/slipway")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0") // it is its own agent, on hosts with other libraries
 	if output, err := build.CombinedOutput(); err != nil {

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/remote/sshtest"
@@ -186,7 +187,9 @@ func TestLocalTargetsShareAnAgentInTheWorkingFolder(t *testing.T) {
 }
 
 func TestCutConnection(t *testing.T) {
+	t.Parallel()
 	overSSH(t, func(t *testing.T, through func(remote.Target) remote.Target) {
+		t.Parallel()
 		host := startHost(t)
 		relay := sshtest.NewRelay(t, host)
 		pool, target, path := newPool(t), relay.Route(through(host.Target())), filepath.Join(t.TempDir(), "half")
@@ -200,6 +203,8 @@ func TestCutConnection(t *testing.T) {
 		pid = agentPID(t, pool, target, noBecome)
 		relay.Cut()
 		eventually(t, "the idle agent exits", func() bool { return !isRunning(pid) })
+		// A request that overtakes the news of the cut is rightly in doubt. After this long the agent is pinged first.
+		time.Sleep(5 * time.Second)
 		expect(t, "after a cut between requests", sh(t, pool, target, noBecome, "echo back"), "back")
 		expect(t, "connections", relay.Connections(), 3)
 	})
