@@ -64,7 +64,7 @@ test:
 RACE = CGO_ENABLED=1 $(GO) test -race -vet=off -tags noaws
 RACE_COMMANDS = TestScripts/^(concurrency|steps)$$|TestRecorded/^(handlers|failures|order|loops|salt_master)$$|TestAgentDiesInAConvoy|TestInterrupt
 test-race:
-	$(RACE) ./internal/wire ./internal/remote ./internal/reclass ./internal/record ./internal/salt/master ./internal/host/process ./internal/ui
+	GORACE=atexit_sleep_ms=0 $(RACE) ./internal/wire ./internal/remote ./internal/reclass ./internal/record ./internal/salt/master ./internal/host/process ./internal/ui
 	@reports=$$(mktemp -d) && trap 'rm -rf "$$reports"' EXIT && \
 	GORACE="atexit_sleep_ms=0 log_path=$$reports/race" $(RACE) -run '$(RACE_COMMANDS)' ./cmd/slipway; \
 	status=$$?; for report in "$$reports"/*; do [ ! -f "$$report" ] || { cat "$$report"; status=1; }; done; exit $$status
@@ -77,7 +77,9 @@ fuzz:
 
 # These need root, openssh-server, sudo and iproute2. They run in namespaces of their own.
 test-hosts:
-	$(GO) test -tags realhosts ./internal/remote/... ./cmd/slipway
+	$(GO) test -tags realhosts ./internal/remote
+	$(GO) test -tags realhosts -run "^($$(sed -n 's/^func \(Test[A-Za-z]*\)(t .*/\1/p' \
+		$$(grep -l '^//go:build realhosts' cmd/slipway/*.go) | paste -sd '|'))$$" ./cmd/slipway
 
 # These need root. The first run builds the lab's Debian image, which stays in /var/lib/slipway/lab.
 test-lab:
