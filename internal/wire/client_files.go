@@ -3,6 +3,7 @@ package wire
 import (
 	"errors"
 	"io"
+	"slices"
 )
 
 // maxStreams bounds the files that one host can make the controller hold open.
@@ -76,7 +77,9 @@ func (c *Client) sendFile(id uint32, stream *outgoingFile, file File, callFinish
 		return err
 	}
 	defer source.Close()
-	for left := file.Size; left > 0; {
+	// The writer has finished with a frame when it takes the next, so two buffers can take turns.
+	var chunk, taken []byte
+	for left := file.Size; left > 0; chunk, taken = taken, chunk {
 		select {
 		case <-stream.leave:
 		case <-stream.closed:
@@ -84,7 +87,8 @@ func (c *Client) sendFile(id uint32, stream *outgoingFile, file File, callFinish
 		case <-callFinished:
 			return io.ErrClosedPipe
 		}
-		chunk := make([]byte, headerSize+min(left, chunkSize))
+		size := headerSize + int(min(left, chunkSize))
+		chunk = slices.Grow(chunk[:0], size)[:size]
 		n, err := io.ReadFull(source, chunk[headerSize:])
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return errFileChanged
