@@ -22,7 +22,7 @@ import (
 	"github.com/slipway-project/slipway/internal/cluster/supply"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/lab"
-	"github.com/slipway-project/slipway/internal/shellwords"
+	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 	"github.com/slipway-project/slipway/internal/ui"
 )
 

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/vault"
-	"github.com/slipway-project/slipway/internal/shellwords"
+	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 )
 
 func (v *vaultCommand) create(_ context.Context, paths []string) error {

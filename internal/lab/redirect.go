@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/remote/sshconfig"
-	"github.com/slipway-project/slipway/internal/shellwords"
 )
 
 // addAccount gives a host the user $1, with the lab's key and its right to sudo.

@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/diag"
-	"github.com/slipway-project/slipway/internal/pyre"
-	"github.com/slipway-project/slipway/internal/shellwords"
+	"github.com/slipway-project/slipway/internal/pylib/pyre"
+	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 )
 
 // Mapping is a line of class_mappings: it gives classes to the nodes whose names fit.

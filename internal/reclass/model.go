@@ -19,7 +19,7 @@ import (
 	"sync/atomic"
 
 	"github.com/slipway-project/slipway/internal/diag"
-	"github.com/slipway-project/slipway/internal/pyre"
+	"github.com/slipway-project/slipway/internal/pylib/pyre"
 )
 
 // ErrNotFound is in the chain of the error for a missing node or folder.

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 	"github.com/slipway-project/slipway/internal/remote/transport"
-	"github.com/slipway-project/slipway/internal/shellwords"
 	"github.com/slipway-project/slipway/internal/wire"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/slipway-project/slipway/internal/shellwords"
+	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 )
 
 // The scripts here pass through login shells of any family, and through "sudo -i", which expands

@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"github.com/slipway-project/slipway/internal/host/files"
-	"github.com/slipway-project/slipway/internal/pyre"
+	"github.com/slipway-project/slipway/internal/pylib/pyre"
 	"github.com/slipway-project/slipway/internal/steps/node"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"

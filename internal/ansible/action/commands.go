@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
-	"github.com/slipway-project/slipway/internal/shellwords"
+	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
 )

@@ -7,8 +7,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 	"github.com/slipway-project/slipway/internal/remote"
-	"github.com/slipway-project/slipway/internal/shellwords"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
 )

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/slipway-project/slipway/internal/jinja"
-	"github.com/slipway-project/slipway/internal/pyrandom"
+	"github.com/slipway-project/slipway/internal/pylib/pyrandom"
 	"github.com/slipway-project/slipway/internal/value"
 )
 

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/crypto/blowfish" //nolint:staticcheck // x/crypto/bcrypt cannot be given a salt
 
 	"github.com/slipway-project/slipway/internal/jinja"
-	"github.com/slipway-project/slipway/internal/pyrandom"
+	"github.com/slipway-project/slipway/internal/pylib/pyrandom"
 	"github.com/slipway-project/slipway/internal/value"
 )
 

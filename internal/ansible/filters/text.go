@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/jinja"
-	"github.com/slipway-project/slipway/internal/shellwords"
+	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 	"github.com/slipway-project/slipway/internal/value"
 )
 

@@ -16,7 +16,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/filters"
 	"github.com/slipway-project/slipway/internal/atomicfile"
-	"github.com/slipway-project/slipway/internal/pyrandom"
+	"github.com/slipway-project/slipway/internal/pylib/pyrandom"
 	"github.com/slipway-project/slipway/internal/value"
 )
 

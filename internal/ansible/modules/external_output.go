@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/host/process"
-	"github.com/slipway-project/slipway/internal/pyjson"
+	"github.com/slipway-project/slipway/internal/pylib/pyjson"
 	"github.com/slipway-project/slipway/internal/value"
 )
 

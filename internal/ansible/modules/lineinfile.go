@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
-	"github.com/slipway-project/slipway/internal/pyre"
+	"github.com/slipway-project/slipway/internal/pylib/pyre"
 	"github.com/slipway-project/slipway/internal/value"
 )
 

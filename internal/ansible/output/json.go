@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/event"
-	"github.com/slipway-project/slipway/internal/pyjson"
+	"github.com/slipway-project/slipway/internal/pylib/pyjson"
 	"github.com/slipway-project/slipway/internal/value"
 )
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/event"
-	"github.com/slipway-project/slipway/internal/pyjson"
+	"github.com/slipway-project/slipway/internal/pylib/pyjson"
 	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/value"
 )

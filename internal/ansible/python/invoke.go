@@ -11,8 +11,8 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/action"
 	"github.com/slipway-project/slipway/internal/ansible/modules"
-	"github.com/slipway-project/slipway/internal/pyjson"
-	"github.com/slipway-project/slipway/internal/shellwords"
+	"github.com/slipway-project/slipway/internal/pylib/pyjson"
+	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
 )

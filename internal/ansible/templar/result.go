@@ -10,7 +10,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/filters"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
-	"github.com/slipway-project/slipway/internal/pyliteral"
+	"github.com/slipway-project/slipway/internal/pylib/pyliteral"
 	"github.com/slipway-project/slipway/internal/value"
 )
 

@@ -18,7 +18,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/process"
-	"github.com/slipway-project/slipway/internal/pyre"
+	"github.com/slipway-project/slipway/internal/pylib/pyre"
 )
 
 // zipArchive is unpacked as unzip -o would do it, through an os.Root, which no link can lead out of.

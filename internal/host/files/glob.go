@@ -4,7 +4,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/slipway-project/slipway/internal/pyre"
+	"github.com/slipway-project/slipway/internal/pylib/pyre"
 )
 
 // Glob returns the paths that match a shell pattern, as Python's glob does. A relative pattern

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/slipway-project/slipway/internal/pyre"
+	"github.com/slipway-project/slipway/internal/pylib/pyre"
 )
 
 // offer is what apt's indexes say of one name. A virtual package has no versions.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/slipway-project/slipway/internal/pyre"
+	"github.com/slipway-project/slipway/internal/pylib/pyre"
 )
 
 // aptSpec is NAME, NAME=VERSION or NAME>=VERSION. An exact version may have wildcards.

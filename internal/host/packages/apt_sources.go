@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/host/files"
-	"github.com/slipway-project/slipway/internal/shellwords"
+	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 )
 
 // sourceLine is a line of a sources list. One that is no source keeps its text in source.

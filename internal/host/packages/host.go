@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/host/process"
-	"github.com/slipway-project/slipway/internal/shellwords"
+	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 )
 
 const lockPollInterval = 500 * time.Millisecond

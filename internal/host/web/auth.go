@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/host/files"
-	"github.com/slipway-project/slipway/internal/shellwords"
+	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 )
 
 // findCredentials falls back on those in the address, which it removes, and then on ~/.netrc.

@@ -16,9 +16,9 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/remote/knownhosts"
-	"github.com/slipway-project/slipway/internal/shellwords"
 )
 
 // Host is a running server. It stops when its test ends.

@@ -12,10 +12,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 	"github.com/slipway-project/slipway/internal/remote/knownhosts"
 	"github.com/slipway-project/slipway/internal/remote/lazy"
 	"github.com/slipway-project/slipway/internal/remote/sshconfig"
-	"github.com/slipway-project/slipway/internal/shellwords"
 )
 
 const (

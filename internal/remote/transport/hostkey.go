@@ -12,9 +12,9 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 	"github.com/slipway-project/slipway/internal/remote/knownhosts"
 	"github.com/slipway-project/slipway/internal/remote/sshconfig"
-	"github.com/slipway-project/slipway/internal/shellwords"
 )
 
 // hostKeyCheck decides whether to believe one server.

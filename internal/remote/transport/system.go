@@ -20,8 +20,8 @@ import (
 	"github.com/creack/pty"
 
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 	"github.com/slipway-project/slipway/internal/remote/sshconfig"
-	"github.com/slipway-project/slipway/internal/shellwords"
 )
 
 const (

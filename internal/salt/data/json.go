@@ -3,7 +3,7 @@ package data
 import (
 	"strings"
 
-	"github.com/slipway-project/slipway/internal/pyjson"
+	"github.com/slipway-project/slipway/internal/pylib/pyjson"
 	"github.com/slipway-project/slipway/internal/salt/params"
 	"github.com/slipway-project/slipway/internal/value"
 )

@@ -3,7 +3,7 @@ package data
 import (
 	"slices"
 
-	"github.com/slipway-project/slipway/internal/pyrandom"
+	"github.com/slipway-project/slipway/internal/pylib/pyrandom"
 	"github.com/slipway-project/slipway/internal/value"
 )
 

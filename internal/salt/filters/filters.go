@@ -7,7 +7,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
-	"github.com/slipway-project/slipway/internal/pyre"
+	"github.com/slipway-project/slipway/internal/pylib/pyre"
 	"github.com/slipway-project/slipway/internal/value"
 )
 

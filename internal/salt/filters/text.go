@@ -11,8 +11,8 @@ import (
 	"unicode"
 
 	"github.com/slipway-project/slipway/internal/jinja"
+	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 	"github.com/slipway-project/slipway/internal/salt/data"
-	"github.com/slipway-project/slipway/internal/shellwords"
 	"github.com/slipway-project/slipway/internal/value"
 )
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/slipway-project/slipway/internal/pyjson"
+	"github.com/slipway-project/slipway/internal/pylib/pyjson"
 	"github.com/slipway-project/slipway/internal/salt/data"
 	"github.com/slipway-project/slipway/internal/salt/render"
 	"github.com/slipway-project/slipway/internal/value"

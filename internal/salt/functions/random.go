@@ -6,7 +6,7 @@ import (
 	"math/big"
 	"strings"
 
-	"github.com/slipway-project/slipway/internal/pyrandom"
+	"github.com/slipway-project/slipway/internal/pylib/pyrandom"
 	"github.com/slipway-project/slipway/internal/salt/data"
 	"github.com/slipway-project/slipway/internal/value"
 )

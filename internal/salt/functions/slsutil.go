@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/slipway-project/slipway/internal/jinja"
-	"github.com/slipway-project/slipway/internal/pyjson"
+	"github.com/slipway-project/slipway/internal/pylib/pyjson"
 	"github.com/slipway-project/slipway/internal/salt/data"
 	"github.com/slipway-project/slipway/internal/salt/params"
 	"github.com/slipway-project/slipway/internal/salt/render"

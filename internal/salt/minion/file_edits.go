@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/host/files"
-	"github.com/slipway-project/slipway/internal/pyre"
+	"github.com/slipway-project/slipway/internal/pylib/pyre"
 	"github.com/slipway-project/slipway/internal/value"
 )
 

@@ -5,8 +5,8 @@ import (
 	"os/exec"
 	"testing"
 
+	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 	"github.com/slipway-project/slipway/internal/salt"
-	"github.com/slipway-project/slipway/internal/shellwords"
 )
 
 func TestACheckoutFollowsItsRemoteAndLosesNothing(t *testing.T) {

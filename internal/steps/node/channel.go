@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/slipway-project/slipway/internal/host/process"
-	"github.com/slipway-project/slipway/internal/shellwords"
+	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 )
 
 // channel carries a step's salt commands to the controller. It is a socket and two scripts, in a

@@ -12,7 +12,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/host/account"
 	"github.com/slipway-project/slipway/internal/host/facts"
-	"github.com/slipway-project/slipway/internal/pyre"
+	"github.com/slipway-project/slipway/internal/pylib/pyre"
 	"github.com/slipway-project/slipway/internal/value"
 )
 

@@ -18,7 +18,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/lab"
 	"github.com/slipway-project/slipway/internal/lab/labtest"
-	"github.com/slipway-project/slipway/internal/shellwords"
+	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 )
 
 func TestMain(m *testing.M) { os.Exit(labtest.Main(m)) }

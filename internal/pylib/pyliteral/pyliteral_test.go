@@ -4,7 +4,7 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/slipway-project/slipway/internal/pyliteral"
+	"github.com/slipway-project/slipway/internal/pylib/pyliteral"
 	"github.com/slipway-project/slipway/internal/recordedtest"
 	"github.com/slipway-project/slipway/internal/value"
 )
