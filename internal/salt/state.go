@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -65,6 +66,8 @@ type State struct {
 	React func(ctx context.Context, task Task) (Result, error)
 	// Handles names the runtime's arguments, such as "check_cmd", that this function takes as its own.
 	Handles []string
+	// Traits say what the engine may assume about Apply. A Rule gets the task's Own arguments. A reaction has none.
+	Traits trait.Declaration
 }
 
 // States are state functions by name, such as "file.managed".

@@ -8,6 +8,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/modules"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/charset"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
@@ -31,6 +32,7 @@ func syntaxOptions() []module.Option {
 func templateSpec() module.Spec {
 	return module.Spec{
 		Name: "template", Summary: "Render a Jinja template into a file on the host.", CheckMode: true,
+		Traits: trait.FileEdit | trait.Batchable,
 		Options: modules.PlacementOptions(append(syntaxOptions(),
 			module.Option{Name: "src", Type: module.Path, Doc: "The template on the controller."},
 			module.Option{Name: "output_encoding", Doc: "The encoding to write instead of UTF-8."},

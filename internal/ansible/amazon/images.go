@@ -7,13 +7,14 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/aws"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/pylib/pyjson"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
 func imageInfoModule() definition {
 	return definition{
-		Spec: module.Spec{Name: "ec2_ami_info", Summary: "List machine images, the oldest first"},
+		Spec: module.Spec{Name: "ec2_ami_info", Traits: trait.Probe, Summary: "List machine images, the oldest first"},
 		options: []option{
 			texts("image_ids", "Only these.").also("image_id"), filtersOption(),
 			texts("owners", "Account IDs, `self`, or aliases such as `amazon`.").also("owner"),
@@ -67,6 +68,7 @@ func imageFindModule() definition {
 	return definition{
 		Spec: module.Spec{
 			Name: "ec2_ami_find", Summary: "List machine images. Retired in favour of ec2_ami_info",
+			Traits:     trait.Probe,
 			RequiredIf: []module.Requirement{{Option: "sort", Value: "tag", Needs: []string{"sort_tag"}}},
 		},
 		retired: true,

@@ -7,6 +7,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/aws"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -15,7 +16,7 @@ func livingStates() []string { return []string{"pending", "running", "stopping",
 
 func instanceInfoModule() definition {
 	return definition{
-		Spec: module.Spec{Name: "ec2_instance_info", Summary: "List instances", MutuallyExclusive: [][]string{{"instance_ids", "filters"}}},
+		Spec: module.Spec{Name: "ec2_instance_info", Traits: trait.Probe, Summary: "List instances", MutuallyExclusive: [][]string{{"instance_ids", "filters"}}},
 		options: []option{
 			texts("instance_ids", "Only these."), filtersOption(), number("minimum_uptime", "Only those started this many minutes ago.").also("uptime"),
 			texts("include_attributes", "What to add as `attributes`.").also("attributes").oneOf(strings.Fields("instanceType kernel ramdisk userData" +

@@ -5,6 +5,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/aws"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -47,7 +48,7 @@ func oldVPCFactsModule() definition {
 
 func remoteFactsModule() definition {
 	return definition{
-		Spec:    module.Spec{Name: "ec2_remote_facts", Summary: "List instances. Retired in favour of ec2_instance_info"},
+		Spec:    module.Spec{Name: "ec2_remote_facts", Traits: trait.Probe, Summary: "List instances. Retired in favour of ec2_instance_info"},
 		retired: true,
 		options: []option{filtersOption()},
 		run: func(j *job) *value.Dict {

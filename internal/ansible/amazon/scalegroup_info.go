@@ -7,13 +7,14 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/aws"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
 func scaleGroupInfoModule() definition {
 	return definition{
-		Spec: module.Spec{Name: "autoscaling_group_info", Summary: "List Auto Scaling groups"},
+		Spec: module.Spec{Name: "autoscaling_group_info", Traits: trait.Probe, Summary: "List Auto Scaling groups"},
 		options: []option{
 			text("name", "A regular expression that the name starts with.").also("group_name"), dict("tags", "Tags that a group must have."),
 		},

@@ -6,6 +6,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/aws"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -181,7 +182,7 @@ func (j *job) groupIDs(names []string, vpc string) (ids []string) {
 
 func securityGroupInfoModule() definition {
 	return definition{
-		Spec:    module.Spec{Name: "ec2_security_group_info", Summary: "List security groups"},
+		Spec:    module.Spec{Name: "ec2_security_group_info", Traits: trait.Probe, Summary: "List security groups"},
 		options: []option{filtersOption()},
 		run: func(j *job) *value.Dict {
 			groups := j.find("ec2:DescribeSecurityGroups", "SecurityGroups", "Filters", j.filters(dashed(j.args.GetDict("filters"))))

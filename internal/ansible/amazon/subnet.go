@@ -6,6 +6,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/aws"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -120,7 +121,7 @@ func keepSubnetIPv6(j *job, subnet *value.Dict, awaitRelease func()) {
 
 func subnetInfoModule() definition {
 	return definition{
-		Spec:    module.Spec{Name: "ec2_vpc_subnet_info", Summary: "List subnets"},
+		Spec:    module.Spec{Name: "ec2_vpc_subnet_info", Traits: trait.Probe, Summary: "List subnets"},
 		options: []option{texts("subnet_ids", "Only these.").also("subnet_id"), filtersOption()},
 		run: func(j *job) *value.Dict {
 			subnets := j.find("ec2:DescribeSubnets", "Subnets", "SubnetIds", j.arg("subnet_ids"), "Filters", j.filters(j.args.GetDict("filters")))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/aws"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -162,7 +163,7 @@ func vpcAttribute(j *job, id, name string) value.Value {
 
 func vpcInfoModule() definition {
 	return definition{
-		Spec:    module.Spec{Name: "ec2_vpc_net_info", Summary: "List VPCs"},
+		Spec:    module.Spec{Name: "ec2_vpc_net_info", Traits: trait.Probe, Summary: "List VPCs"},
 		options: []option{texts("vpc_ids", "Only these."), filtersOption()},
 		run: func(j *job) *value.Dict {
 			vpcs := j.find("ec2:DescribeVpcs", "Vpcs", "VpcIds", j.arg("vpc_ids"), "Filters", j.filters(j.args.GetDict("filters")))

@@ -8,12 +8,14 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/action"
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
 func validateArguments() *action.Action {
 	return define(module.Spec{
 		Name: "validate_argument_spec", Summary: "Check variables against a role's argument specification",
+		Traits: trait.Computation,
 		Options: []module.Option{
 			{Name: "argument_spec", Type: module.Dict, Required: true, Doc: "The options, as in meta/argument_specs.yml."},
 			{Name: "provided_arguments", Type: module.Dict, Doc: "Values to check in place of the variables of those names."},

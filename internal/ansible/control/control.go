@@ -73,18 +73,6 @@ func Unrendered(actionName, argument string) bool {
 	return actionName == "assert" && argument == "that"
 }
 
-// OncePerBatch reports whether an action runs for the first host only.
-func OncePerBatch(actionName string) bool { return actionName == "add_host" || actionName == "pause" }
-
-// OnlyComputes reports whether an action's outcome follows from the variables and files alone.
-func OnlyComputes(actionName string) bool {
-	switch actionName {
-	case "debug", "assert", "fail", "set_fact", "set_stats", "include_vars", "add_host", "group_by", "validate_argument_spec":
-		return true
-	}
-	return false
-}
-
 // define makes an action whose arguments are bound to spec before run sees them.
 func define(spec module.Spec, run func(ctx context.Context, task Task, args *value.Dict) (*value.Dict, error)) *action.Action {
 	spec.CheckMode = true

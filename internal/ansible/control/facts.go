@@ -10,6 +10,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
 )
@@ -22,6 +23,7 @@ func invalidName(name string) error {
 func setFact() *action.Action {
 	return define(module.Spec{
 		Name: "set_fact", Summary: "Set variables for the host, one for each argument", AnyOptions: true,
+		Traits:  trait.Computation,
 		Options: []module.Option{{Name: "cacheable", Type: module.Bool, Default: false, Doc: "Also keep them as facts, and so in the fact cache."}},
 	}, func(_ context.Context, task Task, args *value.Dict) (*value.Dict, error) {
 		cacheable, _ := args.Delete("cacheable")
@@ -56,6 +58,7 @@ func setFact() *action.Action {
 func setStats() *action.Action {
 	return define(module.Spec{
 		Name: "set_stats", Summary: "Add figures to the end of the run",
+		Traits: trait.Computation,
 		Options: []module.Option{
 			{Name: "data", Type: module.Raw, Required: true, Doc: "The figures, by name."},
 			{Name: "per_host", Type: module.Raw, Default: false, Doc: "Keep them for each host rather than for the run."},
@@ -82,6 +85,7 @@ func setStats() *action.Action {
 func gatherFacts() *action.Action {
 	return define(module.Spec{
 		Name: "gather_facts", Summary: "Run setup, with the same options, and note that the host's facts are known", AnyOptions: true,
+		Traits:  trait.Probe,
 		Options: []module.Option{{Name: "parallel", Type: module.Bool, Doc: "Has no effect, since setup is the only module that it runs."}},
 	}, func(ctx context.Context, task Task, args *value.Dict) (*value.Dict, error) {
 		args.Delete("parallel")

@@ -14,6 +14,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -21,6 +22,7 @@ import (
 func includeVars() *action.Action {
 	return define(module.Spec{
 		Name: "include_vars", Summary: "Load variables from a file or a folder", FreeForm: true,
+		Traits: trait.Computation,
 		Options: []module.Option{
 			{Name: "file", Doc: "The file, which may also be given as the only argument."},
 			{Name: "dir", Doc: "A folder to load, in alphabetical order."},

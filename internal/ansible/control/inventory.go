@@ -9,6 +9,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/action"
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/inventory"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -16,6 +17,7 @@ import (
 func addHost() *action.Action {
 	spec := module.Spec{
 		Name: "add_host", Summary: "Add a host to the inventory for this run; other arguments become its variables", AnyOptions: true, FreeForm: true,
+		Traits: trait.Computation, OncePerBatch: true,
 		Options: []module.Option{
 			{Name: "name", Aliases: []string{"host", "hostname"}, Required: true, Doc: "The host, with :port if need be."},
 			{Name: "groups", Aliases: []string{"group", "groupname"}, Type: module.List, Doc: "Groups to put it in."},
@@ -73,6 +75,7 @@ func groupList(v value.Value) (groups []string, err error) {
 func groupBy() *action.Action {
 	return define(module.Spec{
 		Name: "group_by", Summary: "Put the host in a group for this run",
+		Traits: trait.Computation,
 		Options: []module.Option{
 			{Name: "key", Required: true, Doc: "The group's name. Spaces become dashes."},
 			{Name: "parents", Type: module.List, Elements: module.Str, Default: inventory.All, Doc: "The group's parents."},

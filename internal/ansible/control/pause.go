@@ -8,12 +8,14 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/action"
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
 func pause() *action.Action {
 	return define(module.Spec{
 		Name: "pause", Summary: "Wait for a time, or for the operator",
+		Traits: trait.Repeatable | trait.Gentle, OncePerBatch: true,
 		Options: []module.Option{
 			{Name: "minutes", Type: module.Float, Doc: "Whole minutes to wait."},
 			{Name: "seconds", Type: module.Float, Doc: "Whole seconds to wait."},

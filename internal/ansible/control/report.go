@@ -8,6 +8,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -15,6 +16,7 @@ import (
 func debug() *action.Action {
 	return define(module.Spec{
 		Name: "debug", Summary: "Print a message or a variable",
+		Traits: trait.Computation,
 		Options: []module.Option{
 			{Name: "msg", Type: module.Raw, Doc: "What to print."},
 			{Name: "var", Type: module.Raw, Doc: "An expression to print, written without {{ }}."},
@@ -65,6 +67,7 @@ func debugVar(task Task, subject value.Value) (*value.Dict, error) {
 func assert() *action.Action {
 	return define(module.Spec{
 		Name: "assert", Summary: "Fail unless conditions hold",
+		Traits: trait.Computation,
 		Options: []module.Option{
 			{Name: "that", Type: module.Raw, Required: true, Doc: "A condition, or a list of them, as for when."},
 			{Name: "fail_msg", Aliases: []string{"msg"}, Type: module.Raw, Default: "Assertion failed", Doc: "The message if one does not hold."},
@@ -117,6 +120,7 @@ func assertions(task Task, that value.Value) ([]value.Value, error) {
 func fail() *action.Action {
 	return define(module.Spec{
 		Name: "fail", Summary: "Fail with a message",
+		Traits:  trait.Computation,
 		Options: []module.Option{{Name: "msg", Type: module.Raw, Default: "Failed as requested from task", Doc: "The message."}},
 	}, func(_ context.Context, _ Task, args *value.Dict) (*value.Dict, error) {
 		return value.DictOf("failed", true, "msg", args.Get("msg")), nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/action"
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
 )
@@ -14,6 +15,7 @@ import (
 func waitForConnection() *action.Action {
 	return define(module.Spec{
 		Name: "wait_for_connection", Summary: "Wait until the host can run modules",
+		Traits: trait.Probe,
 		Options: []module.Option{
 			{Name: "connect_timeout", Type: module.Int, Default: int64(5), Doc: "Has no effect, as over Ansible's SSH: the connection's own timeout bounds each try."},
 			{Name: "delay", Type: module.Int, Default: int64(0), Doc: "Seconds to wait before the first try."},

@@ -6,6 +6,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -54,6 +55,10 @@ type Spec struct {
 	AnyOptions bool
 	// CheckMode modules can predict their result. The others are skipped under --check.
 	CheckMode bool
+	// Traits say what the engine may assume about the module. A Rule gets the arguments as Bind returns them.
+	Traits trait.Declaration
+	// OncePerBatch modules run for the first host only, as pause does.
+	OncePerBatch bool
 
 	// Each of these lists groups of option names.
 	MutuallyExclusive, RequiredTogether, RequiredOneOf [][]string
@@ -86,4 +91,17 @@ type Module struct {
 // ShortName strips the collection from the full name of something that is built in.
 func ShortName(name string) string {
 	return strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")
+}
+
+// TraitsFor returns the traits of one use of the module. With arguments that it would refuse, a Rule gives none.
+func (s *Spec) TraitsFor(args *value.Dict) trait.Set {
+	rule, isRule := s.Traits.(trait.Rule)
+	if !isRule {
+		return trait.Of(s.Traits, args)
+	}
+	bound, err := s.Bind(args)
+	if err != nil {
+		return 0
+	}
+	return rule(bound)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/alternatives"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/value"
@@ -16,6 +17,7 @@ import (
 func alternativesModule() *module.Module {
 	return define(module.Spec{
 		Name: "alternatives", Collection: generalCollection, Summary: "Offer or select what a command's link leads to.", CheckMode: true,
+		Traits:        trait.Repeatable,
 		RequiredOneOf: [][]string{{"path", "family"}},
 		Options: []module.Option{
 			{Name: "name", Required: true, Doc: "The group of alternatives."},

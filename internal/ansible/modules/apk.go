@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/packages"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -14,6 +15,7 @@ import (
 func apkModule() *module.Module {
 	return define(module.Spec{
 		Name: "apk", Collection: "community.general", Summary: "Install, upgrade or remove Alpine's packages.", CheckMode: true,
+		Traits: trait.Repeatable,
 		Options: []module.Option{
 			namesOption("name", "The packages, each with an optional version."),
 			{Name: "state", Default: "present", Choices: []string{"present", "installed", "absent", "removed", "latest"}, Doc: "What should become of them."},

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/packages"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -23,6 +24,7 @@ func aptRetryOptions(own ...module.Option) []module.Option {
 func aptModule() *module.Module {
 	return define(module.Spec{
 		Name: "apt", Summary: "Install, upgrade or remove Debian packages.", CheckMode: true,
+		Traits: trait.Repeatable,
 		Options: aptRetryOptions(
 			namesOption("package", "Names, each with an optional `=VERSION` or `>=VERSION`. Names and exact versions may have wildcards.", "name", "pkg"),
 			module.Option{Name: "state", Default: "present", Choices: []string{"absent", "build-dep", "fixed", "latest", "present"}, Doc: "What should become of the packages."},

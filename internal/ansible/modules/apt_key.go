@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/packages"
 	"github.com/slipway-project/slipway/internal/value"
@@ -15,6 +16,7 @@ import (
 func aptKeyModule() *module.Module {
 	return define(module.Spec{
 		Name: "apt_key", Summary: "Trust a signing key for apt, or stop trusting it.", CheckMode: true,
+		Traits: trait.Repeatable,
 		Options: []module.Option{
 			{Name: "id", Doc: "The key's id or fingerprint. With it, a key that is present is not fetched."},
 			presenceOption("Whether apt should trust it."),

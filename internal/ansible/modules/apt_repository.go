@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/packages"
 	"github.com/slipway-project/slipway/internal/value"
@@ -20,6 +21,7 @@ import (
 func aptRepositoryModule() *module.Module {
 	return define(module.Spec{
 		Name: "apt_repository", Summary: "Add or remove a line of apt's sources.", CheckMode: true,
+		Traits: trait.Repeatable,
 		Options: aptRetryOptions(
 			module.Option{Name: "repo", Required: true, Doc: "A `deb` or `deb-src` line, or `ppa:OWNER/NAME`."},
 			presenceOption("Whether apt should use it."),

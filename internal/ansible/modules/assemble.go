@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
 	"github.com/slipway-project/slipway/internal/value"
@@ -17,6 +18,7 @@ import (
 func assembleModule() *module.Module {
 	return define(module.Spec{
 		Name: "assemble", Summary: "Join the files of a folder, in order of name, into one file.",
+		Traits: trait.FileEdit,
 		Options: FileOptions([]module.Option{
 			{Name: "src", Type: module.Path, Doc: "The folder of fragments."},
 			{Name: "dest", Type: module.Path, Doc: "The file to write."},

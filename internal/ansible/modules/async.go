@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/process"
 	"github.com/slipway-project/slipway/internal/pylib/pyjson"
@@ -168,6 +169,7 @@ func writeResults(path string, result *value.Dict) error {
 func asyncStatusModule() *module.Module {
 	return define(module.Spec{
 		Name: "async_status", Summary: "Report on a task that was started with `async`.", CheckMode: true,
+		Traits: trait.Repeatable | trait.Gentle,
 		Options: []module.Option{
 			{Name: "jid", Required: true, Doc: "The task's `ansible_job_id`."},
 			{Name: "mode", Default: "status", Choices: []string{"status", "cleanup"}, Doc: "`cleanup` removes the job's results file."},

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/authkeys"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/web"
@@ -36,6 +37,7 @@ func authorizedKeyOptions() []module.Option {
 func authorizedKeyModule() *module.Module {
 	return define(module.Spec{
 		Name: "authorized_key", Collection: posixCollection, Summary: "Let SSH keys log in as a user, or stop them.", CheckMode: true, Options: authorizedKeyOptions(),
+		Traits: trait.FileEdit | trait.Batchable,
 	}, describing(runAuthorizedKey))
 }
 

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -11,6 +12,7 @@ import (
 func blockInFileModule() *module.Module {
 	return define(module.Spec{
 		Name: "blockinfile", Summary: "Keep a block of lines between two markers in a text file.", CheckMode: true,
+		Traits: trait.FileEdit | trait.Batchable,
 		Options: FileOptions([]module.Option{
 			editedPathOption(),
 			{Name: "state", Default: "present", Choices: []string{"absent", "present"}, Doc: "Whether the block should be there."},

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -35,6 +36,7 @@ func PlacementOptions(own ...module.Option) []module.Option {
 func copyModule() *module.Module {
 	return define(module.Spec{
 		Name: "copy", Summary: "Put files or given text on a host.", CheckMode: true,
+		Traits: trait.FileEdit | trait.Batchable,
 		Options: PlacementOptions([]module.Option{
 			{Name: "src", Type: module.Path, Doc: "The file or folder to copy. With a final slash, only what the folder holds."},
 			{Name: "content", Type: module.Raw, Doc: "Text to write instead of `src`. A list or dict is written as JSON."},

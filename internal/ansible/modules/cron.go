@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/crontab"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/tool"
@@ -20,6 +21,7 @@ import (
 func cronModule() *module.Module {
 	return define(module.Spec{
 		Name: "cron", Summary: "Set or remove a job or a variable in a crontab.", CheckMode: true,
+		Traits:            trait.FileEdit | trait.Batchable,
 		MutuallyExclusive: [][]string{{"insertafter", "insertbefore"}},
 		Options: []module.Option{
 			{Name: "name", Required: true, Doc: "What the job is known by, or the variable's name."},

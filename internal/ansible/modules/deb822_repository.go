@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/packages"
 	"github.com/slipway-project/slipway/internal/value"
@@ -38,6 +39,7 @@ func deb822Fields() []module.Option {
 func deb822RepositoryModule() *module.Module {
 	return define(module.Spec{
 		Name: "deb822_repository", Summary: "Add or remove one of apt's `.sources` files, with its key.", CheckMode: true,
+		Traits: trait.Repeatable,
 		Options: append(deb822Fields(),
 			presenceOption("Whether the file should exist."),
 			module.Option{Name: "mode", Type: module.Raw, Default: "0644", Doc: "The file's permissions."},

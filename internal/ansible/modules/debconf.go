@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/packages"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -14,6 +15,7 @@ import (
 func debconfModule() *module.Module {
 	return define(module.Spec{
 		Name: "debconf", Summary: "Read or set the answers to a Debian package's questions.", CheckMode: true,
+		Traits: trait.FileEdit,
 		Options: []module.Option{
 			{Name: "name", Aliases: []string{"pkg"}, Required: true, Doc: "The package."},
 			{Name: "question", Aliases: []string{"selection", "setting"}, Doc: "The question. Without one, the answers are only read."},

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/packages"
 	"github.com/slipway-project/slipway/internal/value"
@@ -19,6 +20,7 @@ import (
 func dnfModule(name string) *module.Module {
 	return define(module.Spec{
 		Name: name, Summary: "Install, upgrade or remove packages of the Red Hat family.", CheckMode: true,
+		Traits: trait.Repeatable,
 		Options: []module.Option{
 			namesOption("name", "Names, capabilities, `@groups`, or the paths or addresses of .rpm files. `*` with `latest` is everything.", "pkg"),
 			{Name: "state", Choices: []string{"absent", "installed", "latest", "present", "removed"}, Doc: "`present`, unless `autoremove` is on."},

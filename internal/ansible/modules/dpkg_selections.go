@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/packages"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -13,6 +14,7 @@ import (
 func dpkgSelectionsModule() *module.Module {
 	return define(module.Spec{
 		Name: "dpkg_selections", Summary: "Hold a Debian package, or set another of dpkg's selections.", CheckMode: true,
+		Traits: trait.FileEdit,
 		Options: []module.Option{
 			{Name: "name", Required: true, Doc: "The package."},
 			{Name: "selection", Required: true, Choices: []string{"install", "hold", "deinstall", "purge"}, Doc: "What dpkg should record for it."},

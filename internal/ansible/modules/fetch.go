@@ -8,6 +8,7 @@ import (
 	"io/fs"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -15,6 +16,7 @@ import (
 func fetchModule() *module.Module {
 	return define(module.Spec{
 		Name: "fetch", Summary: "Copy a host's file to the controller.",
+		Traits: trait.FileEdit,
 		Options: []module.Option{
 			{Name: "src", Type: module.Path, Doc: "The file on the host."},
 			{Name: "dest", Doc: "The folder on the controller, under which the file becomes `HOST/SRC`."},

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -17,6 +18,7 @@ func fileModule() *module.Module {
 	const timeFormat = "%Y%m%d%H%M.%S"
 	return define(module.Spec{
 		Name: "file", Summary: "Create or remove files, folders and links, and set their attributes.", CheckMode: true,
+		Traits: trait.FileEdit | trait.Batchable,
 		Options: FileOptions([]module.Option{
 			{Name: "path", Aliases: []string{"dest", "name"}, Type: module.Path, Required: true, Doc: "The path to manage."},
 			{Name: "state", Choices: []string{"absent", "directory", "file", "hard", "link", "touch"}, Doc: "What the path should be; by default, what it is now."},

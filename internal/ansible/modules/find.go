@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -17,6 +18,7 @@ import (
 func findModule() *module.Module {
 	return define(module.Spec{
 		Name: "find", Summary: "List the files that meet every given test.", CheckMode: true,
+		Traits: trait.Probe | trait.Batchable,
 		Options: []module.Option{
 			{Name: "paths", Aliases: []string{"name", "path"}, Type: module.List, Elements: module.Path, Required: true, Doc: "The folders to look in."},
 			{Name: "patterns", Aliases: []string{"pattern"}, Type: module.List, Elements: module.Str, Doc: "Shell patterns, of which a file's name must match one."},

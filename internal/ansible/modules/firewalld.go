@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/tool"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -19,6 +20,7 @@ func firewalldSubjects() []string {
 func firewalldModule() *module.Module {
 	return define(module.Spec{
 		Name: "firewalld", Collection: posixCollection, Summary: "Change a zone of firewalld.", CheckMode: true, MutuallyExclusive: [][]string{firewalldSubjects()},
+		Traits: trait.Repeatable,
 		Options: []module.Option{
 			{Name: "state", Required: true, Choices: []string{"absent", "disabled", "enabled", "present"}, Doc: "`present` and `absent` are for a zone itself, or its target."},
 			{Name: "zone", Doc: "A zone other than the default."},

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/web"
 	"github.com/slipway-project/slipway/internal/value"
@@ -24,6 +25,7 @@ const checksumListLimit = 16 << 20
 func getURLModule() *module.Module {
 	return define(module.Spec{
 		Name: "get_url", Summary: "Download a file to the host.", CheckMode: true,
+		Traits: trait.Repeatable | trait.Batchable,
 		Options: httpOptions([]module.Option{
 			{Name: "dest", Type: module.Path, Required: true, Doc: "The file to write, or a folder to save it in under the server's name for it."},
 			{Name: "checksum", Default: "", Doc: "`ALGORITHM:DIGEST` or `ALGORITHM:URL`. A `dest` that has it is not downloaded again."},

@@ -7,12 +7,14 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
 func getentModule() *module.Module {
 	return define(module.Spec{
 		Name: "getent", Summary: "Read a system database, such as passwd, into the fact `getent_DATABASE`.", CheckMode: true,
+		Traits: trait.Probe,
 		Options: []module.Option{
 			{Name: "database", Required: true, Doc: "The database, as the host's getent names it."},
 			{Name: "key", Doc: "The entry to look up; by default, all."},

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/git"
 	"github.com/slipway-project/slipway/internal/pylib/shellwords"
@@ -18,6 +19,7 @@ import (
 func gitModule() *module.Module {
 	return define(module.Spec{
 		Name: "git", Summary: "Keep a git checkout at a version.", CheckMode: true,
+		Traits: trait.Repeatable,
 		Options: []module.Option{
 			{Name: "repo", Aliases: []string{"name"}, Required: true, Doc: "The repository's address or path."},
 			{Name: "dest", Type: module.Path, Doc: "The checkout's folder."},

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/users"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -15,6 +16,7 @@ func localAccountOption() module.Option {
 func groupModule() *module.Module {
 	return define(module.Spec{
 		Name: "group", Summary: "Create, renumber or remove a group.", CheckMode: true,
+		Traits: trait.FileEdit,
 		Options: []module.Option{
 			{Name: "name", Required: true, Doc: "The group's name."},
 			{Name: "state", Default: "present", Choices: []string{"absent", "present"}, Doc: "Whether the group should exist."},

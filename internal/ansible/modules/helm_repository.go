@@ -6,12 +6,14 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
 func helmRepositoryModule() *module.Module {
 	return define(module.Spec{
 		Name: "helm_repository", Collection: "kubernetes.core", Group: "helm", Summary: "Add or remove a repository of Helm charts.", CheckMode: true,
+		Traits: trait.Repeatable,
 		Options: helmOptions([]module.Option{
 			{Name: "repo_name", Aliases: []string{"name"}, Required: true, Doc: "What to call it."},
 			{Name: "repo_url", Aliases: []string{"url"}, Doc: "Where it is."},

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/facts"
 	"github.com/slipway-project/slipway/internal/host/hostname"
 	"github.com/slipway-project/slipway/internal/host/tool"
@@ -14,6 +15,7 @@ import (
 func hostnameModule() *module.Module {
 	return define(module.Spec{
 		Name: "hostname", Summary: "Name the host.", CheckMode: true,
+		Traits: trait.Repeatable,
 		Options: []module.Option{
 			{Name: "name", Required: true, Doc: "The name."},
 			{

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -14,6 +15,7 @@ import (
 func iniFileModule() *module.Module {
 	return define(module.Spec{
 		Name: "ini_file", Collection: generalCollection, Summary: "Set or remove an option or a section of an INI file.", CheckMode: true,
+		Traits:            trait.FileEdit | trait.Batchable,
 		MutuallyExclusive: [][]string{{"value", "values"}},
 		Options: FileOptions(
 			module.Option{Name: "path", Aliases: []string{"dest"}, Type: module.Path, Required: true, Doc: "The file."},

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/tool"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -13,6 +14,7 @@ import (
 func iptablesModule() *module.Module {
 	return define(module.Spec{
 		Name: "iptables", Summary: "Change the running firewall's rules, chains and policies.", CheckMode: true,
+		Traits:            trait.Repeatable,
 		MutuallyExclusive: [][]string{{"set_dscp_mark", "set_dscp_mark_class"}, {"flush", "policy"}},
 		RequiredIf:        []module.Requirement{{Option: "jump", Value: "TEE", Needs: []string{"gateway"}}, {Option: "jump", Value: "tee", Needs: []string{"gateway"}}},
 		Options: append([]module.Option{

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/kube"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -14,6 +16,7 @@ import (
 func k8sModule() *module.Module {
 	return define(module.Spec{
 		Name: "k8s", Collection: kubernetesCollection, Group: "k8s", Summary: "Create, change or delete Kubernetes objects.", CheckMode: true,
+		Traits: trait.Rule(k8sTraits),
 		Options: clusterOptions(append([]module.Option{
 			{Name: "resource_definition", Aliases: []string{"definition", "inline"}, Type: module.Raw, Doc: "An object, YAML or JSON text, or a list of those."},
 			{Name: "src", Type: module.Path, Doc: "A file of objects on the host, or a URL."},
@@ -227,4 +230,14 @@ func (c cluster) summary(results []*value.Dict, outcomes []kube.Outcome, options
 		}
 	}
 	return summary
+}
+
+// k8sTraits knows that a name which the server completes makes a new object each time.
+func k8sTraits(args *value.Dict) trait.Set {
+	isFromFile := args.Get("src") != nil || args.Get("template") != nil
+	isGenerated := args.Get("generate_name") != nil || strings.Contains(value.Repr(args.Get("resource_definition")), "generateName")
+	if isFromFile || isGenerated {
+		return 0
+	}
+	return trait.Repeatable
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/kube"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -14,6 +15,7 @@ import (
 func k8sDrainModule() *module.Module {
 	return define(module.Spec{
 		Name: "k8s_drain", Collection: kubernetesCollection, Group: "k8s", Summary: "Drain, cordon or uncordon a Kubernetes node.",
+		Traits: trait.Repeatable,
 		Options: clusterOptions([]module.Option{
 			{Name: "name", Required: true, Doc: "The node."},
 			{Name: "state", Default: "drain", Choices: []string{"cordon", "drain", "uncordon"}, Doc: "What to do."},

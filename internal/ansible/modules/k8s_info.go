@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/kube"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -13,6 +14,7 @@ import (
 func k8sInfoModule() *module.Module {
 	return define(module.Spec{
 		Name: "k8s_info", Collection: kubernetesCollection, Group: "k8s", Summary: "Read Kubernetes objects.", CheckMode: true,
+		Traits: trait.Probe,
 		Options: clusterOptions(append([]module.Option{
 			{Name: "kind", Required: true, Doc: "The kind, or its plural, singular or short name."},
 			{Name: "api_version", Aliases: []string{"api", "version"}, Default: "v1", Doc: "Its group and version."},

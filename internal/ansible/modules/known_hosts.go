@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/knownhosts"
 	"github.com/slipway-project/slipway/internal/value"
@@ -16,6 +17,7 @@ import (
 func knownHostsModule() *module.Module {
 	return define(module.Spec{
 		Name: "known_hosts", Summary: "Add or remove a host's key in an SSH known_hosts file.", CheckMode: true,
+		Traits: trait.FileEdit,
 		Options: []module.Option{
 			{Name: "name", Aliases: []string{"host"}, Required: true, Doc: "The host, as `[name]:port` if its port is not 22."},
 			{Name: "key", Doc: "The line for the host. Without it, `absent` removes all the host's keys."},

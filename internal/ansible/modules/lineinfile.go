@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -14,6 +15,7 @@ import (
 func lineInFileModule() *module.Module {
 	return define(module.Spec{
 		Name: "lineinfile", Summary: "Add, replace or remove one line of a text file.", CheckMode: true,
+		Traits: trait.Rule(lineInFileTraits),
 		Options: FileOptions([]module.Option{
 			editedPathOption(),
 			{Name: "state", Default: "present", Choices: []string{"absent", "present"}, Doc: "Whether the line should be there."},
@@ -169,4 +171,25 @@ func (f *textFile) placeLine(lines []string) (existing, insertAt int, err error)
 		}
 	}
 	return -1, insertAt, nil
+}
+
+// lineInFileTraits calls the edit repeatable only if a second run would find the line that the first one wrote.
+// Otherwise it would replace the next line that matches.
+func lineInFileTraits(args *value.Dict) trait.Set {
+	const always = trait.Gentle | trait.Batchable
+	pattern := args.GetString("regexp")
+	if args.Get("search_string") != nil {
+		pattern = pyre.Escape(args.GetString("search_string"))
+	}
+	if args.GetString("state") == "absent" {
+		return always | trait.Repeatable
+	}
+	selector, err := pyre.Compile(pattern, pyre.Bytes)
+	if err != nil || value.Truthy(args.Get("backrefs")) {
+		return always
+	}
+	if match, _ := selector.Search(args.GetString("line")); match == nil {
+		return always
+	}
+	return always | trait.Repeatable
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/kmod"
 	"github.com/slipway-project/slipway/internal/host/tool"
 	"github.com/slipway-project/slipway/internal/value"
@@ -14,6 +15,7 @@ import (
 func modprobeModule() *module.Module {
 	return define(module.Spec{
 		Name: "modprobe", Collection: generalCollection, Summary: "Load or unload a kernel module.", CheckMode: true,
+		Traits: trait.Repeatable | trait.Batchable,
 		Options: []module.Option{
 			{Name: "name", Required: true, Doc: "The module."},
 			{Name: "state", Default: "present", Choices: []string{"absent", "present"}, Doc: "Whether it should be loaded."},

@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/mounts"
 	"github.com/slipway-project/slipway/internal/host/tool"
@@ -21,6 +22,7 @@ func mountModule() *module.Module {
 	}
 	return define(module.Spec{
 		Name: "mount", Collection: posixCollection, Summary: "Mount a file system, and list it in fstab.", CheckMode: true, RequiredIf: needsSource,
+		Traits: trait.Repeatable,
 		Options: []module.Option{
 			{Name: "path", Aliases: []string{"name"}, Type: module.Path, Required: true, Doc: "The mount point."},
 			{

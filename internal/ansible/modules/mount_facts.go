@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/facts"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/mounts"
@@ -23,6 +24,7 @@ import (
 func mountFactsModule() *module.Module {
 	return define(module.Spec{
 		Name: "mount_facts", Summary: "List the mounts, as the facts `mount_points` and `aggregate_mounts`.", CheckMode: true,
+		Traits: trait.Probe,
 		Options: []module.Option{
 			{Name: "sources", Type: module.List, Elements: module.Str, Doc: "Files like fstab, or `all`, `static`, `dynamic` or `mount`. The first to name a mount point wins."},
 			{Name: "devices", Type: module.List, Elements: module.Str, Doc: "Shell patterns for the devices to list."},

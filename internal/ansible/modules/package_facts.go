@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/packages"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -14,6 +15,7 @@ import (
 func packageFactsModule() *module.Module {
 	return define(module.Spec{
 		Name: "package_facts", Summary: "List the installed packages as the fact `packages`.", CheckMode: true,
+		Traits: trait.Probe,
 		Options: []module.Option{
 			{Name: "manager", Type: module.List, Elements: module.Str, Default: []string{"auto"}, Doc: "Whom to ask: `auto`, `apk`, `apt`, `pacman` or `rpm` (also as `dnf`, `dnf5`, `yum` or `zypper`)."},
 			{Name: "strategy", Default: "first", Choices: []string{"first", "all"}, Doc: "Stop at the first manager that has packages, or ask them all."},

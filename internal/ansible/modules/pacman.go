@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/packages"
 	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 	"github.com/slipway-project/slipway/internal/value"
@@ -15,6 +16,7 @@ import (
 func pacmanModule() *module.Module {
 	return define(module.Spec{
 		Name: "pacman", Collection: "community.general", Summary: "Install, upgrade or remove Arch's packages.", CheckMode: true,
+		Traits: trait.Repeatable,
 		Options: []module.Option{
 			namesOption("name", "Packages, groups, or the paths or addresses of package files.", "pkg", "package"),
 			{Name: "state", Default: "present", Choices: []string{"present", "installed", "latest", "absent", "removed"}, Doc: "What should become of them."},

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -15,6 +16,7 @@ import (
 func pamLimitsModule() *module.Module {
 	return define(module.Spec{
 		Name: "pam_limits", Collection: generalCollection, Summary: "Set a resource limit for logins.", CheckMode: true,
+		Traits: trait.FileEdit,
 		Options: []module.Option{
 			{Name: "domain", Required: true, Doc: "A user, `@group`, `*` or a range of numbers."},
 			{Name: "limit_type", Required: true, Choices: []string{"soft", "hard", "-"}, Doc: "Which limit; `-` is both."},

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -12,6 +13,7 @@ func pingModule() *module.Module {
 	return &module.Module{
 		Spec: module.Spec{
 			Name: "ping", Summary: "Check that a host can be reached and can run modules.", CheckMode: true,
+			Traits:  trait.Probe | trait.Batchable,
 			Options: []module.Option{{Name: "data", Default: "pong", Doc: "The text to send back; `crash` makes the module fail."}},
 		},
 		Run: func(_ context.Context, call *module.Call) (*value.Dict, error) {

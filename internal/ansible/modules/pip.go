@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/pip"
 	"github.com/slipway-project/slipway/internal/pylib/shellwords"
@@ -19,6 +20,7 @@ import (
 func pipModule() *module.Module {
 	return define(module.Spec{
 		Name: "pip", Summary: "Install, upgrade or remove Python's packages.", CheckMode: true,
+		Traits: trait.Repeatable,
 		Options: []module.Option{
 			namesOption("name", "Requirements, paths or addresses."),
 			{Name: "version", Doc: "The version of a single `name`."},

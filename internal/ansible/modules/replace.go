@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/charset"
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
 	"github.com/slipway-project/slipway/internal/value"
@@ -14,6 +15,7 @@ import (
 func replaceModule() *module.Module {
 	return define(module.Spec{
 		Name: "replace", Summary: "Replace every match of a regular expression in a file.", CheckMode: true,
+		Traits: trait.Gentle | trait.Batchable,
 		Options: FileOptions([]module.Option{
 			editedPathOption(),
 			{Name: "regexp", Required: true, Doc: "What to look for; `^` and `$` match at each line."},

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/packages"
 	"github.com/slipway-project/slipway/internal/value"
@@ -15,6 +16,7 @@ import (
 func rpmKeyModule() *module.Module {
 	return define(module.Spec{
 		Name: "rpm_key", Summary: "Trust a signing key for rpm, or stop trusting it.", CheckMode: true,
+		Traits: trait.Repeatable,
 		Options: []module.Option{
 			{Name: "key", Required: true, Doc: "The key's address, its path on the host, or its id."},
 			presenceOption("Whether rpm should trust it."),

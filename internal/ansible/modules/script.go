@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/process"
 	"github.com/slipway-project/slipway/internal/host/terminal"
@@ -20,6 +21,7 @@ import (
 func scriptModule() *module.Module {
 	return define(module.Spec{
 		Name: "script", Summary: "Send a script from the controller to the host, and run it there.", FreeForm: true, CheckMode: true,
+		Traits: trait.Batchable,
 		Options: []module.Option{
 			{Name: "cmd", Doc: "The script's path and arguments, if they are not given as free-form text."},
 			{Name: "chdir", Doc: "The folder to run in, as an absolute path."},

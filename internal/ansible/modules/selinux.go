@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/facts"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/tool"
@@ -20,6 +21,7 @@ const selinuxSwitch = "/sys/fs/selinux/enforce"
 func selinuxModule() *module.Module {
 	return define(module.Spec{
 		Name: "selinux", Collection: posixCollection, Summary: "Set the mode and the policy of SELinux.", CheckMode: true,
+		Traits: trait.Repeatable,
 		Options: []module.Option{
 			{Name: "state", Required: true, Choices: []string{"enforcing", "permissive", "disabled"}, Doc: "The mode. To or from `disabled` takes a reboot."},
 			{Name: "policy", Doc: "The policy, such as `targeted`; needed unless `state` is `disabled`."},

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/facts"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/services"
@@ -46,6 +47,7 @@ func ServiceSpec() module.Spec {
 			}
 		}
 	}
+	spec.Traits = serviceTraits(0)
 	return spec
 }
 
@@ -168,4 +170,14 @@ func runAnyService(t *task) (*value.Dict, error) {
 	}
 	result.Set("changed", true)
 	return result, nil
+}
+
+// serviceTraits are a service module's. A restart or a reload acts every time that it runs.
+func serviceTraits(always trait.Set) trait.Rule {
+	return func(args *value.Dict) trait.Set {
+		if state := args.GetString("state"); state == "restarted" || state == "reloaded" {
+			return always
+		}
+		return always | trait.Repeatable
+	}
 }

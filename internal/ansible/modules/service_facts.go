@@ -5,13 +5,14 @@ import (
 	"sync"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/services"
 	"github.com/slipway-project/slipway/internal/host/tool"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
 func serviceFactsModule() *module.Module {
-	return define(module.Spec{Name: "service_facts", Summary: "List the services and their states, as the fact `services`.", CheckMode: true}, runServiceFacts)
+	return define(module.Spec{Name: "service_facts", Traits: trait.Probe, Summary: "List the services and their states, as the fact `services`.", CheckMode: true}, runServiceFacts)
 }
 
 func runServiceFacts(t *task) (*value.Dict, error) {

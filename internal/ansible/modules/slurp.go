@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -18,6 +19,7 @@ const slurpLimit = 32 << 20
 func slurpModule() *module.Module {
 	return define(module.Spec{
 		Name: "slurp", Summary: "Read a host's file into a variable, in base64.", CheckMode: true,
+		Traits:  trait.Probe | trait.Batchable,
 		Options: []module.Option{{Name: "src", Aliases: []string{"path"}, Type: module.Path, Required: true, Doc: "The file to read."}},
 	}, func(t *task) (*value.Dict, error) {
 		source := t.Str("src")

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -17,6 +18,7 @@ import (
 func statModule() *module.Module {
 	return define(module.Spec{
 		Name: "stat", Summary: "Report a file's type, size, owner, times and checksum.", CheckMode: true,
+		Traits: trait.Probe | trait.Batchable,
 		Options: []module.Option{
 			{Name: "path", Aliases: []string{"dest", "name"}, Type: module.Path, Required: true, Doc: "The path to look at."},
 			{Name: "follow", Type: module.Bool, Default: false, Doc: "Describe what a link leads to, not the link."},

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/cri"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/staticpod"
@@ -19,6 +20,7 @@ import (
 func staticPodModule() *module.Module {
 	return define(module.Spec{
 		Name: "static_pod", Collection: "slipway", Summary: "Keep a kubelet's static pod, and restart it when its files change.", CheckMode: true,
+		Traits: trait.Repeatable,
 		Options: []module.Option{
 			{Name: "name", Doc: "The pod's name, unless its definition has one."},
 			{Name: "namespace", Doc: "Its namespace, unless its definition has one."},

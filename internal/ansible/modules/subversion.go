@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/svn"
 	"github.com/slipway-project/slipway/internal/value"
@@ -13,6 +14,7 @@ import (
 func subversionModule() *module.Module {
 	return define(module.Spec{
 		Name: "subversion", Summary: "Keep a Subversion working copy at a revision.", CheckMode: true,
+		Traits: trait.Repeatable,
 		Options: []module.Option{
 			{Name: "repo", Aliases: []string{"name", "repository"}, Required: true, Doc: "The repository's address."},
 			{Name: "dest", Type: module.Path, Doc: "The working copy's folder."},

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/tool"
 	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 	"github.com/slipway-project/slipway/internal/value"
@@ -27,6 +28,7 @@ func SynchronizeSpec() module.Spec {
 	}
 	spec := module.Spec{
 		Name: "synchronize", Collection: posixCollection, Summary: "Run rsync between the controller, or a delegate, and the host.", CheckMode: true,
+		Traits: trait.Repeatable,
 		Options: []module.Option{
 			{Name: "src", Type: module.Path, Required: true, Doc: "What to copy. With a trailing slash, a folder's contents."},
 			{Name: "dest", Type: module.Path, Required: true, Doc: "Where to."},

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/sysctl"
 	"github.com/slipway-project/slipway/internal/host/tool"
@@ -15,6 +16,7 @@ import (
 func sysctlModule() *module.Module {
 	return define(module.Spec{
 		Name: "sysctl", Collection: posixCollection, Summary: "Set a kernel parameter in a file, and in the kernel.", CheckMode: true,
+		Traits:     trait.Repeatable | trait.Batchable,
 		RequiredIf: []module.Requirement{{Option: "state", Value: "present", Needs: []string{"value"}}},
 		Options: []module.Option{
 			{Name: "name", Aliases: []string{"key"}, Required: true, Doc: "The parameter, such as `net.ipv4.ip_forward`."},

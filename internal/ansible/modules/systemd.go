@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/facts"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/process"
@@ -20,6 +21,7 @@ import (
 func systemdModule(name string) *module.Module {
 	return define(module.Spec{
 		Name: name, Summary: "Start, stop, enable or mask a systemd unit.", CheckMode: true,
+		Traits: serviceTraits(trait.Batchable),
 		Options: []module.Option{
 			{Name: "name", Aliases: []string{"service", "unit"}, Doc: "The unit; a service if it has no suffix."},
 			serviceStateOption(), serviceEnabledOption(),

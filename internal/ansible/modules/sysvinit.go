@@ -17,6 +17,7 @@ import (
 func sysvinitModule() *module.Module {
 	return define(module.Spec{
 		Name: "sysvinit", Summary: "Start, stop or enable a script in /etc/init.d.", CheckMode: true,
+		Traits:        serviceTraits(0),
 		RequiredOneOf: [][]string{{"state", "enabled"}},
 		Options: []module.Option{
 			{Name: "name", Aliases: []string{"service"}, Required: true, Doc: "The script's name."},

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -17,6 +18,7 @@ import (
 func tempfileModule() *module.Module {
 	return define(module.Spec{
 		Name: "tempfile", Summary: "Create a private temporary file or folder.",
+		Traits: trait.Gentle,
 		Options: []module.Option{
 			{Name: "state", Default: "file", Choices: []string{"file", "directory"}, Doc: "What to create."},
 			{Name: "path", Type: module.Path, Doc: "The folder to create it in; by default, the host's temporary folder."},

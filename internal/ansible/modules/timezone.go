@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/timezone"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -13,6 +14,7 @@ import (
 func timezoneModule() *module.Module {
 	return define(module.Spec{
 		Name: "timezone", Collection: generalCollection, Summary: "Set the time zone.", CheckMode: true, RequiredOneOf: [][]string{{"hwclock", "name"}},
+		Traits: trait.Repeatable,
 		Options: []module.Option{
 			{Name: "hwclock", Aliases: []string{"rtc"}, Choices: []string{"local", "UTC"}, Doc: "The time that the hardware clock keeps."},
 			{Name: "name", Doc: "The zone, such as `Europe/Paris`."},

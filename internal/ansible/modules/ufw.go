@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/tool"
 	"github.com/slipway-project/slipway/internal/pylib/shellwords"
@@ -18,6 +19,7 @@ import (
 func ufwModule() *module.Module {
 	return define(module.Spec{
 		Name: "ufw", Collection: generalCollection, Summary: "Manage the Uncomplicated Firewall.", CheckMode: true,
+		Traits:            trait.Rule(ufwTraits),
 		MutuallyExclusive: [][]string{{"name", "proto", "logging"}, {"direction", "interface_in"}, {"direction", "interface_out"}},
 		RequiredOneOf:     [][]string{{"state", "default", "rule", "logging"}},
 		Options: []module.Option{
@@ -197,4 +199,12 @@ func (u *ufwTask) position() []string {
 		}
 	}
 	return []string{"insert", strconv.Itoa(at)}
+}
+
+// ufwTraits knows that a reset or a reload acts every time that it runs.
+func ufwTraits(args *value.Dict) trait.Set {
+	if state := args.GetString("state"); state == "reset" || state == "reloaded" {
+		return 0
+	}
+	return trait.Repeatable
 }

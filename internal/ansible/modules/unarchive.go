@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/archive"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/web"
@@ -22,6 +23,7 @@ import (
 func unarchiveModule() *module.Module {
 	return define(module.Spec{
 		Name: "unarchive", Summary: "Unpack a tar or zip archive into a folder on the host.", CheckMode: true,
+		Traits: trait.Rule(unarchiveTraits),
 		Options: FileOptions([]module.Option{
 			{Name: "src", Type: module.Path, Doc: "The archive. With `remote_src` it may be a URL."},
 			{Name: "dest", Type: module.Path, Doc: "The folder to unpack into, which must exist."},
@@ -160,4 +162,12 @@ func (t *task) adjustMembers(dest string, members []string, want files.Attribute
 		}
 	}
 	return changed, nil
+}
+
+// unarchiveTraits knows that an archive which was half unpacked may already have made the file that creates names.
+func unarchiveTraits(args *value.Dict) trait.Set {
+	if value.Truthy(args.Get("creates")) {
+		return trait.Gentle
+	}
+	return trait.FileEdit
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/charset"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/web"
@@ -26,6 +27,7 @@ const contentLimit = 64 << 20
 func uriModule() *module.Module {
 	return define(module.Spec{
 		Name: "uri", Summary: "Make an HTTP request from the host.",
+		Traits: trait.Rule(uriTraits),
 		Options: httpOptions([]module.Option{
 			{Name: "method", Default: "GET", Doc: "The HTTP method."},
 			{Name: "body", Type: module.Raw, Doc: "What to send: text, or data for `body_format` to encode."},
@@ -172,4 +174,13 @@ func describeReply(reply *web.Response, asked string, result *value.Dict) {
 		result.Update(value.DictOf("cookies_string", strings.Join(pairs, "; "), "cookies", cookies))
 	}
 	result.Update(value.DictOf("redirected", reply.URL != asked, "url", reply.URL, "status", reply.StatusCode, "msg", statusMessage(reply)))
+}
+
+// uriTraits trusts HTTP's promise that GET and HEAD change nothing.
+func uriTraits(args *value.Dict) trait.Set {
+	method := strings.ToUpper(args.GetString("method"))
+	if args.Get("dest") == nil && (method == "GET" || method == "HEAD") {
+		return trait.ReadsOnly | trait.Repeatable
+	}
+	return 0
 }

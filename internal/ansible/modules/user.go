@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/account"
 	"github.com/slipway-project/slipway/internal/host/users"
 	"github.com/slipway-project/slipway/internal/value"
@@ -16,6 +17,7 @@ func userModule() *module.Module {
 	const elsewhere = "Has no meaning on Linux."
 	return define(module.Spec{
 		Name: "user", Summary: "Create, change or remove a user account.", CheckMode: true,
+		Traits: trait.FileEdit,
 		Options: []module.Option{
 			{Name: "name", Aliases: []string{"user"}, Required: true, Doc: "The user's name."},
 			{Name: "state", Default: "present", Choices: []string{"absent", "present"}, Doc: "Whether the account should exist."},

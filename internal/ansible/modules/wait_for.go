@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/sockets"
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
@@ -25,6 +26,7 @@ const bannerLimit = 1 << 20
 func waitForModule() *module.Module {
 	return define(module.Spec{
 		Name: "wait_for", Summary: "Wait for a port, a file or some text, or for a time.",
+		Traits: trait.Probe,
 		Options: []module.Option{
 			{Name: "host", Default: "127.0.0.1", Doc: "The address whose `port` is watched."},
 			{Name: "port", Type: module.Int, Doc: "The TCP port to watch."},

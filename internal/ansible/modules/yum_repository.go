@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/packages"
 	"github.com/slipway-project/slipway/internal/value"
@@ -47,6 +48,7 @@ func yumSettings() []module.Option {
 func yumRepositoryModule() *module.Module {
 	return define(module.Spec{
 		Name: "yum_repository", Summary: "Add or remove one of dnf's repositories.", CheckMode: true,
+		Traits: trait.FileEdit,
 		Options: FileOptions(append([]module.Option{
 			{Name: "name", Required: true, Doc: "The repository's id."},
 			presenceOption("Whether the file should have it."),

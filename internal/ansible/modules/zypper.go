@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/packages"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -14,6 +15,7 @@ import (
 func zypperModule() *module.Module {
 	return define(module.Spec{
 		Name: "zypper", Collection: "community.general", Summary: "Install, upgrade or remove SUSE's packages.", CheckMode: true,
+		Traits: trait.Repeatable,
 		Options: []module.Option{
 			{Name: "name", Aliases: []string{"pkg"}, Type: module.List, Elements: module.Str, Required: true, Doc: "Names with optional versions, or .rpm files. A leading `-` removes; `*` is everything."},
 			{Name: "state", Default: "present", Choices: []string{"absent", "installed", "latest", "present", "removed", "dist-upgrade"}, Doc: "What should become of them."},

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/packages"
 	"github.com/slipway-project/slipway/internal/value"
@@ -15,6 +16,7 @@ import (
 func zypperRepositoryModule() *module.Module {
 	return define(module.Spec{
 		Name: "zypper_repository", Collection: "community.general", Summary: "Add or remove one of zypper's repositories.",
+		Traits: trait.Repeatable,
 		Options: []module.Option{
 			{Name: "name", Doc: "The repository's alias."},
 			{Name: "repo", Doc: "Its address, or that of a .repo file. `*` with `runrefresh` is all of them."},

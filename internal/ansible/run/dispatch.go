@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/slipway-project/slipway/internal/ansible/control"
 	"github.com/slipway-project/slipway/internal/ansible/event"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
@@ -69,7 +68,7 @@ func (b *batch) task(ctx context.Context, task *playbook.Task, hosts []*host) {
 		b.meta(ctx, d, hosts)
 		return
 	}
-	firstOnly := task.Module != nil && control.OncePerBatch(task.Module.Name)
+	firstOnly := task.Module != nil && task.Module.OncePerBatch
 	if b.plan.strategy != linear {
 		b.stop(b.withoutLockstep(d, firstOnly))
 	} else if d.once || firstOnly {

@@ -8,6 +8,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/control"
 	"github.com/slipway-project/slipway/internal/ansible/event"
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/value"
@@ -19,7 +20,7 @@ import (
 // performOnce is perform, unless the record says that it has been done.
 func (a *attempt) performOnce(ctx context.Context, seconds float64, try int) (ended bool) {
 	journal := a.x.Journal
-	if journal == nil || (a.module.File == "" && control.OnlyComputes(a.module.Name)) {
+	if journal == nil || a.module.TraitsFor(a.args).Has(trait.Computed) {
 		return a.perform(ctx, seconds)
 	}
 	work, verdict, outcome := a.announce(ctx, try)

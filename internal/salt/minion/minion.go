@@ -13,6 +13,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/agent"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/process"
 	"github.com/slipway-project/slipway/internal/value"
@@ -36,6 +37,8 @@ type State struct {
 	Refuses string
 	// Lenient says that Salt ignores any other argument.
 	Lenient bool
+	// Traits say what the engine may assume about applying the state.
+	Traits trait.Declaration
 
 	// limit refuses the values that are not honoured, where the arguments alone show them.
 	limit        func(args *value.Dict) error

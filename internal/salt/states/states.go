@@ -58,7 +58,7 @@ func All(renderer *render.Renderer) salt.States {
 				return j.send(ctx, op+name)
 			}
 		}
-		state := &salt.State{Check: check(name, declared, renderer), Apply: send(minion.ApplyOp)}
+		state := &salt.State{Check: check(name, declared, renderer), Apply: send(minion.ApplyOp), Traits: declared.Traits}
 		if declared.Reacts() {
 			state.React = send(minion.ReactOp)
 		}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/facts"
 	"github.com/slipway-project/slipway/internal/host/process"
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
@@ -21,6 +22,7 @@ import (
 func Module() *module.Module {
 	return &module.Module{Run: run, Spec: module.Spec{
 		Name: "setup", Summary: "Gather facts about a host.", CheckMode: true,
+		Traits: trait.Probe,
 		Options: []module.Option{
 			{Name: "gather_subset", Type: module.List, Elements: module.Str, Default: []string{"all"}, Doc: "The groups of facts to gather, such as `network`; `!` before one leaves it out."},
 			{Name: "filter", Type: module.List, Elements: module.Str, Doc: "Shell patterns for the names of the facts to return."},
