@@ -43,6 +43,8 @@ type Options struct {
 	StrictInventory bool
 	// Inert keeps templates from running Python plugins, and lookups that may have side effects.
 	Inert bool
+	// Confined is set for a rehearsal in a lab. Whatever would act on the real world from the controller is refused.
+	Confined bool
 	// Ledger, if set, is told where every variable comes from.
 	Ledger *origin.Ledger
 	// AWS, if set, is how modules and inventory sources reach AWS. Context ends a source's calls.
