@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/account"
 	"github.com/slipway-project/slipway/internal/host/facts"
 	"github.com/slipway-project/slipway/internal/host/tool"
@@ -16,15 +17,23 @@ import (
 
 func accountStates() map[string]*State {
 	return map[string]*State{
-		"group.present": {Takes: "gid system addusers delusers members non_unique", apply: wantGroup},
-		"group.absent":  {apply: removeGroup},
-		"user.absent":   {Takes: "purge force", apply: removeUser},
+		"group.present": {Takes: "gid system addusers delusers members non_unique", Traits: trait.Repeatable, apply: wantGroup},
+		"group.absent":  {Traits: trait.Repeatable, apply: removeGroup},
+		"user.absent":   {Takes: "purge force", Traits: trait.Rule(userRemovalTraits), apply: removeUser},
 		"user.present": {
 			Takes: "uid gid gid_from_name groups optional_groups remove_groups home createhome password enforce_password empty_password shell unique system " +
 				"fullname roomnumber workphone homephone other mindays maxdays inactdays warndays expire allow_uid_change allow_gid_change password_lock",
-			Refuses: "hash_password usergroup date nologinit loginclass", apply: wantUser,
+			Refuses: "hash_password usergroup date nologinit loginclass", Traits: trait.Repeatable, apply: wantUser,
 		},
 	}
+}
+
+// userRemovalTraits allows for purge: once the account is gone, a second run leaves what remains of its home.
+func userRemovalTraits(args *value.Dict) trait.Set {
+	if value.Truthy(args.Get("purge")) {
+		return Unknowable
+	}
+	return trait.Repeatable
 }
 
 func (h host) accounts() *users.Manager { return &users.Manager{Env: h.env, Check: h.test} }

@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/alternatives"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
 func alternativeStates() map[string]*State {
-	state := func(takes string, run func(*task, alternatives.Manager, alternatives.Group) error) *State {
-		return &State{Takes: takes, apply: func(t *task) error {
+	state := func(takes string, traits trait.Set, run func(*task, alternatives.Manager, alternatives.Group) error) *State {
+		return &State{Takes: takes, Traits: traits, apply: func(t *task) error {
 			manager := alternatives.Manager{Env: t.env, Name: t.name, Check: t.test}
 			group, err := manager.Read(t.ctx)
 			if err = cmp.Or(t.require(strings.Fields(takes)...), err); err != nil {
@@ -21,10 +22,10 @@ func alternativeStates() map[string]*State {
 		}}
 	}
 	return map[string]*State{
-		"alternatives.install": state("link path priority", installAlternative),
-		"alternatives.remove":  state("path", removeAlternative),
-		"alternatives.set":     state("path", selectAlternative),
-		"alternatives.auto": state("", func(t *task, manager alternatives.Manager, group alternatives.Group) error {
+		"alternatives.install": state("link path priority", trait.Repeatable, installAlternative),
+		"alternatives.remove":  state("path", Unknowable, removeAlternative), // it fails once the last choice is gone
+		"alternatives.set":     state("path", trait.Repeatable, selectAlternative),
+		"alternatives.auto": state("", trait.Repeatable, func(t *task, manager alternatives.Manager, group alternatives.Group) error {
 			if !group.Manual {
 				return t.done("%s already in auto mode", t.name)
 			}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/archive"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/pylib/shellwords"
@@ -20,8 +21,16 @@ func archiveStates() map[string]*State {
 		Takes: "source source_hash source_hash_name skip_verify verify_ssl keep_source keep archive_format options user group if_missing overwrite " +
 			"enforce_toplevel enforce_ownership_on trim_output",
 		Refuses: "source_hash_update skip_files_list_verify password list_options force clean clean_parent use_cmd_unzip extract_perms=True use_etag",
-		apply:   onPath(extractArchive),
+		Traits:  trait.Rule(archiveTraits), apply: onPath(extractArchive),
 	}}
+}
+
+// archiveTraits asks for overwrite without if_missing, since otherwise a file that was cut short counts as extracted.
+func archiveTraits(args *value.Dict) trait.Set {
+	if value.Truthy(args.Get("overwrite")) && !value.Truthy(args.Get("if_missing")) {
+		return trait.FileEdit
+	}
+	return trait.Gentle
 }
 
 // unpackedNames returns the members' paths below the folder.

@@ -20,7 +20,7 @@ func commandStates() map[string]*State {
 	const refused = "root use_vt password output_encoding encoded_cmd raise_err log_callback retcode"
 	wait := func(*task) error { return nil }
 	state := func(takes, refuses string, apply, react func(*task) error) *State {
-		return &State{Takes: takes, Refuses: refused + refuses, Lenient: true, apply: apply, react: react}
+		return &State{Takes: takes, Refuses: refused + refuses, Lenient: true, Traits: Unknowable, apply: apply, react: react}
 	}
 	return map[string]*State{
 		"cmd.run":         state(shared+" bg", " template", runCommand, runCommand),

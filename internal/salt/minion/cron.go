@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/crontab"
 	"github.com/slipway-project/slipway/internal/host/tool"
 	"github.com/slipway-project/slipway/internal/value"
@@ -21,8 +22,11 @@ const (
 func cronStates() map[string]*State {
 	const takes = "user minute hour daymonth month dayweek comment commented identifier special"
 	return map[string]*State{
-		"cron.present": {Takes: takes, limit: refuseRandomTime, apply: func(t *task) error { return t.wantJob(true) }},
-		"cron.absent":  {Takes: takes, apply: func(t *task) error { return t.wantJob(false) }},
+		"cron.present": {
+			Takes: takes, Traits: trait.FileEdit,
+			limit: refuseRandomTime, apply: func(t *task) error { return t.wantJob(true) },
+		},
+		"cron.absent": {Takes: takes, Traits: trait.FileEdit, apply: func(t *task) error { return t.wantJob(false) }},
 	}
 }
 

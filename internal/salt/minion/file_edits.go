@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
 	"github.com/slipway-project/slipway/internal/value"
@@ -15,20 +16,64 @@ import (
 
 func editStates() map[string]*State {
 	const sourced = " source template defaults context"
-	state := func(takes, refuses string, run func(*task) error) *State {
-		return &State{Takes: takes, Refuses: refuses, apply: onPath(run)}
-	}
+	const otherSources = "sources source_hash source_hashes"
 	return map[string]*State{
-		"file.replace": state("pattern repl count flags bufsize append_if_not_found prepend_if_not_found not_found_content backup show_changes "+
-			"ignore_if_missing backslash_literal", "", replaceText),
-		"file.blockreplace": state("marker_start marker_end content append_if_not_found prepend_if_not_found append_newline insert_before_match "+
-			"insert_after_match backup show_changes"+sourced, "sources source_hash source_hashes", replaceBlock),
-		"file.append":    state("text makedirs ignore_whitespace"+sourced, "sources source_hash source_hashes", func(t *task) error { return t.addText(true) }),
-		"file.prepend":   state("text makedirs"+sourced, "header sources source_hash source_hashes", func(t *task) error { return t.addText(false) }),
-		"file.comment":   state("regex char backup ignore_missing", "", func(t *task) error { return t.toggleComment(true) }),
-		"file.uncomment": state("regex char backup", "", func(t *task) error { return t.toggleComment(false) }),
-		"file.line":      state("content match mode location before after show_changes quiet indent create user group file_mode", "backup", editLine),
+		"file.replace": {
+			Takes: "pattern repl count flags bufsize append_if_not_found prepend_if_not_found not_found_content backup " +
+				"show_changes ignore_if_missing backslash_literal",
+			Traits: trait.Gentle, // the pattern may match what it has written
+			apply:  onPath(replaceText),
+		},
+		"file.blockreplace": {
+			Takes: "marker_start marker_end content append_if_not_found prepend_if_not_found append_newline " +
+				"insert_before_match insert_after_match backup show_changes" + sourced,
+			Refuses: otherSources, Traits: trait.Rule(blockTraits), apply: onPath(replaceBlock),
+		},
+		"file.append": {
+			Takes: "text makedirs ignore_whitespace" + sourced, Refuses: otherSources,
+			Traits: trait.Rule(appendTraits), apply: onPath(func(t *task) error { return t.addText(true) }),
+		},
+		"file.prepend": {
+			Takes: "text makedirs" + sourced, Refuses: "header " + otherSources,
+			Traits: trait.FileEdit, apply: onPath(func(t *task) error { return t.addText(false) }),
+		},
+		"file.comment": {
+			Takes:  "regex char backup ignore_missing",
+			Traits: trait.FileEdit, apply: onPath(func(t *task) error { return t.toggleComment(true) }),
+		},
+		"file.uncomment": {
+			Takes:  "regex char backup",
+			Traits: trait.FileEdit, apply: onPath(func(t *task) error { return t.toggleComment(false) }),
+		},
+		"file.line": {
+			Takes: "content match mode location before after show_changes quiet indent create user group file_mode", Refuses: "backup",
+			Traits: trait.Gentle, // a second run may insert again, or delete the next line that matches
+			apply:  onPath(editLine),
+		},
 	}
+}
+
+// blockTraits allows for contents that hold a marker, which a second run would take for the block's edge.
+func blockTraits(args *value.Dict) trait.Set {
+	given := arguments{args}
+	start, end := given.blockMarkers()
+	content := given.text("content")
+	if given.has("source") || strings.Contains(content, start) || strings.Contains(content, end) {
+		return trait.Gentle
+	}
+	return trait.FileEdit
+}
+
+func (a arguments) blockMarkers() (start, end string) {
+	return a.textOr("marker_start", "#-- start managed zone --"), a.textOr("marker_end", "#-- end managed zone --")
+}
+
+// appendTraits allows for ignore_whitespace: False, which makes the text a pattern that may not match itself.
+func appendTraits(args *value.Dict) trait.Set {
+	if (arguments{args}).unlessOff("ignore_whitespace") {
+		return trait.FileEdit
+	}
+	return trait.Gentle
 }
 
 func (t *task) require(args ...string) error {
@@ -135,7 +180,7 @@ func replaceBlock(t *task) error {
 	if err != nil {
 		return err
 	}
-	start, end := t.textOr("marker_start", "#-- start managed zone --"), t.textOr("marker_end", "#-- end managed zone --")
+	start, end := t.blockMarkers()
 	lines, newline := slices.Collect(strings.Lines(before)), "\n"
 	if len(lines) > 0 && strings.HasSuffix(lines[0], "\r\n") {
 		newline = "\r\n"

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -24,30 +25,38 @@ func onPath(run func(*task) error) func(*task) error {
 }
 
 func entryStates() map[string]*State {
-	state := func(takes string, run func(*task) error) *State {
-		return &State{Takes: takes, Lenient: true, apply: onPath(run)}
+	state := func(takes string, traits trait.Declaration, run func(*task) error) *State {
+		return &State{Takes: takes, Lenient: true, Traits: traits, apply: onPath(run)}
 	}
-	link := state("target force backupname makedirs user owner group mode atomic inherit_user_and_group", makeLink)
+	link := state("target force backupname makedirs user owner group mode atomic inherit_user_and_group", editUnless("backupname"), makeLink)
 	link.Refuses = "disallow_copy_and_unlink follow_symlinks=True"
 	return map[string]*State{
-		"file.absent":  state("", removePath),
+		"file.absent":  state("", trait.FileEdit, removePath),
 		"file.symlink": link,
-		"file.touch":   state("atime mtime makedirs", touch),
-		"file.rename":  state("source force makedirs", renamePath),
-		"file.copy":    state("source force makedirs preserve user owner group mode dir_mode subdir", copyPath),
-		"file.exists": state("", func(t *task) error {
+		"file.touch":   state("atime mtime makedirs", trait.FileEdit, touch),
+		"file.rename":  state("source force makedirs", trait.Gentle, renamePath), // between devices, a move is a copy
+		"file.copy":    state("source force makedirs preserve user owner group mode dir_mode subdir", trait.Rule(copyTraits), copyPath),
+		"file.exists": state("", trait.Probe, func(t *task) error {
 			if !files.Exists(t.name) {
 				return fmt.Errorf("Specified path %s does not exist", t.name)
 			}
 			return t.done("Path %s exists", t.name)
 		}),
-		"file.missing": state("", func(t *task) error {
+		"file.missing": state("", trait.Probe, func(t *task) error {
 			if files.Exists(t.name) {
 				return fmt.Errorf("Specified path %s exists", t.name)
 			}
 			return t.done("Path %s is missing", t.name)
 		}),
 	}
+}
+
+// copyTraits asks for force, since without it a folder that was copied halfway counts as copied.
+func copyTraits(args *value.Dict) trait.Set {
+	if value.Truthy(args.Get("force")) && !value.Truthy(args.Get("subdir")) {
+		return trait.FileEdit
+	}
+	return trait.Gentle
 }
 
 func removePath(t *task) error {

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 	"github.com/slipway-project/slipway/internal/value"
@@ -34,21 +35,29 @@ func fileStates() map[string]*State {
 		"file.managed": {
 			Takes: managedOptions + " source source_hash source_hash_name skip_verify verify_ssl keep_source template context defaults saltenv " +
 				"contents contents_pillar contents_grains contents_newline contents_delimiter allow_empty",
-			Refuses: managedRefused, Lenient: true, apply: manageFile,
+			Refuses: managedRefused, Lenient: true, Traits: trait.Rule(managedTraits), apply: manageFile,
 		},
 		"file.serialize": {
 			Takes:   "dataset dataset_pillar serializer formatter user owner group mode makedirs create backup show_changes",
-			Refuses: "merge_if_exists encoding serializer_opts deserializer_opts", apply: serializeFile,
+			Refuses: "merge_if_exists encoding serializer_opts deserializer_opts", Traits: trait.FileEdit, apply: serializeFile,
 		},
 		"file.recurse": {
 			Takes:   "source user owner group dir_mode file_mode template context defaults clean replace include_empty backup include_pat exclude_pat maxdepth keep_source",
-			Refuses: "keep_symlinks force_symlinks sym_mode mode", Lenient: true, apply: onPath(manageTree),
+			Refuses: "keep_symlinks force_symlinks sym_mode mode", Lenient: true, Traits: trait.FileEdit, apply: onPath(manageTree),
 		},
 		"file.directory": {
 			Takes:   "user owner group mode dir_mode file_mode recurse max_depth makedirs clean exclude_pat follow_symlinks force backupname allow_symlink children_only",
-			Refuses: "win_owner win_perms win_deny_perms", Lenient: true, apply: manageDirectory,
+			Refuses: "win_owner win_perms win_deny_perms", Lenient: true, Traits: editUnless("backupname"), apply: manageDirectory,
 		},
 	}
+}
+
+// managedTraits counts check_cmd as a command like any other, of which nothing is known.
+func managedTraits(args *value.Dict) trait.Set {
+	if value.Truthy(args.Get("check_cmd")) {
+		return Unknowable
+	}
+	return trait.FileEdit
 }
 
 func manageFile(t *task) error {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/git"
 	"github.com/slipway-project/slipway/internal/host/tool"
 	"github.com/slipway-project/slipway/internal/pylib/shellwords"
@@ -17,6 +18,7 @@ func gitStates() map[string]*State {
 	return map[string]*State{"git.latest": {
 		Takes:   "target rev branch remote force_reset force_fetch force_checkout submodules depth identity user",
 		Refuses: "bare mirror force_clone https_user https_pass password update_head=True fetch_tags=True sync_tags=True",
+		Traits:  trait.Gentle, // a checkout that was cut off has a lock left, and files that look like local changes
 		limit:   refuseOtherBranch, apply: updateCheckout,
 	}}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/hostsfile"
 	"github.com/slipway-project/slipway/internal/value"
@@ -27,9 +28,9 @@ func hostsStates() map[string]*State {
 		}
 	}
 	return map[string]*State{
-		"host.present": {Takes: "ip clean", Refuses: "comment", apply: editing(addHost)},
-		"host.absent":  {Takes: "ip", apply: editing(removeHost)},
-		"host.only":    {Takes: "hostnames", apply: editing(setHost)},
+		"host.present": {Takes: "ip clean", Refuses: "comment", Traits: trait.FileEdit, apply: editing(addHost)},
+		"host.absent":  {Takes: "ip", Traits: trait.FileEdit, apply: editing(removeHost)},
+		"host.only":    {Takes: "hostnames", Traits: trait.FileEdit, apply: editing(setHost)},
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/kmod"
 	"github.com/slipway-project/slipway/internal/host/sysctl"
@@ -13,9 +14,12 @@ import (
 
 func kernelStates() map[string]*State {
 	return map[string]*State{
-		"sysctl.present": {Takes: "value config", apply: setKernelParameter},
-		"kmod.present":   {Takes: "persist mods", apply: func(t *task) error { return t.wantModules(true) }},
-		"kmod.absent":    {Takes: "persist mods", Refuses: "comment=True", apply: func(t *task) error { return t.wantModules(false) }},
+		"sysctl.present": {Takes: "value config", Traits: trait.Repeatable, apply: setKernelParameter},
+		"kmod.present":   {Takes: "persist mods", Traits: trait.Repeatable, apply: func(t *task) error { return t.wantModules(true) }},
+		"kmod.absent": {
+			Takes: "persist mods", Refuses: "comment=True",
+			Traits: trait.Repeatable, apply: func(t *task) error { return t.wantModules(false) },
+		},
 	}
 }
 

@@ -45,6 +45,19 @@ type State struct {
 	apply, react func(*task) error
 }
 
+// Unknowable are the traits of a state about which the engine may assume nothing, such as a command.
+const Unknowable trait.Set = 0
+
+// editUnless declares an edit of files that is safe to repeat unless the argument arg is set.
+func editUnless(arg string) trait.Rule {
+	return func(args *value.Dict) trait.Set {
+		if value.Truthy(args.Get(arg)) {
+			return trait.Gentle
+		}
+		return trait.FileEdit
+	}
+}
+
 // Reacts reports whether the state has a mod_watch.
 func (s *State) Reacts() bool { return s.react != nil }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/facts"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/mounts"
@@ -15,8 +16,11 @@ import (
 
 func mountStates() map[string]*State {
 	return map[string]*State{
-		"mount.mounted":   {Takes: "device fstype mkmnt opts dump pass_num config persist mount", Refuses: "user match_on=auto", apply: wantMounted},
-		"mount.unmounted": {Takes: "device config persist", Refuses: "user", apply: wantUnmounted},
+		"mount.mounted": {
+			Takes: "device fstype mkmnt opts dump pass_num config persist mount", Refuses: "user match_on=auto",
+			Traits: trait.Repeatable, apply: wantMounted,
+		},
+		"mount.unmounted": {Takes: "device config persist", Refuses: "user", Traits: trait.Repeatable, apply: wantUnmounted},
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/facts"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/packages"
@@ -16,8 +17,9 @@ import (
 
 func packageStates() map[string]*State {
 	const options = "refresh cache_valid_time fromrepo repo skip_verify force_yes install_recommends only_upgrade force_conf_new"
+	const refused = "sources reinstall pkg_verify update_holds resolve_capabilities normalize=True"
 	state := func(takes string, run func(*task, software) error) *State {
-		return &State{Takes: takes, Refuses: "sources reinstall pkg_verify update_holds resolve_capabilities normalize=True", apply: func(t *task) error {
+		return &State{Takes: takes, Refuses: refused, Traits: trait.Repeatable, apply: func(t *task) error {
 			s, err := t.software(t.arguments)
 			if err != nil {
 				return err

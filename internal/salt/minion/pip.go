@@ -6,12 +6,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/pip"
 )
 
 func pipStates() map[string]*State {
-	return map[string]*State{"pip.installed": {Takes: "pkgs bin_env upgrade index_url extra_index_url no_deps", apply: installPython}}
+	return map[string]*State{"pip.installed": {
+		Takes: "pkgs bin_env upgrade index_url extra_index_url no_deps", Traits: trait.Repeatable, apply: installPython,
+	}}
 }
 
 func installPython(t *task) (err error) {

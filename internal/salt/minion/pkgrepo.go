@@ -7,12 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/packages"
 )
 
 func repositoryStates() map[string]*State {
+	const refused = "ppa disabled enabled=True consolidate aptkey=True"
 	state := func(takes string, run func(*task, *packages.Apt, *packages.Sources, string) error) *State {
-		return &State{Takes: takes, Refuses: "ppa disabled enabled=True consolidate aptkey=True", apply: func(t *task) error {
+		return &State{Takes: takes, Refuses: refused, Traits: trait.Repeatable, apply: func(t *task) error {
 			s, err := t.software(arguments{})
 			if err != nil {
 				return err

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/facts"
 	"github.com/slipway-project/slipway/internal/host/services"
 	"github.com/slipway-project/slipway/internal/value"
@@ -27,7 +28,10 @@ func serviceStates() map[string]*State {
 				return run(t, t.service(t.name, t.arguments))
 			}
 		}
-		return &State{Takes: takes, Refuses: "force runtime unmask_runtime timeout", Lenient: true, apply: on(apply), react: on(react)}
+		return &State{
+			Takes: takes, Refuses: "force runtime unmask_runtime timeout", Lenient: true,
+			Traits: trait.Repeatable, apply: on(apply), react: on(react),
+		}
 	}
 	const takes = "enable enabled sig init_delay no_block reload full_restart"
 	return map[string]*State{

@@ -9,13 +9,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/authkeys"
 	"github.com/slipway-project/slipway/internal/host/files"
 )
 
 func authorizationStates() map[string]*State {
 	state := func(present bool) *State {
-		return &State{Takes: "user enc comment options config fingerprint_hash_type", Refuses: "source", apply: func(t *task) error { return t.authorize(present) }}
+		return &State{
+			Takes: "user enc comment options config fingerprint_hash_type", Refuses: "source",
+			Traits: trait.FileEdit, apply: func(t *task) error { return t.authorize(present) },
+		}
 	}
 	return map[string]*State{"ssh_auth.present": state(true), "ssh_auth.absent": state(false)}
 }

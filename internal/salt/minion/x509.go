@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/pki"
 	"github.com/slipway-project/slipway/internal/value"
@@ -36,12 +37,15 @@ const SignerArguments = "signing_private_key signing_cert copypath prepend_cn"
 func x509States() map[string]*State {
 	const file = " user group mode makedirs dir_mode backup"
 	return map[string]*State{
-		"x509.private_key_managed": {Takes: "bits new overwrite verbose" + file, Refuses: "passphrase cipher=aes_128_cbc", apply: manageKey},
-		"x509.pem_managed":         {Takes: "text" + file, apply: managePEM},
+		"x509.private_key_managed": {
+			Takes: "bits new overwrite verbose" + file, Refuses: "passphrase cipher=aes_128_cbc",
+			Traits: editUnless("new"), apply: manageKey,
+		},
+		"x509.pem_managed": {Takes: "text" + file, Traits: trait.FileEdit, apply: managePEM},
 		"x509.certificate_managed": {
 			Takes:   strings.Join(CertificateArguments(), " ") + " " + SignerArguments + " public_key ca_server signing_policy append_certs" + file,
 			Refuses: "algorithm=sha256 version=3 serial_bits=64 csr managed_private_key public_key_passphrase signing_private_key_passphrase",
-			apply:   manageCertificate,
+			Traits:  trait.FileEdit, apply: manageCertificate,
 		},
 	}
 }

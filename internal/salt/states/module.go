@@ -16,9 +16,9 @@ import (
 func moduleStates() salt.States {
 	wait := func(context.Context, salt.Task) (salt.Result, error) { return salt.Result{Changes: &value.Dict{}}, nil }
 	return salt.States{
-		"module.run":   {Check: checkModule, Apply: runModule, React: runModule},
-		"module.wait":  {Check: checkModule, Apply: wait, React: runModule},
-		"module.watch": {Check: checkModule, Apply: wait, React: runModule},
+		"module.run":   {Traits: minion.Unknowable, Check: checkModule, Apply: runModule, React: runModule},
+		"module.wait":  {Traits: minion.Unknowable, Check: checkModule, Apply: wait, React: runModule},
+		"module.watch": {Traits: minion.Unknowable, Check: checkModule, Apply: wait, React: runModule},
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/salt"
 	"github.com/slipway-project/slipway/internal/salt/minion"
 	"github.com/slipway-project/slipway/internal/value"
@@ -24,7 +25,8 @@ func commentOr(task salt.Task, usual string) string {
 
 func testStates() salt.States {
 	state := func(run func(salt.Task) (salt.Result, error)) *salt.State {
-		return &salt.State{Apply: func(_ context.Context, task salt.Task) (salt.Result, error) { return run(task) }, React: reportWatch}
+		apply := func(_ context.Context, task salt.Task) (salt.Result, error) { return run(task) }
+		return &salt.State{Traits: trait.Probe, Apply: apply, React: reportWatch}
 	}
 	pretend := func(outcome salt.Outcome, changes bool, comment, underTest string) *salt.State {
 		return state(func(task salt.Task) (salt.Result, error) {
