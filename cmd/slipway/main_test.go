@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -18,6 +19,10 @@ func TestMain(m *testing.M) {
 	programs := map[string]func(){"slipway": main, "ansible": main, "salt": main, "salt-ssh": main, "salt-call": main, "reclass": main}
 	for _, tool := range []string{"playbook", "inventory", "vault", "config", "doc"} {
 		programs["ansible-"+tool] = main
+	}
+	// The answers are 2.18's unless a test says otherwise, whichever Ansible the machine has.
+	if filepath.Ext(os.Args[0]) == ".test" {
+		os.Setenv("SLIPWAY_COMPAT", "2.18")
 	}
 	testscript.Main(ownRecords{testMain{m}}, programs)
 }
@@ -47,6 +52,7 @@ func TestScripts(t *testing.T) {
 		},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("CORE_PYTHON", corePython())
+			env.Setenv("SLIPWAY_COMPAT", "2.18")
 			env.Setenv("HOME", env.WorkDir)
 			env.Setenv("ANSIBLE_LOCALHOST_WARNING", "false")
 			env.Setenv("ANSIBLE_INVENTORY_UNPARSED_WARNING", "false")

@@ -22,6 +22,8 @@ type app struct {
 	*ui.Console
 	// tool is the program that this one was called as, if any.
 	tool string
+	// arguments are the command's, without its flags. They say where the project is.
+	arguments []string
 	// atExit closes what the command has opened.
 	atExit []func()
 	// atLast, if set, has the last word, after any error.
@@ -100,8 +102,8 @@ func (a *app) rootCommand(calledAs string) *cobra.Command {
 		Use:     "slipway",
 		Short:   "Build and run Kubernetes clusters and the hosts under them, from the files you already have",
 		Example: "  slipway play -i hosts.ini site.yml\n  slipway drift -i hosts.ini site.yml\n  slipway resume",
-		Version: version(),
 	}
+	a.addVersionFlag(root)
 	for _, s := range shims() {
 		root.AddCommand(s.command(a))
 	}

@@ -108,7 +108,7 @@ func flagValues(path, flag string) cobra.CompletionFunc {
 	case "lab":
 		return offer(labNames)
 	case "compat":
-		return choices("2.18 2.20")
+		return choices("2.18 2.19 2.20")
 	case "connection":
 		return choices("ssh local")
 	case "become-method":

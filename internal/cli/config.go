@@ -95,6 +95,9 @@ func (c *configCommand) list() error {
 }
 
 func (c *configCommand) dump() error {
+	if err := c.chooseRules(context.Background(), c.Config); err != nil {
+		return err
+	}
 	file := config.Resolved{Setting: config.Setting{Name: "CONFIG_FILE"}}
 	if c.File != "" {
 		file.Value = c.File
@@ -139,8 +142,8 @@ func (c *configCommand) init() error {
 		} else if c.format == "env" {
 			section, line = "", variables[len(variables)-1]+"="+setting.Default
 		}
-		// Writing forks down limits a run, even at its default value.
-		if c.disabled || setting.Default == "" || setting.Name == "DEFAULT_FORKS" {
+		// Writing forks or compat down changes a run, even at the default value.
+		if c.disabled || setting.Default == "" || setting.Name == "DEFAULT_FORKS" || setting.Name == "COMPAT" {
 			line = "#" + line
 		}
 		sections[section] = append(sections[section], fmt.Sprintf("# %s (%s)\n%s\n", setting.Name, setting.Kind, line))

@@ -69,6 +69,7 @@ func (a *app) play(ctx context.Context, settings *config.Config, f *playFlags, n
 		return err
 	}
 	r.Step, r.StartAtTask = f.step, f.startAtTask
+	a.announceRules(settings)
 	a.warnOfMistakes(ctx, r.Project, names)
 	err = a.runRecorded(ctx, record.Start{Title: f.title("play", names...), IsAdHoc: f.check}, r, &f.runFlags, events, books, load)
 	if err == nil && r.StartAtTask != "" {

@@ -36,6 +36,9 @@ func (f *projectFlags) register(flags *pflag.FlagSet) {
 }
 
 func (a *app) openProject(ctx context.Context, settings *config.Config, f *projectFlags) (*project.Project, error) {
+	if err := a.chooseRules(ctx, settings); err != nil {
+		return nil, err
+	}
 	if f.keyring == nil {
 		keyring, err := a.keyring(ctx, settings, f.vaultFlags.sources(settings), false)
 		if err != nil {

@@ -15,7 +15,6 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
 	"github.com/slipway-project/slipway/internal/ui"
-	"github.com/slipway-project/slipway/internal/value"
 )
 
 // settingAnnotation marks a flag that stands for one of the settings.
@@ -30,8 +29,8 @@ func bind(flags *pflag.FlagSet, name, setting string) {
 func (a *app) ansibleCommand(command *cobra.Command, run func(context.Context, *config.Config, []string) error) *cobra.Command {
 	flags := command.Flags()
 	flags.CountP("verbose", "v", "say more; repeat it for yet more")
-	flags.String("compat", "", "follow the templating rules of this ansible-core: 2.18 (the default) or 2.20")
-	showVersion := flags.Bool("version", false, "show the version and the configuration file")
+	flags.String("compat", "", "follow the templating rules of this ansible-core: 2.18, 2.19 or 2.20 (default: the project's)")
+	showVersion := flags.Bool("version", false, "show the version, the configuration file and the templating rules")
 	bind(flags, "verbose", "DEFAULT_VERBOSITY")
 	bind(flags, "compat", "COMPAT")
 	abbreviate(command, map[string]string{
@@ -44,8 +43,7 @@ func (a *app) ansibleCommand(command *cobra.Command, run func(context.Context, *
 			return exit{exitBadOptions, err}
 		}
 		if *showVersion {
-			a.showVersion(command, settings)
-			return nil
+			return a.showVersion(command, settings)
 		}
 		return run(command.Context(), settings, args)
 	}
@@ -65,6 +63,7 @@ func (a *app) commandGroup(command *cobra.Command) *cobra.Command {
 }
 
 func (a *app) settings(flags *pflag.FlagSet) (*config.Config, error) {
+	a.arguments = flags.Args()
 	var file string
 	if flag := flags.Lookup("config"); flag != nil && flag.Name == "config" && flag.Changed {
 		file = config.ExpandPath(flag.Value.String(), "")
@@ -90,16 +89,6 @@ func (a *app) settings(flags *pflag.FlagSet) (*config.Config, error) {
 		}
 	}
 	return settings, err
-}
-
-func (a *app) showVersion(command *cobra.Command, settings *config.Config) {
-	major, minor, revision := settings.AnsibleVersion()
-	program, _ := os.Executable() // only shown
-	list := func(setting string) string { return value.Repr(settings.Value(setting)) }
-	a.Say(fmt.Sprintf("%s [core %d.%d.%d]\n  config file = %s\n  configured module search path = %s\n"+
-		"  ansible collection location = %s\n  executable location = %s\n  slipway version = %s",
-		command.Root().Name(), major, minor, revision, cmp.Or(settings.File, "None"), list("DEFAULT_MODULE_PATH"),
-		strings.Join(settings.List("COLLECTIONS_PATHS"), ":"), program, version()))
 }
 
 // note returns a function that prints only with at least so many -v.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/keyvalue"
+	"github.com/slipway-project/slipway/internal/ansible/release"
 	"github.com/slipway-project/slipway/internal/bounded"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
@@ -27,6 +28,8 @@ type Config struct {
 	Warnings []string
 	entries  []Entry
 	values   map[string]Resolved
+	// chosen is set once the rules have been worked out, if no setting names them.
+	chosen *release.Choice
 }
 
 // Resolved is a setting's value and where it came from.
@@ -123,7 +126,7 @@ func (c *Config) resolve(s Setting) error {
 		}
 	}
 	for _, name := range s.Variables() {
-		if v, ok := os.LookupEnv(name); ok && (v != "" || s.Kind != Int) {
+		if v, ok := os.LookupEnv(name); ok && (v != "" || (s.Kind != Int && s.Name != "COMPAT")) {
 			text, origin, base, pos = v, "env: "+name, "", diag.Pos{}
 		}
 	}
@@ -270,19 +273,4 @@ func (c *Config) List(name string) []string {
 		list[i] = value.Str(item)
 	}
 	return list
-}
-
-// The Ansible releases whose templating rules Slipway can follow.
-const (
-	Classic = "2.18"
-	Modern  = "2.20"
-)
-
-// IsModern reports whether the templating rules are those of ansible-core 2.19 and later.
-func (c *Config) IsModern() bool { return c.String("COMPAT") != Classic }
-
-// AnsibleVersion is the release that ansible_version reports.
-func (c *Config) AnsibleVersion() (major, minor, revision int) {
-	minor, _ = strconv.Atoi(strings.TrimPrefix(c.String("COMPAT"), "2."))
-	return 2, minor, 0
 }
