@@ -3,10 +3,13 @@ package cli
 
 import (
 	"context"
+	"os"
+	"os/signal"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -70,6 +73,10 @@ func Main(args []string) int {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
 
+	// A reader that goes away, as head does, must not end the program in the middle of its work on hosts.
+	// Unlike an ignored signal, one that is caught is not inherited.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
 	// After the first signal the default action is back, so that a second one ends a stuck program.
 	ctx, stop := process.UntilSignalled()
 	defer stop()
@@ -81,7 +88,7 @@ func Main(args []string) int {
 	if a.atLast != nil {
 		defer a.atLast()
 	}
-	return a.report(command, err)
+	return a.finish(command, err)
 }
 
 // Commands returns the tree of commands, for the manual.
@@ -94,6 +101,7 @@ func (a *app) rootCommand(calledAs string) *cobra.Command {
 			command := s.command(a)
 			_, arguments, _ := strings.Cut(command.Use, " ")
 			command.Use = s.tool + " " + arguments
+			command.SetOut(a.Out)
 			command.CompletionOptions.DisableDefaultCmd = true
 			return command
 		}
@@ -103,6 +111,7 @@ func (a *app) rootCommand(calledAs string) *cobra.Command {
 		Short:   "Build and run Kubernetes clusters and the hosts under them, from the files you already have",
 		Example: "  slipway play -i hosts.ini site.yml\n  slipway drift -i hosts.ini site.yml\n  slipway resume",
 	}
+	root.SetOut(a.Out)
 	a.addVersionFlag(root)
 	for _, s := range shims() {
 		root.AddCommand(s.command(a))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -24,6 +25,8 @@ const (
 	exitUnparsable  = 4
 	exitBadOptions  = 5
 	exitInterrupted = 99
+	// exitBrokenPipe is what a shell reports for a program that SIGPIPE has ended.
+	exitBrokenPipe = 141
 )
 
 // reservesExitTwo marks a command whose exit code 2 is an answer, which a mistyped flag must not pass for.
@@ -66,6 +69,30 @@ func checked(check cobra.PositionalArgs) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// finish returns the exit code, which is never 0 if some output could not be written.
+func (a *app) finish(command *cobra.Command, err error) int {
+	lost := a.Lost()
+	if lost != nil && errors.Is(err, errors.Unwrap(lost)) {
+		err = nil // the command has only passed the same failure on
+	}
+	code := a.report(command, err)
+	if lost == nil {
+		return code
+	}
+	// A code that is an answer vouches for output that is not all there.
+	_, isAnswer := command.Annotations[reservesExitTwo]
+	hasFailed := code != 0 && (!isAnswer || code != exitDiffers)
+	codeOfLoss := exitBrokenPipe
+	if !errors.Is(lost, syscall.EPIPE) {
+		codeOfLoss = exitError
+		a.PrintError(ui.Red, a.describe(lost))
+	}
+	if hasFailed {
+		return code
+	}
+	return codeOfLoss
 }
 
 // report shows how a command failed, and returns the exit code.

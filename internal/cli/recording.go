@@ -99,7 +99,7 @@ func (a *app) recorded(ctx context.Context, start record.Start, rehearse, do fun
 			return exit{exitBadOptions, fmt.Errorf("--events: %w", err)}
 		}
 		defer file.Close()
-		recorder.Events = file
+		recorder.Events = a.Watch("the events", file)
 	}
 	switch isWanted := !a.noRecord && os.Getenv("SLIPWAY_NO_RECORD") == ""; {
 	case a.resumed != nil:

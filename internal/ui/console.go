@@ -50,11 +50,13 @@ type Console struct {
 	mu     sync.Mutex
 	warned map[string]bool
 	footer footer
+	losses losses
 }
 
 // NewConsole returns the process's own console.
 func NewConsole() *Console {
-	c := &Console{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Width: narrowestWidth}
+	c := &Console{In: os.Stdin, Width: narrowestWidth}
+	c.Out, c.Err = c.Watch("standard output", os.Stdout), c.Watch("standard error", os.Stderr)
 	if width, _, err := term.GetSize(int(os.Stdout.Fd())); err == nil {
 		c.Width = max(narrowestWidth, width-1)
 		c.UseColor = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
@@ -120,7 +122,7 @@ func (c *Console) write(to io.Writer, spans ...Span) {
 	defer c.mu.Unlock()
 	c.eraseFooter()
 	defer c.drawFooter()
-	_, _ = io.WriteString(to, painted.String()+"\n") // there is nowhere left to report a failure
+	_, _ = io.WriteString(to, painted.String()+"\n") // the stream is watched
 	if c.Log != nil {
 		_, _ = io.WriteString(c.Log, logLine(spans[0].Color, plain.String()))
 	}

@@ -111,7 +111,7 @@ func (t tree) Emit(e event.Event) {
 			err = atomicfile.Write(filepath.Join(t.dir, strings.ReplaceAll(r.Host, "/", "_")), []byte(t.dump(r, false)), 0o644)
 		}
 		if err != nil {
-			t.Warn(fmt.Sprintf("Unable to write to %s's file: %v", r.Host, err))
+			t.Lose("the result of "+r.Host, err)
 		}
 	}
 }

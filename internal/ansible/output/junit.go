@@ -76,7 +76,7 @@ func (j *junit) Emit(e event.Event) {
 		}
 	case event.Finished:
 		if err := j.write(); err != nil {
-			j.Warn("The junit report was not written: " + err.Error())
+			j.Lose("the junit report", err)
 		}
 	}
 }
