@@ -2,7 +2,6 @@ package archive
 
 import (
 	"archive/zip"
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -156,7 +155,10 @@ func (a *zipArchive) Extract(ctx context.Context) ([]string, process.Result, err
 		if e.mode.IsDir() {
 			folders = append(folders, e)
 		}
-		if err := cmp.Or(ctx.Err(), e.place(root)); err != nil {
+		if err := ctx.Err(); err != nil {
+			return nil, process.Result{}, err
+		}
+		if err := e.place(root); err != nil {
 			return nil, process.Result{}, err
 		}
 	}
