@@ -37,7 +37,11 @@ type Option struct {
 	Secret   bool
 	// SecretIfDict is for an option that takes either a path or the secret contents themselves.
 	SecretIfDict bool
-	Doc          string
+	// SecretWhen names a Bool option that makes this one secret.
+	SecretWhen string
+	// Censored is for contents that the invocation must not show, but that a diff may, as with copy's content.
+	Censored bool
+	Doc      string
 }
 
 // Spec is all that is known of a module without running it.
@@ -57,6 +61,8 @@ type Spec struct {
 	CheckMode bool
 	// Traits say what the engine may assume about the module. A Rule gets the arguments as Bind returns them.
 	Traits trait.Declaration
+	// RawOutput modules return what the user's own program printed, which is never altered.
+	RawOutput bool
 	// OncePerBatch modules run for the first host only, as pause does.
 	OncePerBatch bool
 

@@ -169,7 +169,7 @@ func writeResults(path string, result *value.Dict) error {
 func asyncStatusModule() *module.Module {
 	return define(module.Spec{
 		Name: "async_status", Summary: "Report on a task that was started with `async`.", CheckMode: true,
-		Traits: trait.Repeatable | trait.Gentle,
+		Traits: trait.Repeatable | trait.Gentle, RawOutput: true,
 		Options: []module.Option{
 			{Name: "jid", Required: true, Doc: "The task's `ansible_job_id`."},
 			{Name: "mode", Default: "status", Choices: []string{"status", "cleanup"}, Doc: "`cleanup` removes the job's results file."},

@@ -39,7 +39,7 @@ func copyModule() *module.Module {
 		Traits: trait.FileEdit | trait.Batchable,
 		Options: PlacementOptions([]module.Option{
 			{Name: "src", Type: module.Path, Doc: "The file or folder to copy. With a final slash, only what the folder holds."},
-			{Name: "content", Type: module.Raw, Doc: "Text to write instead of `src`. A list or dict is written as JSON."},
+			{Name: "content", Type: module.Raw, Censored: true, Doc: "Text to write instead of `src`. A list or dict is written as JSON."},
 			{Name: "remote_src", Type: module.Bool, Default: false, Doc: "Find `src` on the host, not on the controller."},
 			{Name: "local_follow", Type: module.Bool, Doc: "Copy what links in a source folder lead to, not the links; the default, except with `remote_src`."},
 			DecryptOption(),

@@ -17,7 +17,7 @@ import (
 
 func expectModule() *module.Module {
 	return define(module.Spec{
-		Name: "expect", Summary: "Run a program on a terminal, and answer its prompts.",
+		Name: "expect", Summary: "Run a program on a terminal, and answer its prompts.", RawOutput: true,
 		Options: []module.Option{
 			{Name: "command", Required: true, Doc: "The program and its arguments; no shell is involved."},
 			{Name: "responses", Type: module.Dict, Required: true, Doc: "For each regular expression, the reply, or a list of replies for its successive matches."},

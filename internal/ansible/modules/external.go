@@ -33,7 +33,7 @@ type externals struct {
 
 func externalModule() *module.Module {
 	return define(module.Spec{
-		Name: ExternalOp, CheckMode: true,
+		Name: ExternalOp, CheckMode: true, RawOutput: true,
 		Options: []module.Option{
 			{Name: "name"}, {Name: "input"}, {Name: "main"}, {Name: "tmp", Type: module.Path},
 			{Name: "interpreter", Type: module.List}, {Name: "contents", Type: module.List},

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
-	"strings"
 
 	"github.com/slipway-project/slipway/internal/agent"
 	"github.com/slipway-project/slipway/internal/ansible/module"
@@ -70,11 +69,7 @@ func handle(ctx context.Context, m *module.Module, request wire.Request) *value.
 	if call.Warnings != nil {
 		result.Set("warnings", call.Warnings)
 	}
-	for _, option := range m.Options {
-		if secret := args.GetString(option.Name); option.Secret && secret != "" {
-			mask(result, secret)
-		}
-	}
+	m.HideSecrets(args, result)
 	return result
 }
 
@@ -104,24 +99,4 @@ func expandPaths(spec *module.Spec, args *value.Dict, env process.Environment) {
 			}
 		}
 	}
-}
-
-// mask hides secret in every string of v, changing lists and dicts in place.
-func mask(v value.Value, secret string) value.Value {
-	switch v := v.(type) {
-	case string:
-		if v == secret {
-			return "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
-		}
-		return strings.ReplaceAll(v, secret, "********")
-	case *value.List:
-		for i, item := range v.Items {
-			v.Items[i] = mask(item, secret)
-		}
-	case *value.Dict:
-		for key, item := range v.All() {
-			v.Set(key, mask(item, secret))
-		}
-	}
-	return v
 }

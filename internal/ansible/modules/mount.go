@@ -31,7 +31,7 @@ func mountModule() *module.Module {
 			},
 			{Name: "src", Type: module.Path, Doc: "The device, share or folder."},
 			{Name: "fstype", Doc: "The type of file system."},
-			{Name: "opts", Doc: "The mount options."},
+			{Name: "opts", SecretWhen: "opts_no_log", Doc: "The mount options."},
 			{Name: "opts_no_log", Type: module.Bool, Default: false, Doc: "Hide `opts` in the result."},
 			{Name: "dump", Default: "0", Doc: "The fifth field of fstab."},
 			{Name: "passno", Default: "0", Doc: "The sixth field of fstab."},
@@ -42,10 +42,7 @@ func mountModule() *module.Module {
 	}, func(t *task) (*value.Dict, error) {
 		result, err := runMount(t)
 		if err != nil {
-			result = failedResult(nil, err)
-		}
-		if t.Bool("opts_no_log") && t.Str("opts") != "" {
-			mask(result, t.Str("opts"))
+			return nil, err
 		}
 		return result, nil
 	})

@@ -21,7 +21,7 @@ import (
 func scriptModule() *module.Module {
 	return define(module.Spec{
 		Name: "script", Summary: "Send a script from the controller to the host, and run it there.", FreeForm: true, CheckMode: true,
-		Traits: trait.Batchable,
+		Traits: trait.Batchable, RawOutput: true,
 		Options: []module.Option{
 			{Name: "cmd", Doc: "The script's path and arguments, if they are not given as free-form text."},
 			{Name: "chdir", Doc: "The folder to run in, as an absolute path."},

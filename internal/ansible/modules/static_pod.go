@@ -29,8 +29,9 @@ func staticPodModule() *module.Module {
 			{Name: "spec", Type: module.Raw, Doc: "The pod's spec, as a dict or as YAML text."},
 			{Name: "definition", Type: module.Raw, Doc: "The whole Pod instead, as a dict or as YAML text."},
 			{Name: "template", Type: module.Raw, Doc: "A template of the whole Pod instead, on the controller."},
-			{Name: "files", Type: module.List, Elements: module.Dict, Doc: "Files to write first. Each has a `path`; `content`, or a `template` or " +
-				"a `src` on the controller; and perhaps `mode`, `owner` and `group`."},
+			{Name: "files", Type: module.List, Elements: module.Dict, Censored: true,
+				Doc: "Files to write first. Each has a `path`; `content`, or a `template` or " +
+					"a `src` on the controller; and perhaps `mode`, `owner` and `group`."},
 			{Name: "watch", Type: module.List, Elements: module.Path, Doc: "Other files and folders whose change restarts the pod."},
 			{Name: "state", Default: "present", Choices: []string{"present", "absent"}, Doc: "`absent` removes the manifest and the `files`."},
 			{Name: "path", Type: module.Path, Doc: "The manifest, if not `/etc/kubernetes/manifests/NAME.yaml`."},

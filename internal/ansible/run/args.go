@@ -153,21 +153,7 @@ func (a *attempt) addInvocation() {
 	if !wanted || a.module.File != "" || a.connection == nil || a.data.Has("invocation") {
 		return
 	}
-	args, err := a.module.Bind(a.args)
-	if err != nil {
-		return
+	if invocation := a.module.Invocation(a.args, a.x.task.Loop != nil && a.x.registerName() != ""); invocation != nil {
+		a.data.Set("invocation", invocation)
 	}
-	for _, option := range a.module.Options {
-		if (option.Secret && args.Get(option.Name) != nil) || (option.SecretIfDict && args.GetDict(option.Name) != nil) {
-			args.Set(option.Name, "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER")
-		} else if !args.Has(option.Name) && !option.Internal() {
-			args.Set(option.Name, nil)
-		}
-	}
-	for _, alias := range a.args.Names() {
-		if option := a.module.Option(alias); option != nil {
-			args.Set(alias, args.Get(option.Name))
-		}
-	}
-	a.data.Set("invocation", value.DictOf("module_args", args))
 }
