@@ -23,7 +23,7 @@ linters:
           allow: [$gostd, github.com/slipway-project/slipway/internal/diag]
         language-neutral:
           files:
-            - "**/internal/{check,yaml,pylib,jmespath,ui,jinja,inventory,wire,remote,agent,host,kube,lab,origin,record,report,reclass,aws}/**"
+            - "**/internal/{check,yaml,pylib,python,jmespath,ui,jinja,inventory,wire,remote,agent,host,kube,lab,origin,record,report,reclass,aws}/**"
             - "!**/internal/ansible/**"
             - "!$test"
           deny:

@@ -1,6 +1,8 @@
 package lookup
 
 import (
+	"cmp"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -19,13 +21,26 @@ import (
 )
 
 func (c *call) shell(plugin, command string) (string, error) {
-	process := exec.Command("/bin/sh", "-c", command)
+	process := exec.CommandContext(c.Context(), "/bin/sh", "-c", command)
 	process.Dir, process.Stderr = c.BaseDir(), os.Stderr
-	output, err := process.Output()
+	stdout, err := process.StdoutPipe()
+	if err != nil {
+		return "", err
+	}
+	if err := process.Start(); err != nil {
+		return "", err
+	}
+	// The shell's children may keep the pipe open after the shell has been killed.
+	defer context.AfterFunc(c.Context(), func() { stdout.Close() })()
+	output, unread := io.ReadAll(stdout)
+	err = process.Wait()
+	if c.Context().Err() != nil {
+		return "", c.Context().Err()
+	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = fmt.Errorf("lookup_plugin.%s(%s) returned %d", plugin, command, exit.ExitCode())
 	}
-	return string(output), err
+	return string(output), cmp.Or(err, unread)
 }
 
 func pipe(c *call) ([]value.Value, error) {
@@ -80,7 +95,7 @@ func (c *call) httpClient() (*http.Client, error) {
 }
 
 func (c *call) get(client *http.Client, address string) (string, error) {
-	request, err := http.NewRequest(http.MethodGet, address, nil)
+	request, err := http.NewRequestWithContext(c.Context(), http.MethodGet, address, nil)
 	if err != nil {
 		return "", err
 	}

@@ -1,8 +1,6 @@
 package project
 
 import (
-	"cmp"
-	"context"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -72,5 +70,5 @@ func (p *Project) ec2Hosts(settings *yaml.Node) ([]amazon.Host, error) {
 		return scope.With(value.DictOf("_name", templar.Untrusted{Value: v})).Evaluate("_name |"+filters, settings.Get("hostnames").Pos)
 	}
 	source := amazon.Source{Dial: p.AWS, Settings: rendered, Filter: filter, Warn: p.Warn}
-	return source.Hosts(cmp.Or(p.Context, context.Background()))
+	return source.Hosts(p.Context)
 }

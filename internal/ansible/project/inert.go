@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/ansible/external"
 	"github.com/slipway-project/slipway/internal/ansible/module"
-	"github.com/slipway-project/slipway/internal/ansible/python"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/inventory"
 	"github.com/slipway-project/slipway/internal/value"
@@ -17,7 +17,7 @@ var errInertLookup = errors.New("a check runs no lookup that may have side effec
 
 // IsInertRefusal reports whether err only says that an inert project would not run something.
 func IsInertRefusal(err error) bool {
-	return errors.Is(err, errInertLookup) || errors.Is(err, python.ErrInert)
+	return errors.Is(err, errInertLookup) || errors.Is(err, external.ErrInert)
 }
 
 // onlyReading refuses each lookup that is not known to do nothing but read.

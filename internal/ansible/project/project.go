@@ -15,11 +15,11 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/control"
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
+	"github.com/slipway-project/slipway/internal/ansible/external"
 	"github.com/slipway-project/slipway/internal/ansible/keyvalue"
 	"github.com/slipway-project/slipway/internal/ansible/lookup"
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
-	"github.com/slipway-project/slipway/internal/ansible/python"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
@@ -47,8 +47,9 @@ type Options struct {
 	Confined bool
 	// Ledger, if set, is told where every variable comes from.
 	Ledger *origin.Ledger
-	// AWS, if set, is how modules and inventory sources reach AWS. Context ends a source's calls.
-	AWS     aws.Dialer
+	// AWS, if set, is how modules and inventory sources reach AWS.
+	AWS aws.Dialer
+	// Context ends an inventory source's calls, and the lookups and plugins that run outside a task.
 	Context context.Context
 	// Warn tells the user. Note does so only when they ask for detail.
 	Warn, Note func(string)
@@ -61,7 +62,7 @@ type Project struct {
 	Engine *templar.Engine
 	Vars   *vars.Store
 	Loader *playbook.Loader
-	Python *python.Runtime
+	Python *external.Runtime
 	// PlayDir is the folder whose group_vars and host_vars a compound target also sees.
 	PlayDir string
 	// Survey, if set, asks hosts for their grains. It leaves out those that do not answer.
@@ -87,6 +88,9 @@ func actionsWith(dial aws.Dialer) map[string]*action.Action {
 // Open reads the extra variables and the inventory.
 func Open(options Options) (*Project, error) {
 	p, c := &Project{Options: options}, options.Config
+	if p.Context == nil {
+		p.Context = context.Background()
+	}
 	if len(p.Sources) == 0 {
 		p.Sources = c.List("DEFAULT_HOST_LIST")
 	}
@@ -100,7 +104,7 @@ func Open(options Options) (*Project, error) {
 		Keyring: p.Keyring, DuplicateKeys: c.String("DUPLICATE_YAML_DICT_KEY"), Extensions: c.List("YAML_FILENAME_EXTENSIONS"), Warn: p.Warn,
 		Ledger: p.Ledger,
 	}
-	p.assemble(python.New(c, p.Files, p.Warn))
+	p.assemble(external.New(p.Context, c, p.Files, p.Warn))
 	for _, step := range []func() error{p.openFactCache, p.readExtraVars, p.readLimit, p.LoadInventory} {
 		if err := step(); err != nil {
 			return nil, err
@@ -109,7 +113,7 @@ func Open(options Options) (*Project, error) {
 	return p, nil
 }
 
-func (p *Project) assemble(runtime *python.Runtime) {
+func (p *Project) assemble(runtime *external.Runtime) {
 	c := p.Config
 	p.Vars = &vars.Store{Merger: c.String("DEFAULT_HASH_BEHAVIOUR") == "merge", Config: c, Files: p.Files}
 	if p.Python = runtime; p.Inert {
@@ -124,7 +128,7 @@ func (p *Project) assemble(runtime *python.Runtime) {
 	}
 	p.Engine = templar.New(templar.Options{
 		Modern: c.IsModern(), Native: c.Bool("DEFAULT_JINJA2_NATIVE"), Managed: c.String("DEFAULT_MANAGED_STR"),
-		Files: p.Files, Lookup: lookups, Find: p.Python.Find, Warn: p.Warn,
+		Files: p.Files, Lookup: lookups, Find: p.Python.Find, Warn: p.Warn, Context: p.Context,
 	})
 	p.Vars.Engine = p.Engine
 }
@@ -219,4 +223,4 @@ func (p *Project) parseExtraVars(argument string) (*value.Dict, error) {
 }
 
 // controllerPython is the Python of the implicit localhost, and of playbooks that run one themselves.
-func controllerPython() string { return python.OnPath() }
+func controllerPython() string { return external.OnPath() }

@@ -143,6 +143,7 @@ func (a *attempt) begin() {
 func (a *attempt) run(ctx context.Context) {
 	x := a.x
 	a.begin()
+	defer a.scope.During(ctx)()
 	unmet, err := firstFalse(a.scope, x.task.When)
 	if unmet != nil && err == nil {
 		a.skip(unmet)
@@ -259,6 +260,7 @@ func (a *attempt) perform(ctx context.Context, seconds float64) (ended bool) {
 	if a.effects, a.mistake = (control.Effects{}), nil; a.ticket == nil {
 		a.callArgs = a.args.Copy()
 	}
+	defer a.scope.During(limited)()
 	data, err := a.invoke(limited)
 	var unreachable *remote.UnreachableError
 	var unusable *connectionError

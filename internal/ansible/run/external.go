@@ -3,8 +3,8 @@ package run
 import (
 	"context"
 
+	"github.com/slipway-project/slipway/internal/ansible/external"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
-	"github.com/slipway-project/slipway/internal/ansible/python"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
 )
@@ -20,7 +20,7 @@ func (a *attempt) runExternal(ctx context.Context, m *playbook.Module, args *val
 		return nil, err
 	}
 	hostVars := connectionVars{c.scope, a.keywords}
-	return program.Run(ctx, a, python.Invocation{
+	return program.Run(ctx, a, external.Invocation{
 		Name: a.actionName(m), Args: args, NoLog: a.noLog, InBackground: a.keywords.number("async", 0) > 0,
 		HostVar: func(name, fallback string) string { return hostVars.first(fallback, name) },
 	})

@@ -3,6 +3,7 @@
 package templar
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -31,6 +32,8 @@ type Options struct {
 	// Find may be nil.
 	Find Finder
 	Warn func(string)
+	// Context, if set, ends the lookups and plugins of a scope that has none of its own.
+	Context context.Context
 }
 
 // Engine compiles each template once. It is safe for concurrent use.

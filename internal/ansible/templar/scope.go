@@ -1,6 +1,8 @@
 package templar
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -81,6 +83,7 @@ type trace struct {
 	memory  *record.Memory
 
 	lookahead *Lookahead
+	ctx       context.Context
 }
 
 type resolution struct {
@@ -90,6 +93,18 @@ type resolution struct {
 
 // Scope returns a new scope over vars.
 func (e *Engine) Scope(vars Vars) *Scope { return &Scope{engine: e, vars: vars, trace: &trace{}} }
+
+// During makes ctx end the lookups and plugins that the scope runs, until restore is called.
+func (s *Scope) During(ctx context.Context) (restore func()) {
+	outer := s.ctx
+	s.ctx = ctx
+	return func() { s.ctx = outer }
+}
+
+// Context ends when a lookup or plugin should stop.
+func (s *Scope) Context() context.Context {
+	return cmp.Or(s.ctx, s.engine.Context, context.Background())
+}
 
 // Engine returns the scope's engine.
 func (s *Scope) Engine() *Engine { return s.engine }
