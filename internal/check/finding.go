@@ -82,6 +82,9 @@ type Finding struct {
 	Nearest string
 	// Source is the line at Pos. Report.Findings sets it.
 	Source string
+	// IsSecret is set for a finding in text that no_log covers. Report.Findings then leaves out Source, and
+	// a Message that may quote the text. NamesOnly vouches that the Message does not.
+	IsSecret, NamesOnly bool
 }
 
 var suggestion = regexp.MustCompile(`[Dd]id you mean '([^']+)'`)
@@ -89,7 +92,7 @@ var suggestion = regexp.MustCompile(`[Dd]id you mean '([^']+)'`)
 // FromError makes a finding of a loader's error.
 func FromError(rule Rule, severity Severity, err error) Finding {
 	e := diag.Locate(err)
-	f := Finding{Rule: rule, Severity: severity, Message: e.Message, Pos: e.Pos, Token: e.Token, Hint: e.Hint}
+	f := Finding{Rule: rule, Severity: severity, Message: e.Message, Pos: e.Pos, Token: e.Token, Hint: e.Hint, IsSecret: e.IsSecret}
 	if match := suggestion.FindStringSubmatch(e.Hint + " " + e.Message); match != nil {
 		f.Nearest = match[1]
 	}
@@ -137,6 +140,7 @@ func (r *Report) Findings(least Severity) []Finding {
 	found := slices.DeleteFunc(slices.Clone(r.found), func(f Finding) bool { return f.Severity > least })
 	slices.SortStableFunc(found, func(a, b Finding) int { return int(a.Severity - b.Severity) })
 	var kept []Finding
+	secretLines := map[diag.Pos]bool{}
 	sources, seen := map[string][]string{}, map[identity]bool{}
 	for _, f := range found {
 		lines, isRead := sources[f.Pos.File]
@@ -145,15 +149,35 @@ func (r *Report) Findings(least Severity) []Finding {
 			sources[f.Pos.File] = lines
 		}
 		f.place(lines)
+		if f.IsSecret || diag.IsUnderNoLog(lines, f.Pos.Line) {
+			secretLines[f.line()] = true
+		}
 		id := identity{f.Rule, f.Pos, cmp.Or(f.Token, f.Message)}
 		if !seen[id] && !isSilenced(f, lines) {
 			seen[id], kept = true, append(kept, f)
+		}
+	}
+	for i := range kept {
+		if secretLines[kept[i].line()] {
+			kept[i].conceal()
 		}
 	}
 	slices.SortStableFunc(kept, func(a, b Finding) int {
 		return cmp.Or(int(a.Severity-b.Severity), strings.Compare(a.Pos.File, b.Pos.File), a.Pos.Line-b.Pos.Line, a.Pos.Column-b.Pos.Column)
 	})
 	return kept
+}
+
+func (f *Finding) line() diag.Pos { return diag.Pos{File: f.Pos.File, Line: f.Pos.Line} }
+
+// conceal leaves the place, and the names of variables, keys, plugins and handlers, but no value.
+func (f *Finding) conceal() {
+	f.IsSecret, f.Source = true, ""
+	mayQuote := slices.Contains([]Rule{Syntax, BadOption, MissingFile, Unchecked}, f.Rule)
+	isMisspeltName := f.Nearest != "" && f.Rule != MissingFile
+	if mayQuote && !isMisspeltName && !f.NamesOnly {
+		f.Message, f.Token, f.Nearest, f.Hint = f.Rule.summary(), "", "", "no_log hides the details"
+	}
 }
 
 func (f *Finding) place(lines []string) {

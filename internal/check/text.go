@@ -9,7 +9,7 @@ import (
 
 // Text spells a finding for a terminal, with its source line.
 func (f Finding) Text() string {
-	context := diag.Context(&diag.Error{Pos: f.Pos, Token: f.Token, Hint: f.Hint})
+	context := diag.Context(&diag.Error{Pos: f.Pos, Token: f.Token, Hint: f.Hint, IsSecret: f.IsSecret})
 	return strings.TrimSpace(fmt.Sprintf("%s[%s]: %s\n%s", f.Severity, f.Rule, diag.Printable(strings.TrimSpace(f.Message)), context))
 }
 

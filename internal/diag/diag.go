@@ -36,6 +36,9 @@ type Error struct {
 	Token string
 	Hint  string
 	Cause error
+	// IsSecret keeps the source line from being quoted. See Conceal, also for Redacted.
+	IsSecret bool
+	Redacted string
 }
 
 // Errorf returns an Error at pos. The format may use %w.
@@ -93,6 +96,7 @@ func Locate(err error) Error {
 		if link.Pos.IsKnown() || link.Token != "" {
 			flat.Token = link.Token
 		}
+		flat.IsSecret = flat.IsSecret || link.IsSecret
 		if link.Hint != "" {
 			flat.Hint = link.Hint
 		}

@@ -37,3 +37,41 @@ func TestPrintable(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestWhichLinesAreUnderNoLog(t *testing.T) {
+	// Each line that must not be quoted ends in #!.
+	lines := strings.Split(`- hosts: all
+  tasks:
+  - name: open
+    debug:
+  - shell: | #!
+      - first #!
+      last #!
+    loop: #!
+    - a #!
+    no_log: yes #!
+  - {command: x, "no_log": '{{ quiet }}'} #!
+  - command: y
+    no_log: False
+  # no_log: true
+  - block: #!
+      - command: z #!
+    no_log: true #!
+  - name: misplaced #!
+    no_log: true #!
+   command: w #!
+  handlers:
+  - command: v
+- hosts: all #!
+  tasks: #!
+  - command: u #!
+  no_log: true #!`, "\n")
+	for i, line := range lines {
+		if strings.HasPrefix(line, "  handlers") || strings.HasPrefix(line, "  #") {
+			continue // they hold no value, and in doubt count as part of the task above
+		}
+		if got := diag.IsUnderNoLog(lines, i+1); got != strings.HasSuffix(line, "#!") {
+			t.Errorf("line %d, %q: got %t", i+1, line, got)
+		}
+	}
+}

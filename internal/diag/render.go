@@ -34,7 +34,7 @@ func Context(err error) string {
 	e := Locate(err)
 	var out strings.Builder
 	if e.Pos.IsKnown() {
-		writeExcerpt(&out, e.Pos, e.Token)
+		writeExcerpt(&out, e.Pos, e.Token, e.IsSecret)
 	}
 	if e.Hint != "" {
 		fmt.Fprintf(&out, "  hint: %s\n", e.Hint)
@@ -42,13 +42,17 @@ func Context(err error) string {
 	return Printable(out.String())
 }
 
-func writeExcerpt(out *strings.Builder, pos Pos, token string) {
+func writeExcerpt(out *strings.Builder, pos Pos, token string, isSecret bool) {
 	lines := SourceLines(pos.File)
 	if pos.Line < 1 || pos.Line > len(lines) {
 		fmt.Fprintf(out, "  --> %s\n", pos)
 		return
 	}
 	pos, width := FindToken(lines, pos, token)
+	if isSecret || IsUnderNoLog(lines, pos.Line) {
+		fmt.Fprintf(out, "  --> %s\n", pos)
+		return
+	}
 	line := []rune(strings.ReplaceAll(strings.TrimRight(lines[pos.Line-1], "\r"), "\t", " "))
 	column := min(max(pos.Column-1, 0), len(line))
 	from := max(0, column-excerptWidth)

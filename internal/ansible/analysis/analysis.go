@@ -62,6 +62,7 @@ type analysis struct {
 	*project.Project
 	ctx    context.Context
 	report *check.Report
+	found  []sitedFinding
 	// here is the task that is being walked, for the mistakes that the loader reports meanwhile.
 	here site
 
@@ -116,6 +117,7 @@ func Playbooks(ctx context.Context, p *project.Project, names []string, report *
 	}
 	a.judgeFiles()
 	a.judgeUses()
+	a.publish()
 	return ctx.Err()
 }
 
@@ -135,7 +137,7 @@ func (a *analysis) add(s site, f check.Finding) {
 	if s.reach == guessed {
 		f.Severity = max(f.Severity, check.Warning)
 	}
-	a.report.Add(f)
+	a.keep(s, f)
 }
 
 // unloadable reports a play, role, task or file that the loader gave up on. node may be nil.

@@ -72,7 +72,7 @@ func (j *judge) missingKey(r rendering, use outline.Use, path outline.Path, at i
 	if !r.isLoopItem(path.Name) {
 		place = j.placeOf(path.Name)
 	}
-	j.report.Add(f.Suggesting(nearest, place))
+	j.keep(r.site, f.Suggesting(nearest, place))
 }
 
 // judgeBuiltinKey reports a fact or a group whose name is a slip for a known one. Any other may come to exist.
@@ -91,6 +91,6 @@ func (j *judge) judgeBuiltinKey(r rendering, use outline.Use, path outline.Path)
 	}
 	if nearest, isSlip := check.Nearest(key, known); isSlip {
 		f.Pos = r.Pos(use.At)
-		j.report.Add(f.Suggesting(nearest, diag.Pos{}))
+		j.keep(r.site, f.Suggesting(nearest, diag.Pos{}))
 	}
 }

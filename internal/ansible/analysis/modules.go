@@ -34,7 +34,7 @@ func (a *analysis) judgeModule(t *playbook.Task, s site) {
 	case m.File == "":
 		a.judgeOptions(t, s)
 	case a.isFirst("module " + m.File):
-		a.report.Add(check.Finding{
+		a.keep(s, check.Finding{
 			Rule: check.NeedsPython, Severity: check.Note, Pos: t.Pos, Token: written,
 			Message: fmt.Sprintf("the module '%s' is not native: %s", written, needOnHost(m.File)),
 			Hint:    "its code is " + check.Place(diag.Pos{File: m.File}),
@@ -93,7 +93,9 @@ func (a *analysis) judgeOptions(t *playbook.Task, s site) {
 	}
 	for _, option := range spec.Options {
 		if isComplete && option.Required && option.Default == nil && !t.Args.Has(option.Name) && !slices.ContainsFunc(option.Aliases, t.Args.Has) {
-			a.add(s, mistake(option.Name, fmt.Errorf("%s needs the option '%s'", spec.Name, option.Name)))
+			f := mistake(option.Name, fmt.Errorf("%s needs the option '%s'", spec.Name, option.Name))
+			f.NamesOnly = true
+			a.add(s, f)
 		}
 	}
 }

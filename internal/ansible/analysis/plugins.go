@@ -50,7 +50,7 @@ func (a *analysis) judgePlugin(kind plugins.Kind, name string, isNative func(str
 	case plugin == nil || plugin.Native != "":
 		return true
 	case a.isFirst(string(kind) + " " + name):
-		a.report.Add(check.Finding{
+		a.keep(s, check.Finding{
 			Rule: check.NeedsPython, Severity: check.Note, Pos: at(), Token: name,
 			Message: fmt.Sprintf("the %s '%s' is not native: it needs Python on the controller", kind, name),
 			Hint:    "its code is " + check.Place(diag.Pos{File: plugin.File}),

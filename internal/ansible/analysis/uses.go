@@ -157,7 +157,7 @@ func (j *judge) judgeOutOfScope(r rendering, use outline.Use, v *variable) {
 	if use.Name == "item" {
 		f.Severity, f.Hint = check.ErrorIf(r.reach >= hostless && use.Certain), itemHint(r)
 	}
-	j.report.Add(f)
+	j.keep(r.site, f)
 }
 
 func itemHint(r rendering) string {
@@ -195,7 +195,7 @@ func (j *judge) judgeUndefined(r rendering, use outline.Use, name string, isIndi
 	}
 	if j.variable(name).isInput || d.isTested || (j.offered[name] && name != "item") {
 		if r.task != nil && j.isSure(r, use) && !strings.HasPrefix(name, factPrefix) && j.isFirst("input "+name) {
-			j.report.Add(f)
+			j.keep(r.site, f)
 		}
 		return
 	}
@@ -220,7 +220,7 @@ func (j *judge) judgeUndefined(r rendering, use outline.Use, name string, isIndi
 	if near.name != "" {
 		f = f.Suggesting(near.name, j.nearPlace(r, near.name))
 	}
-	j.report.Add(f)
+	j.keep(r.site, f)
 }
 
 func (j *judge) nearPlace(r rendering, name string) diag.Pos {

@@ -113,7 +113,10 @@ func (r *Reader) LoadFresh(path string) (*yaml.Node, error) {
 func (r *Reader) Parse(data []byte, file string) (*yaml.Node, error) {
 	node, err := r.parse(data, file)
 	r.Ledger.Read(node)
-	return node, err
+	if err != nil { // a password that starts with ! or * would be named as a tag or an alias
+		return node, diag.Errorf(diag.Pos{}, "%w", err).WithRedacted("invalid YAML")
+	}
+	return node, nil
 }
 
 func (r *Reader) parse(data []byte, file string) (*yaml.Node, error) {

@@ -144,6 +144,7 @@ func split(text string) ([]string, error) {
 	}
 	if state.open() {
 		return nil, diag.Errorf(diag.Pos{}, "failed at splitting arguments, either an unbalanced jinja2 block or quotes: %s", text).
+			WithRedacted("failed at splitting arguments, either an unbalanced jinja2 block or quotes").
 			WithHint("close the quote or the tag, or give the arguments as a dictionary (cmd: for a command)")
 	}
 	return words, nil

@@ -143,7 +143,7 @@ func (s screen) warn(r *event.Result) {
 
 // explain shows where the mistake behind a failure is, if there is more to say than the task's name.
 func (s screen) explain(r *event.Result) {
-	if r.Mistake == nil || r.Ignored {
+	if r.Mistake == nil || r.Ignored || r.NoLog {
 		return
 	}
 	if context := diag.Context(r.Mistake); context != "" {

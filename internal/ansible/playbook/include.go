@@ -151,6 +151,11 @@ func (l *Loader) IncludeName(t *Task, args *value.Dict) string {
 
 // Include loads what include_tasks or include_role names, given its rendered arguments and loop variables.
 func (l *Loader) Include(t *Task, args, loopVars *value.Dict) (*Loaded, error) {
+	loaded, err := l.include(t, args, loopVars)
+	return loaded, l.discreet(t.Frame, nil, err)
+}
+
+func (l *Loader) include(t *Task, args, loopVars *value.Dict) (*Loaded, error) {
 	f := *t.outer
 	f.Vars, f.Params, f.Collections = l.Merge(t.Vars, loopVars), l.Merge(t.Params, loopVars), t.Collections
 	inner, err := l.child(&f, yaml.NodeOf(t.Args.GetDict("apply"), t.ArgPos("apply")).Entries, "Block", blockKeywords)

@@ -48,7 +48,7 @@ func (l *Loader) Load(name string) (*Playbook, error) {
 		return nil, notFound(diag.Pos{}, "the playbook: "+name+" does not appear to be a file")
 	}
 	plays, err := l.plays(path, &Frame{Collections: collectionOf(path)})
-	return &Playbook{Path: name, Plays: plays}, err
+	return &Playbook{Path: name, Plays: plays}, l.discreet(nil, nil, err)
 }
 
 func (l *Loader) tolerates(node *yaml.Node, err error) bool {
@@ -99,6 +99,7 @@ func (l *Loader) plays(path string, imported *Frame) ([]*Play, error) {
 			more = make([]*Play, 1)
 			more[0], err = l.play(node, filepath.Dir(path), imported)
 		}
+		err = l.discreet(nil, node, err)
 		if l.tolerates(node, err) {
 			continue
 		} else if err != nil {
@@ -248,6 +249,7 @@ func (l *Loader) sections(p *Play, node *yaml.Node) error {
 	var roleSteps []Step
 	for _, entry := range AsList(roles) {
 		role, block, err := l.roleEntry(p.Frame, entry, out)
+		err = l.discreet(p.Frame, entry, err)
 		if l.tolerates(entry, err) {
 			continue
 		} else if err != nil {

@@ -27,11 +27,12 @@ func (l *Loader) steps(f *Frame, list *yaml.Node, what string, out *Loaded) ([]S
 	}
 	if !list.IsList() {
 		return nil, diag.Errorf(list.Pos, "A malformed block was encountered while loading %s: %s should be a list or None",
-			what, summary(list)).WithHint("start each task with '- '")
+			what, summary(list)).WithHint("start each task with '- '").WithRedacted("A malformed block was encountered while loading " + what)
 	}
 	steps := make([]Step, 0, len(list.Items))
 	for _, node := range list.Items {
 		step, err := l.step(f, node, out)
+		err = l.discreet(f, node, err)
 		if l.tolerates(node, err) {
 			step = &Block{}
 		} else if err != nil {
@@ -53,7 +54,7 @@ func summary(node *yaml.Node) string {
 func (l *Loader) step(f *Frame, node *yaml.Node, out *Loaded) (Step, error) {
 	if !node.IsDict() {
 		return nil, diag.Errorf(node.Pos, "A malformed block was encountered while loading a block: %s is not a task", summary(node)).
-			WithHint("a task is a dictionary, such as '- debug: msg=hello'")
+			WithHint("a task is a dictionary, such as '- debug: msg=hello'").WithRedacted("this is not a task")
 	}
 	if isBlock(node) {
 		return l.block(f, node, out)

@@ -236,7 +236,8 @@ func (l *Loader) readArgs(t *Task) error {
 		(!t.Module.FreeForm || (t.Is("add_host") && value.IsTemplate(free))) {
 		if !value.IsTemplate(free) {
 			return diag.Errorf(t.argsPos.Pos, "this task '%s' has extra params: %s", value.Str(t.Action), value.Repr(free)).
-				WithHint("write each argument as name=value, and quote a value that has spaces")
+				WithHint("write each argument as name=value, and quote a value that has spaces").
+				WithRedacted(fmt.Sprintf("this task '%s' has extra params", value.Str(t.Action)))
 		}
 		t.ArgsFrom, _ = t.Args.Delete(module.RawParams)
 	}

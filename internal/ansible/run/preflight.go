@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
-	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -45,7 +44,7 @@ func (r *Runner) preflightSteps(steps []playbook.Step) error {
 			tags = append(tags, value.Str(node.Value))
 		}
 		if slices.Contains(certain, task) && len(task.When) == 0 && task.Loop == nil && r.StartAtTask == "" && r.Selects(tags) {
-			return diag.At(task.Pos, obstacle)
+			return r.Loader.MistakeIn(task, obstacle)
 		}
 		r.warnIfUnsupported(task)
 	}
