@@ -40,9 +40,11 @@ func processor(h facts.Host) *value.Dict {
 	return found
 }
 
-// systemd is nil unless that is the host's init.
+// systemd is nil unless that is installed. As in Salt, it need not be the host's init.
 func systemd(ctx context.Context, h facts.Host) *value.Dict {
-	if !h.Exists("/run/systemd/system") {
+	_, hasSystemctl := h.Env.FindTool("systemctl")
+	_, hasLocalectl := h.Env.FindTool("localectl")
+	if !hasSystemctl || !hasLocalectl {
 		return nil
 	}
 	about := value.DictOf("version", "UNDEFINED", "features", "")
