@@ -1,0 +1,139 @@
+package custom
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+const giveIt = "give the grain in the inventory's variable 'grains', the roster or the minion's configuration"
+
+// CheckGrains refuses a host's grains if custom code may override one. As in Salt, the grains that
+// the operator has given win over custom code, so they are safe.
+func (c *Code) CheckGrains(all, given *value.Dict) error {
+	if c.opaqueGrains != "" {
+		return refusal("any grain may be set by", c.opaqueGrains).
+			WithHint("take that file out of the tree, and give its grains in the inventory or the minion's configuration")
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.grains)) {
+		if all.Has(name) && !given.Has(name) {
+			return c.CheckAbsentGrain(name)
+		}
+	}
+	return nil
+}
+
+// CheckAbsentGrain refuses to take a grain for absent if custom code may set it.
+func (c *Code) CheckAbsentGrain(name string) error {
+	if file := c.grains[name]; file != "" {
+		return refusal(fmt.Sprintf("the grain '%s' is set by", name), file).WithHint(giveIt)
+	}
+	return nil
+}
+
+// functionBodies returns the text of each top-level function of a Python file, by its name.
+func functionBodies(source string) map[string]string {
+	bodies, current := map[string]string{}, ""
+	heading := regexp.MustCompile(`^def\s+(\w+)`)
+	for line := range strings.Lines(strings.TrimPrefix(source, "\ufeff")) {
+		if match := heading.FindStringSubmatch(line); match != nil {
+			current = match[1]
+		} else if strings.HasPrefix(line, "class ") {
+			current = ""
+		}
+		if current != "" && !strings.HasPrefix(strings.TrimSpace(line), "#") {
+			bodies[current] += line
+		}
+	}
+	return bodies
+}
+
+// grainNames returns the keys of the dicts that a grains module's public functions return. areAll is false
+// unless each function builds its result from literal keys alone, in which case no other grain can come from it.
+func grainNames(source string) (names []string, areAll bool) {
+	areAll = true
+	returns := regexp.MustCompile(`(?m)(?:^|:)[ \t]*return\b[ \t]*`)
+	for function, body := range functionBodies(source) {
+		if strings.HasPrefix(function, "_") {
+			continue
+		}
+		for _, at := range returns.FindAllStringIndex(body, -1) {
+			keys, isPlain := returnedKeys(body, body[at[1]:])
+			names, areAll = append(names, keys...), areAll && isPlain
+		}
+	}
+	return names, areAll
+}
+
+// returnedKeys reads the expression at the start of text: nothing, a dict or a variable of the function's body.
+func returnedKeys(body, text string) (keys []string, isPlain bool) {
+	expression := firstLine(text)
+	switch {
+	case expression == "" || expression == "None":
+		return nil, true
+	case !regexp.MustCompile(`^\w+$`).MatchString(expression):
+		return literalKeys(text)
+	}
+	isPlain, isAssigned := true, false
+	subscript := regexp.MustCompile(`^\[u?['"]([^'"]+)['"]\]`)
+	uses := regexp.MustCompile(`(return[ \t]+)?\b` + expression + `\b[ \t]*`)
+	for _, at := range uses.FindAllStringSubmatchIndex(body, -1) {
+		lineStart := strings.LastIndexByte(body[:at[0]], '\n') + 1
+		isStatement := strings.TrimSpace(body[lineStart:at[0]]) == ""
+		isArgument := strings.HasSuffix(strings.TrimRight(body[:at[0]], " "), "(") || strings.HasSuffix(body[:at[0]], ", ")
+		rest := body[at[1]:]
+		switch match := subscript.FindStringSubmatch(rest); {
+		case at[2] >= 0:
+		case match != nil:
+			keys = append(keys, match[1])
+		case strings.HasPrefix(rest, "=") && !strings.HasPrefix(rest, "=="):
+			more, isLiteral := literalKeys(strings.TrimLeft(rest[1:], " \t"))
+			keys, isPlain, isAssigned = append(keys, more...), isPlain && isLiteral, true
+		case isStatement || isArgument || strings.HasPrefix(rest, "[") || strings.HasPrefix(rest, ".update"):
+			isPlain = false
+		}
+	}
+	return keys, isPlain && isAssigned
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	line, _, _ = strings.Cut(line, "#")
+	return strings.TrimSpace(line)
+}
+
+// literalKeys returns the keys of the dict that text starts with, if each is a string and nothing follows the dict.
+func literalKeys(text string) (keys []string, isLiteral bool) {
+	if !strings.HasPrefix(text, "{") {
+		return nil, firstLine(text) == "dict()"
+	}
+	tokens := regexp.MustCompile(`'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|#.*|\w+|\S`)
+	depth, wantsKey, wantsColon := 0, true, false
+	for _, at := range tokens.FindAllStringIndex(text, -1) {
+		token := text[at[0]:at[1]]
+		switch {
+		case token[0] == '#':
+		case wantsColon && token != ":":
+			return keys, false
+		case wantsColon:
+			wantsColon = false
+		case depth == 1 && token == "}":
+			return keys, firstLine(text[at[1]:]) == ""
+		case depth == 1 && wantsKey && len(token) > 1 && strings.ContainsAny(token[:1], `'"`):
+			keys, wantsKey, wantsColon = append(keys, token[1:len(token)-1]), false, true
+		case depth == 1 && wantsKey:
+			return keys, false
+		case depth == 1 && token == ",":
+			wantsKey = true
+		case token == "{" || token == "[" || token == "(":
+			depth++
+		case token == "}" || token == "]" || token == ")":
+			depth--
+		}
+	}
+	return keys, false
+}
