@@ -15,6 +15,9 @@ const Version = "3006.0"
 // BaseEnv is the environment that files and states come from by default.
 const BaseEnv = "base"
 
+// CacheDir is the default of the setting "cachedir".
+const CacheDir = "/var/cache/salt/minion"
+
 // Roots are the folders that are searched, in order, for each environment's files.
 type Roots map[string][]string
 
@@ -41,6 +44,19 @@ type Minion interface {
 	// Peers returns the hosts that a target picks, this one included. kind is a tgt_type, such as "compound".
 	Peers(ctx context.Context, target value.Value, kind string) ([]Minion, error)
 	Warn(message string)
+}
+
+// Setting returns a setting that Salt seeks in a host's options, then its grains and then its pillar. It is nil if none has it.
+func Setting(ctx context.Context, minion Minion, key string) (value.Value, error) {
+	if v, found := minion.Options().Find(key); found {
+		return v, nil
+	}
+	grains, err := minion.Grains(ctx)
+	if v, found := grains.Find(key); found || err != nil {
+		return v, err
+	}
+	pillar, err := minion.Pillar(ctx)
+	return pillar.Get(key), err
 }
 
 // Adjustable is a Minion that the state.* functions can be called on.

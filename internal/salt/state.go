@@ -2,6 +2,7 @@ package salt
 
 import (
 	"context"
+	"sync"
 
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/engine/trait"
@@ -52,8 +53,23 @@ type Task struct {
 	// Own are the chunk's Args without those that the runtime acts on, such as requisites and retry.
 	Own  *value.Dict
 	Test bool
+	// Run is the run of states that the task is a part of.
+	Run *Run
 	// Changed are the watched states that have changed, as "module: ID", when React is called for a watch.
 	Changed []string
+}
+
+// Run is what the states of one run on one host share. It is safe for concurrent use.
+type Run struct {
+	// Chunks are all the run's states.
+	Chunks []*Chunk
+	asked  sync.Map
+}
+
+// IsFirst reports true only the first time that it is asked about a topic.
+func (r *Run) IsFirst(topic string) bool {
+	_, wasAsked := r.asked.LoadOrStore(topic, true)
+	return !wasAsked
 }
 
 // State is a state function.

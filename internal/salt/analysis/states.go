@@ -10,6 +10,7 @@ import (
 	"github.com/slipway-project/slipway/internal/check"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/salt/apply"
+	"github.com/slipway-project/slipway/internal/salt/custom"
 	"github.com/slipway-project/slipway/internal/salt/states"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -55,13 +56,12 @@ func (a *attempt) judgeRequisites(state apply.Inspection) {
 }
 
 func (c *Checker) unknownState(name string, pos diag.Pos, isSure bool) check.Finding {
-	module, _, _ := strings.Cut(name, ".")
 	f := check.Finding{
 		Rule: check.UnknownModule, Severity: check.ErrorIf(isSure), Pos: pos, Token: name,
 		Message: fmt.Sprintf("Slipway has no state function '%s'", name), Hint: "sys.list_state_functions lists those that it has",
 	}
-	if file := apply.CustomModule(c.roots, "_states", module); file != "" {
-		f.Rule, f.Message, f.Hint = check.Unsupported, fmt.Sprintf("'%s' is custom Python code, which Slipway does not run", name), "its code is "+file
+	if err := custom.Scan(c.roots).CheckState(name); err != nil {
+		f.Rule, f.Message, f.Hint = check.Unsupported, err.Error(), ""
 		return f
 	}
 	nearest, _ := check.Nearest(name, slices.Collect(maps.Keys(c.states)))

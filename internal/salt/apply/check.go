@@ -2,8 +2,6 @@ package apply
 
 import (
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -31,6 +29,9 @@ func (r *run) check(n *node, disabled []string) {
 	if n.state == nil {
 		n.refuse("State '%s' was not found in SLS '%s'\nReason: %s", name, n.SLS, r.whyUnknown(n))
 		return
+	}
+	if err := r.custom.CheckState(name); err != nil {
+		n.refuse("%s", describe(err))
 	}
 	if _, isText := value.AsString(n.Name); !isText && value.Truthy(n.Name) {
 		n.refuse("ID '%s' in SLS '%s' is not formed as a string, but is a %s", value.Str(n.Name), n.SLS, value.TypeName(n.Name))
@@ -65,31 +66,14 @@ func (n *node) handles(key string) bool { return slices.Contains(n.state.Handles
 
 func (r *run) whyUnknown(n *node) string {
 	name := n.State + "." + n.Function
-	if file := CustomModule(r.minion.Files(), "_states", n.State); file != "" {
-		return "'" + name + "' is custom Python code (" + file + "), which Slipway does not run."
+	if err := r.custom.CheckState(name); err != nil {
+		return err.Error() + "."
 	}
 	reason := "'" + name + "' is not available."
 	if nearest, found := diag.Nearest(name, slices.Sorted(maps.Keys(r.states))); found {
 		reason += "\nhint: did you mean '" + nearest + "'?"
 	}
 	return reason
-}
-
-// CustomModule returns the Python file that defines module in a folder such as "_states", if one does.
-func CustomModule(roots salt.Roots, folder, module string) string {
-	if strings.ContainsAny(module, `/\.`) {
-		return ""
-	}
-	for _, env := range slices.Sorted(maps.Keys(roots)) {
-		for _, root := range roots[env] {
-			for _, file := range []string{module + ".py", module + "/__init__.py"} {
-				if _, err := os.Stat(filepath.Join(root, folder, file)); err == nil {
-					return folder + "/" + file
-				}
-			}
-		}
-	}
-	return ""
 }
 
 func findSlot(v value.Value) string {

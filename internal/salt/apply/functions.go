@@ -65,6 +65,9 @@ func (rt *runtime) call(ctx context.Context, minion salt.Minion, call salt.Call,
 	if err != nil {
 		return returned, err
 	}
+	if err := rt.renderer.Custom(minion.Files()).CheckCompiling(); err != nil {
+		return mistakes(err, codeNotCompiled, f), nil
+	}
 	if f.changes && !value.Truthy(r.args.Get("concurrent")) {
 		var release func()
 		if ctx, release, err = rt.turns.take(ctx, minion.ID(), call.Function, value.Truthy(r.option("queue", "state_queue"))); err != nil {

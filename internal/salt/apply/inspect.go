@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/slipway-project/slipway/internal/salt"
+	"github.com/slipway-project/slipway/internal/salt/custom"
 )
 
 // Inspection is what would keep one state from running.
@@ -25,7 +26,8 @@ type LostRequisite struct {
 
 // Inspect makes the checks that Run makes before the first state, and runs none.
 func Inspect(minion salt.Minion, states salt.States, chunks []*salt.Chunk) (all []Inspection) {
-	r := &run{graph: newGraph(chunks, states), minion: minion, states: states}
+	r := &run{graph: newGraph(chunks, states), minion: minion, states: states, shared: &salt.Run{Chunks: chunks}}
+	r.custom = custom.Scan(minion.Files())
 	for _, n := range r.nodes {
 		if n.state != nil {
 			r.check(n, nil)
@@ -33,7 +35,7 @@ func Inspect(minion salt.Minion, states salt.States, chunks []*salt.Chunk) (all 
 		refusals := slices.DeleteFunc(n.mistakes, func(mistake string) bool {
 			return mistake == n.lostMessage || (n.fault != nil && mistake == describe(n.fault))
 		})
-		all = append(all, Inspection{salt.Task{Minion: minion, Chunk: n.Chunk, Own: n.own}, n.lost, n.fault, refusals})
+		all = append(all, Inspection{salt.Task{Minion: minion, Chunk: n.Chunk, Own: n.own, Run: r.shared}, n.lost, n.fault, refusals})
 	}
 	return all
 }

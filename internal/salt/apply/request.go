@@ -126,6 +126,18 @@ func words(v value.Value) (all []string) {
 	return all
 }
 
+// refuseHostSettings refuses the unsupported settings that Salt also takes from a host's grains and pillar.
+func refuseHostSettings(sources ...*value.Dict) error {
+	for _, source := range sources {
+		for _, key := range []string{"cmd_blacklist_glob", "cmd_whitelist_glob", "hosts.file"} {
+			if v := source.Get(key); value.Truthy(v) && v != "/etc/hosts" {
+				return fmt.Errorf("the setting '%s', in the host's grains or pillar, is not supported", key)
+			}
+		}
+	}
+	return nil
+}
+
 // runOptions heeds the host's own wishes too: "test: True" among its grains or pillar, and state.disable.
 func (r *request) runOptions(ctx context.Context) (options Options, err error) {
 	grains, err := r.minion.Grains(ctx)
@@ -142,6 +154,10 @@ func (r *request) runOptions(ctx context.Context) (options Options, err error) {
 	}
 	options.Test = value.Truthy(r.option("test", "test")) || (r.args.Get("test") == nil && wish == true)
 	options.FailHard = value.Truthy(r.minion.Options().Get("failhard"))
+	options.Custom = r.renderer.Custom(r.minion.Files())
+	if err := refuseHostSettings(grains, pillar); err != nil {
+		return options, notCompiled(err)
+	}
 	options.Disabled = words(grains.Get("state_runs_disabled"))
 	r.show(options.Test)
 	names := r.SLS

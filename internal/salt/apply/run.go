@@ -10,6 +10,7 @@ import (
 
 	runrecord "github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/salt"
+	"github.com/slipway-project/slipway/internal/salt/custom"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -29,6 +30,8 @@ type Options struct {
 	OnlyID string
 	// Disabled are globs of the state functions that the host forbids.
 	Disabled []string
+	// Custom is the tree's own Python. The states that it would have a part in are refused.
+	Custom *custom.Code
 }
 
 // run is one application of states to a host.
@@ -36,6 +39,8 @@ type run struct {
 	*graph
 	minion         salt.Minion
 	states         salt.States
+	custom         *custom.Code
+	shared         *salt.Run
 	test, failHard bool
 	records        []*record
 	// calls numbers the records. As in Salt, a retry and a reaction each use up a number.
@@ -49,6 +54,7 @@ type run struct {
 // retcode. If any chunk has a mistake, only those are in the results, and nothing has run.
 func Run(ctx context.Context, minion salt.Minion, states salt.States, chunks []*salt.Chunk, options Options) (*value.Dict, int, error) {
 	r := &run{graph: newGraph(chunks, states), minion: minion, states: states, test: options.Test, failHard: options.FailHard}
+	r.shared, r.custom = &salt.Run{Chunks: chunks}, options.Custom
 	ctx = r.takeWatcher(ctx)
 	wanted := r.nodes
 	if options.OnlyID != "" {
@@ -178,7 +184,7 @@ func (r *run) keep(n *node, rec *record) {
 }
 
 func (r *run) task(n *node, test bool) salt.Task {
-	task := salt.Task{Minion: r.minion, Chunk: n.Chunk, Own: n.own, Test: test}
+	task := salt.Task{Minion: r.minion, Chunk: n.Chunk, Own: n.own, Test: test, Run: r.shared}
 	if env := n.Args.Get("saltenv"); env != nil {
 		moved := *n.Chunk
 		moved.Env, task.Chunk = value.Str(env), &moved

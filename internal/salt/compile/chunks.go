@@ -84,7 +84,7 @@ func chunksOf(d *declaration, s *state) (chunks []*salt.Chunk, _ error) {
 	if model.Function == "" {
 		return nil, nil
 	} else if names == nil {
-		model.Args = value.DeepCopy(model.Args).(*value.Dict)
+		model.Args = data.CopyWithAliases(model.Args).(*value.Dict)
 		return []*salt.Chunk{&model}, nil
 	}
 	for i, name := range names {
@@ -94,7 +94,7 @@ func chunksOf(d *declaration, s *state) (chunks []*salt.Chunk, _ error) {
 			return nil, err
 		}
 		chunk.Args.Set("name_order", i+1)
-		chunk.Args = value.DeepCopy(chunk.Args).(*value.Dict)
+		chunk.Args = data.CopyWithAliases(chunk.Args).(*value.Dict)
 		chunks = append(chunks, &chunk)
 	}
 	return chunks, nil

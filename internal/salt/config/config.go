@@ -13,6 +13,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/bounded"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/salt"
 	"github.com/slipway-project/slipway/internal/salt/data"
 	"github.com/slipway-project/slipway/internal/salt/master"
 	"github.com/slipway-project/slipway/internal/value"
@@ -76,12 +77,17 @@ func ReadMinion(dir string, isLocal bool, warn func(string)) (*Config, error) {
 	}
 	c.MinionOptions = c.options(func(key string) bool { return key != "id" && key != "file_roots" && key != "pillar_roots" })
 	c.MinionOptions.Update(value.DictOf("config_dir", c.dir, "conf_file", filepath.Join(c.dir, "minion")))
+	c.MinionOptions.Set("cachedir", c.belowRoot(cmp.Or(c.entries.text("cachedir"), salt.CacheDir)))
+	followOldNames(c.MinionOptions)
 	if isLocal {
 		c.MinionOptions.Set("file_client", "local")
 	}
 	if c.ID = c.entries.text("id"); c.ID == "" {
 		cached, _ := bounded.ReadFile(filepath.Join(c.dir, "minion_id")) // Salt works one out if there is none
 		c.ID = strings.TrimSpace(strings.TrimPrefix(string(cached), "\ufeff"))
+	}
+	if err := c.checkIdentity(); err != nil {
+		return nil, err
 	}
 	static, err := readDict(filepath.Join(c.dir, "grains"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -92,6 +98,22 @@ func ReadMinion(dir string, isLocal bool, warn func(string)) (*Config, error) {
 	c.grains = c.grains.Copy()
 	c.grains.Update(c.MinionOptions.GetDict("grains"))
 	return c, c.interpret()
+}
+
+// belowRoot puts root_dir before a path of Salt's own, unless it is there already.
+func (c *Config) belowRoot(path string) string {
+	root := filepath.Clean(cmp.Or(c.entries.text("root_dir"), "/"))
+	if strings.HasPrefix(path+"/", root+"/") {
+		return path
+	}
+	return filepath.Join(root, path)
+}
+
+// followOldNames lets "environment" stand for "saltenv", as it still does in Salt.
+func followOldNames(options *value.Dict) {
+	if options.Get("saltenv") == nil && options.Get("environment") != nil {
+		options.Set("saltenv", options.Get("environment"))
+	}
 }
 
 func (c *Config) adoptMaster() error {

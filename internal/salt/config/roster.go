@@ -112,6 +112,13 @@ func (c *Config) rosterEntry(entry yaml.Entry, options RosterOptions) (*value.Di
 		if known := strings.Fields(rosterKeys); !slices.Contains(known, setting.Name()) {
 			return nil, diag.Errorf(setting.Key.Pos, "the roster key '%s' is not supported", setting.Name()).Suggesting(setting.Name(), known)
 		}
+		if setting.Name() == "minion_opts" {
+			for _, option := range setting.Value.Entries {
+				if err := refuseUnsupported(option); err != nil {
+					return nil, err
+				}
+			}
+		}
 		settings.Set(setting.Name(), setting.Value.Value)
 	}
 	if address, isText := entry.Value.Value.(string); isText {
@@ -146,6 +153,7 @@ func (c *Config) rosterHost(entry yaml.Entry, options RosterOptions) (master.Hos
 		become = remote.Become{Method: "sudo", User: user, Password: target.Password}
 	}
 	host := master.Host{Name: entry.Name(), Options: settings.GetDict("minion_opts").Copy()}
+	followOldNames(host.Options)
 	if mine := settings.Get("mine_functions"); mine != nil {
 		host.Options.Set("mine_functions", mine)
 	}

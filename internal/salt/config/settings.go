@@ -16,15 +16,8 @@ import (
 
 // aboutSources are the settings that say where a master's files and pillar come from.
 const aboutSources = "file_roots pillar_roots ext_pillar ext_pillar_first master_tops fileserver_backend gitfs_remotes decrypt_pillar " +
-	"external_nodes file_ignore_regex file_ignore_glob pillar_opts"
-
-// unsupported are the settings that would change results, and that are refused unless they are off.
-// The many that only concern daemons, keys, caches and logs have nothing to do.
-const unsupported = "gitfs_remotes hgfs_remotes svnfs_remotes s3.buckets external_nodes decrypt_pillar pillar_opts pillarenv_from_saltenv " +
-	"file_ignore_regex file_ignore_glob fileserver_ignoresymlinks env_order master_tops_first lock_saltenv rosters ssh_pre_flight " +
-	"state_aggregate disabled_requisites global_state_conditions snapper_states state_data providers module_executors sudo_user " +
-	"disable_modules whitelist_modules renderer_blacklist renderer_whitelist module_dirs states_dirs grains_dirs render_dirs utils_dirs " +
-	"state_tabular state_output_diff state_output_pct state_compress_ids color_theme output_file multifunc_ordered batch_safe_limit"
+	"external_nodes file_ignore_regex file_ignore_glob pillar_opts " +
+	"fileserver_followsymlinks fileserver_ignoresymlinks hgfs_remotes svnfs_remotes env_order pillarenv_from_saltenv"
 
 // sharedWithMinions reports whether a master's setting governs how its minions' states and pillars are compiled.
 func sharedWithMinions(key string) bool {
@@ -73,10 +66,6 @@ func (c *Config) apply(entry yaml.Entry) (err error) {
 		if backends := texts(v); slices.ContainsFunc(backends, func(name string) bool { return name != "roots" }) {
 			err = refusal(entry).WithHint("only the backend 'roots' is supported; check the states out, and list the folders in file_roots")
 		}
-	case "fileserver_followsymlinks":
-		if !value.Truthy(v) {
-			err = refusal(entry)
-		}
 	case "roster":
 		if v != "flat" {
 			err = refusal(entry).WithHint("only the flat roster is supported; 'slipway salt -i' reads other inventories")
@@ -102,9 +91,7 @@ func (c *Config) apply(entry yaml.Entry) (err error) {
 			c.warn(entry.Key.Pos.String() + ": '" + key + "' has no effect, since Slipway has no returners and no event bus")
 		}
 	default:
-		if value.Truthy(v) && slices.Contains(strings.Fields(unsupported), key) {
-			err = refusal(entry).WithHint("Slipway would give other results than Salt does with it")
-		}
+		err = refuseUnsupported(entry)
 	}
 	return err
 }

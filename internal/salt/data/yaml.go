@@ -46,6 +46,24 @@ func DumpYAML(v value.Value, options yaml.DumpOptions) (string, error) {
 	return yaml.Dump(v, options)
 }
 
+// SerializeYAML writes v as Salt's yaml serializer does: it sorts even an ordered dict, and ends without a newline.
+func SerializeYAML(v value.Value, options yaml.DumpOptions) (string, error) {
+	plain := map[*value.Dict]*value.Dict{} // a dict that appears twice stays one, and so gets an anchor
+	options.Represent = func(v value.Value) (value.Value, error) {
+		ordered, isDict := v.(*value.Dict)
+		if !isDict || ordered == nil || !ordered.Ordered {
+			return v, nil
+		}
+		if plain[ordered] == nil {
+			plain[ordered] = ordered.Copy()
+			plain[ordered].Ordered = false
+		}
+		return plain[ordered], nil
+	}
+	text, err := yaml.Dump(v, options)
+	return strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\n..."), err
+}
+
 // Layout returns the layout that a value of default_flow_style stands for.
 func Layout(flowStyle value.Value) yaml.Layout {
 	switch {
@@ -79,4 +97,34 @@ func Unordered(v value.Value) value.Value {
 		return value.NewList(items...)
 	}
 	return v
+}
+
+// CopyWithAliases is a deep copy in which a list or dict that appears twice is still one, as with Python's
+// deepcopy. It shows in YAML, which writes such a value with an anchor.
+func CopyWithAliases(v value.Value) value.Value {
+	return copyWithAliases(v, map[value.Value]value.Value{})
+}
+
+func copyWithAliases(v value.Value, copies map[value.Value]value.Value) value.Value {
+	switch v := v.(type) {
+	case *value.Dict:
+		if copies[v] == nil {
+			copied := v.Copy()
+			for key, item := range v.All() {
+				copied.Set(key, copyWithAliases(item, copies))
+			}
+			copies[v] = copied
+		}
+		return copies[v]
+	case *value.List:
+		if copies[v] == nil {
+			copied := value.NewList()
+			for _, item := range v.Items {
+				copied.Append(copyWithAliases(item, copies))
+			}
+			copies[v] = copied
+		}
+		return copies[v]
+	}
+	return value.DeepCopy(v)
 }

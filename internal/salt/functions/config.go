@@ -2,11 +2,14 @@ package functions
 
 import (
 	"cmp"
+	"errors"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
+	"github.com/slipway-project/slipway/internal/salt"
+	"github.com/slipway-project/slipway/internal/salt/custom"
 	"github.com/slipway-project/slipway/internal/salt/data"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -69,6 +72,12 @@ func configGet(c *call) (value.Value, error) {
 	sources, err := c.settings(omit)
 	if err != nil {
 		return nil, err
+	}
+	if name, _, _ := strings.Cut(value.Str(key), delimiter); !omit.grains && !c.options().Has(name) {
+		// Only custom grains: a grain of Salt's own that Slipway lacks may share its name with a pillar.
+		if refusal := salt.CheckGrain(c.ctx, c.minion, name); errors.Is(refusal, custom.ErrNotRun) {
+			return nil, refusal
+		}
 	}
 	if strategy != "" {
 		merged := &value.Dict{}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
+	"github.com/slipway-project/slipway/internal/salt"
 	"github.com/slipway-project/slipway/internal/salt/data"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -41,8 +42,24 @@ func withGrains(f func(*call, *value.Dict) (value.Value, error)) function {
 		if err != nil {
 			return nil, err
 		}
+		for _, key := range c.grainKeys() {
+			if err := salt.CheckGrain(c.ctx, c.minion, value.Str(key)); err != nil {
+				return nil, err
+			}
+		}
 		return f(c, grains)
 	}
+}
+
+// grainKeys returns the keys that a function of grains is asked for.
+func (c *call) grainKeys() []value.Value {
+	switch {
+	case c.Function == "grains.item":
+		return c.Args
+	case len(c.Args) > 0:
+		return c.Args[:1]
+	}
+	return []value.Value{c.Keywords.Get("key")}
 }
 
 func grainsGet(c *call, grains *value.Dict) (value.Value, error) {
@@ -67,6 +84,11 @@ func filterBy(c *call, keyParameter string, source func() (*value.Dict, error)) 
 	var key, merge, otherwise, base value.Value = "os_family", nil, "default", nil
 	if err := c.bind("lookup_dict "+keyParameter+" merge? default? base?", &choices, &key, &merge, &otherwise, &base); err != nil {
 		return nil, err
+	}
+	if c.Function == "grains.filter_by" {
+		if err := salt.CheckGrain(c.ctx, c.minion, value.Str(key)); err != nil {
+			return nil, err
+		}
 	}
 	facts, err := source()
 	if err != nil {

@@ -1,8 +1,6 @@
 package functions
 
 import (
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/value"
@@ -15,10 +13,10 @@ const extensionKinds = "clouds beacons modules states sdb grains renderers retur
 // minionFunctions look after a minion's own process. There is none, so most have nothing to do.
 func minionFunctions() table {
 	functions := table{
-		"saltutil.sync_all": func(c *call) (value.Value, error) {
+		"saltutil.sync_all": func(*call) (value.Value, error) {
 			synced := &value.Dict{}
 			for kind := range strings.FieldsSeq(extensionKinds) {
-				synced.Set(kind, c.synchronize(kind))
+				synced.Set(kind, value.NewList())
 			}
 			return synced, nil
 		},
@@ -36,7 +34,7 @@ func minionFunctions() table {
 		},
 	}
 	for kind := range strings.FieldsSeq(extensionKinds + " pillar") {
-		functions["saltutil.sync_"+kind] = func(c *call) (value.Value, error) { return c.synchronize(kind), nil }
+		functions["saltutil.sync_"+kind] = func(*call) (value.Value, error) { return value.NewList(), nil }
 	}
 	for name := range strings.FieldsSeq("refresh_pillar pillar_refresh refresh_grains refresh_modules refresh_beacons refresh_matchers clear_cache") {
 		functions["saltutil."+name] = func(*call) (value.Value, error) { return true, nil }
@@ -52,18 +50,4 @@ func minionFunctions() table {
 		}
 	}
 	return functions
-}
-
-// synchronize copies nothing, and names the custom grains, since templates would miss those in silence.
-func (c *call) synchronize(kind string) *value.List {
-	if kind == "grains" {
-		files := c.renderer.List(c.minion.Files(), c.env("")).Files
-		files = slices.DeleteFunc(slices.Clone(files), func(file string) bool {
-			return !strings.HasPrefix(file, "_grains/") || !strings.HasSuffix(file, ".py")
-		})
-		if len(files) > 0 {
-			c.minion.Warn(fmt.Sprintf("custom Python grains are not run: %s", strings.Join(files, ", ")))
-		}
-	}
-	return value.NewList()
 }

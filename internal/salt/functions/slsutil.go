@@ -53,8 +53,7 @@ func serialize(c *call) (value.Value, error) {
 			return nil, err
 		}
 		options.Layout, options.EscapeUnicode, options.KeepOrder = data.Layout(flowStyle), !unicode, !sorted
-		text, err := yaml.Dump(data.Unordered(v), options)
-		return strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\n..."), err
+		return data.SerializeYAML(v, options)
 	}
 	return nil, unknownSerializer(format)
 }

@@ -3,9 +3,12 @@ package master
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/binary"
 	"strings"
 	"sync/atomic"
 
+	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/host/grains"
 	"github.com/slipway-project/slipway/internal/salt"
 	"github.com/slipway-project/slipway/internal/salt/data"
@@ -18,9 +21,34 @@ import (
 func (h *host) givenGrains(told *value.Dict) (*value.Dict, error) {
 	all := told.Copy()
 	all.Update(value.DictOf("id", h.Name, "saltversion", salt.Version, "saltversioninfo", versionInfo()))
+	all.Update(value.DictOf("server_id", serverID(h.Name), "pythonversion", pythonVersion()))
 	given, err := h.Grains()
 	all.Update(given)
 	return all, err
+}
+
+// serverID is a number that follows from the minion's name, as MySQL's replicas need one.
+func serverID(name string) int64 {
+	digest := sha256.Sum256([]byte(name))
+	return int64(binary.BigEndian.Uint32(digest[len(digest)-4:]) % (1 << 31))
+}
+
+// pythonVersion is that of the Python which comes with Salt's own packages of salt.Version.
+func pythonVersion() *value.List {
+	return value.NewList(int64(3), int64(10), int64(11), "final", int64(0))
+}
+
+// uncollectedGrains are those that Salt has on every Linux host, and that the agent does not collect.
+const uncollectedGrains = "cwd disks efi efi-secure-boot fqdns gpus ip_gw ip4_gw ip6_gw kernelparams locale_info master " +
+	"num_gpus ps pythonexecutable pythonpath saltpath ssds transactional zfs_feature_flags zfs_support zmqversion"
+
+// CheckAbsentGrain makes the minion a salt.GrainJudge.
+func (m minion) CheckAbsentGrain(name string) error {
+	if !strings.Contains(name, " ") && strings.Contains(" "+uncollectedGrains+" ", " "+name+" ") {
+		return diag.Errorf(diag.Pos{}, "the grain '%s' is not supported", name).
+			WithHint("give it in the inventory's variable 'grains', the roster or /etc/salt/grains")
+	}
+	return m.renderer.Custom(m.Files()).CheckAbsentGrain(name)
 }
 
 func versionInfo() *value.List {
@@ -39,7 +67,15 @@ func (m minion) Grains(ctx context.Context) (*value.Dict, error) {
 		if err != nil {
 			return nil, err
 		}
-		return m.host.givenGrains(told)
+		all, err := m.host.givenGrains(told)
+		if err != nil {
+			return nil, err
+		}
+		given, err := m.host.Grains()
+		if err != nil {
+			return nil, err
+		}
+		return all, m.renderer.Custom(m.Files()).CheckGrains(all, given)
 	})
 }
 

@@ -10,7 +10,6 @@ import (
 
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/salt"
-	"github.com/slipway-project/slipway/internal/salt/apply"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -84,14 +83,11 @@ func rootsValue(roots salt.Roots) *value.Dict {
 }
 
 func (m minion) Knows(function string) error {
-	if m.functions[function] != nil {
-		return nil
+	if err := m.renderer.Custom(m.Files()).CheckFunction(function); err != nil || m.functions[function] != nil {
+		return err
 	}
-	module, _, _ := strings.Cut(function, ".")
 	err := diag.Errorf(diag.Pos{}, "'%s' is not available.", function)
-	if file := apply.CustomModule(m.Files(), "_modules", module); file != "" {
-		return err.WithHint("it is custom Python code (%s), which Slipway does not run", file)
-	} else if nearest, found := diag.Nearest(function, slices.Sorted(maps.Keys(m.functions))); found {
+	if nearest, found := diag.Nearest(function, slices.Sorted(maps.Keys(m.functions))); found {
 		return err.WithHint("did you mean '%s'?", nearest)
 	}
 	return err.WithHint("sys.list_functions lists the functions that Slipway has")

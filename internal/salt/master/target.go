@@ -10,6 +10,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/inventory/target"
+	"github.com/slipway-project/slipway/internal/salt"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -142,7 +143,7 @@ func (s subject) Pillar() (value.Mapping, error) { return s.minion.Pillar(s.ctx)
 
 func (s subject) Grains() (value.Mapping, bool, error) {
 	if s.told != nil {
-		return s.told, true, nil
+		return salt.CheckedGrains(s.minion, s.told), true, nil
 	}
 	given, err := s.minion.host.givenGrains(nil)
 	return given, false, err

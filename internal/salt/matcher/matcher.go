@@ -88,7 +88,7 @@ func (h host) Pillar() (value.Mapping, error) { return h.minion.Pillar(h.ctx) }
 
 func (h host) Grains() (value.Mapping, bool, error) {
 	grains, err := h.minion.Grains(h.ctx)
-	return grains, true, err
+	return salt.CheckedGrains(h.minion, grains), true, err
 }
 
 func (h host) Addresses() ([]netip.Addr, error) {

@@ -56,7 +56,10 @@ func installAlternative(t *task, manager alternatives.Manager, group alternative
 	if group, err = manager.Read(t.ctx); group.Current == path {
 		return t.done("Alternative for %s set to path %s with priority %d", t.name, path, priority)
 	}
-	return cmp.Or(err, t.done("Alternative %s for %s registered with priority %d and not set to default", path, t.name, priority))
+	if err != nil {
+		return err
+	}
+	return t.done("Alternative %s for %s registered with priority %d and not set to default", path, t.name, priority)
 }
 
 func removeAlternative(t *task, manager alternatives.Manager, group alternatives.Group) error {
@@ -73,7 +76,10 @@ func removeAlternative(t *task, manager alternatives.Manager, group alternatives
 	}
 	group, err := manager.Read(t.ctx)
 	if group.Current == "" {
-		return cmp.Or(err, t.done("Alternative for %s removed", t.name))
+		if err != nil {
+			return err
+		}
+		return t.done("Alternative for %s removed", t.name)
 	}
 	t.changes.Set("path", group.Current)
 	return t.done("Alternative for %s removed. Falling back to path %s", t.name, group.Current)

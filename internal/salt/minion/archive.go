@@ -20,8 +20,9 @@ func archiveStates() map[string]*State {
 	return map[string]*State{"archive.extracted": {
 		Takes: "source source_hash source_hash_name skip_verify verify_ssl keep_source keep archive_format options user group if_missing overwrite " +
 			"enforce_toplevel enforce_ownership_on trim_output",
-		Refuses: "source_hash_update skip_files_list_verify password list_options force clean clean_parent use_cmd_unzip extract_perms=True use_etag",
-		Traits:  trait.Rule(archiveTraits), apply: onPath(extractArchive),
+		Refuses: "source_hash_update skip_files_list_verify password list_options force clean clean_parent use_cmd_unzip extract_perms=True " +
+			"use_etag template",
+		Lenient: true, Traits: trait.Rule(archiveTraits), apply: onPath(extractArchive),
 	}}
 }
 

@@ -212,11 +212,7 @@ func commandFunctions() map[string]function {
 			if len(c.list("*")) > 0 {
 				return nil, fmt.Errorf("%s takes only cmd, cwd, stdin and runas by position; name the other arguments", c.function)
 			}
-			throughShell := shell || c.published
-			if c.has("python_shell") {
-				throughShell = c.flag("python_shell")
-			}
-			r, err := command{c.host, c.arguments, c.args.Get("cmd"), throughShell, merge || c.flag("redirect_stderr")}.run()
+			r, err := command{c.host, c.arguments, c.args.Get("cmd"), c.usesShell(shell), merge || c.flag("redirect_stderr")}.run()
 			if !c.flag("ignore_retcode") {
 				c.code = r.Code
 			}
@@ -233,7 +229,7 @@ func commandFunctions() map[string]function {
 		return nil
 	}
 	return map[string]function{
-		"cmd.run":        running(true, true, stdout), // Salt makes it cmd.shell in templates
+		"cmd.run":        running(false, true, stdout),
 		"cmd.shell":      running(true, true, stdout),
 		"cmd.run_stdout": running(false, false, stdout),
 		"cmd.run_stderr": running(false, false, func(r ran) value.Value { return r.Stderr }),
@@ -247,8 +243,21 @@ func commandFunctions() map[string]function {
 	}
 }
 
+// usesShell reports whether a shell reads the command. In a template or a state, only cmd.shell and
+// python_shell=True ask for one, so that pillar text in a command stays text.
+func (c *call) usesShell(byDefault bool) bool {
+	if byDefault {
+		return c.unlessOff("python_shell")
+	}
+	if c.has("python_shell") {
+		return c.flag("python_shell")
+	}
+	return c.published
+}
+
 func callScript(c *call) (value.Value, error) {
-	r, err := command{host: c.host, arguments: c.arguments, throughShell: c.published || c.flag("python_shell")}.runScript(c.text("source"), c.text("args"))
+	script := command{host: c.host, arguments: c.arguments, throughShell: c.usesShell(false)}
+	r, err := script.runScript(c.text("source"), c.text("args"))
 	c.code = r.Code
 	return r.dict(), err
 }

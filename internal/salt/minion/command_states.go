@@ -17,7 +17,7 @@ func commandStates() map[string]*State {
 	const shared = "cwd runas group shell env prepend_path stateful output_loglevel hide_output timeout ignore_timeout umask stdin stdin_raw_newlines " +
 		"clean_env rstrip reset_system_locale ignore_retcode redirect_stderr success_retcodes success_stdout success_stderr"
 	const script = shared + " source template context defaults args"
-	const refused = "root use_vt password output_encoding encoded_cmd raise_err log_callback retcode"
+	const refused = "root use_vt password output_encoding encoded_cmd raise_err log_callback retcode python_shell=True"
 	wait := func(*task) error { return nil }
 	state := func(takes, refuses string, apply, react func(*task) error) *State {
 		return &State{Takes: takes, Refuses: refused + refuses, Lenient: true, Traits: Unknowable, apply: apply, react: react}

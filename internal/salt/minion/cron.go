@@ -3,7 +3,9 @@ package minion
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/engine/trait"
@@ -24,19 +26,32 @@ func cronStates() map[string]*State {
 	return map[string]*State{
 		"cron.present": {
 			Takes: takes, Traits: trait.FileEdit,
-			limit: refuseRandomTime, apply: func(t *task) error { return t.wantJob(true) },
+			limit: refuseRandomRange, apply: func(t *task) error { return t.wantJob(true) },
 		},
 		"cron.absent": {Takes: takes, Traits: trait.FileEdit, apply: func(t *task) error { return t.wantJob(false) }},
 	}
 }
 
-func refuseRandomTime(args *value.Dict) error {
+// refuseRandomRange refuses a time such as "5:10", for which Salt picks a new number in every run.
+func refuseRandomRange(args *value.Dict) error {
 	for arg := range strings.FieldsSeq(cronFields) {
-		if given := args.Get(arg); value.Truthy(given) && strings.Contains(strings.ToLower(value.Str(given)), "random") {
-			return fmt.Errorf("a random '%s' in cron.present is not supported", arg)
+		if strings.Contains(arguments{args}.text(arg), ":") {
+			return fmt.Errorf("a range to pick '%s' from is not supported in cron.present; 'random' is", arg)
 		}
 	}
 	return nil
+}
+
+// randomTime returns the number that a job has in a field, or picks one if it has "*" or is new.
+func randomTime(field int, job []string) string {
+	if len(job) > 0 {
+		words := strings.Fields(strings.TrimPrefix(job[len(job)-1], cronOff))
+		if len(words) > field && !strings.HasPrefix(words[0], "@") && words[field] != "*" {
+			return words[field]
+		}
+	}
+	limits := [...]struct{ first, count int }{{0, 60}, {0, 24}, {1, 28}, {1, 12}, {0, 7}}[field]
+	return strconv.Itoa(limits.first + rand.IntN(limits.count))
 }
 
 // findJob returns the span of a job with its comments. A job is known by its identifier, or if it has none, by its command.
@@ -58,12 +73,17 @@ func findJob(lines []string, id, command string) (from, to int, found bool) {
 	return 0, 0, false
 }
 
-func (t *task) jobLines(id string) ([]string, error) {
+// jobLines returns the wanted job with its comment. present are the lines that it has now.
+func (t *task) jobLines(id string, present []string) ([]string, error) {
 	schedule := t.text("special")
 	if schedule == "" {
 		var fields []string
-		for arg := range strings.FieldsSeq(cronFields) {
-			fields = append(fields, strings.ToLower(t.textOr(arg, "*")))
+		for i, arg := range strings.Fields(cronFields) {
+			field := strings.ToLower(t.textOr(arg, "*"))
+			if field == "random" {
+				field = randomTime(i, present)
+			}
+			fields = append(fields, field)
 		}
 		schedule = strings.Join(fields, " ")
 	}
@@ -88,7 +108,7 @@ func (t *task) wantJob(present bool) error {
 	from, to, found := findJob(table.Lines, id, t.name)
 	var wanted []string
 	if present {
-		if wanted, err = t.jobLines(id); err != nil {
+		if wanted, err = t.jobLines(id, table.Lines[from:to]); err != nil {
 			return err
 		}
 	}

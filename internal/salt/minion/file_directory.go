@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,11 +18,19 @@ import (
 	"github.com/slipway-project/slipway/internal/value"
 )
 
+// Keep is the argument in which the controller lists the paths that "clean" spares because the state requires them.
+const Keep = "_keep"
+
+// KeepWhole is like Keep, for paths of which everything below is spared too.
+const KeepWhole = "_keep_whole"
+
 // directory is a call of file.directory.
 type directory struct {
 	*task
 	own, subfolders, contents permissions
 	recurse                   []string
+	// maxDepth is how many levels of subfolders recurse changes.
+	maxDepth int
 }
 
 func manageDirectory(t *task) (err error) {
@@ -35,7 +44,10 @@ func manageDirectory(t *task) (err error) {
 	if !t.flag("recurse") {
 		d.recurse = nil
 	}
-	if err := cmp.Or(d.readPermissions(), t.absoluteName(), d.clearTheWay()); err != nil {
+	if err := d.readArguments(); err != nil {
+		return err
+	}
+	if err := d.clearTheWay(); err != nil {
 		return err
 	}
 	if !files.IsDir(t.name) {
@@ -88,6 +100,22 @@ func manageDirectory(t *task) (err error) {
 	return t.done("Directory %s updated", t.name)
 }
 
+// readArguments finds every mistake in the arguments, so that none is found after something has changed.
+func (d *directory) readArguments() (err error) {
+	if err := d.readPermissions(); err != nil {
+		return err
+	}
+	if d.maxDepth, err = d.number("max_depth", math.MaxInt); err != nil {
+		return err
+	}
+	for _, pattern := range d.texts("exclude_pat") {
+		if _, err := MatchesAny([]string{pattern}, ""); err != nil {
+			return err
+		}
+	}
+	return d.absoluteName()
+}
+
 func (d *directory) readPermissions() (err error) {
 	if d.own, err = d.permissions("dir_mode", "mode"); err != nil {
 		return err
@@ -99,6 +127,9 @@ func (d *directory) readPermissions() (err error) {
 		if !slices.Contains([]string{"user", "group", "mode", "ignore_files", "ignore_dirs", "silent"}, word) {
 			return errors.New(`Types for "recurse" limited to "user", "group", "mode", "ignore_files", "ignore_dirs", "silent"`)
 		}
+	}
+	if slices.Contains(d.recurse, "ignore_files") && slices.Contains(d.recurse, "ignore_dirs") {
+		return errors.New(`Must not specify "recurse" options "ignore_files" and "ignore_dirs" at the same time.`)
 	}
 	d.subfolders = d.own
 	if !slices.Contains(d.recurse, "user") {
@@ -193,15 +224,17 @@ func (d *directory) plan() (plan []adjustment, err error) {
 			}
 		}
 	}
-	depth, err := d.number("max_depth", -1)
-	if err == nil && len(d.recurse) > 0 {
-		err = walkBelow(d.name, func(path, relative string) bool {
-			if isDir := files.IsDir(path); isDir && !slices.Contains(d.recurse, "ignore_dirs") {
+	if len(d.recurse) > 0 {
+		err = walkBelow(d.name, func(path, relative string) {
+			isDir := files.IsDir(path)
+			if isDir && strings.Count(relative, "/") >= d.maxDepth {
+				return // Salt leaves such a folder as it is, but still changes the files in it
+			}
+			if isDir && !slices.Contains(d.recurse, "ignore_dirs") {
 				consider(path, d.subfolders)
 			} else if !isDir && !slices.Contains(d.recurse, "ignore_files") {
 				consider(path, d.contents)
 			}
-			return depth < 0 || strings.Count(relative, "/") < depth
 		})
 	}
 	if !d.flag("children_only") {
@@ -210,11 +243,11 @@ func (d *directory) plan() (plan []adjustment, err error) {
 	return plan, err
 }
 
-// walkBelow visits what is in dir, parents first. visit says whether to enter a folder.
-func walkBelow(dir string, visit func(path, relative string) bool) error {
-	return fs.WalkDir(os.DirFS(dir), ".", func(relative string, entry fs.DirEntry, err error) error {
-		if err == nil && relative != "." && !visit(files.Join(dir, relative), relative) && entry.IsDir() {
-			return fs.SkipDir
+// walkBelow visits what is in dir, parents first.
+func walkBelow(dir string, visit func(path, relative string)) error {
+	return fs.WalkDir(os.DirFS(dir), ".", func(relative string, _ fs.DirEntry, err error) error {
+		if err == nil && relative != "." {
+			visit(files.Join(dir, relative), relative)
 		}
 		if files.IsMissing(err) {
 			return nil
@@ -229,17 +262,19 @@ func (t *task) unwanted(keep []string) (paths []string, err error) {
 	if !t.flag("clean") {
 		return nil, nil
 	}
+	keep = slices.Concat(keep, t.texts(KeepWhole))
+	exact := t.texts(Keep)
 	var all, spared []string
 	var fault error
-	err = walkBelow(t.name, func(path, relative string) bool {
+	err = walkBelow(t.name, func(path, relative string) {
 		excluded, err := MatchesAny(t.texts("exclude_pat"), relative)
 		fault = cmp.Or(fault, err)
-		if excluded || slices.ContainsFunc(keep, func(kept string) bool { return isWithin(filepath.Clean(path), filepath.Clean(kept)) }) {
+		holdsPath := func(kept string) bool { return isWithin(filepath.Clean(path), filepath.Clean(kept)) }
+		if excluded || slices.Contains(exact, filepath.Clean(path)) || slices.ContainsFunc(keep, holdsPath) {
 			spared = append(spared, path)
 		} else {
 			all = append(all, path)
 		}
-		return true
 	})
 	return slices.DeleteFunc(all, func(path string) bool {
 		return slices.ContainsFunc(spared, func(kept string) bool { return isWithin(kept, path) })

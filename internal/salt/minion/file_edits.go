@@ -114,7 +114,10 @@ func (t *task) finishEdit(before, after, usualBackup, underTest string) error {
 	if before == after && t.changes.Len() == 0 {
 		return t.done("No changes needed to be made")
 	}
-	return cmp.Or(t.saveText(before, after, usualBackup), t.changed(underTest, "Changes were made"))
+	if err := t.saveText(before, after, usualBackup); err != nil {
+		return err
+	}
+	return t.changed(underTest, "Changes were made")
 }
 
 func terminated(text string) string {
@@ -253,26 +256,35 @@ func (t *task) addText(atEnd bool) (err error) {
 	} else if !t.has("text") {
 		err = errors.New("No text found to append. Nothing appended")
 	}
-	switch {
-	case err != nil:
-	case files.Exists(t.name):
+	existed := files.Exists(t.name)
+	if err == nil && existed {
 		before, err = t.readText()
-	case t.test:
-		return touch(t)
-	default:
-		err = touch(newTask(t.host, t.args))
+	}
+	if err != nil {
+		return err
 	}
 	var added []string
 	for _, chunk := range chunks {
-		found, fault := search(pick(t.unlessOff("ignore_whitespace"), looseSpacing(chunk), chunk), pyre.Multiline, before)
-		if err = cmp.Or(err, fault); !found {
+		found, err := search(pick(t.unlessOff("ignore_whitespace"), looseSpacing(chunk), chunk), pyre.Multiline, before)
+		if err != nil {
+			return err
+		}
+		if !found {
 			for line := range strings.Lines(chunk) {
 				added = append(added, strings.TrimRight(line, "\r\n")+"\n")
 			}
 		}
 	}
-	if err != nil || added == nil {
-		return cmp.Or(err, t.done("File %s is in correct state", t.name))
+	if !existed && t.test {
+		return touch(t)
+	}
+	if !existed {
+		if err := touch(newTask(t.host, value.DictOf("name", t.name, "makedirs", t.flag("makedirs")))); err != nil {
+			return err
+		}
+	}
+	if added == nil {
+		return t.done("File %s is in correct state", t.name)
 	}
 	after := pick(atEnd, terminated(before)+strings.Join(added, ""), strings.Join(added, "")+before)
 	if err := t.saveText(before, after, ""); err != nil {
@@ -322,7 +334,10 @@ func (t *task) toggleComment(comment bool) error {
 		t.changes.Set(t.name, "updated")
 		return t.pending("File %s is set to be updated", t.name)
 	case after.String() != before:
-		return cmp.Or(t.saveText(before, after.String(), ".bak"), t.done("%s lines successfully", strings.ToUpper(word[:1])+word[1:]))
+		if err := t.saveText(before, after.String(), ".bak"); err != nil {
+			return err
+		}
+		return t.done("%s lines successfully", strings.ToUpper(word[:1])+word[1:])
 	case found:
 		return t.done("Pattern already %s", word)
 	case t.flag("ignore_missing"):

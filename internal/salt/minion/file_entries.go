@@ -67,7 +67,10 @@ func removePath(t *task) error {
 	if files.IsMissing(err) || err == nil && !info.IsDir() && !info.IsLink() && !info.IsRegular() {
 		return t.done("File %s is not present", t.name)
 	}
-	if err = cmp.Or(err, t.disk.Remove(t.name)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := t.disk.Remove(t.name); err != nil {
 		return err
 	}
 	if t.changes.Set("removed", t.name); info.IsDir() {
@@ -130,7 +133,10 @@ func makeLink(t *task) error {
 	}
 	t.changes.Set("new", t.name)
 	_, err = t.enforce(t.name, owner)
-	return cmp.Or(err, t.done("Created new symlink %s -> %s", t.name, target))
+	if err != nil {
+		return err
+	}
+	return t.done("Created new symlink %s -> %s", t.name, target)
 }
 
 func (t *task) keepLink(info *files.Info, owner permissions, owners string) error {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -19,14 +20,28 @@ type lineEdit struct {
 	content string
 }
 
-func editLine(t *task) error {
-	managing := newTask(t.host, value.DictOf("name", t.name, "create", t.flag("create"), "user", t.args.Get("user"), "group", t.args.Get("group"), "mode", t.args.Get("file_mode")))
-	if err := manageFile(managing); err != nil {
+// editLine works out the edit first, so that a mistake in it leaves the file and its permissions alone.
+func editLine(t *task) (err error) {
+	before := ""
+	if files.Exists(t.name) || !t.flag("create") {
+		if before, err = t.readText(); err != nil {
+			return err
+		}
+	}
+	after, err := t.withLineEdited(before)
+	if err != nil {
 		return err
 	}
-	before, err := t.readText()
-	if err = cmp.Or(err, t.require("mode")); err != nil {
+	file := value.DictOf("name", t.name, "user", t.args.Get("user"), "group", t.args.Get("group"), "mode", t.args.Get("file_mode"))
+	if err := manageFile(newTask(t.host, file)); err != nil {
 		return err
+	}
+	return t.finishEdit(before, after, "", "Changes would be made")
+}
+
+func (t *task) withLineEdited(before string) (after string, err error) {
+	if err := t.require("mode"); err != nil {
+		return "", err
 	}
 	newline := pick(before != "" && strings.Count(before, "\r\n") == max(1, strings.Count(before, "\n")), "\r\n", "\n")
 	e := lineEdit{task: t, content: strings.TrimRight(t.text("content"), "\r\n")}
@@ -44,14 +59,10 @@ func editLine(t *task) error {
 	default:
 		err = fmt.Errorf(`Unknown mode: "%s"`, mode)
 	}
-	if err != nil {
-		return err
+	if err != nil || slices.Equal(old, e.lines) {
+		return before, err
 	}
-	after := before
-	if !slices.Equal(old, e.lines) {
-		after = strings.Join(e.lines, newline)
-	}
-	return t.finishEdit(before, after, "", "Changes would be made")
+	return strings.Join(e.lines, newline), nil
 }
 
 // find returns the lines that match text as a pattern, or hold it.

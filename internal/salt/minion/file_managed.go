@@ -22,7 +22,10 @@ import (
 const (
 	// diffLimit bounds the files whose differences are shown, in bytes.
 	diffLimit = 4 << 20
-	backupDir = "/var/cache/salt/minion/file_backup"
+	// BackupDir is the argument in which the controller names the folder for "backup: minion".
+	BackupDir = "_backup_dir"
+	// Obfuscate is the argument that passes on the setting obfuscate_templates.
+	Obfuscate = "_obfuscate"
 )
 
 const (
@@ -42,8 +45,10 @@ func fileStates() map[string]*State {
 			Refuses: "merge_if_exists encoding serializer_opts deserializer_opts", Traits: trait.FileEdit, apply: serializeFile,
 		},
 		"file.recurse": {
-			Takes:   "source user owner group dir_mode file_mode template context defaults clean replace include_empty backup include_pat exclude_pat maxdepth keep_source",
-			Refuses: "keep_symlinks force_symlinks sym_mode mode", Lenient: true, Traits: trait.FileEdit, apply: onPath(manageTree),
+			// sym_mode concerns only the links that keep_symlinks would make.
+			Takes: "source user owner group dir_mode file_mode template context defaults clean replace include_empty backup " +
+				"include_pat exclude_pat maxdepth keep_source sym_mode",
+			Refuses: "keep_symlinks force_symlinks mode", Lenient: true, Traits: trait.FileEdit, apply: onPath(manageTree),
 		},
 		"file.directory": {
 			Takes:   "user owner group mode dir_mode file_mode recurse max_depth makedirs clean exclude_pat follow_symlinks force backupname allow_symlink children_only",
@@ -194,7 +199,10 @@ func (t *task) put(path string, content wire.File, want permissions) error {
 	}
 	if !t.test {
 		replacement := files.Replacement{Write: content.Copy, Attributes: want.attributes(), InPlace: true, Validate: func(written string) error {
-			return cmp.Or(t.checkContents(written), t.backUp(path))
+			if err := t.checkContents(written); err != nil {
+				return err
+			}
+			return t.backUp(path)
 		}}
 		if _, err := t.disk.Replace(t.ctx, path, replacement); err != nil {
 			return err
@@ -230,7 +238,8 @@ func (t *task) backUp(path string) error {
 		return nil
 	}
 	now := time.Now()
-	kept := fmt.Sprintf("%s%s_%s_%06d_%d", backupDir, path, now.Format("Mon_Jan_02_15:04:05"), now.Nanosecond()/1000, now.Year())
+	stamp := fmt.Sprintf("_%s_%06d_%d", now.Format("Mon_Jan_02_15:04:05"), now.Nanosecond()/1000, now.Year())
+	kept := filepath.Join(t.text(BackupDir), path) + stamp
 	if _, _, err := t.disk.MakeDirs(t.ctx, filepath.Dir(kept), files.Attributes{}); err != nil {
 		return err
 	}
@@ -245,6 +254,9 @@ func (h host) copyFile(from, to string, info *files.Info) error {
 }
 
 func (t *task) describeChange(path string, size int64, content wire.File) string {
+	if t.flag(Obfuscate) {
+		return "<Obfuscated Template>"
+	}
 	if !t.unlessOff("show_changes") || !t.unlessOff("show_diff") {
 		return "<show_changes=False>"
 	}
@@ -253,7 +265,10 @@ func (t *task) describeChange(path string, size int64, content wire.File) string
 	}
 	var after strings.Builder
 	before, err := files.Read(path, diffLimit)
-	if err = cmp.Or(err, content.Copy(&after)); err != nil {
+	if err != nil {
+		return err.Error()
+	}
+	if err := content.Copy(&after); err != nil {
 		return err.Error()
 	}
 	switch wasText, isNowText := isText(before), isText(after.String()); {

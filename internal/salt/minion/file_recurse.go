@@ -54,7 +54,10 @@ func manageTree(t *task) error {
 		if !t.unlessOff("replace") && files.Exists(path) {
 			continue
 		}
-		one := newTask(t.host, value.DictOf("name", path, "source", relative, "backup", t.args.Get("backup")))
+		one := newTask(t.host, value.DictOf("name", path, "source", relative))
+		for _, arg := range []string{"backup", BackupDir, Obfuscate} {
+			one.args.Set(arg, t.args.Get(arg))
+		}
 		if err := one.put(files.RealPath(path), t.uploads[i], want); err != nil {
 			return err
 		}
@@ -72,8 +75,11 @@ func manageTree(t *task) error {
 	if len(unwanted) > 0 && err == nil {
 		t.changes.Set("removed", unwanted)
 	}
-	if err != nil || t.changes.Len() == 0 {
-		return cmp.Or(err, t.done("The directory %s is in the correct state", t.name))
+	if err != nil {
+		return err
+	}
+	if t.changes.Len() == 0 {
+		return t.done("The directory %s is in the correct state", t.name)
 	}
 	return t.changed("The directory %s is set to be updated", "Recursively updated %s", t.name)
 }

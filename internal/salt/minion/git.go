@@ -1,7 +1,6 @@
 package minion
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -68,8 +67,11 @@ func updateCheckout(t *task) error {
 	if errors.Is(err, git.ErrModified) {
 		return errors.New("Repository has uncommitted changes. Set 'force_reset' to True to discard them.")
 	}
-	if err != nil || !report.Changed() {
-		return cmp.Or(err, t.done("Repository %s is up-to-date", target))
+	if err != nil {
+		return err
+	}
+	if !report.Changed() {
+		return t.done("Repository %s is up-to-date", target)
 	}
 	if report.Before == "" {
 		t.changes = value.DictOf("new", redacted(t.name)+" => "+target, "revision", value.DictOf("old", nil, "new", report.After))

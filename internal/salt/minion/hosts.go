@@ -21,8 +21,12 @@ func hostsStates() map[string]*State {
 				return err
 			}
 			edited, err := edit(t, hostsfile.Parse(text))
-			if err != nil || edited.String() == text {
+			if err != nil {
+				t.changes.Clear() // nothing has been written
 				return err
+			}
+			if edited.String() == text {
+				return nil
 			}
 			return t.disk.WriteSettings(t.ctx, hostsfile.Path, edited.String())
 		}

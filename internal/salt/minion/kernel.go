@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/kmod"
 	"github.com/slipway-project/slipway/internal/host/sysctl"
+	"github.com/slipway-project/slipway/internal/host/tool"
 )
 
 func kernelStates() map[string]*State {
@@ -65,7 +67,7 @@ func setKernelParameter(t *task) error {
 }
 
 func (t *task) wantModules(present bool) error {
-	kernel, boot := kmod.Kernel{Env: t.env, Check: t.test}, kmod.Boot{Disk: t.disk, Etc: "/etc"}
+	kernel := kmod.Kernel{Env: t.env, Check: t.test}
 	var settled, altered []string
 	for _, name := range pick(t.has("mods"), t.texts("mods"), []string{t.name}) {
 		loaded, err := kernel.Loaded(name)
@@ -78,11 +80,7 @@ func (t *task) wantModules(present bool) error {
 		}
 		edited := false
 		if err == nil && t.flag("persist") {
-			if present {
-				edited, err = boot.Add(t.ctx, name, nil)
-			} else {
-				edited, err = boot.Remove(t.ctx, name)
-			}
+			edited, err = t.loadAtBoot(name, present)
 		}
 		if err != nil {
 			return fmt.Errorf("Failed to %s kernel module %s: %w", pick(present, "load", "remove"), name, err)
@@ -101,4 +99,50 @@ func (t *task) wantModules(present bool) error {
 		return t.pending("Kernel module%s %s %s set to be %s", plural, names, pick(len(altered) > 1, "are", "is"), pick(present, "loaded", "removed"))
 	}
 	return t.done("%s kernel module%s %s", pick(present, "Loaded", "Removed"), plural, names)
+}
+
+// loadAtBoot lists a module, or comments it out, in the one file where Salt keeps such modules.
+func (t *task) loadAtBoot(module string, load bool) (edited bool, _ error) {
+	path := "/etc/modules"
+	if tool.Exists(t.env, "systemctl") && tool.Exists(t.env, "localectl") {
+		path = "/etc/modules-load.d/salt_managed.conf"
+	}
+	before, err := files.ReadSettings(path)
+	if err != nil {
+		return false, err
+	}
+	after := withBootModule(before, module, load)
+	if after == before {
+		return false, nil
+	}
+	if _, _, err := t.disk.MakeDirs(t.ctx, filepath.Dir(path), files.Attributes{}); err != nil {
+		return false, err
+	}
+	return true, t.disk.WriteSettings(t.ctx, path, after)
+}
+
+func withBootModule(text, module string, load bool) string {
+	lines := slices.Collect(strings.Lines(text))
+	lists := func(line string) bool {
+		words := strings.Fields(line)
+		return len(words) > 0 && strings.ReplaceAll(words[0], "-", "_") == strings.ReplaceAll(module, "-", "_")
+	}
+	if !load {
+		for i, line := range lines {
+			if lists(line) {
+				lines[i] = "#" + line
+			}
+		}
+		return strings.Join(lines, "")
+	}
+	if slices.ContainsFunc(lines, lists) {
+		return text
+	}
+	for i, line := range lines {
+		if rest, isComment := strings.CutPrefix(line, "#"); isComment && strings.TrimSpace(rest) == module {
+			lines[i] = rest
+			return strings.Join(lines, "")
+		}
+	}
+	return terminated(text) + module + "\n"
 }

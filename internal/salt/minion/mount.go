@@ -1,15 +1,12 @@
 package minion
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/engine/trait"
-	"github.com/slipway-project/slipway/internal/host/facts"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/mounts"
 )
@@ -34,14 +31,6 @@ func (t *task) editTable(edit func(string) string) (before, after string, err er
 		err = t.disk.WriteSettings(t.ctx, path, after)
 	}
 	return before, after, err
-}
-
-// lacksOptions reports whether a mount is without one of the wanted flags that the kernel always shows.
-func lacksOptions(mount facts.Mount, wanted []string) bool {
-	return slices.ContainsFunc(wanted, func(option string) bool {
-		return slices.Contains([]string{"ro", "rw", "noexec", "nosuid", "nodev", "noatime", "nodiratime", "sync"}, option) &&
-			!slices.Contains(strings.Split(mount.Options, ","), option)
-	})
 }
 
 func wantMounted(t *task) error {
@@ -77,14 +66,19 @@ func wantMounted(t *task) error {
 
 func (t *task) mount(entry mounts.Entry, options []string) error {
 	mounter := mounts.Mounter{Env: t.env, Check: t.test}
-	switch now, mounted := mounter.At(files.RealPath(entry.Path)); {
+	now, mounted := mounter.At(files.RealPath(entry.Path))
+	switch lacking := t.lackingOptions(now, options); {
 	case mounted && now.Device != entry.Source && !mounter.Shows(entry) && strings.HasPrefix(entry.Source, "/"):
 		return fmt.Errorf("%s has %s mounted, not %s; unmount it first", entry.Path, now.Device, entry.Source)
-	case mounted && lacksOptions(now, options):
-		if !t.test {
-			t.changes.Set("umount", "Forced remount because options changed")
+	case mounted && lacking != "" && t.unlessOff("mount"):
+		if t.test {
+			return t.pending("Remount would be forced because options (%s) changed", lacking)
 		}
-		return cmp.Or(mounter.Remount(t.ctx, entry, ""), t.changed("Remount would be forced because options changed", "Target was already mounted"))
+		if err := mounter.Remount(t.ctx, entry, ""); err != nil {
+			return err
+		}
+		t.changes.Set("umount", "Forced remount because options ("+lacking+") changed")
+		return t.done("Target was already mounted")
 	case mounted:
 		return t.done("Target was already mounted")
 	case !t.unlessOff("mount"):

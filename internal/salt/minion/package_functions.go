@@ -16,19 +16,20 @@ import (
 	"github.com/slipway-project/slipway/internal/value"
 )
 
-// refreshInterval is how long a refresh of the package indexes serves. Salt refreshes once in each run.
-const refreshInterval = 10 * time.Minute
+// NewRun is the argument that marks the first pkg state of a run of states. An agent may serve several
+// runs, and Salt refreshes the package indexes once in each.
+const NewRun = "_new_run"
 
-// packageIndex remembers when this agent last refreshed the indexes.
+// packageIndex remembers whether the indexes have been refreshed in this run.
 type packageIndex struct {
-	mu        sync.Mutex
-	refreshed time.Time
+	mu      sync.Mutex
+	isFresh bool
 }
 
 func (p *packageIndex) forget() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.refreshed = time.Time{}
+	p.isFresh = false
 }
 
 // software is the host's package manager, set up by a call's arguments.
@@ -81,22 +82,31 @@ func (s software) apt() (*packages.Apt, error) {
 	return nil, errors.New("this function is supported only with apt")
 }
 
-// refresh fetches the indexes: always if "refresh" is true, never if it is false, and else if they are old.
+// refresh fetches the indexes: always if "refresh" is true, never if it is false, and else once in a run.
 func (s software) refresh() error {
 	s.index.mu.Lock()
 	defer s.index.mu.Unlock()
-	if s.test || s.has("refresh") && !s.flag("refresh") || !s.has("refresh") && time.Since(s.index.refreshed) < refreshInterval {
+	if s.test || s.has("refresh") && !s.flag("refresh") || !s.has("refresh") && s.index.isFresh {
 		return nil
 	}
 	valid, err := s.number("cache_valid_time", 0)
 	if apt, ok := s.Manager.(*packages.Apt); err != nil || ok && time.Since(apt.Refreshed()) < time.Duration(valid)*time.Second {
 		return err
 	}
-	if err := s.Refresh(s.ctx); err != nil {
+	if err := s.fetchIndexes(); err != nil {
 		return err
 	}
-	s.index.refreshed = time.Now()
+	s.index.isFresh = true
 	return nil
+}
+
+// fetchIndexes goes on, as Salt does, when apt only warns that one of its sources cannot be reached.
+func (s software) fetchIndexes() error {
+	err := s.Refresh(s.ctx)
+	if failure, ok := errors.AsType[*packages.CommandError](err); ok && failure.Code == 0 {
+		return nil
+	}
+	return err
 }
 
 // versions returns that of each installed package.
@@ -161,7 +171,7 @@ func packageFunctions() map[string]function {
 				return &value.Dict{}, nil
 			}
 			if s.flag("refresh") || upgrading && !s.has("refresh") {
-				if err := s.Refresh(s.ctx); err != nil {
+				if err := s.fetchIndexes(); err != nil {
 					return nil, err
 				}
 			}
@@ -172,8 +182,13 @@ func packageFunctions() map[string]function {
 	each := func(signature string, refresh bool, answer func(s software, name, installed string) (string, error)) function {
 		return managing(signature, func(s software) (value.Value, error) {
 			installed, err := s.versions()
-			if refresh {
-				err = cmp.Or(err, s.refresh())
+			if err != nil {
+				return nil, err
+			}
+			if refresh && s.unlessOff("refresh") {
+				if err := s.fetchIndexes(); err != nil {
+					return nil, err
+				}
 			}
 			names, answers := s.texts("*"), &value.Dict{}
 			for _, name := range names {
@@ -212,7 +227,7 @@ func packageFunctions() map[string]function {
 			return s.Remove(s.ctx, names, false)
 		}),
 		"pkg.upgrade":    changing("refresh?", func(s software, _ []wish) (packages.Outcome, error) { return s.UpgradeAll(s.ctx) }),
-		"pkg.refresh_db": managing("", func(s software) (value.Value, error) { return true, s.Refresh(s.ctx) }),
+		"pkg.refresh_db": managing("", func(s software) (value.Value, error) { return true, s.fetchIndexes() }),
 		"pkg.version_cmp": managing("pkg1 pkg2", func(s software) (value.Value, error) {
 			return int64(cmp.Compare(s.compare(s.text("pkg1"), s.text("pkg2")), 0)), nil
 		}),

@@ -20,6 +20,9 @@ func packageStates() map[string]*State {
 	const refused = "sources reinstall pkg_verify update_holds resolve_capabilities normalize=True"
 	state := func(takes string, run func(*task, software) error) *State {
 		return &State{Takes: takes, Refuses: refused, Traits: trait.Repeatable, apply: func(t *task) error {
+			if t.flag(NewRun) {
+				t.index.forget()
+			}
 			s, err := t.software(t.arguments)
 			if err != nil {
 				return err
@@ -130,7 +133,10 @@ func (t *task) install(s software, latest bool) error {
 		return t.done("No packages to install provided")
 	}
 	installed, err := s.versions()
-	if err = cmp.Or(err, s.settleLatest(wishes, installed, latest)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := s.settleLatest(wishes, installed, latest); err != nil {
 		return err
 	}
 	met := func(w wish) bool { return s.fits(installed[w.name], w.version) }
@@ -257,7 +263,10 @@ func (t *task) remove(s software, purge bool) error {
 	if purge && err == nil {
 		t.changes = value.DictOf("installed", t.changes, "removed", leftovers)
 	}
-	return cmp.Or(err, t.done("All targeted packages were %s.", word))
+	if err != nil {
+		return err
+	}
+	return t.done("All targeted packages were %s.", word)
 }
 
 func upgradeAll(t *task, s software) error {
@@ -275,8 +284,11 @@ func upgradeAll(t *task, s software) error {
 		outcome, err = upgrade(t.ctx)
 		return outcome, err
 	})
-	if err != nil || !outcome.Changed {
-		return cmp.Or(err, t.done("System is already up-to-date"))
+	if err != nil {
+		return err
+	}
+	if !outcome.Changed {
+		return t.done("System is already up-to-date")
 	}
 	return t.changed("System update will be performed", "Upgrade ran successfully")
 }

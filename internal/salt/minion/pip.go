@@ -54,5 +54,8 @@ func installPython(t *task) (err error) {
 	for _, added := range without(strings.Fields(after), strings.Fields(before)) {
 		t.changes.Set(added, "Installed")
 	}
-	return cmp.Or(err, t.done("All packages were successfully installed"))
+	if err != nil {
+		return err
+	}
+	return t.done("All packages were successfully installed")
 }

@@ -1,7 +1,7 @@
 package minion
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -12,7 +12,7 @@ import (
 )
 
 func repositoryStates() map[string]*State {
-	const refused = "ppa disabled enabled=True consolidate aptkey=True"
+	const refused = "ppa disabled enabled=True consolidate"
 	state := func(takes string, run func(*task, *packages.Apt, *packages.Sources, string) error) *State {
 		return &State{Takes: takes, Refuses: refused, Traits: trait.Repeatable, apply: func(t *task) error {
 			s, err := t.software(arguments{})
@@ -35,16 +35,20 @@ func repositoryStates() map[string]*State {
 		}}
 	}
 	return map[string]*State{
-		"pkgrepo.managed": state("architectures file humanname human_name key_url key_text keyid keyserver refresh refresh_db clean_file", addRepository),
-		"pkgrepo.absent": state("", func(t *task, _ *packages.Apt, sources *packages.Sources, source string) error {
+		"pkgrepo.managed": state("architectures file humanname human_name key_url key_text keyid keyserver refresh refresh_db clean_file aptkey", addRepository),
+		"pkgrepo.absent": state("aptkey", func(t *task, _ *packages.Apt, sources *packages.Sources, source string) error {
 			if !sources.Has(source) {
 				return t.done("Package repo %s is absent", t.name)
 			}
 			if sources.Remove(source); t.test {
 				return t.pending("Package repo '%s' will be removed.", t.name)
 			}
+			if err := sources.Save(t.ctx); err != nil {
+				return err
+			}
+			t.index.forget()
 			t.changes.Set("repo", t.name)
-			return cmp.Or(sources.Save(t.ctx), t.done("Removed repo %s", t.name))
+			return t.done("Removed repo %s", t.name)
 		}),
 	}
 }
@@ -60,6 +64,9 @@ func withArchitectures(source string, architectures []string) string {
 }
 
 func addRepository(t *task, apt *packages.Apt, sources *packages.Sources, source string) error {
+	if !t.unlessOff("aptkey") && !strings.Contains(source, "signed-by=") {
+		return errors.New("missing 'signed-by' option in the source, which aptkey: False needs")
+	}
 	path := t.textOr("file", "/etc/apt/sources.list")
 	clean := t.flag("clean_file") && t.has("file") && strings.TrimSpace(sources.Texts()[path]) != source
 	if sources.Has(source) && !clean {
@@ -77,7 +84,7 @@ func addRepository(t *task, apt *packages.Apt, sources *packages.Sources, source
 		}
 	}
 	if t.index.forget(); err == nil && t.unlessOff("refresh") && t.unlessOff("refresh_db") {
-		err = apt.Refresh(t.ctx)
+		err = software{host: t.host, Manager: apt}.fetchIndexes()
 	}
 	if err != nil {
 		return fmt.Errorf("Failed to configure repo '%s': %w", t.name, err)
@@ -90,13 +97,15 @@ func (t *task) trustKey(keys packages.AptKeys, source string) (err error) {
 		keys.Keyring = rest[:max(0, strings.IndexAny(rest, " ]"))]
 	}
 	for _, id := range t.texts("keyid") {
-		if err := cmp.Or(t.require("keyserver"), err); err != nil {
+		if err := t.require("keyserver"); err != nil {
 			return err
 		}
-		err = keys.Receive(t.ctx, t.text("keyserver"), id)
+		if err := keys.Receive(t.ctx, t.text("keyserver"), id); err != nil {
+			return err
+		}
 	}
 	key := t.text("key_text")
-	if t.has("key_url") && err == nil {
+	if t.has("key_url") {
 		key, err = t.readSource(t.text("key_url"), true)
 	}
 	if err != nil || key == "" {

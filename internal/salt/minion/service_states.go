@@ -1,7 +1,6 @@
 package minion
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -21,6 +20,9 @@ func serviceStates() map[string]*State {
 			return func(t *task) error {
 				if t.args.Has("enabled") {
 					return fmt.Errorf(`Service %s uses non-existent option "enabled".  Perhaps "enable" option was intended?`, t.name)
+				}
+				if _, err := t.initDelay(); err != nil {
+					return err
 				}
 				if names := t.list("name"); len(names) == 1 { // formulas give a list of one
 					t.name = value.Str(names[0])
@@ -76,8 +78,12 @@ func (t *task) wantService(s service, running bool) error {
 	}
 	if now == running {
 		if setsBoot {
-			if enabled, err := s.isEnabled(); err != nil || enabled != enable {
-				return cmp.Or(err, t.wantAtBoot(s, enable, "in the desired state"))
+			enabled, err := s.isEnabled()
+			if err != nil {
+				return err
+			}
+			if enabled != enable {
+				return t.wantAtBoot(s, enable, "in the desired state")
 			}
 		}
 		return t.done("The service %s is already %s", s.name, pick(running, "running", "dead"))
@@ -105,15 +111,29 @@ func (t *task) wantService(s service, running bool) error {
 }
 
 func (t *task) controlService(s service, action services.Action) error {
-	if err := s.control(action); err != nil || !t.flag("init_delay") {
+	delay, err := t.initDelay()
+	if err != nil {
 		return err
 	}
-	seconds, err := value.ToFloat(t.args.Get("init_delay"))
+	if err := s.control(action); err != nil {
+		return err
+	}
 	select {
-	case <-time.After(time.Duration(seconds * float64(time.Second))):
+	case <-time.After(delay):
 	case <-t.ctx.Done():
 	}
-	return err
+	return nil
+}
+
+func (t *task) initDelay() (time.Duration, error) {
+	if !t.flag("init_delay") {
+		return 0, nil
+	}
+	seconds, err := value.ToFloat(t.args.Get("init_delay"))
+	if err != nil {
+		return 0, fmt.Errorf("'init_delay' must be a number of seconds, not %s", value.Repr(t.args.Get("init_delay")))
+	}
+	return time.Duration(seconds * float64(time.Second)), nil
 }
 
 func (t *task) wantAtBoot(s service, enable bool, status string) error {
@@ -137,7 +157,10 @@ func (t *task) wantAtBoot(s service, enable bool, status string) error {
 	if enabled == enable {
 		t.changes.Set(s.name, true)
 	}
-	return cmp.Or(err, t.done("Service %s has been %s, and is %s", s.name, word, status))
+	if err != nil {
+		return err
+	}
+	return t.done("Service %s has been %s, and is %s", s.name, word, status)
 }
 
 func (t *task) wantMasked(s service, mask bool) error {
@@ -169,8 +192,12 @@ func restartService(t *task, s service) error {
 }
 
 func stopService(t *task, s service) error {
-	if running, err := s.isRunning(t.text("sig")); err != nil || !running {
-		return cmp.Or(err, t.done("Service is already stopped"))
+	running, err := s.isRunning(t.text("sig"))
+	if err != nil {
+		return err
+	}
+	if !running {
+		return t.done("Service is already stopped")
 	}
 	return t.reactWith(s, services.Stop, "stopped")
 }

@@ -64,9 +64,11 @@ func (t *task) authorize(present bool) error {
 	case t.test:
 		return t.pending("Key %s for user %s is set %s", key.Blob, user.Name, pick(present, pick(known, "to be updated", "to be added"), "for removal"))
 	case !files.IsDir(filepath.Dir(path)):
-		err = authkeys.SecureFolder(t.ctx, t.disk, filepath.Dir(path), user)
+		if err := authkeys.SecureFolder(t.ctx, t.disk, filepath.Dir(path), user); err != nil {
+			return err
+		}
 	}
-	if err = cmp.Or(err, keys.Save(t.ctx, t.disk, path, user)); err != nil {
+	if err := keys.Save(t.ctx, t.disk, path, user); err != nil {
 		return err
 	}
 	if t.changes.Set(key.Blob, pick(present, pick(known, "Updated", "New"), "Removed")); !present {

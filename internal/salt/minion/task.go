@@ -123,7 +123,7 @@ type call struct {
 	arguments
 	function   string
 	positional []value.Value
-	// published says that the call came from a command line, not from a template or a state.
+	// published says that the call came from a command line, or that cmd_safe is off.
 	published bool
 	code      int
 }

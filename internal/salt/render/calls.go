@@ -1,7 +1,7 @@
 package render
 
 import (
-	"strings"
+	"context"
 
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
@@ -13,12 +13,16 @@ import (
 func (r *Renderer) CheckCalls(minion salt.Minion, path string) (refusal error) {
 	source, err := r.Read(path)
 	syntax, badOptions := syntaxOf(minion.Options(), false)
-	if err != nil || badOptions != nil || !strings.Contains(source, "salt") {
+	if err != nil || badOptions != nil {
 		return nil
 	}
 	template, err := r.compile(path, source, syntax)
 	if err != nil {
 		return nil
+	}
+	// Every state run has asked for the grains by now, so this waits for no host.
+	if err := r.checkGrains(context.Background(), minion, path, source); err != nil {
+		return err
 	}
 	var visit func(jinja.Node) bool
 	visit = func(node jinja.Node) bool {

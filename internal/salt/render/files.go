@@ -29,12 +29,7 @@ func (missing) Unwrap() error { return fs.ErrNotExist }
 // environment with ?saltenv=. The error is an fs.ErrNotExist if there is no such file.
 // Links inside the roots are followed, as Salt's file server does.
 func Find(roots salt.Roots, env, address string) (string, error) {
-	name, isURL := strings.CutPrefix(address, "salt://")
-	if before, query, found := strings.Cut(name, "?"); found && isURL {
-		options, _ := url.ParseQuery(query) // what cannot be read names no environment
-		name, env = before, cmp.Or(options.Get("saltenv"), env)
-	}
-	env = cmp.Or(env, salt.BaseEnv)
+	name, env := SplitURL(address, env)
 	if below := strings.TrimLeft(name, "/"); filepath.IsLocal(below) {
 		for _, root := range roots[env] {
 			file := filepath.Join(root, below)
@@ -44,6 +39,16 @@ func Find(roots salt.Roots, env, address string) (string, error) {
 		}
 	}
 	return "", missing{name, env}
+}
+
+// SplitURL returns the path in a salt:// URL, and the environment that it names with ?saltenv=, or else usualEnv.
+func SplitURL(address, usualEnv string) (name, env string) {
+	name, isURL := strings.CutPrefix(address, "salt://")
+	if before, query, found := strings.Cut(name, "?"); found && isURL {
+		options, _ := url.ParseQuery(query) // what cannot be read names no environment
+		name, env = before, options.Get("saltenv")
+	}
+	return name, cmp.Or(env, usualEnv, salt.BaseEnv)
 }
 
 // FindSLS returns the file of an sls such as "a.b": a/b.sls, or else a/b/init.sls.

@@ -2,6 +2,7 @@ package render
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/salt"
+	"github.com/slipway-project/slipway/internal/salt/custom"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -33,7 +35,8 @@ func (f *functions) Lookup(key value.Value) (value.Value, bool, error) {
 	if !strings.Contains(name, ".") {
 		return module{f, name}, true, nil
 	}
-	if err := f.minion.Knows(name); err != nil {
+	// Salt would find a custom function, so a test for it must not take the other branch. Calling it is the error.
+	if err := f.minion.Knows(name); err != nil && !errors.Is(err, custom.ErrNotRun) {
 		return f.refusal(name, err)
 	}
 	return jinja.Func(func(c *jinja.Call) (value.Value, error) { return f.call(name, c) }), true, nil

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/salt"
+	"github.com/slipway-project/slipway/internal/salt/custom"
 	"github.com/slipway-project/slipway/internal/salt/filters"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -22,6 +24,9 @@ type Renderer struct {
 	sources         memo[string, string]
 	templates       memo[templateKey, *jinja.Template]
 	listings        memo[string, Listing]
+	customCode      memo[string, *custom.Code]
+	grainUses       memo[string, []grainUse]
+	grainUse        *regexp.Regexp
 }
 
 type templateKey struct {
@@ -34,7 +39,7 @@ func New() *Renderer {
 	strict := filters.NewEnv()
 	lenient := *strict
 	lenient.Undefined = jinja.Lenient
-	return &Renderer{strict: strict, lenient: &lenient}
+	return &Renderer{strict: strict, lenient: &lenient, grainUse: grainUsePattern()}
 }
 
 // Template is what to render.
@@ -79,6 +84,16 @@ func (r *Renderer) Read(file string) (string, error) {
 	})
 }
 
+// Custom returns the custom Python below roots.
+func (r *Renderer) Custom(roots salt.Roots) *custom.Code {
+	var key strings.Builder
+	for _, env := range Environments(roots) {
+		key.WriteString(strings.Join(roots[env], "\x00") + "\x00")
+	}
+	code, _ := r.customCode.get(key.String(), func() (*custom.Code, error) { return custom.Scan(roots), nil })
+	return code
+}
+
 func (r *Renderer) sourceOf(t Template) (string, error) {
 	if t.Path == "" {
 		return t.Source, nil
@@ -111,6 +126,9 @@ func (r *Renderer) jinja(ctx context.Context, minion salt.Minion, t Template, so
 	if err != nil {
 		return nil, explain(err)
 	}
+	if err := r.checkGrains(ctx, minion, t.Path, source); err != nil {
+		return nil, err
+	}
 	depth, _ := ctx.Value(depthKey{}).(int)
 	if depth >= maxNesting {
 		return nil, diag.Errorf(diag.Pos{File: t.Path}, "templates that render templates may nest %d deep", maxNesting).
@@ -130,7 +148,8 @@ func (r *Renderer) jinja(ctx context.Context, minion salt.Minion, t Template, so
 	if value.Truthy(options.Get("allow_undefined")) {
 		env = r.lenient
 	}
-	imports := &loader{renderer: r, syntax: syntax, scope: variables, loaded: map[string]*jinja.Template{}}
+	checkImport := func(file, source string) error { return r.checkGrains(ctx, minion, file, source) }
+	imports := &loader{check: checkImport, renderer: r, syntax: syntax, scope: variables, loaded: map[string]*jinja.Template{}}
 	output := &jinja.SourceMap{}
 	if isSLS {
 		output, err = env.RenderMapped(template, variables, imports.load)

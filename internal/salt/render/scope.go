@@ -116,6 +116,8 @@ func (s *scope) Globals() jinja.Scope {
 
 // loader finds the templates that one template, and those that it loads, include and import.
 type loader struct {
+	// check may refuse a file before it is compiled.
+	check    func(file, source string) error
 	renderer *Renderer
 	syntax   jinja.Syntax
 	scope    *scope
@@ -141,6 +143,9 @@ func (l *loader) load(name string) (*jinja.Template, error) {
 		return nil, err
 	}
 	source, err := l.renderer.Read(file)
+	if err == nil {
+		err = l.check(file, source)
+	}
 	if err == nil {
 		l.loaded[name], err = l.renderer.compile(file, source, l.syntax)
 	}

@@ -36,7 +36,8 @@ func Functions(renderer *render.Renderer) salt.Functions {
 }
 
 func callAgent(ctx context.Context, on salt.Minion, name string, call salt.Call, uploads ...wire.File) (salt.Return, error) {
-	args := value.DictOf("args", value.NewList(call.Args...), "keywords", call.Keywords.Copy(), "published", call.Published)
+	isPublished := call.Published || on.Options().Get("cmd_safe") == false
+	args := value.DictOf("args", value.NewList(call.Args...), "keywords", call.Keywords.Copy(), "published", isPublished)
 	reply, err := on.Request(ctx, &wire.Request{Op: minion.FunctionOp + name, Args: args, Files: uploads})
 	if err != nil {
 		return salt.Return{}, err

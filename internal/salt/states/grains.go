@@ -1,7 +1,6 @@
 package states
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -34,7 +33,10 @@ func grainFunctions() salt.Functions {
 		},
 		"grains.delkey": func(ctx context.Context, on salt.Minion, call salt.Call) (salt.Return, error) {
 			var key string
-			if err := cmp.Or(bind(call, "key", &key), topLevel(key)); err != nil {
+			if err := bind(call, "key", &key); err != nil {
+				return salt.Return{}, err
+			}
+			if err := topLevel(key); err != nil {
 				return salt.Return{}, err
 			}
 			return salt.Return{Value: value.DictOf("comment", "", "changes", value.DictOf(key, nil), "result", true)}, saveGrains(ctx, on, &value.Dict{}, key)
@@ -59,7 +61,10 @@ func saveGrains(ctx context.Context, on salt.Minion, set *value.Dict, remove ...
 func appendGrain(ctx context.Context, on salt.Minion, call salt.Call) (salt.Return, error) {
 	var key string
 	var v value.Value
-	if err := cmp.Or(bind(call, "key val", &key, &v), topLevel(key)); err != nil {
+	if err := bind(call, "key val", &key, &v); err != nil {
+		return salt.Return{}, err
+	}
+	if err := topLevel(key); err != nil {
 		return salt.Return{}, err
 	}
 	known, err := on.Grains(ctx)
@@ -80,7 +85,10 @@ func setGrain(ctx context.Context, on salt.Minion, call salt.Call) (salt.Return,
 	var key string
 	var v value.Value = ""
 	var force bool
-	if err := cmp.Or(bind(call, "key val? force?", &key, &v, &force), topLevel(key)); err != nil {
+	if err := bind(call, "key val? force?", &key, &v, &force); err != nil {
+		return salt.Return{}, err
+	}
+	if err := topLevel(key); err != nil {
 		return salt.Return{}, err
 	}
 	known, err := on.Grains(ctx)

@@ -28,7 +28,7 @@ func SourceOf(task salt.Task, declared *minion.State, renderer *render.Renderer)
 		given = task.Name
 	}
 	all, env := candidates(given), cmp.Or(j.args.GetString("saltenv"), task.Env)
-	if preparations()[name] == nil || !value.Truthy(given) {
+	if preparations()[name] == nil || name == "file.directory" || !value.Truthy(given) {
 		return source, nil
 	}
 	for _, c := range all {
@@ -37,7 +37,8 @@ func SourceOf(task salt.Task, declared *minion.State, renderer *render.Renderer)
 		case !isSaltURL(c.source):
 			return source, nil
 		case name == "file.recurse":
-			if slices.Contains(renderer.List(task.Minion.Files(), env).Folders, strings.Trim(strings.TrimPrefix(c.source, "salt://"), "/")) {
+			dir, dirEnv := render.SplitURL(c.source, env)
+			if slices.Contains(renderer.List(task.Minion.Files(), dirEnv).Folders, strings.Trim(dir, "/")) {
 				return source, nil
 			}
 		case notFound == nil && j.templated():

@@ -22,6 +22,7 @@ import (
 type localMinion struct {
 	salt.Minion
 	id        string
+	options   *value.Dict
 	pillar    *value.Dict
 	peers     []salt.Minion
 	handler   wire.Handler
@@ -34,13 +35,16 @@ type localMinion struct {
 
 func newMinion(id string) *localMinion {
 	renderer := render.New()
-	return &localMinion{id: id, pillar: &value.Dict{}, handler: minion.NewHandler(), states: states.All(renderer), functions: states.Functions(renderer)}
+	return &localMinion{
+		id: id, options: &value.Dict{}, pillar: &value.Dict{},
+		handler: minion.NewHandler(), states: states.All(renderer), functions: states.Functions(renderer),
+	}
 }
 
 func (m *localMinion) ID() string                                  { return m.id }
 func (m *localMinion) Grains(context.Context) (*value.Dict, error) { return &value.Dict{}, nil }
 func (m *localMinion) Pillar(context.Context) (*value.Dict, error) { return m.pillar, nil }
-func (m *localMinion) Options() *value.Dict                        { return &value.Dict{} }
+func (m *localMinion) Options() *value.Dict                        { return m.options }
 func (m *localMinion) Files() salt.Roots                           { return salt.Roots{salt.BaseEnv: {"testdata/roots"}} }
 func (m *localMinion) Warn(message string)                         { m.warnings = append(m.warnings, message) }
 
@@ -85,7 +89,7 @@ func (m *localMinion) apply(ctx context.Context, id string, declaration *value.D
 	chunk := &salt.Chunk{ID: id, Env: salt.BaseEnv, Name: cmp.Or[value.Value](own.Get("name"), id), Args: own}
 	chunk.State, chunk.Function, _ = strings.Cut(name, ".")
 	own.Delete("name")
-	state, task := m.states[name], salt.Task{Minion: m, Chunk: chunk, Own: own, Test: test}
+	state, task := m.states[name], salt.Task{Minion: m, Chunk: chunk, Own: own, Test: test, Run: &salt.Run{}}
 	if state.Check != nil {
 		if err := state.Check(task); err != nil {
 			return salt.Result{}, err

@@ -83,9 +83,6 @@ func runModule(ctx context.Context, task salt.Task) (salt.Result, error) {
 	}
 	var failures, successes []string
 	for i, call := range calls {
-		if call.Function == "cmd.run" && !call.Keywords.Has("python_shell") { // only a template or a command line gets a shell
-			call.Keywords.Set("python_shell", false)
-		}
 		returned, err := task.Minion.Call(ctx, call)
 		report, isDict := returned.Value.(*value.Dict)
 		succeeded := returned.Value != false && !value.Truthy(report.Get("retcode"))

@@ -45,9 +45,6 @@ func checkSources(task salt.Task) error {
 	if templated && task.Own.Get("contents_grains") != nil {
 		return errors.New("contents_grains cannot be a template: text from a host is never rendered")
 	}
-	if value.Truthy(task.Own.Get("clean")) && task.State == "file" && value.Truthy(task.Args.Get("require")) {
-		return errors.New("'clean' together with 'require' is not supported; list what must stay in exclude_pat")
-	}
 	all := candidates(task.Own.Get("source"))
 	for i, c := range all {
 		_, isLocal := minion.LocalPath(c.source)

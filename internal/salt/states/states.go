@@ -3,7 +3,6 @@
 package states
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -34,7 +33,7 @@ func preparations() map[string]preparation {
 	return map[string]preparation{
 		"file.managed": prepareManaged, "cmd.script": prepareScript, "cmd.wait_script": prepareScript,
 		"x509.certificate_managed": prepareCertificate, "archive.extracted": requireSource,
-		"file.recurse": prepareTree, "file.serialize": prepareDataset,
+		"file.directory": prepareCleaning, "file.recurse": prepareTree, "file.serialize": prepareDataset,
 		"file.append": prepareText, "file.prepend": prepareText, "file.blockreplace": prepareText,
 	}
 }
@@ -53,6 +52,9 @@ func All(renderer *render.Renderer) salt.States {
 					err = prepare[name](ctx, j)
 				}
 				if err != nil {
+					return salt.Result{}, err
+				}
+				if err := j.passSettings(ctx, declared); err != nil {
 					return salt.Result{}, err
 				}
 				return j.send(ctx, op+name)
@@ -84,7 +86,10 @@ func check(name string, declared *minion.State, renderer *render.Renderer) func(
 			}
 		}
 		if task.State == "file" || task.State == "archive" || strings.HasSuffix(name, "script") {
-			return cmp.Or(checkSources(task), checkTemplate(task, renderer))
+			if err := checkSources(task); err != nil {
+				return err
+			}
+			return checkTemplate(task, renderer)
 		}
 		return nil
 	}
