@@ -19,3 +19,11 @@ func labRedirect(name string) (func(remote.Target) (remote.Target, error), error
 	}
 	return redirector.Redirect, nil
 }
+
+// staysInLab returns the test of whether the hosts of the lab called name cannot reach the real world at some destination.
+func staysInLab(name string) func(destination string) bool {
+	return func(destination string) bool {
+		l, err := lab.DefaultStore().Open(name)
+		return err == nil && l.Keeps(destination)
+	}
+}

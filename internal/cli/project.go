@@ -20,6 +20,8 @@ type projectFlags struct {
 	limit              string
 	onlyTags, skipTags []string
 	check              bool
+	// lab names the lab of a rehearsal, for the commands that have --lab.
+	lab string
 	// ledger is set by a command that says where variables come from.
 	ledger *origin.Ledger
 	// inert is set by a command that must have no side effects.
@@ -50,6 +52,7 @@ func (a *app) openProject(ctx context.Context, settings *config.Config, f *proje
 		Config: settings, Keyring: f.keyring, Sources: f.sources, ExtraVars: f.extraVars, Limit: f.limit, CheckMode: f.check,
 		OnlyTags: splitTags(settings.List("TAGS_RUN"), f.onlyTags), SkipTags: splitTags(settings.List("TAGS_SKIP"), f.skipTags),
 		StrictInventory: a.tool == "", Ledger: f.ledger, Inert: f.inert, AWS: dialAWS, Context: ctx, Warn: a.Warn, Note: a.note(settings, 3),
+		StaysInLab: staysInLab(f.lab),
 	})
 }
 

@@ -24,7 +24,6 @@ import (
 type runFlags struct {
 	projectFlags
 	listHosts, flushCache bool
-	lab                   string
 	slice                 run.Slice
 }
 

@@ -22,15 +22,20 @@ type call struct {
 	config  *config.Config
 	terms   []value.Value
 	options *value.Dict
+	// isConfined is set in a rehearsal that must stay in its lab.
+	isConfined bool
 }
 
 type plugin struct {
 	run func(*call) ([]value.Value, error)
 	// options are the names that it takes, separated by spaces.
 	options string
+	// effect is what it always does outside Slipway, if it does more than read files.
+	effect string
 }
 
 func plugins() map[string]plugin {
+	const runsProgram = "would run a program on this machine"
 	return map[string]plugin{
 		"list":                {run: func(c *call) ([]value.Value, error) { return c.terms, nil }},
 		"items":               {run: func(c *call) ([]value.Value, error) { return flatten(c.terms, 1), nil }},
@@ -42,24 +47,24 @@ func plugins() map[string]plugin {
 		"together":            {run: together},
 		"subelements":         {run: subelements},
 		"random_choice":       {run: randomChoice},
-		"sequence":            {sequence, "start end count stride format"},
-		"vars":                {variables, "default"},
+		"sequence":            {run: sequence, options: "start end count stride format"},
+		"vars":                {run: variables, options: "default"},
 		"varnames":            {run: variableNames},
 		"inventory_hostnames": {run: inventoryHostnames},
-		"config":              {setting, "on_missing show_origin"},
-		"env":                 {environment, "default"},
-		"pipe":                {run: pipe},
-		"lines":               {run: lines},
-		"file":                {file, "lstrip rstrip"},
+		"config":              {run: setting, options: "on_missing show_origin"},
+		"env":                 {run: environment, options: "default"},
+		"pipe":                {run: pipe, effect: runsProgram},
+		"lines":               {run: lines, effect: runsProgram},
+		"file":                {run: file, options: "lstrip rstrip"},
 		"unvault":             {run: unvault},
 		"fileglob":            {run: fileglob},
-		"first_found":         {firstFound, "files paths skip"},
-		"template":            {template, "convert_data template_vars jinja2_native " + templateSyntax},
-		"ini":                 {ini, iniOptions},
-		"csvfile":             {csvfile, csvOptions},
-		"password":            {password, passwordOptions},
-		"url": {fetchURL, "validate_certs split_lines use_proxy username password headers force timeout http_agent " +
-			"force_basic_auth follow_redirects ca_path"},
+		"first_found":         {run: firstFound, options: "files paths skip"},
+		"template":            {run: template, options: "convert_data template_vars jinja2_native " + templateSyntax},
+		"ini":                 {run: ini, options: iniOptions},
+		"csvfile":             {run: csvfile, options: csvOptions},
+		"password":            {run: password, options: passwordOptions},
+		"url": {run: fetchURL, effect: "would use this machine's network", options: "validate_certs split_lines use_proxy " +
+			"username password headers force timeout http_agent force_basic_auth follow_redirects ca_path"},
 	}
 }
 
@@ -74,16 +79,20 @@ func shortName(name string) string {
 func IsNative(name string) bool { return plugins()[shortName(name)].run != nil }
 
 // New returns the function that runs lookups. find knows those of the project and of collections.
-func New(settings *config.Config, find templar.Finder) templar.Lookup {
+// With isConfined, those that would act outside the lab of a rehearsal are refused.
+func New(settings *config.Config, find templar.Finder, isConfined bool) templar.Lookup {
 	known := plugins()
 	isNative := func(name string) bool { return known[shortName(name)].run != nil }
 	return func(s *templar.Scope, name string, terms []value.Value, options *value.Dict) (value.Value, error) {
-		short := shortName(name)
+		short, c := shortName(name), &call{s, settings, terms, options, isConfined}
 		switch other, err := find(catalog.Lookup, name, isNative); {
 		case err != nil:
 			return nil, err
 		case other == nil:
 		case other.Native == "":
+			if err := c.mayAct(name, "is Python code, which may do anything on this machine"); err != nil {
+				return nil, err
+			}
 			return other.Call(s, terms, options)
 		default:
 			short = shortName(other.Native)
@@ -96,7 +105,12 @@ func New(settings *config.Config, find templar.Finder) templar.Lookup {
 		if err := checkOptions(options, p.options); err != nil {
 			s.Engine().Warn(strings.TrimSpace(fmt.Sprintf("The lookup '%s' ignores an option, as Ansible does: %v %s", name, err, diag.Locate(err).Hint)))
 		}
-		items, err := p.run(&call{s, settings, terms, options})
+		if p.effect != "" {
+			if err := c.mayAct(short, p.effect); err != nil {
+				return nil, err
+			}
+		}
+		items, err := p.run(c)
 		return value.NewList(items...), err
 	}
 }
@@ -137,7 +151,7 @@ func (c *call) withInline(term, allowed string) (subject string, inner *call, er
 		return "", nil, err
 	}
 	free, _ := inline.Delete(module.RawParams)
-	inner = &call{c.Scope, c.config, c.terms, c.options.Copy()}
+	inner = &call{c.Scope, c.config, c.terms, c.options.Copy(), c.isConfined}
 	inner.options.Update(inline)
 	subject, _ = free.(string)
 	subject = strings.TrimSpace(subject)

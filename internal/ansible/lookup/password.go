@@ -68,6 +68,10 @@ func (c *call) keepPassword(path string) (stored storedPassword, err error) {
 	if path == os.DevNull {
 		return c.completePassword(stored, false)
 	}
+	refusal := c.mayAct("password", "would write "+path)
+	if _, err := os.Stat(path); err != nil && refusal != nil {
+		return stored, refusal
+	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return stored, err
 	}
@@ -90,10 +94,13 @@ func (c *call) keepPassword(path string) (stored storedPassword, err error) {
 		stored.password = stored.password[:at]
 	}
 	complete, err := c.completePassword(stored, exists)
-	if err == nil && (complete != stored || !exists) {
-		err = atomicfile.Write(path, []byte(complete.String()), 0o600)
+	if err != nil || (exists && complete == stored) {
+		return complete, err
 	}
-	return complete, err
+	if refusal != nil {
+		return stored, refusal
+	}
+	return complete, atomicfile.Write(path, []byte(complete.String()), 0o600)
 }
 
 func (c *call) completePassword(stored storedPassword, exists bool) (_ storedPassword, err error) {

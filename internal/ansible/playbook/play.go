@@ -23,6 +23,8 @@ type Loader struct {
 	Config  *config.Config
 	Files   *datafile.Reader
 	Actions map[string]*action.Action
+	// Refused says why some of the Actions may not run this time. A task that names one loads as unsupported.
+	Refused map[*action.Action]error
 	Plugins *plugins.Catalog
 	// Render renders v with the variables that are known at frame before any host is.
 	Render func(frame *Frame, v value.Value) (value.Value, error)

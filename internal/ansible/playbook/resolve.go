@@ -23,6 +23,9 @@ const languageActions = " meta include include_tasks include_role import_tasks i
 // Resolve finds the module that a task names.
 func (l *Loader) Resolve(name string, collections []string) (*Module, error) {
 	found, err := l.findModule(name, collections, 0)
+	if found != nil && l.Refused[found.Action] != nil {
+		found.Unsupported = l.Refused[found.Action]
+	}
 	if found != nil || err != nil {
 		return found, err
 	}

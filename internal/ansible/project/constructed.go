@@ -96,7 +96,7 @@ func (c constructor) scope(host *inventory.Host) (*templar.Scope, error) {
 	short, _, _ := strings.Cut(host.Name, ".")
 	slices.Sort(groups)
 	magic := value.DictOf("inventory_hostname", host.Name, "inventory_hostname_short", short, "group_names", groups)
-	return c.Engine.Scope(templar.Overlay(templar.Overlay(nil, known), magic)), nil
+	return c.inventoryScope(templar.Overlay(templar.Overlay(nil, known), magic)), nil
 }
 
 // lenient drops an expression's error, unless the source is strict.

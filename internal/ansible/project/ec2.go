@@ -56,7 +56,7 @@ func (p *Project) runEC2(inv *inventory.Inventory, settings *yaml.Node) error {
 }
 
 func (p *Project) ec2Hosts(settings *yaml.Node) ([]amazon.Host, error) {
-	scope, rendered := p.Engine.Scope(templar.Overlay(nil, p.Vars.Extra)), &value.Dict{}
+	scope, rendered := p.inventoryScope(templar.Overlay(nil, p.Vars.Extra)), &value.Dict{}
 	for _, entry := range settings.Entries {
 		if slices.Contains(amazon.SourceOptions(), entry.Name()) {
 			v, err := scope.Render(entry.Value.Value)

@@ -45,6 +45,8 @@ type Options struct {
 	Inert bool
 	// Confined is set for a rehearsal in a lab. Whatever would act on the real world from the controller is refused.
 	Confined bool
+	// StaysInLab reports whether a lab's host cannot reach the real world at a name or address. Without it, it always may.
+	StaysInLab func(destination string) bool
 	// Ledger, if set, is told where every variable comes from.
 	Ledger *origin.Ledger
 	// AWS, if set, is how modules and inventory sources reach AWS.
@@ -119,7 +121,7 @@ func (p *Project) assemble(runtime *external.Runtime) {
 	if p.Python = runtime; p.Inert {
 		p.Python = runtime.Inert(p.Files, p.Warn)
 	}
-	lookups := lookup.New(c, p.Python.Find)
+	lookups := lookup.New(c, p.Python.Find, p.Confined)
 	if p.Inert {
 		lookups = onlyReading(lookups)
 	}
@@ -131,6 +133,9 @@ func (p *Project) assemble(runtime *external.Runtime) {
 		Files: p.Files, Lookup: lookups, Find: p.Python.Find, Warn: p.Warn, Context: p.Context,
 	})
 	p.Vars.Engine = p.Engine
+	if p.Confined && !p.Inert {
+		p.confine()
+	}
 }
 
 func checkExtensions(c *config.Config) error {
@@ -150,6 +155,10 @@ func (p *Project) openFactCache() error {
 	p.Vars.Cache = vars.FactCache{
 		Dir: p.Config.String("CACHE_PLUGIN_CONNECTION"), Prefix: p.Config.String("CACHE_PLUGIN_PREFIX"),
 		Lifetime: time.Duration(p.Config.Int("CACHE_PLUGIN_TIMEOUT")) * time.Second, Warn: p.Warn,
+	}
+	if p.Confined {
+		p.Vars.Cache.Refusal = "The fact cache is not changed in a rehearsal, since real runs would take the lab's facts for their hosts': " +
+			lookup.AllowLocalHint
 	}
 	if p.Vars.Cache.Dir == "" {
 		return errors.New("the jsonfile fact cache needs a folder: set fact_caching_connection")

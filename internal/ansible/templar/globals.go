@@ -19,6 +19,9 @@ const (
 	readingTests   = "exists link_exists directory is_dir file is_file link is_link mount is_mount same_file is_same_file vaulted_file"
 )
 
+// ErrRefused marks a lookup that Slipway would not run. errors='ignore' does not hide that, since the lookup has not failed.
+var ErrRefused = errors.New("refused")
+
 func (e *Engine) installGlobals() {
 	env := e.text
 	env.Globals["lookup"], env.Globals["query"] = lookupFunction(false), lookupFunction(true)
@@ -110,7 +113,8 @@ func (s *Scope) callLookup(call *jinja.Call, wantList bool) (value.Value, error)
 		s = s.With(untrustedIf(s.tainted, locals))
 	}
 	result, err := s.RunLookup(name, terms, options)
-	if err != nil && !jinja.IsUndefined(err) && !errors.Is(err, errTooEarly) && (onError == "ignore" || onError == "warn") {
+	isOwnFailure := err != nil && !jinja.IsUndefined(err) && !errors.Is(err, errTooEarly) && !errors.Is(err, ErrRefused)
+	if isOwnFailure && (onError == "ignore" || onError == "warn") {
 		if onError == "warn" {
 			s.engine.Warn(err.Error())
 		}

@@ -90,6 +90,8 @@ type FactCache struct {
 	// Lifetime is how long a file counts; zero is for ever.
 	Lifetime time.Duration
 	Warn     func(string)
+	// Refusal, if set, is the warning that is given in place of any change to the files.
+	Refusal string
 }
 
 func (c FactCache) path(host string) string {
@@ -120,6 +122,10 @@ func (c FactCache) Load(host string) *value.Dict {
 
 func (c FactCache) save(host string, facts *value.Dict) error {
 	if c.Dir == "" {
+		return nil
+	}
+	if c.Refusal != "" {
+		c.Warn(c.Refusal)
 		return nil
 	}
 	if facts == nil {
