@@ -125,6 +125,12 @@ func independent(p *probe, about map[string]string, r *release) bool {
 		r.name = "Archlinux"
 	case about["ID"] == "flatcar":
 		r.name = "Flatcar"
+	case about["ID"] == "coreos" && p.Exists("/etc/coreos/update.conf"):
+		r.name, r.file = "Coreos", "/etc/coreos/update.conf"
+		r.codename = cmp.Or(p.Settings(r.file)["GROUP"], r.codename)
+	case about["ID"] == "clear-linux-os":
+		r.codename, r.file, r.variety = about["ID"], "/usr/lib/os-release", "ClearLinux"
+		return true
 	case about["ID"] == "openwrt":
 		r.name, r.file = "OpenWrt", "/etc/openwrt_release"
 	case about["ID"] == "altlinux":
@@ -169,9 +175,20 @@ func debianLike(p *probe, about map[string]string, r *release) bool {
 			}
 			r.codename = cmp.Or(inParentheses(about["PRETTY_NAME"]), r.codename)
 		}
+		switch r.name {
+		case "Devuan":
+			r.codename = cmp.Or(devuanRelease(about["PRETTY_NAME"]), r.codename)
+		case "Cumulus Linux":
+			r.codename = cmp.Or(about["VERSION"], r.codename)
+		}
 		return true
 	}
 	return false
+}
+
+// devuanRelease reads "Devuan GNU/Linux 5 (daedalus)", or "Devuan GNU/Linux excalibur/ceres" before a release.
+func devuanRelease(prettyName string) string {
+	return strings.Trim(prettyName[strings.LastIndexByte(prettyName, ' ')+1:], "()")
 }
 
 func lsb(p *probe) {

@@ -49,6 +49,13 @@ func TestDistributions(t *testing.T) {
 		"Alpine|3.20.1|3|NA|Alpine|apk":            {"ID=alpine\nVERSION_ID=3.20.1", "/etc/alpine-release", "3.20.1\n", "/sbin/apk", ""},
 		"Archlinux|NA|NA|NA|Archlinux|pacman":      {"NAME=\"Arch Linux\"\nID=arch", "/usr/bin/pacman", ""},
 		"Flatcar|3815.2.0|3815|NA|Flatcar|unknown": {"ID=flatcar\nVERSION=3815.2.0\nVERSION_ID=3815.2.0"},
+
+		"Devuan|5|5|daedalus|Debian|apt":        {"ID=devuan\nPRETTY_NAME=\"Devuan GNU/Linux 5 (daedalus)\"\nVERSION_ID=5"},
+		"Devuan|6|6|excalibur/ceres|Debian|apt": {"PRETTY_NAME=\"Devuan GNU/Linux excalibur/ceres\"\nVERSION_ID=6"},
+
+		"Cumulus Linux|5.9.1|5|Cumulus Linux 5.9.1|Debian|apt":         {"VERSION=\"Cumulus Linux 5.9.1\"\nVERSION_ID=5.9.1"},
+		"Clear Linux OS|28120|28120|clear-linux-os|ClearLinux|unknown": {"NAME=\"Clear Linux OS\"\nID=clear-linux-os\nVERSION_ID=28120"},
+		"Coreos|1911.5.0|1911|stable|Coreos|unknown":                   {"ID=coreos\nVERSION_ID=1911.5.0", "/etc/coreos/update.conf", "GROUP=stable"},
 	} {
 		p := probeOf(t, append([]string{"/etc/os-release"}, tree...)...)
 		distribution(p)
