@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -24,7 +25,7 @@ type Options struct {
 	OnlyExisting bool
 	// Deletion holds the fields of a DeleteOptions.
 	Deletion *value.Dict
-	DryRun   bool
+
 	// Wait, if set, holds up each object until the one before it is ready, or gone.
 	Wait *Wait
 	// WaitLast starts waiting only when every object has been dealt with.
@@ -87,7 +88,7 @@ func (b *batch) run(ctx context.Context) ([]Outcome, error) {
 		if b.WaitLast {
 			b.await(ctx, outcome)
 		}
-		if isCRD(outcome.After) && !b.DryRun { // so that the next task can use it
+		if isCRD(outcome.After) && !change.Checking(ctx) { // so that the next task can use it
 			outcome.Err = b.establish(ctx, outcome)
 		}
 		if outcome.Err != nil && !b.KeepGoing {
@@ -132,7 +133,7 @@ func (b *batch) order() []int {
 
 func (b *batch) handle(ctx context.Context, object *value.Dict) (outcome Outcome) {
 	definition := b.definitionOf(object)
-	if definition != nil && definition.After != nil && !b.DryRun {
+	if definition != nil && definition.After != nil && !change.Checking(ctx) {
 		if err := b.establish(ctx, definition); err != nil {
 			return Outcome{Err: err}
 		}
@@ -141,7 +142,7 @@ func (b *batch) handle(ctx context.Context, object *value.Dict) (outcome Outcome
 	switch unborn := isUnknownKind(err) && definition != nil; {
 	case unborn && (b.removing || b.OnlyExisting):
 		return Outcome{}
-	case unborn && b.DryRun && definition.Changed:
+	case unborn && change.Checking(ctx) && definition.Changed:
 		return Outcome{After: object, Changed: true}
 	case err != nil:
 		return Outcome{Err: err}
@@ -154,7 +155,7 @@ func (b *batch) handle(ctx context.Context, object *value.Dict) (outcome Outcome
 	} else {
 		outcome, err = b.write(ctx, r, object, &b.Options)
 	}
-	if b.DryRun && !b.removing && Code(err) == http.StatusNotFound && b.wouldCreateNamespace(Namespace(object)) {
+	if change.Checking(ctx) && !b.removing && Code(err) == http.StatusNotFound && b.wouldCreateNamespace(Namespace(object)) {
 		return Outcome{Resource: r, After: object, Changed: true}
 	}
 	if outcome.Err = err; !b.WaitLast {
@@ -174,11 +175,8 @@ func (b *batch) remove(ctx context.Context, r Resource, object *value.Dict) (out
 	} else if outcome.Before == nil {
 		return outcome, nil
 	}
-	options := b.Deletion.Copy()
-	if b.DryRun {
-		options.Set("dryRun", []string{"All"}) // the server reads no query if there is a body
-	}
-	if outcome.Answer, err = b.Delete(ctx, r, Namespace(object), Name(object), options); err != nil {
+
+	if outcome.Answer, err = b.Delete(ctx, r, Namespace(object), Name(object), b.Deletion); err != nil {
 		return outcome, fmt.Errorf("Failed to delete object: %s: %w", Describe(object), err)
 	}
 	outcome.Changed = true
@@ -186,7 +184,7 @@ func (b *batch) remove(ctx context.Context, r Resource, object *value.Dict) (out
 }
 
 func (b *batch) await(ctx context.Context, o *Outcome) {
-	if o.Err != nil || b.Wait == nil || b.DryRun || cmp.Or(o.After, o.Before) == nil {
+	if o.Err != nil || b.Wait == nil || change.Checking(ctx) || cmp.Or(o.After, o.Before) == nil {
 		return
 	}
 	started := time.Now()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -14,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -48,8 +50,30 @@ type request struct {
 	ownBackoff bool
 }
 
-// do sends a request, and again for as long as that is safe and may help.
+// dryRun returns the request that makes the server say what it would do, and store nothing.
+func (r request) dryRun() request {
+	query := url.Values{"dryRun": {"All"}}
+	maps.Copy(query, r.query)
+	r.query = query
+	if r.method == http.MethodDelete { // the server reads no query if a deletion has a body
+		r.body = r.body.Copy()
+		r.body.Set("dryRun", []string{"All"})
+	}
+	return r
+}
+
+// do sends a request. A write goes through the door, and in check mode becomes a dry run.
 func (c *Client) do(ctx context.Context, r request) (*value.Dict, error) {
+	send := func() (*value.Dict, error) { return c.sendPatiently(ctx, r) }
+	if r.method == http.MethodGet {
+		return send()
+	}
+	predict := func() (*value.Dict, error) { return c.sendPatiently(ctx, r.dryRun()) }
+	return change.ApplyOrPredict(ctx, change.API(r.method, r.path), send, predict)
+}
+
+// sendPatiently sends a request, and again for as long as that is safe and may help.
+func (c *Client) sendPatiently(ctx context.Context, r request) (*value.Dict, error) {
 	body := ""
 	if r.body != nil {
 		var err error

@@ -17,6 +17,14 @@ func runPip(ctx context.Context, task Task, args *value.Dict) (*value.Dict, erro
 	if value.Truthy(python) && !strings.HasPrefix(value.Str(python), "auto") {
 		args.Set("_python", python)
 	}
+	version, _, err := task.Var("ansible_version")
+	if err != nil {
+		return nil, err
+	}
+	release, _ := version.(*value.Dict)
+	if minor, _ := value.AsInt(release.Get("minor")); minor >= 20 {
+		args.Set("_newest_python", 14)
+	}
 	return task.Call(ctx, &wire.Request{Op: "pip", Args: args})
 }
 

@@ -67,7 +67,7 @@ func describeChoice(choice alternatives.Choice, link string) *value.Dict {
 
 func runAlternatives(t *task) (*value.Dict, error) {
 	name, path, state := t.Str("name"), t.Str("path"), t.Str("state")
-	manager := alternatives.Manager{Env: t.env, Name: name, Check: t.Check}
+	manager := alternatives.Manager{Env: t.env, Name: name}
 	group, err := manager.Read(t.ctx)
 	if err != nil {
 		return nil, err

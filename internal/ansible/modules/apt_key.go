@@ -8,6 +8,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/engine/trait"
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/packages"
 	"github.com/slipway-project/slipway/internal/value"
@@ -92,12 +93,15 @@ func runAptKey(t *task, result *value.Dict) (err error) {
 	if done, err := settled("before"); done || err != nil {
 		return err
 	}
-	if result.Set("changed", true); t.Check {
-		return nil
-	}
-	if err := t.changeAptKey(keys, id, data); err != nil {
+	result.Set("changed", true)
+	// Fetching the key is part of the change, so check mode does without it.
+	err = change.Apply(t.ctx, change.Program("apt-key", t.Str("state"), id), func() error { return t.changeAptKey(keys, id, data) })
+	if err != nil {
 		result.Set("changed", false)
 		return err
+	}
+	if t.Check { // there is no outcome to read back
+		return nil
 	}
 	if done, err := settled("after"); done || err != nil {
 		return err

@@ -55,7 +55,7 @@ func runAptRepository(t *task) (*value.Dict, error) {
 	}
 	after := sources.Texts()
 	changed := !maps.Equal(before, after)
-	if changed && !t.Check {
+	if changed {
 		if err = sources.Save(t.ctx); err == nil && appendedTo != "" {
 			_, err = t.setAttributes(files.RealPath(appendedTo), want)
 		}

@@ -21,6 +21,7 @@ import (
 	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/process"
+	"github.com/slipway-project/slipway/internal/host/scratch"
 	"github.com/slipway-project/slipway/internal/pylib/pyjson"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
@@ -44,7 +45,7 @@ func asyncStartModule() *module.Module {
 func startJob(t *task) (*value.Dict, error) {
 	dir, err := filepath.Abs(t.at(t.Str("dir")))
 	if err == nil {
-		err = os.MkdirAll(dir, 0o700)
+		err = scratch.Prepare(dir)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("could not create directory: %s - %w", t.Str("dir"), err)
@@ -60,7 +61,7 @@ func startJob(t *task) (*value.Dict, error) {
 	_, _ = rand.Read(random[:]) // never fails
 	id := fmt.Sprintf("j%d.%d", binary.LittleEndian.Uint64(random[:])%1e12, os.Getpid())
 	results := filepath.Join(dir, id)
-	input, _, err := t.spool(func(w io.Writer) error { return t.writeJob(w, results) })
+	input, _, err := scratch.Unnamed(t.env.TempDir(), func(w io.Writer) error { return t.writeJob(w, results) })
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +72,7 @@ func startJob(t *task) (*value.Dict, error) {
 	}
 	job, err := process.Environment{}.Start(t.ctx, []string{self, "agent", "job"}, func(cmd *exec.Cmd) { cmd.Stdin = input })
 	if err != nil {
-		os.Remove(results)
+		_ = t.disk.Remove(context.Background(), results)
 		return nil, fmt.Errorf("cannot start the job: %w", err)
 	}
 	go job.Wait() //nolint:errcheck // only reaps it
@@ -156,6 +157,7 @@ func RunJob() int {
 	return 0
 }
 
+// writeResults keeps the job's own record, which is no change to the host, so it has a context without a door.
 func writeResults(path string, result *value.Dict) error {
 	text, err := encodeResult(result)
 	if err != nil {
@@ -191,7 +193,7 @@ func runAsyncStatus(t *task) (*value.Dict, error) {
 	if t.Str("mode") == "cleanup" {
 		result.Delete("results_file")
 		result.Update(value.DictOf("started", 0, "finished", 0, "erased", path))
-		return result, t.disk.Remove(path)
+		return result, t.disk.Remove(t.ctx, path)
 	}
 	parsed, _ := pyjson.Decode(text)
 	report, isDict := parsed.(*value.Dict)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/engine/trait"
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 	"github.com/slipway-project/slipway/internal/value"
@@ -111,15 +112,19 @@ func runCommand(t *task, arguments argumentsFunc) (*value.Dict, error) {
 		result.Update(value.DictOf("rc", 0, "stdout", "skipped, since "+path+" "+reason, "msg", verb+" not run command since '"+path+"' "+reason))
 		return result, nil
 	}
-	if t.Check {
-		predictable := t.Has("creates") || t.Has("removes")
-		result.Update(value.DictOf("rc", 0, "changed", predictable, "msg", "Command would have run if not in check mode"))
-		if !predictable {
-			result.Set("skipped", true)
-		}
-		return result, nil
+	apply := func() (*value.Dict, error) { return t.execute(argv, result) }
+	predict := func() (*value.Dict, error) { return t.predictCommand(result), nil }
+	return change.ApplyOrPredict(t.ctx, change.Program(argv...), apply, predict)
+}
+
+// predictCommand skips a command unless creates or removes says that it is needed.
+func (t *task) predictCommand(result *value.Dict) *value.Dict {
+	predictable := t.Has("creates") || t.Has("removes")
+	result.Update(value.DictOf("rc", 0, "changed", predictable, "msg", "Command would have run if not in check mode"))
+	if !predictable {
+		result.Set("skipped", true)
 	}
-	return t.execute(argv, result)
+	return result
 }
 
 // enter moves the task, not the agent, to another folder.

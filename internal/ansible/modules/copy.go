@@ -14,6 +14,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/engine/trait"
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -142,11 +143,16 @@ func (t *task) placeUpload(s source, dest string, follow bool) (*value.Dict, err
 		}
 		result.Set("diff", value.NewList(diff))
 	}
-	if t.Check {
+	apply := func() (*value.Dict, error) { return t.writeUpload(s, e, result) }
+	predict := func() (*value.Dict, error) {
 		// Ansible's prediction does not need the folder, which an earlier task may be about to make.
 		result.Set("changed", true)
 		return result, nil
 	}
+	return change.ApplyOrPredict(t.ctx, change.Write(t.at(e.path)), apply, predict)
+}
+
+func (t *task) writeUpload(s source, e *entry, result *value.Dict) (*value.Dict, error) {
 	if t.Has("_folders") || strings.HasSuffix(t.Str("dest"), "/") {
 		if _, err := t.makeParents(e.path); err != nil {
 			return nil, err

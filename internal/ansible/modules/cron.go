@@ -2,9 +2,9 @@ package modules
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -99,7 +99,7 @@ func runCron(t *task) (*value.Dict, error) {
 	if store.File != "" {
 		result.Set("cron_file", t.Str("cron_file"))
 	}
-	if t.Bool("backup") && !t.Check && result.Get("changed") == true {
+	if t.Bool("backup") && result.Get("changed") == true {
 		if err := t.backUpCrontab(before, result); err != nil {
 			return nil, err
 		}
@@ -107,7 +107,7 @@ func runCron(t *task) (*value.Dict, error) {
 	if edited && store.File != "" && !t.Bool("env") && strings.TrimSpace(after) == "" {
 		result.Update(value.DictOf("state", "absent", "diff", &value.Dict{}))
 		t.showEdit(result, title, before, "")
-		return result, t.disk.Remove(store.File)
+		return result, t.disk.Remove(t.ctx, store.File)
 	}
 	if result.Update(value.DictOf("jobs", table.Jobs(), "envs", table.Variables())); result.Get("changed") == false {
 		return result, nil
@@ -120,13 +120,11 @@ func runCron(t *task) (*value.Dict, error) {
 }
 
 func (t *task) backUpCrontab(text string, result *value.Dict) error {
-	file, err := os.CreateTemp(t.env.TempDir(), "crontab")
-	if err != nil {
-		return err
+	path := files.Join(t.env.TempDir(), "crontab"+strings.ToLower(rand.Text()[:8]))
+	if !t.Check {
+		result.Set("backup_file", path)
 	}
-	result.Set("backup_file", file.Name())
-	_, err = file.WriteString(text)
-	return errors.Join(err, file.Close())
+	return t.disk.CreatePrivate(t.ctx, path, text)
 }
 
 func (t *task) editCrontab(table *crontab.Table) error {

@@ -56,7 +56,7 @@ func runDeb822Repository(t *task) (*value.Dict, error) {
 		changed := false
 		for _, path := range []string{dest, keyStem + ".asc", keyStem + ".gpg"} {
 			if files.Exists(path) {
-				if err := t.disk.Remove(path); err != nil {
+				if err := t.disk.Remove(t.ctx, path); err != nil {
 					return nil, err
 				}
 				changed = true
@@ -138,8 +138,6 @@ func (t *task) ensureText(path, text string, want files.Attributes) (changed boo
 		changes, err := t.setAttributes(path, want)
 		return len(changes) > 0, err
 	}
-	if !t.Check {
-		_, err = t.disk.Replace(t.ctx, path, files.Replacement{Write: files.FromText(text), Attributes: want})
-	}
+	_, err = t.disk.Put(t.ctx, path, files.Replacement{Write: files.FromText(text), Attributes: want})
 	return err == nil, err
 }

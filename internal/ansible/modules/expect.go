@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/host/change"
+	"github.com/slipway-project/slipway/internal/host/process"
 	"github.com/slipway-project/slipway/internal/host/terminal"
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
 	"github.com/slipway-project/slipway/internal/pylib/shellwords"
@@ -54,7 +56,9 @@ func runExpect(t *task) (*value.Dict, error) {
 		return value.DictOf("cmd", t.Str("command"), "stdout", "skipped, since "+path+" "+reason, "changed", false, "rc", 0), nil
 	}
 	start := time.Now()
-	ran, err := dialogue.Run(t.ctx, t.env, argv)
+	ran, err := change.Produce(t.ctx, change.Program(argv...), func() (process.Result, error) {
+		return dialogue.Run(t.ctx, t.env, argv)
+	})
 	result := value.DictOf("cmd", t.Str("command"), "stdout", strings.TrimRight(ran.Stdout, "\r\n"), "rc", ran.Code, "changed", true)
 	switch addTiming(result, start); {
 	case errors.Is(err, terminal.ErrTimeout):

@@ -5,15 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/process"
 	"github.com/slipway-project/slipway/internal/host/pyfork"
+	"github.com/slipway-project/slipway/internal/host/scratch"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -105,13 +105,21 @@ func (e *externals) discover(ctx context.Context, newest int64) string {
 	if path, known := e.discovered.Load(newest); known {
 		return path.(string)
 	}
+	path := discoverPython(ctx, newest)
+	if path != "" {
+		e.discovered.Store(newest, path)
+	}
+	return path
+}
+
+// discoverPython returns the Python that Ansible would choose if it knew of none after 3.newest, or "".
+func discoverPython(ctx context.Context, newest int64) string {
 	var candidates []string
 	for minor := newest; minor > newest-6; minor-- {
 		candidates = append(candidates, fmt.Sprintf("python3.%d", minor))
 	}
 	for _, name := range append(candidates, "/usr/bin/python3", "python3", "/usr/libexec/platform-python") {
 		if path, err := (process.Environment{}).LookPath(name); err == nil && starts(ctx, path) {
-			e.discovered.Store(newest, path)
 			return path
 		}
 	}
@@ -136,26 +144,26 @@ func starts(ctx context.Context, python string) bool {
 // runProgram runs a binary or a script from a private folder, with its arguments in a file beside it.
 func runProgram(t *task, interpreter []string, content []byte) (process.Result, error) {
 	parent := t.at(t.Str("tmp"))
-	_ = os.MkdirAll(parent, 0o700) // a user with no home gets the fallback below
-	dir, err := os.MkdirTemp(parent, "slipway-")
+	_ = scratch.Prepare(parent) // a user with no home gets the fallback below
+	folder, err := scratch.NewFolder(parent)
 	if err != nil {
-		if dir, err = os.MkdirTemp(t.env.TempDir(), "slipway-"); err != nil {
+		if folder, err = scratch.NewFolder(t.env.TempDir()); err != nil {
 			return process.Result{}, err
 		}
 	}
-	defer os.RemoveAll(dir)
-	argv := interpreter
-	save := func(name string, mode fs.FileMode, data []byte) error {
-		argv = append(argv, filepath.Join(dir, name))
-		return saveNew(filepath.Join(dir, name), mode, func(w io.Writer) error { _, err := w.Write(data); return err })
-	}
+	defer folder.Discard()
 	// The prefix keeps a script called json.py from being imported in place of the real one.
-	err = save("AnsiballZ_"+t.Str("name"), 0o700, content)
-	if err == nil && t.Str("input") != "" {
-		err = save("args", 0o600, []byte(t.Str("input")))
-	}
+	program, err := folder.Save("AnsiballZ_"+t.Str("name"), 0o700, files.FromText(string(content)))
 	if err != nil {
 		return process.Result{}, err
+	}
+	argv := append(interpreter, program)
+	if t.Str("input") != "" {
+		input, err := folder.Save("args", 0o600, files.FromText(t.Str("input")))
+		if err != nil {
+			return process.Result{}, err
+		}
+		argv = append(argv, input)
 	}
 	return t.env.Run(t.ctx, argv...)
 }

@@ -191,7 +191,7 @@ func (e *entry) adjust(path string) ([]files.Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	times, err := e.disk.SetTimes(path, e.accessed, e.modified)
+	times, err := e.disk.SetTimes(e.ctx, path, e.accessed, e.modified)
 	if err != nil && !files.IsMissing(err) {
 		return nil, e.failf("Error while updating modification or access time: %w", err)
 	}
@@ -223,13 +223,13 @@ func (e *entry) file() (*value.Dict, error) {
 func (e *entry) touch() (*value.Dict, error) {
 	e.begin("touch")
 	if e.changed = e.was == "absent"; e.changed {
-		if err := e.disk.Create(e.at(e.path)); err != nil {
+		if err := e.disk.Create(e.ctx, e.at(e.path)); err != nil {
 			return nil, e.failf("Error, could not touch target: %w", err)
 		}
 	}
 	if err := e.settle(); err != nil {
 		if e.was == "absent" {
-			_ = e.disk.Remove(e.at(e.path))
+			_ = e.disk.Remove(e.ctx, e.at(e.path))
 		}
 		return nil, err
 	}
@@ -269,11 +269,11 @@ func (e *entry) createDirectory() error {
 	}
 	e.changed = created != nil
 	e.record(changes)
-	if times, err := e.disk.SetTimes(e.at(e.path), e.accessed, e.modified); err == nil {
-		e.record(times)
-	} else if !e.Check {
+	times, err := e.disk.SetTimes(e.ctx, e.at(e.path), e.accessed, e.modified)
+	if err != nil {
 		return e.failf("Error while updating modification or access time: %w", err)
 	}
+	e.record(times)
 	return nil
 }
 
@@ -294,7 +294,7 @@ func (e *entry) remove() (*value.Dict, error) {
 		})
 		e.diff.GetDict("before").Set("path_content", value.DictOf("directories", folders, "files", others))
 	}
-	if err := e.disk.Remove(e.at(e.path)); err != nil && e.was == "directory" {
+	if err := e.disk.Remove(e.ctx, e.at(e.path)); err != nil && e.was == "directory" {
 		return nil, fmt.Errorf("rmtree failed: %w", err)
 	} else if err != nil {
 		return nil, e.failf("unlinking failed: %w ", err)

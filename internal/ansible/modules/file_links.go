@@ -23,7 +23,7 @@ func (e *entry) symlink() (*value.Dict, error) {
 		if e.was == "link" {
 			e.record([]files.Change{{Name: "src", Before: current, After: e.src}})
 		}
-		if err := e.disk.Symlink(e.src, path); err != nil {
+		if err := e.disk.Symlink(e.ctx, e.src, path); err != nil {
 			return nil, e.linkFailure(err)
 		}
 	}
@@ -81,7 +81,7 @@ func (e *entry) hardLink() (*value.Dict, error) {
 		if e.was == "link" {
 			e.record([]files.Change{{Name: "src", Before: target, After: e.src}})
 		}
-		if err := e.disk.HardLink(e.at(e.src), e.at(e.path)); err != nil {
+		if err := e.disk.HardLink(e.ctx, e.at(e.src), e.at(e.path)); err != nil {
 			return nil, e.linkFailure(err)
 		}
 	}

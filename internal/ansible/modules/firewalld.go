@@ -1,6 +1,7 @@
 package modules
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,7 +9,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/engine/trait"
-	"github.com/slipway-project/slipway/internal/host/tool"
+	"github.com/slipway-project/slipway/internal/host/firewalld"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -44,14 +45,10 @@ func firewalldModule() *module.Module {
 	}, runFirewalld)
 }
 
-// zoneSetting is something that firewall-cmd can query, add and remove.
-type zoneSetting struct {
-	zone               string // empty for the zone itself
-	query, add, remove string
-	// listed, if set, is a word in the answer to query, which is then not a yes or no.
-	listed         []string
+// zoneRequest is what a task asks of firewalld, with the words for having added or removed it.
+type zoneRequest struct {
+	setting        firewalld.Setting
 	wanted         bool
-	expires        bool
 	added, removed string
 }
 
@@ -68,131 +65,103 @@ func (t *task) portForward() (string, error) {
 	return "port=" + get("port") + ":proto=" + get("proto") + ":toport=" + get("toport") + ":toaddr=" + get("toaddr"), nil
 }
 
-func (t *task) zoneSetting(zone string, offline bool) (s zoneSetting, err error) {
-	state, subjects := t.Str("state"), slices.DeleteFunc(firewalldSubjects(), func(option string) bool { return !t.Has(option) })
-	isZoneState, wanted := state == "present" || state == "absent", state == "present" || state == "enabled"
+func (t *task) zoneRequest(zone string) (r zoneRequest, err error) {
+	state := t.Str("state")
+	subjects := slices.DeleteFunc(firewalldSubjects(), func(option string) bool { return !t.Has(option) })
+	isZoneState := state == "present" || state == "absent"
+	r.wanted = state == "present" || state == "enabled"
 	switch {
 	case len(subjects) == 0 && !isZoneState:
-		return s, errors.New("nothing to enable or disable: name a service, a port or another setting")
+		return r, errors.New("nothing to enable or disable: name a service, a port or another setting")
 	case len(subjects) == 0:
 		changed := ", Changed zone " + zone + " to " + state
-		return zoneSetting{
-			query: "--get-zones", listed: []string{zone}, add: "--new-zone=" + zone, remove: "--delete-zone=" + zone, wanted: wanted,
-			added: "Added zone " + zone + changed, removed: "Removed zone " + zone + changed,
-		}, nil
+		r.setting = firewalld.Zone(zone)
+		r.added, r.removed = "Added zone "+zone+changed, "Removed zone "+zone+changed
+		return r, nil
 	case isZoneState && subjects[0] != "target":
-		return s, errors.New("absent and present state can only be used in zone level operations")
+		return r, errors.New("absent and present state can only be used in zone level operations")
 	}
 	subject := subjects[0]
-	noun, text := strings.ReplaceAll(subject, "_", "-"), value.Str(t.Args.Get(subject))
-	if subject == "port_forward" {
-		noun = "forward-port"
-		text, err = t.portForward()
-	} else if subject == "port" && !strings.Contains(text, "/") {
-		err = errors.New("improper port format (missing protocol?)")
-	}
-	flag := noun + "=" + strings.TrimSpace(text)
+	kind, text := strings.ReplaceAll(subject, "_", "-"), value.Str(t.Args.Get(subject))
 	on, isSwitch := t.Args.Get(subject).(bool)
-	if isSwitch {
-		flag, wanted = noun, wanted == on
+	switch {
+	case isSwitch:
+		r.setting, r.wanted = firewalld.Switch(zone, kind), r.wanted == on
+	case subject == "target":
+		r.setting = firewalld.Target(zone, text)
+	case subject == "port_forward":
+		text, err = t.portForward()
+		r.setting = firewalld.Item(zone, "forward-port", text)
+	case subject == "port" && !strings.Contains(text, "/"):
+		err = errors.New("improper port format (missing protocol?)")
+	default:
+		r.setting = firewalld.Item(zone, kind, text)
 	}
-	message := fmt.Sprintf("Changed %s %s to %s", eitherWord(strings.HasPrefix(noun, "icmp"), noun, subject), text, state)
-	s = zoneSetting{zone: zone, query: "--query-" + flag, add: "--add-" + flag, remove: "--remove-" + flag, wanted: wanted, expires: !isSwitch, added: message, removed: message}
-	switch subject {
-	case "service":
-		if offline {
-			s.remove = "--remove-service-from-zone=" + text
-		}
-	case "forward", "masquerade":
-		s.added, s.removed = "Added "+subject+" to zone "+zone, "Removed "+subject+" from zone "+zone
-	case "source":
-		s.expires, s.added, s.removed = false, "Added "+text+" to zone "+zone, "Removed "+text+" from zone "+zone
-	case "interface":
-		s.expires, s.add, s.added, s.removed = false, "--change-"+flag, "Changed "+text+" to zone "+zone, "Removed "+text+" from zone "+zone
-	case "target":
-		s.query, s.listed, s.add, s.remove = "--get-target", []string{text, strings.Trim(text, "%")}, "--set-"+flag, "--set-target=default"
-		s.added, s.removed = "Set zone "+zone+" target to "+text, "Reset zone "+zone+" target to default"
-	}
-	return s, err
+	r.added, r.removed = zoneMessages(subject, text, zone, state)
+	return r, err
 }
 
-// firewalldZone returns the task's zone, and whether the daemon is down.
-func (t *task) firewalldZone() (zone string, offline bool, err error) {
-	const notRunning, noBus = 252, 36
-	answer, err := tool.Run(t.ctx, t.env, "firewall-cmd", "--get-default-zone")
-	if offline = answer.Code == notRunning || answer.Code == noBus; offline {
-		answer, err = tool.Run(t.ctx, t.env, "firewall-offline-cmd", "--get-default-zone")
+func zoneMessages(subject, text, zone, state string) (added, removed string) {
+	switch subject {
+	case "forward", "masquerade":
+		return "Added " + subject + " to zone " + zone, "Removed " + subject + " from zone " + zone
+	case "source":
+		return "Added " + text + " to zone " + zone, "Removed " + text + " from zone " + zone
+	case "interface":
+		return "Changed " + text + " to zone " + zone, "Removed " + text + " from zone " + zone
+	case "target":
+		return "Set zone " + zone + " target to " + text, "Reset zone " + zone + " target to default"
+	case "icmp_block", "icmp_block_inversion":
+		subject = strings.ReplaceAll(subject, "_", "-")
 	}
-	return eitherWord(t.Str("zone") != "", t.Str("zone"), strings.TrimSpace(answer.Stdout)), offline, err
+	message := fmt.Sprintf("Changed %s %s to %s", subject, text, state)
+	return message, message
 }
 
 func runFirewalld(t *task) (*value.Dict, error) {
 	if err := t.requireWith("zone", "interface", "target"); err != nil {
 		return nil, err
 	}
-	zone, offline, err := t.firewalldZone()
+	firewall, err := firewalld.Open(t.ctx, t.env)
 	if err != nil {
 		return nil, err
 	}
-	setting, err := t.zoneSetting(zone, offline)
+	request, err := t.zoneRequest(cmp.Or(t.Str("zone"), firewall.DefaultZone))
 	permanent := t.Bool("permanent")
-	immediate := !permanent || (t.Bool("immediate") && (!offline || !t.Bool("offline")))
+	immediate := !permanent || (t.Bool("immediate") && (!firewall.Offline || !t.Bool("offline")))
 	switch {
 	case t.Bool("offline") && !permanent:
 		return nil, errors.New("offline cannot be enabled unless permanent changes are allowed")
-	case immediate && offline:
+	case immediate && firewall.Offline:
 		return nil, errors.New("firewall is not currently running, unable to perform immediate actions without a running firewall daemon")
 	case err != nil:
 		return nil, err
-	case immediate && setting.listed != nil:
+	case immediate && request.setting.StoredOnly():
 		return nil, errors.New("Zone operations must be permanent: set permanent, and not immediate")
 	}
-	commands, messages := [][]string{{"firewall-cmd", "--permanent"}, {"firewall-cmd"}}, []string{"Permanent and Non-Permanent(immediate) operation"}
-	if !permanent {
-		commands, messages[0] = commands[1:], "Non-permanent operation"
-	} else if !immediate {
-		commands, messages[0] = commands[:1], "Permanent operation"
+	var storedChanged, runningChanged bool
+	if permanent {
+		storedChanged, err = firewall.SetStored(t.ctx, request.setting, request.wanted)
 	}
-	if offline {
-		commands[0] = []string{"firewall-offline-cmd"}
+	if err == nil && immediate {
+		runningChanged, err = firewall.SetRunning(t.ctx, request.setting, request.wanted, t.Int("timeout"))
 	}
-	changed := false
-	for i, command := range commands {
-		differed, err := t.convergeZone(command, setting, immediate && i == len(commands)-1)
-		if changed = changed || differed; err != nil {
-			return nil, fmt.Errorf("ERROR: Exception caught: %w", err)
-		}
+	if err != nil {
+		return nil, fmt.Errorf("ERROR: Exception caught: %w", err)
 	}
+	changed := storedChanged || runningChanged
 	if changed && t.Check {
 		return value.DictOf("changed", true), nil
-	} else if changed {
-		messages = append(messages, eitherWord(setting.wanted, setting.added, setting.removed))
 	}
-	if offline {
-		messages = append(messages, "(offline operation: only on-disk configs were altered)")
+	message := "Permanent and Non-Permanent(immediate) operation"
+	if permanent != immediate {
+		message = eitherWord(permanent, "Permanent operation", "Non-permanent operation")
 	}
-	return value.DictOf("changed", changed, "msg", strings.Join(messages, ", ")), nil
-}
-
-func (t *task) convergeZone(command []string, s zoneSetting, isRuntime bool) (differed bool, err error) {
-	program, args := command[0], slices.Clone(command[1:])
-	if s.zone != "" {
-		args = append(args, "--zone="+s.zone)
+	if changed {
+		message += ", " + eitherWord(request.wanted, request.added, request.removed)
 	}
-	answer, err := tool.Run(t.ctx, tool.InEnglish(t.env), program, append(args, s.query)...)
-	if err != nil && (answer.Code != 1 || strings.TrimSpace(answer.Stdout) != "no") {
-		return false, err
+	if firewall.Offline {
+		message += ", (offline operation: only on-disk configs were altered)"
 	}
-	have := answer.Code == 0
-	if s.listed != nil {
-		have = slices.ContainsFunc(strings.Fields(answer.Stdout), func(word string) bool { return slices.Contains(s.listed, word) })
-	}
-	if have == s.wanted || t.Check {
-		return have != s.wanted, nil
-	}
-	if isRuntime && s.wanted && s.expires && t.Int("timeout") > 0 {
-		args = append(args, fmt.Sprintf("--timeout=%d", t.Int("timeout")))
-	}
-	_, err = tool.Run(t.ctx, t.env, program, append(args, eitherWord(s.wanted, s.add, s.remove))...)
-	return true, err
+	return value.DictOf("changed", changed, "msg", message), nil
 }

@@ -101,7 +101,7 @@ func (t *task) gitCheckout() (c *git.Checkout, err error) {
 		Repo: git.Repo{Env: t.env.With("GIT_SSH_COMMAND=" + t.gitSSHCommand()), Program: t.Str("executable"), Dir: t.absolute("dest"), Bare: t.Bool("bare")},
 		URL:  t.Str("repo"), Remote: t.Str("remote"), Version: t.Str("version"), Refspec: t.Str("refspec"), Reference: t.Str("reference"),
 		Depth: t.Int("depth"), Force: t.Bool("force"), SingleBranch: t.Bool("single_branch"), Submodules: t.Bool("recursive"),
-		TrackSubmodules: t.Bool("track_submodules"), Verify: t.Bool("verify_commit"), Signers: t.Strings("gpg_allowlist"), Check: t.Check,
+		TrackSubmodules: t.Bool("track_submodules"), Verify: t.Bool("verify_commit"), Signers: t.Strings("gpg_allowlist"),
 	}
 	if path := t.env.ExpandHome(c.URL); strings.HasPrefix(path, "/") {
 		c.URL = "file://" + path
@@ -126,34 +126,38 @@ func runGit(t *task, result *value.Dict) error {
 	}
 	exists, err := c.Exists()
 	if dir, _ := c.GitDir(); err == nil && exists && c.SeparateGitDir != "" && files.RealPath(dir) != c.SeparateGitDir {
-		if result.Set("changed", true); !t.Check {
+		result.Set("changed", true)
+		if !t.Check {
 			result.Update(value.DictOf("git_dir_before", dir, "git_dir_now", c.SeparateGitDir))
-			err = c.MoveGitDir(t.ctx, c.SeparateGitDir)
 		}
+		err = c.MoveGitDir(t.ctx, c.SeparateGitDir)
 	}
-	c.Check = t.Check || (!exists && !t.Bool("clone"))
+	onlyAsking := !exists && !t.Bool("clone")
 	frozen := exists && !t.Bool("update")
 	if err == nil && frozen {
 		var head string
 		head, err = c.Head(t.ctx)
 		result.Update(value.DictOf("before", head, "after", head))
 	} else if err == nil {
-		err = t.syncGit(c, result)
+		err = t.syncGit(c, onlyAsking, result)
 	}
-	if err != nil || !t.Bool("archive") || (c.Check && !frozen) {
+	if err != nil || !t.Bool("archive") || onlyAsking {
 		return err
 	}
 	// As in Ansible, the archive alone then decides what the task reports.
-	changed := true
-	if !c.Check {
-		changed, err = c.Archive(t.ctx, c.Version, files.Join(c.Dir, t.Str("archive")), t.Str("archive_prefix"))
+	changed, err := c.Archive(t.ctx, c.Version, files.Join(c.Dir, t.Str("archive")), t.Str("archive_prefix"))
+	if frozen || !t.Check {
+		result.Set("changed", changed)
 	}
-	result.Set("changed", changed)
 	return err
 }
 
-func (t *task) syncGit(c *git.Checkout, result *value.Dict) error {
-	report, err := c.Sync(t.ctx)
+func (t *task) syncGit(c *git.Checkout, onlyAsking bool, result *value.Dict) error {
+	sync := c.Sync
+	if onlyAsking {
+		sync = c.Preview
+	}
+	report, err := sync(t.ctx)
 	if result.Set("before", textOrNone(report.Before)); errors.Is(err, git.ErrModified) {
 		return fmt.Errorf("Local modifications exist in the destination: %s (force=no).", c.Dir)
 	} else if err != nil {
@@ -163,7 +167,7 @@ func (t *task) syncGit(c *git.Checkout, result *value.Dict) error {
 	if report.IgnoredDepth {
 		t.Warn("Ignoring depth argument. Shallow clones are only available for HEAD, branches, tags or in combination with refspec.")
 	}
-	if report.Discarded = report.Discarded && !c.Check; report.Discarded {
+	if report.Discarded = report.Discarded && !t.Check; report.Discarded {
 		result.Set("msg", "Local modifications exist in the destination: "+c.Dir)
 	}
 	if report.Before != "" {
@@ -172,7 +176,7 @@ func (t *task) syncGit(c *git.Checkout, result *value.Dict) error {
 	if report.SubmodulesChanged {
 		result.Set("submodules_changed", true)
 	}
-	result.Update(value.DictOf("after", report.After, "changed", report.Changed() || (!c.Check && value.Truthy(result.Get("changed")))))
+	result.Update(value.DictOf("after", report.After, "changed", report.Changed() || (!t.Check && value.Truthy(result.Get("changed")))))
 	if t.Diff && report.Before != report.After {
 		result.Set("diff", value.DictOf("prepared", t.gitDiff(c, report.Before, report.After)))
 	}
@@ -184,8 +188,8 @@ func (t *task) gitDiff(c *git.Checkout, before, after string) (text string) {
 		return ">> Newly checked out " + after
 	}
 	text, err := c.Diff(t.ctx, before, after)
-	if err != nil && c.FetchObjects(t.ctx, after) == nil {
-		text, err = c.Diff(t.ctx, before, after)
+	if err != nil {
+		text, err = c.DiffWithRemote(t.ctx, before, after)
 	}
 	if err != nil {
 		return fmt.Sprintf(">> Failed to get proper diff between %s and %s:\n>> %s", before, after, err)

@@ -37,7 +37,7 @@ func managingAccounts(run func(*task, *users.Manager, *value.Dict) error) runFun
 		if t.Bool("local") {
 			return nil, errors.New("the option 'local' is not supported")
 		}
-		manager := &users.Manager{Env: t.env, Check: t.Check}
+		manager := &users.Manager{Env: t.env}
 		result := value.DictOf("name", t.Str("name"), "state", t.Str("state"))
 		if err := run(t, manager, result); err != nil {
 			if refusal, ok := errors.AsType[*users.ToolError](err); ok {

@@ -10,6 +10,7 @@ import (
 	"github.com/slipway-project/slipway/internal/agent"
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/modules/setup"
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/process"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
@@ -62,7 +63,7 @@ func handle(ctx context.Context, m *module.Module, request wire.Request) *value.
 	request.Args = args
 	expandPaths(&m.Spec, args, process.Environment{Vars: request.Env})
 	call := &module.Call{Request: &request}
-	result, err := runGuarded(ctx, m, call)
+	result, err := runGuarded(change.Through(ctx, change.Door{Check: request.Check}), m, call)
 	if err != nil {
 		result = failedResult(result, err)
 	}

@@ -53,7 +53,7 @@ func helmModule() *module.Module {
 
 func runHelm(h *helm) (*value.Dict, error) {
 	if h.Bool("update_repo_cache") {
-		if _, err := h.run("", "repo", "update"); err != nil {
+		if _, err := h.change("", "repo", "update"); err != nil {
 			return nil, err
 		}
 	}
@@ -63,25 +63,27 @@ func runHelm(h *helm) (*value.Dict, error) {
 		return nil, err
 	}
 	result := value.DictOf("stdout", "", "stderr", "", "status", nil)
-	var change []string
+	var plan []string
 	if removing {
-		change, err = h.planRemoval(release)
+		plan, err = h.planRemoval(release)
 	} else {
-		change, err = h.planDeployment(release, result)
+		plan, err = h.planDeployment(release, result)
 	}
 	if err != nil {
 		return nil, err
 	}
-	args := change
+	args := plan
 	if !removing {
-		args = slices.Concat(h.chartSource(), change)
+		args = slices.Concat(h.chartSource(), plan)
 	}
-	if change != nil && !h.Check {
-		ran, err := h.run("", args...)
+	if plan != nil {
+		ran, err := h.change("", args...)
 		if err != nil {
 			return nil, err
 		}
 		result.Update(value.DictOf("stdout", ran.Stdout, "stderr", ran.Stderr))
+	}
+	if plan != nil && !h.Check { // a prediction shows the release as it was
 		if release, err = h.release(true); err != nil {
 			return nil, err
 		}
@@ -92,7 +94,7 @@ func runHelm(h *helm) (*value.Dict, error) {
 	} else if release != nil {
 		result.Set("status", release)
 	}
-	result.Update(value.DictOf("changed", change != nil, "command", h.commandLine(args)))
+	result.Update(value.DictOf("changed", plan != nil, "command", h.commandLine(args)))
 	return result, nil
 }
 
@@ -175,7 +177,7 @@ func (h *helm) verb(chart *value.Dict) ([]string, error) {
 	case !value.Truthy(chart.Get("dependencies")):
 		h.Warn("dependency_update has no effect, since the chart has no dependencies.")
 	case !h.Has("chart_repo_url") && !strings.HasPrefix(ref, "http://") && !strings.HasPrefix(ref, "https://"):
-		_, err := h.run("", "dependency", "update", ref)
+		_, err := h.change("", "dependency", "update", ref)
 		return args, err
 	case h.Bool("replace"):
 		args = append(args, "--dependency-update")
@@ -230,6 +232,9 @@ func (h *helm) differs(release, chart *value.Dict, rendering []string, result *v
 			args = append(args, h.switches("reset_values", "--reset-values=")...)
 		}
 		ran, err := h.run("", args...)
+		if err != nil && h.Check && h.Bool("dependency_update") {
+			return true, nil // the chart cannot be rendered without the dependencies that a real run would have fetched
+		}
 		difference := strings.TrimSpace(ran.Stdout)
 		if h.Diff && difference != "" {
 			result.Set("diff", value.DictOf("prepared", difference))

@@ -3,7 +3,6 @@ package modules
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"os"
 	"regexp"
 	"slices"
@@ -11,7 +10,10 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/host/change"
+	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/process"
+	"github.com/slipway-project/slipway/internal/host/scratch"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
 )
@@ -34,7 +36,7 @@ type helm struct {
 	*task
 	program string
 	// scratch is a private folder for the files that helm must be given.
-	scratch string
+	scratch scratch.Folder
 }
 
 func withHelm(run func(*helm) (*value.Dict, error)) runFunc {
@@ -45,10 +47,10 @@ func withHelm(run func(*helm) (*value.Dict, error)) runFunc {
 				return nil, err
 			}
 		}
-		if h.scratch, err = os.MkdirTemp(t.env.TempDir(), ".slipway-"); err != nil {
+		if h.scratch, err = scratch.NewFolder(t.env.TempDir()); err != nil {
 			return nil, err
 		}
-		defer os.RemoveAll(h.scratch)
+		defer h.scratch.Discard()
 		if err := h.aim(); err != nil {
 			return nil, err
 		}
@@ -103,11 +105,7 @@ func (h *helm) save(name string, contents *value.Dict) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	path := h.scratch + "/" + name
-	return path, saveNew(path, 0o600, func(w io.Writer) error {
-		_, err := io.WriteString(w, text)
-		return err
-	})
+	return h.scratch.Save(name, 0o600, files.FromText(text))
 }
 
 func (h *helm) commandLine(args []string) string {
@@ -121,6 +119,13 @@ func (h *helm) run(input string, args ...string) (process.Result, error) {
 			"stdout", ran.Stdout, "stderr", ran.Stderr, "command", h.commandLine(args))
 	}
 	return ran, err
+}
+
+// change runs a command that changes the cluster, a chart's folder or helm's repositories.
+func (h *helm) change(input string, args ...string) (process.Result, error) {
+	return change.Produce(h.ctx, change.Program(append([]string{h.program}, args...)...), func() (process.Result, error) {
+		return h.run(input, args...)
+	})
 }
 
 func (h *helm) read(args ...string) (value.Value, error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/engine/trait"
+	"github.com/slipway-project/slipway/internal/host/process"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -45,11 +46,15 @@ func runHelmRepository(h *helm) (*value.Dict, error) {
 	case wanted && known.GetString("url") != url:
 		return nil, fmt.Errorf("Repository already have a repository named %s", name)
 	}
-	if h.Check {
+	var ran process.Result
+	if args != nil {
+		ran, err = h.change(h.Str("repo_password"), args...)
+	}
+	switch {
+	case h.Check:
 		return value.DictOf("changed", args != nil), nil
-	} else if args == nil {
+	case args == nil:
 		return value.DictOf("changed", false, "repo_name", name, "repo_url", h.Args.Get("repo_url")), nil
 	}
-	ran, err := h.run(h.Str("repo_password"), args...)
 	return value.DictOf("changed", err == nil, "stdout", ran.Stdout, "stderr", ran.Stderr, "command", h.commandLine(args)), err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
+	"github.com/slipway-project/slipway/internal/host/ini"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -50,13 +51,18 @@ func iniValues(args *value.Dict) (values []string) {
 	return values
 }
 
-func (t *task) iniEdit() (*iniEdit, error) {
-	edit := &iniEdit{
-		section: t.Str("section"), setting: newINISetting(t.Str("option"), iniValues(t.Args)), remove: t.Str("state") == "absent",
-		equals: eitherWord(t.Bool("no_extra_spaces"), "=", " = "), exclusive: t.Bool("exclusive"), allowBare: t.Bool("allow_no_value"),
-		ignoreSpaces: t.Bool("ignore_spaces"), reuseComments: t.Bool("modify_inactive_option"),
+func (t *task) iniEdit() (*ini.Edit, error) {
+	edit := &ini.Edit{
+		Section:       t.Str("section"),
+		Setting:       ini.NewSetting(t.Str("option"), iniValues(t.Args)),
+		Equals:        eitherWord(t.Bool("no_extra_spaces"), "=", " = "),
+		Remove:        t.Str("state") == "absent",
+		Exclusive:     t.Bool("exclusive"),
+		AllowBare:     t.Bool("allow_no_value"),
+		IgnoreSpaces:  t.Bool("ignore_spaces"),
+		ReuseComments: t.Bool("modify_inactive_option"),
 	}
-	if !edit.remove && !edit.allowBare && edit.setting.values == nil {
+	if !edit.Remove && !edit.AllowBare && iniValues(t.Args) == nil {
 		return nil, errors.New("Parameter 'value(s)' must be defined if state=present and allow_no_value=False.")
 	}
 	conditions, err := t.subOptions("section_has_values", module.Spec{
@@ -64,7 +70,7 @@ func (t *task) iniEdit() (*iniEdit, error) {
 		Options:           []module.Option{{Name: "option", Required: true}, {Name: "value"}, {Name: "values", Type: module.List, Elements: module.Str}},
 	})
 	for _, condition := range conditions {
-		edit.conditions = append(edit.conditions, newINISetting(condition.GetString("option"), iniValues(condition)))
+		edit.Conditions = append(edit.Conditions, ini.NewSetting(condition.GetString("option"), iniValues(condition)))
 	}
 	return edit, err
 }
@@ -96,24 +102,29 @@ func runINIFile(t *task) (*value.Dict, error) {
 		return nil, err
 	}
 	before = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(before, "\ufeff"))
-	after, message, err := edit.apply(before)
+	after, outcome, err := edit.Apply(before)
 	if err != nil {
 		return nil, err
 	}
-	changed := message != iniUnchanged || (before != "" && after != before)
+	changed := outcome != ini.Unchanged || (before != "" && after != before)
 	diff := value.DictOf("before", "", "after", "", "before_header", name+" (content)", "after_header", name+" (content)")
 	if t.Diff {
 		diff.Update(value.DictOf("before", before, "after", after))
 	}
-	result := value.DictOf("changed", changed, "diff", diff, "msg", message, "path", name)
+	result := value.DictOf("changed", changed, "diff", diff, "msg", string(outcome), "path", name)
 	var done files.Replaced
-	if changed && !t.Check {
-		if done, err = t.disk.Replace(t.ctx, path, t.replacement(want, files.FromText(after))); t.Bool("backup") {
+	if changed {
+		done, err = t.disk.Put(t.ctx, path, t.replacement(want, files.FromText(after)))
+		if t.Bool("backup") && !t.Check {
 			result.Set("backup_file", done.Backup)
 		}
-	} else if !t.Check && files.Exists(path) {
+	} else if files.Exists(path) {
 		done.Changes, err = t.setAttributes(path, want)
 		result.Set("changed", len(done.Changes) > 0)
+		if t.Check { // Ansible's prediction leaves the attributes out
+			result.Set("changed", false)
+			err = nil
+		}
 	}
 	if err != nil {
 		return nil, err

@@ -2,12 +2,11 @@ package modules
 
 import (
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/engine/trait"
-	"github.com/slipway-project/slipway/internal/host/tool"
+	"github.com/slipway-project/slipway/internal/host/iptables"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -59,11 +58,7 @@ func runIptables(t *task) (*value.Dict, error) {
 		result.Set(option, t.Args.Get(option))
 	}
 	for _, version := range versions {
-		program := eitherWord(version == "ipv6", "ip6tables", "iptables")
-		changed, command, err := t.planIptables(program, version)
-		if err == nil && changed && command != nil && !t.Check {
-			_, err = tool.Run(t.ctx, t.env, program, command...)
-		}
+		changed, err := t.convergeIptables(version)
 		if err != nil {
 			return nil, withCommand(err)
 		} else if changed {
@@ -73,46 +68,28 @@ func runIptables(t *task) (*value.Dict, error) {
 	return result, nil
 }
 
-func (t *task) iptablesCommand(operation string, rest ...string) []string {
-	args := []string{"-t", t.Str("table"), operation}
-	if t.Has("chain") {
-		args = append(args, t.Str("chain"))
-	}
-	if args = append(args, rest...); t.Str("wait") != "" {
-		args = append(args, "-w", t.Str("wait"))
-	}
-	return args
-}
-
-// planIptables reports whether the firewall differs from the task, and the command that mends that.
-func (t *task) planIptables(program, version string) (differs bool, command []string, err error) {
+func (t *task) convergeIptables(version string) (changed bool, err error) {
+	chain := iptables.Chain{Env: t.env, IPv6: version == "ipv6", Table: t.Str("table"), Name: t.optional("chain"), Wait: t.Str("wait")}
 	if t.Bool("flush") {
-		_, err = t.tool(program)
-		return true, t.iptablesCommand("-F"), err
+		return chain.Flush(t.ctx)
 	}
 	if t.Has("policy") {
-		listed, err := tool.Run(t.ctx, t.env, program, t.iptablesCommand("-L", "--numeric")...)
-		heading, _, _ := strings.Cut(listed.Stdout, "\n")
-		if err == nil && !strings.Contains(heading, "(policy ") {
-			err = errors.New("Can't detect current policy")
-		}
-		return !strings.Contains(heading, "(policy "+t.Str("policy")+")"), t.iptablesCommand("-P", t.Str("policy")), err
+		return chain.SetPolicy(t.ctx, t.Str("policy"))
 	}
 	rule, err := t.iptablesRule(version)
-	if err != nil {
-		return false, nil, err
-	}
-	wanted, probe := t.Str("state") == "present", t.iptablesCommand("-C", rule...)
+	wanted := t.Str("state") == "present"
 	switch {
-	case rule == nil:
-		if probe = t.iptablesCommand("-L", "--numeric"); t.Bool("chain_management") {
-			command = t.iptablesCommand(eitherWord(wanted, "-N", "-X"))
-		}
-	case wanted && t.Str("action") == "insert":
-		command = t.iptablesCommand("-I", slices.Concat(strings.Fields(t.Str("rule_num")), rule)...)
-	default:
-		command = t.iptablesCommand(eitherWord(wanted, "-A", "-D"), rule...)
+	case err != nil:
+		return false, err
+	case rule == nil && t.Bool("chain_management"):
+		return chain.SetExists(t.ctx, wanted)
+	case rule == nil: // Ansible reports a change that it does not make
+		exists, err := chain.Exists(t.ctx)
+		return exists != wanted, err
+	case !wanted:
+		return chain.Delete(t.ctx, rule)
+	case t.Str("action") == "insert":
+		return chain.Insert(t.ctx, t.Str("rule_num"), rule)
 	}
-	answer, err := tool.Ask(t.ctx, t.env, program, probe...)
-	return (answer.Code == 0) != wanted, command, err
+	return chain.Append(t.ctx, rule)
 }

@@ -83,7 +83,7 @@ func runK8s(c cluster) (*value.Dict, error) {
 }
 
 func (c cluster) applyOptions() (o kube.Options, err error) {
-	o = kube.Options{Strategy: kube.Patch, PatchTypes: c.Strings("merge_type"), DryRun: c.Check, KeepGoing: c.Bool("continue_on_error"),
+	o = kube.Options{Strategy: kube.Patch, PatchTypes: c.Strings("merge_type"), KeepGoing: c.Bool("continue_on_error"),
 		OnlyExisting: c.Str("state") == "patched" && !c.Bool("apply")}
 	if c.Bool("apply") {
 		o.Strategy = kube.ClientSide
@@ -119,7 +119,7 @@ func (c cluster) applyOptions() (o kube.Options, err error) {
 // removeObjects takes a definition without a name for all that the selectors, or delete_all, cover.
 func (c cluster) removeObjects(definitions []*value.Dict, options kube.Options) (*value.Dict, error) {
 	all := c.Bool("delete_all") && !c.Has("name") && !c.Has("resource_definition") && !c.Has("src")
-	var doomed []*value.Dict
+	var targets []*value.Dict
 	counts := make([]int, len(definitions))
 	for i, object := range definitions {
 		matches := []*value.Dict{object}
@@ -135,9 +135,9 @@ func (c cluster) removeObjects(definitions []*value.Dict, options kube.Options) 
 				return nil, fmt.Errorf("Failed to retrieve requested object: %w", err)
 			}
 		}
-		doomed, counts[i] = append(doomed, matches...), len(matches)
+		targets, counts[i] = append(targets, matches...), len(matches)
 	}
-	outcomes, err := c.Remove(c.ctx, doomed, options)
+	outcomes, err := c.Remove(c.ctx, targets, options)
 	var results []*value.Dict
 	for i := range outcomes {
 		results = append(results, c.objectResult(&outcomes[i], options))

@@ -52,7 +52,7 @@ func runModprobe(t *task) (*value.Dict, error) {
 }
 
 func (t *task) loadKernelModule(name string) (changed bool, err error) {
-	kernel := kmod.Kernel{Env: t.env, Check: t.Check}
+	kernel := kmod.Kernel{Env: t.env}
 	loaded, err := kernel.Loaded(name)
 	if err != nil || loaded == (t.Str("state") == "present") {
 		return false, err

@@ -1,6 +1,7 @@
 package modules
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -66,7 +67,7 @@ func runMount(t *task) (_ *value.Dict, err error) {
 		t.Warn("Ignore the 'boot' due to 'opts' contains 'noauto'.")
 	}
 	table := given("fstab", mounts.DefaultTable)
-	m := mountTask{task: t, entry: e, table: t.at(table), mounter: mounts.Mounter{Env: t.env, Table: table, Check: t.Check}, result: value.DictOf(
+	m := mountTask{task: t, entry: e, table: t.at(table), mounter: mounts.Mounter{Env: t.env, Table: table}, result: value.DictOf(
 		"changed", false, "name", e.Path, "opts", e.Options, "dump", e.Dump, "passno", e.Pass, "fstab", table,
 		"boot", eitherWord(t.Bool("boot"), "yes", "no"), "backup_file", "",
 	)}
@@ -118,8 +119,8 @@ func (m mountTask) save(text string) (changed bool, err error) {
 	if _, _, err := m.disk.MakeDirs(m.ctx, dir, files.Attributes{}); err != nil {
 		return true, err
 	}
-	if m.Bool("backup") && !m.Check && files.Exists(m.table) {
-		backup, err := m.disk.Backup(m.table)
+	if m.Bool("backup") && files.Exists(m.table) {
+		backup, err := m.disk.Backup(m.ctx, m.table)
 		if err != nil {
 			return true, err
 		}
@@ -133,13 +134,13 @@ func (m mountTask) remove(withFolder bool) error {
 	changed, err := m.save(mounts.WithoutEntries(m.before, func(have mounts.Entry, line string) bool {
 		return have.Is(m.entry.Path, m.entry.Source) && len(strings.Fields(line)) == 6
 	}))
-	if err != nil || !changed || !withFolder || m.Check {
+	if err != nil || !changed || !withFolder {
 		return err
 	}
 	if err := m.unmount(); err != nil {
 		return err
 	}
-	if err := syscall.Rmdir(m.at(m.entry.Path)); err != nil && !errors.Is(err, syscall.ENOENT) {
+	if err := m.disk.RemoveEmpty(m.ctx, m.at(m.entry.Path)); err != nil && !errors.Is(err, syscall.ENOENT) {
 		return fmt.Errorf("Error rmdir %s: %w", m.entry.Path, err)
 	}
 	return nil
@@ -196,10 +197,10 @@ func (m mountTask) mount() (err error) {
 		return nil
 	}
 	for _, dir := range slices.Backward(created) {
-		_ = syscall.Rmdir(dir)
+		_ = m.disk.RemoveEmpty(m.ctx, dir)
 	}
 	if err = mountFailure("mounting", e.Path, err); edited {
-		err = errors.Join(err, m.disk.WriteSettings(m.ctx, m.table, m.before))
+		err = errors.Join(err, m.disk.WriteSettings(context.WithoutCancel(m.ctx), m.table, m.before))
 	}
 	return err
 }

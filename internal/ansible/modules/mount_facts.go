@@ -78,7 +78,7 @@ func (s *mountSurvey) read(source string) (list []listedMount, err error) {
 		return list, err
 	}
 	err = s.bounded("the output of mount", func(ctx context.Context) error {
-		shown, err := tool.Run(ctx, s.env, s.Str("mount_binary"))
+		shown, err := tool.Read(ctx, s.env, s.Str("mount_binary"))
 		for _, f := range regexp.MustCompile(`(?m)^(\S+) on (.+) type (\S+) \((.+)\)$`).FindAllStringSubmatch(shown.Stdout, -1) {
 			list = append(list, listedMount{mounts.Entry{Source: f[1], Path: f[2], Type: f[3], Options: f[4]}, source, f[0]})
 		}

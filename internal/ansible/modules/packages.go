@@ -5,13 +5,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/host/packages"
+	"github.com/slipway-project/slipway/internal/host/scratch"
 	"github.com/slipway-project/slipway/internal/host/web"
 )
 
@@ -42,7 +41,7 @@ func presenceOption(doc string) module.Option {
 
 // packageHost waits for a lock for as long as lock_timeout says, or else for a minute.
 func (t *task) packageHost() packages.Host {
-	host := packages.Host{Env: t.env, Check: t.Check, LockTimeout: time.Minute}
+	host := packages.Host{Env: t.env, LockTimeout: time.Minute}
 	if t.Has("lock_timeout") {
 		host.LockTimeout = time.Duration(t.Int("lock_timeout")) * time.Second
 	}
@@ -98,13 +97,11 @@ func (t *task) downloadPackage(address, extension string) (path string, discard 
 		return "", nil, fmt.Errorf("Failure downloading %s, %w", address, err)
 	}
 	defer body.Close()
-	dir, err := os.MkdirTemp(t.env.TempDir(), ".slipway-")
+	path, discard, err = scratch.File(t.env.TempDir(), "package"+extension, func(w io.Writer) error {
+		_, err := io.Copy(w, body)
+		return err
+	})
 	if err != nil {
-		return "", nil, err
-	}
-	path, discard = filepath.Join(dir, "package"+extension), func() { os.RemoveAll(dir) }
-	if err = saveNew(path, 0o600, func(w io.Writer) error { _, err := io.Copy(w, body); return err }); err != nil {
-		discard()
 		return "", nil, fmt.Errorf("Failure downloading %s, %w", address, err)
 	}
 	return path, discard, nil

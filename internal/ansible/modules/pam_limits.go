@@ -70,14 +70,14 @@ func runPAMLimits(t *task) (*value.Dict, error) {
 		return nil, err
 	}
 	result := value.DictOf("changed", after != before, "msg", line, "diff", value.DictOf("before", before, "after", after))
-	if t.Bool("backup") && !t.Check {
-		if result.Set("backup_file", ""); files.Exists(path) {
-			backup, err := t.disk.Backup(path)
-			if err != nil {
-				return nil, err
-			}
-			result.Set("backup_file", backup)
+	var backup string
+	if t.Bool("backup") && files.Exists(path) {
+		if backup, err = t.disk.Backup(t.ctx, path); err != nil {
+			return nil, err
 		}
+	}
+	if t.Bool("backup") && !t.Check {
+		result.Set("backup_file", backup)
 	}
 	if after != before {
 		err = t.disk.WriteSettings(t.ctx, path, after)

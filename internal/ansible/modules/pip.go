@@ -11,6 +11,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/engine/trait"
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/pip"
 	"github.com/slipway-project/slipway/internal/pylib/shellwords"
@@ -29,14 +30,15 @@ func pipModule() *module.Module {
 			{Name: "virtualenv", Type: module.Path, Doc: "The virtualenv to install into, which is made if it is missing."},
 			{Name: "virtualenv_command", Type: module.Path, Default: "virtualenv", Doc: "The command that makes it, such as `python3 -m venv`."},
 			{Name: "virtualenv_python", Doc: "Its interpreter."},
-			{Name: "executable", Type: module.Path, Doc: "The pip to run, if not that of `ansible_python_interpreter` or python3."},
+			{Name: "executable", Type: module.Path, Doc: "The pip to run, if not that of `ansible_python_interpreter` or of the Python that Ansible would discover."},
 			{Name: "extra_args", Doc: "More options for pip."},
 			{Name: "chdir", Type: module.Path, Doc: "The folder to run in."},
 			{Name: "umask", Doc: "The umask to run under, as a quoted octal number."},
 			switchOption("virtualenv_site_packages", false, "Let a new virtualenv see the system's packages."),
 			switchOption("editable", false, "Install a link to the sources."),
 			switchOption("break_system_packages", false, "Install even where the system manages Python's packages."),
-			{Name: "_python", Default: "python3", Doc: "The task's ansible_python_interpreter."},
+			{Name: "_python", Doc: "The task's ansible_python_interpreter."},
+			{Name: "_newest_python", Type: module.Int, Default: 13, Doc: "Without that, the highest minor version of Python 3 to look for."},
 		},
 		RequiredOneOf:     [][]string{{"name", "requirements"}},
 		MutuallyExclusive: [][]string{{"name", "requirements"}, {"executable", "virtualenv"}},
@@ -100,11 +102,19 @@ func (t *task) virtualenvCommand() ([]string, error) {
 		command = append(command, "--system-site-packages")
 	}
 	if !isVenv {
-		return append(command, "-p"+cmp.Or(t.Str("virtualenv_python"), lastWord(t.Str("_python")))), nil
+		return append(command, "-p"+cmp.Or(t.Str("virtualenv_python"), lastWord(t.python()))), nil
 	} else if t.Bool("virtualenv_python") {
 		return nil, errors.New("virtualenv_python should not be used when using the venv module or pyvenv as virtualenv_command")
 	}
 	return command, nil
+}
+
+// python returns the interpreter that Ansible would run this module in, whose packages the task is about.
+func (t *task) python() string {
+	if t.Bool("_python") {
+		return t.Str("_python")
+	}
+	return cmp.Or(discoverPython(t.ctx, t.Int("_newest_python")), "python3")
 }
 
 // lastWord finds the interpreter in a setting such as "/usr/bin/env python3".
@@ -115,19 +125,20 @@ func (t *task) choosePip(p *pip.Pip, virtualenv string) (created bool, err error
 	if t.Bool("executable") {
 		return false, p.UseProgram(t.Str("executable"))
 	} else if virtualenv == "" {
-		return false, p.UsePython(t.ctx, strings.Fields(t.Str("_python")))
-	} else if created = !pip.IsVirtualenv(virtualenv); created && t.Check {
-		return true, nil
-	} else if created {
-		command, err := t.virtualenvCommand()
-		if err == nil {
-			err = p.CreateVirtualenv(t.ctx, command, virtualenv)
-		}
-		if err != nil {
-			return false, err
-		}
+		return false, p.UsePython(t.ctx, strings.Fields(t.python()))
+	} else if pip.IsVirtualenv(virtualenv) {
+		return false, p.UseVirtualenv(virtualenv)
 	}
-	return created, p.UseVirtualenv(virtualenv)
+	return true, change.Apply(t.ctx, change.Write(virtualenv), func() error {
+		command, err := t.virtualenvCommand()
+		if err != nil {
+			return err
+		}
+		if err := p.CreateVirtualenv(t.ctx, command, virtualenv); err != nil {
+			return err
+		}
+		return p.UseVirtualenv(virtualenv)
+	})
 }
 
 func runPip(t *task, p *pip.Pip) (*value.Dict, error) {
@@ -158,12 +169,6 @@ func runPip(t *task, p *pip.Pip) (*value.Dict, error) {
 	case names == nil && !t.Bool("requirements"):
 		t.Warn("No valid name or requirements file found.")
 		return value.DictOf("changed", created), nil
-	case t.Check && (created || len(extra) > 0 || names == nil || state == "latest"):
-		return value.DictOf("changed", true), nil
-	case t.Check:
-		listing, err := p.List(t.ctx)
-		changed := state == "forcereinstall" || slices.ContainsFunc(names, func(name string) bool { return pip.ParseRequirement(name).MetBy(listing) == (state == "absent") })
-		return value.DictOf("changed", changed, "cmd", strings.Join(p.ListCommand(), " "), "stdout", p.Stdout, "stderr", p.Stderr), err
 	}
 	words := slices.Concat(map[string][]string{
 		"present": {"install"}, "absent": {"uninstall", "-y"}, "latest": {"install", "-U"}, "forcereinstall": {"install", "-U", "--force-reinstall"},
@@ -172,7 +177,28 @@ func runPip(t *task, p *pip.Pip) (*value.Dict, error) {
 		words = append(words, "-r", t.Str("requirements"))
 	}
 	words = t.expandAll(words)
-	changed, err := p.Apply(t.ctx, words, names == nil || slices.ContainsFunc(names, regexp.MustCompile(`^(svn|git|hg|bzr)\+`).MatchString))
-	return value.DictOf("changed", changed || created, "cmd", slices.Concat(p.Command, words), "name", t.Args.Get("name"), "version", t.Args.Get("version"),
-		"state", state, "requirements", t.Args.Get("requirements"), "virtualenv", textOrNone(virtualenv), "stdout", p.Stdout, "stderr", p.Stderr), err
+	apply := func() (*value.Dict, error) {
+		isCheckout := regexp.MustCompile(`^(svn|git|hg|bzr)\+`).MatchString
+		changed, err := p.Apply(t.ctx, words, names == nil || slices.ContainsFunc(names, isCheckout))
+		return value.DictOf("changed", changed || created, "cmd", slices.Concat(p.Command, words), "name", t.Args.Get("name"),
+			"version", t.Args.Get("version"), "state", state, "requirements", t.Args.Get("requirements"),
+			"virtualenv", textOrNone(virtualenv), "stdout", p.Stdout, "stderr", p.Stderr), err
+	}
+	predict := func() (*value.Dict, error) {
+		if created || len(extra) > 0 || names == nil || state == "latest" {
+			return value.DictOf("changed", true), nil
+		}
+		return t.predictPip(p, names)
+	}
+	return change.ApplyOrPredict(t.ctx, change.Program(slices.Concat(p.Command, words)...), apply, predict)
+}
+
+// predictPip compares plain requirements with what is installed.
+func (t *task) predictPip(p *pip.Pip, names []string) (*value.Dict, error) {
+	listing, err := p.List(t.ctx)
+	needsWork := func(name string) bool {
+		return pip.ParseRequirement(name).MetBy(listing) == (t.Str("state") == "absent")
+	}
+	changed := t.Str("state") == "forcereinstall" || slices.ContainsFunc(names, needsWork)
+	return value.DictOf("changed", changed, "cmd", strings.Join(p.ListCommand(), " "), "stdout", p.Stdout, "stderr", p.Stderr), err
 }

@@ -1,6 +1,7 @@
 package modules
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -11,8 +12,10 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/engine/trait"
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/process"
+	"github.com/slipway-project/slipway/internal/host/scratch"
 	"github.com/slipway-project/slipway/internal/host/terminal"
 	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 	"github.com/slipway-project/slipway/internal/value"
@@ -50,25 +53,31 @@ func runScript(t *task) (*value.Dict, error) {
 		return skipped(removes + " does not exist, matching removes option"), nil
 	case dir != "" && !filepath.IsAbs(dir):
 		return nil, fmt.Errorf("chdir %s must be an absolute path for a Unix-aware remote node", dir)
-	case t.Check && creates == "" && removes == "":
-		return skipped("Check mode is not supported for this task."), nil
-	case t.Check:
+	}
+	predict := func() (*value.Dict, error) {
+		if creates == "" && removes == "" {
+			return skipped("Check mode is not supported for this task."), nil
+		}
 		return value.DictOf("changed", true), nil
 	}
+	return change.ApplyOrPredict(t.ctx, change.Program(t.Str("_name")), t.executeScript, predict)
+}
+
+func (t *task) executeScript() (*value.Dict, error) {
 	folder, err := t.executableFolder()
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(folder)
-	script := filepath.Join(folder, filepath.Base(t.Str("_name")))
-	if err := saveNew(script, 0o700, t.upload(0)); err != nil {
+	defer folder.Discard()
+	script, err := folder.Save(filepath.Base(t.Str("_name")), 0o700, t.upload(0))
+	if err != nil {
 		return nil, err
 	}
 	// Until every fork that began during the write has gone on to exec, the script is "busy".
 	syscall.ForkLock.Lock()
 	syscall.ForkLock.Unlock() //nolint:staticcheck // taking the lock is the wait
 	line := t.Str("executable") + " " + shellwords.Quote(script) + t.Str("_arguments")
-	if dir != "" {
+	if dir := t.Str("chdir"); dir != "" {
 		line = "cd " + shellwords.Quote(dir) + " && " + line
 	}
 	ran, err := t.runAsOverLink("/bin/sh", "-c", line)
@@ -91,20 +100,21 @@ func (t *task) runAsOverLink(argv ...string) (process.Result, error) {
 }
 
 // executableFolder makes a private folder on a file system that is not mounted noexec.
-func (t *task) executableFolder() (string, error) {
+func (t *task) executableFolder() (scratch.Folder, error) {
 	for _, parent := range []string{t.env.TempDir(), t.env.Get("HOME"), "/var/tmp", "/dev/shm"} {
-		folder, err := os.MkdirTemp(parent, ".slipway-")
+		parent, _ = filepath.Abs(cmp.Or(parent, os.TempDir()))
+		folder, err := scratch.NewFolder(parent)
 		if err != nil {
 			continue
 		}
-		probe := folder + "/.probe"
-		if os.WriteFile(probe, nil, 0o700) == nil && unix.Access(probe, unix.X_OK) == nil {
-			return filepath.Abs(folder)
+		probe, err := folder.Save(".probe", 0o700, files.FromText(""))
+		if err == nil && unix.Access(probe, unix.X_OK) == nil {
+			return folder, nil
 		}
-		os.RemoveAll(folder)
+		folder.Discard()
 	}
 	if t.Str("executable") != "" {
-		return os.MkdirTemp(t.env.TempDir(), ".slipway-")
+		return scratch.NewFolder(t.env.TempDir())
 	}
 	return "", errors.New("found no folder where a script can be written and run; set TMPDIR in the task's environment")
 }

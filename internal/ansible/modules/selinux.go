@@ -4,19 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/engine/trait"
-	"github.com/slipway-project/slipway/internal/host/facts"
 	"github.com/slipway-project/slipway/internal/host/files"
-	"github.com/slipway-project/slipway/internal/host/tool"
+	"github.com/slipway-project/slipway/internal/host/selinux"
 	"github.com/slipway-project/slipway/internal/value"
 )
-
-const selinuxSwitch = "/sys/fs/selinux/enforce"
 
 func selinuxModule() *module.Module {
 	return define(module.Spec{
@@ -45,7 +40,7 @@ func runSELinux(t *task) (*value.Dict, error) {
 	s, name, state := &selinuxTask{task: t}, t.Str("configfile"), t.Str("state")
 	path := t.at(name)
 	defer files.LockEdits(t.ctx, files.RealPath(path))()
-	before, err := files.Read(path, files.ReadLimit)
+	stored, err := selinux.ReadConfig(path)
 	if files.IsMissing(err) {
 		return nil, withKeys(fmt.Errorf("Unable to find file %s", name), "details", "Install the package of an SELinux policy.")
 	} else if err != nil {
@@ -53,80 +48,59 @@ func runSELinux(t *task) (*value.Dict, error) {
 	} else if state != "disabled" && t.Str("policy") == "" {
 		return nil, errors.New("Policy is required if state is not 'disabled'")
 	}
-	stored, after := facts.Host{}.Settings(path), before
-	policy := cmp.Or(t.Str("policy"), stored["SELINUXTYPE"])
-	if running := cmp.Or(facts.Host{}.Settings("/etc/selinux/config")["SELINUXTYPE"], "targeted"); policy != "" && policy != running {
+	mode, policy := selinux.Mode(state), cmp.Or(t.Str("policy"), stored.Policy)
+	if running := selinux.RunningPolicy(); policy != "" && policy != running {
 		s.report("Running SELinux policy", running, policy)
 	}
-	if policy != stored["SELINUXTYPE"] {
-		if !t.Check && !files.Exists("/etc/selinux/"+policy+"/policy") {
+	if policy != stored.Policy {
+		if !t.Check && !selinux.HasPolicy(policy) { // an earlier task may be yet to install it
 			return nil, fmt.Errorf("Policy %s does not exist in /etc/selinux/", policy)
 		}
-		after = files.WithVariable(after, "SELINUXTYPE", policy)
-		s.report("SELinux policy configuration in '"+name+"'", stored["SELINUXTYPE"], policy)
+		s.report("SELinux policy configuration in '"+name+"'", stored.Policy, policy)
 	}
-	if err := s.setRunningMode(state); err != nil {
+	if err := s.setRunningMode(mode); err != nil {
 		return nil, err
 	}
-	if state != stored["SELINUX"] {
-		after = files.WithVariable(after, "SELINUX", state)
-		s.report("Config SELinux state", stored["SELINUX"], state)
+	if mode != stored.Mode {
+		s.report("Config SELinux state", string(stored.Mode), state)
 	}
-	if after != before {
+	after := stored.With(mode, policy)
+	if after != stored.Text {
 		err = t.disk.WriteSettings(t.ctx, path, after)
 	}
 	if err == nil && t.Bool("update_kernel_param") {
-		err = s.setKernelArgument(eitherWord(state == "disabled", "disabled", "enabled"))
+		err = s.setBootState(mode)
 	}
-	result := value.DictOf("changed", s.changed, "msg", strings.Join(s.messages, ", "), "configfile", name, "policy", policy, "state", state, "reboot_required", s.rebootRequired)
-	t.showEdit(result, name, before, after)
+	result := value.DictOf("changed", s.changed, "msg", strings.Join(s.messages, ", "), "configfile", name,
+		"policy", policy, "state", state, "reboot_required", s.rebootRequired)
+	t.showEdit(result, name, stored.Text, after)
 	return result, err
 }
 
-func (s *selinuxTask) setRunningMode(want string) error {
-	have := "disabled"
-	if files.SELinuxEnabled() {
-		have = eitherWord(facts.Host{}.Read(selinuxSwitch) == "1", "enforcing", "permissive")
-	}
-	s.rebootRequired = (have == "disabled") != (want == "disabled")
+func (s *selinuxTask) setRunningMode(want selinux.Mode) error {
+	have := selinux.RunningMode()
+	s.rebootRequired = (have == selinux.Disabled) != (want == selinux.Disabled)
+	changed, err := selinux.SetRunningMode(s.ctx, want)
 	switch {
-	case have == want:
-		return nil
-	case have == "disabled" || (want == "disabled" && have == "permissive"):
-		s.Warn("Reboot is required to set SELinux state to '%s'", want)
-		return nil
-	case want == "disabled":
+	case changed && want == selinux.Disabled:
 		s.changed = true
 		s.Warn("SELinux is permissive for now, and will be disabled by the next reboot")
-	default:
-		s.report("SELinux state", have, want)
+	case changed:
+		s.report("SELinux state", string(have), string(want))
+	case s.rebootRequired:
+		s.Warn("Reboot is required to set SELinux state to '%s'", want)
 	}
-	if s.Check {
-		return nil
-	}
-	return os.WriteFile(selinuxSwitch, []byte(eitherWord(want == "enforcing", "1", "0")), 0o644)
+	return err
 }
 
-func (s *selinuxTask) setKernelArgument(want string) error {
-	listed, err := tool.Run(s.ctx, s.env, "grubby", "--info=ALL")
-	if err != nil {
-		return err
+func (s *selinuxTask) setBootState(mode selinux.Mode) error {
+	want := selinux.BootEnabled
+	if mode == selinux.Disabled {
+		want = selinux.BootDisabled
 	}
-	var states []string
-	for line := range strings.Lines(listed.Stdout) {
-		if arguments, found := strings.CutPrefix(line, "args="); found {
-			states = append(states, eitherWord(slices.Contains(strings.Fields(strings.ReplaceAll(arguments, `"`, " ")), "selinux=0"), "disabled", "enabled"))
-		}
-	}
-	have := "<inconsistent>"
-	if states = slices.Compact(states); len(states) == 1 {
-		have = states[0]
-	}
-	if have == want {
-		return nil
-	}
-	if s.report("Kernel SELinux state", have, want); !s.Check {
-		_, err = tool.Run(s.ctx, s.env, "grubby", "--update-kernel=ALL", eitherWord(want == "enabled", "--remove-args", "--args"), "selinux=0")
+	have, err := selinux.SetBootState(s.ctx, s.env, want)
+	if err == nil && have != want {
+		s.report("Kernel SELinux state", string(have), string(want))
 	}
 	return err
 }

@@ -142,7 +142,7 @@ func runAnyService(t *task) (*value.Dict, error) {
 	result := value.DictOf("name", name, "changed", false)
 	if want := t.Bool("enabled"); t.Has("enabled") {
 		have, err := manager.Enabled(t.ctx, name)
-		if err == nil && have != want && !t.Check {
+		if err == nil && have != want {
 			_, err = manager.SetEnabled(t.ctx, name, want)
 		}
 		if err != nil {
@@ -162,11 +162,12 @@ func runAnyService(t *task) (*value.Dict, error) {
 	action := services.Needed(wish, running || wish == services.Restart)
 	if action == "" {
 		return result, nil
-	} else if t.Check {
-		return value.DictOf("changed", true, "msg", "service state changed"), nil
 	}
 	if _, err := manager.Control(t.ctx, name, action); err != nil {
 		return nil, reworded(err, func(r *tool.Error) string { return cmp.Or(r.Stderr, r.Stdout) })
+	}
+	if t.Check {
+		return value.DictOf("changed", true, "msg", "service state changed"), nil
 	}
 	result.Set("changed", true)
 	return result, nil

@@ -177,7 +177,10 @@ func (s *staticPod) readFiles() error {
 
 // converge writes the manifest last, so the pod restarts once, with all of its files in place.
 func (s *staticPod) converge(waiter staticpod.Waiter, result *value.Dict) error {
-	if err := cmp.Or(staticpod.Check(s.pod), staticpod.CheckUnique(s.manifest.path, s.pod)); err != nil {
+	if err := staticpod.Check(s.pod); err != nil {
+		return err
+	}
+	if err := staticpod.CheckUnique(s.manifest.path, s.pod); err != nil {
 		return err
 	}
 	for _, path := range s.Strings("watch") {
@@ -252,7 +255,7 @@ func (s *staticPod) remove(waiter staticpod.Waiter) error {
 		if files.IsDir(file.path) {
 			return fmt.Errorf("%s is a folder", file.path)
 		} else if files.Exists(file.path) {
-			if err := s.change(podFile{path: file.path}, func() error { return s.disk.Remove(file.path) }); err != nil {
+			if err := s.change(podFile{path: file.path}, func() error { return s.disk.Remove(s.ctx, file.path) }); err != nil {
 				return err
 			}
 		}

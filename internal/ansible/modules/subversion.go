@@ -53,9 +53,7 @@ func runSubversion(t *task) (_ *value.Dict, err error) {
 	case w.Dir == "":
 		return nil, errors.New("the destination directory must be specified unless checkout=no, update=no, and export=no")
 	case t.Bool("export"):
-		if !t.Check {
-			err = w.Fetch(t.ctx, "export", t.Bool("force"))
-		}
+		err = w.Fetch(t.ctx, "export", t.Bool("force"))
 		return value.DictOf("changed", err == nil), err
 	case !exists && !t.Bool("checkout"):
 		return value.DictOf("changed", false), nil
@@ -64,14 +62,15 @@ func runSubversion(t *task) (_ *value.Dict, err error) {
 		return t.updateSubversion(w, revision, url)
 	} else if exists && !t.Bool("in_place") {
 		return nil, fmt.Errorf("ERROR: %s folder already exists, but its not a subversion repository.", w.Dir)
-	} else if t.Check {
-		return value.DictOf("changed", true), nil
 	}
 	if err = w.Fetch(t.ctx, "checkout", exists); err == nil && exists && t.Bool("force") {
 		err = w.Revert(t.ctx)
 	}
 	if err != nil {
 		return nil, err
+	}
+	if t.Check { // there is no working copy to describe
+		return value.DictOf("changed", true), nil
 	}
 	revision, url, err := w.Info(t.ctx, w.Dir, "")
 	return value.DictOf("changed", true, "before", nil, "after", []string{revisionLabel(revision), "URL: " + url}), err
@@ -87,9 +86,7 @@ func (t *task) updateSubversion(w *svn.WorkingCopy, oldRevision int, oldURL stri
 		return nil, err
 	case modified && !t.Bool("force"):
 		return nil, errors.New("ERROR: modified files exist in the repository.")
-	case t.Check:
-		revision, _, err := w.Info(t.ctx, w.Dir, w.Revision)
-		return value.DictOf("changed", revision > oldRevision, "before", revisionLabel(oldRevision), "after", revisionLabel(revision)), err
+
 	case modified:
 		if err := w.Revert(t.ctx); err != nil {
 			return nil, err
@@ -98,6 +95,10 @@ func (t *task) updateSubversion(w *svn.WorkingCopy, oldRevision int, oldURL stri
 	changed, err := w.Update(t.ctx, t.Bool("switch"))
 	if err != nil {
 		return nil, err
+	}
+	if t.Check {
+		revision, _, err := w.Info(t.ctx, w.Dir, w.Revision)
+		return value.DictOf("changed", revision > oldRevision, "before", revisionLabel(oldRevision), "after", revisionLabel(revision)), err
 	}
 	revision, url, err := w.Info(t.ctx, w.Dir, "")
 	return value.DictOf("changed", changed || modified, "before", []string{revisionLabel(oldRevision), "URL: " + oldURL},

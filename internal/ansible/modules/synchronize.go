@@ -9,6 +9,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/engine/trait"
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/tool"
 	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 	"github.com/slipway-project/slipway/internal/value"
@@ -60,7 +61,13 @@ func SynchronizeSpec() module.Spec {
 func synchronizeModule() *module.Module { return define(SynchronizeSpec(), runSynchronize) }
 
 func runSynchronize(t *task) (*value.Dict, error) {
-	command, err := t.rsyncCommand()
+	apply := func() (*value.Dict, error) { return t.rsync(false) }
+	predict := func() (*value.Dict, error) { return t.rsync(true) }
+	return change.ApplyOrPredict(t.ctx, change.Program("rsync", t.Str("src"), t.Str("dest")), apply, predict)
+}
+
+func (t *task) rsync(dryRun bool) (*value.Dict, error) {
+	command, err := t.rsyncCommand(dryRun)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +100,7 @@ func runSynchronize(t *task) (*value.Dict, error) {
 	return result, nil
 }
 
-func (t *task) rsyncFlags() (words []string) {
+func (t *task) rsyncFlags(dryRun bool) (words []string) {
 	add := func(wanted bool, flag string) {
 		if wanted {
 			words = append(words, flag)
@@ -102,7 +109,7 @@ func (t *task) rsyncFlags() (words []string) {
 	add(t.Bool("delay_updates"), "--delay-updates -F")
 	add(t.Bool("compress"), "--compress")
 	add(t.Int("rsync_timeout") != 0, fmt.Sprintf("--timeout=%d", t.Int("rsync_timeout")))
-	add(t.Check, "--dry-run")
+	add(dryRun, "--dry-run")
 	add(t.Bool("delete"), "--delete-after")
 	add(t.Bool("existing_only"), "--existing")
 	add(t.Bool("checksum"), "--checksum")
@@ -133,13 +140,13 @@ func (t *task) rsyncShell() (string, error) {
 	return strings.TrimSpace(shellwords.Join(words) + " " + t.Str("_ssh_args")), err
 }
 
-func (t *task) rsyncCommand() (string, error) {
+func (t *task) rsyncCommand(dryRun bool) (string, error) {
 	program, err := tool.Find(t.env, t.Str("_local_rsync_path"))
 	if err != nil {
 		return "", err
 	}
 	src, dest, extra := t.Str("src"), t.Str("dest"), t.Strings("rsync_opts")
-	words := append([]string{shellwords.Quote(program)}, t.rsyncFlags()...)
+	words := append([]string{shellwords.Quote(program)}, t.rsyncFlags(dryRun)...)
 	fromDaemon, toDaemon := strings.HasPrefix(src, "rsync://"), strings.HasPrefix(dest, "rsync://")
 	if fromDaemon && toDaemon {
 		return "", withKeys(errors.New("either src or dest must be a localhost"), "rc", 1)

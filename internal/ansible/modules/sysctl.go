@@ -61,9 +61,7 @@ func runSysctl(t *task) (*value.Dict, error) {
 	stale := present && (unreadable != nil || !sysctl.Equal(live, want))
 	changed := after != before || (stale && (t.Bool("reload") || t.Bool("sysctl_set")))
 	result := value.DictOf("changed", changed)
-	if t.showEdit(result, path, before, after); t.Check {
-		return result, nil
-	}
+	t.showEdit(result, path, before, after)
 	if stale && unreadable == nil && t.Bool("sysctl_set") {
 		if err := kernel.Set(t.ctx, name, want); err != nil {
 			return nil, reworded(err, func(r *tool.Error) string { return "setting " + name + " failed: " + r.Stdout + r.Stderr })

@@ -75,9 +75,7 @@ func (u unitTask) isOffline() bool {
 }
 
 func (u unitTask) refresh(verb string, do func(context.Context) (process.Result, error)) error {
-	if u.Check {
-		return nil
-	}
+
 	done, err := do(u.ctx)
 	if done.Code != 0 && u.isOffline() {
 		u.Warn("%s failed, but target is a chroot or systemd is offline. Continuing. Error was: %d / %s", verb, done.Code, done.Stderr)
@@ -123,17 +121,12 @@ func (u unitTask) converge() error {
 	return nil
 }
 
-// changes records a change, and reports whether to carry it out.
-func (u unitTask) changes() bool {
-	u.result.Set("changed", true)
-	return !u.Check
-}
-
 func (u unitTask) mask(want bool, missing error) error {
 	have, err := u.systemd.Masked(u.ctx, u.name)
-	if err != nil || have == want || !u.changes() {
+	if err != nil || have == want {
 		return err
 	}
+	u.result.Set("changed", true)
 	if _, err = u.systemd.SetMasked(u.ctx, u.name, want); err != nil && missing != nil {
 		return missing
 	}
@@ -145,9 +138,10 @@ func (u unitTask) mask(want bool, missing error) error {
 func (u unitTask) enable(want bool) error {
 	u.result.Set("enabled", want)
 	have, err := u.systemd.Enabled(u.ctx, u.name)
-	if err != nil || have == want || !u.changes() {
+	if err != nil || have == want {
 		return err
 	}
+	u.result.Set("changed", true)
 	_, err = u.systemd.SetEnabled(u.ctx, u.name, want)
 	return reworded(err, func(r *tool.Error) string {
 		return fmt.Sprintf("Unable to %s service %s: %s", eitherWord(want, "enable", "disable"), u.name, r.Stdout+r.Stderr)
@@ -166,9 +160,10 @@ func (u unitTask) control(unit *services.Unit) error {
 	}
 	u.result.Set("state", eitherWord(wish == services.Stop, "stopped", "started"))
 	action := services.Needed(wish, unit.Running() || (wish == services.Stop && active == "deactivating"))
-	if action == "" || !u.changes() {
+	if action == "" {
 		return nil
 	}
+	u.result.Set("changed", true)
 	_, err := u.systemd.Control(u.ctx, u.name, action)
 	return reworded(err, func(r *tool.Error) string {
 		return fmt.Sprintf("Unable to %s service %s: %s", action, u.name, r.Stderr)

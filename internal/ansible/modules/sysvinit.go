@@ -63,7 +63,7 @@ func runSysvinit(t *task) (*value.Dict, error) {
 	}
 	now, err := t.scriptStep(action != "", func() (process.Result, error) {
 		done, err := manager.Control(t.ctx, name, action)
-		if err == nil && action == services.Restart {
+		if err == nil && action == services.Restart && !t.Check { // a prediction has nothing to wait for
 			err = t.sleep(manager.Pause)
 		}
 		return done, err
@@ -87,9 +87,13 @@ func (t *task) bootDiffers(runlevels []string) bool {
 
 // scriptStep takes a step if it is needed, and describes it.
 func (t *task) scriptStep(needed bool, take func() (process.Result, error)) (*value.Dict, error) {
-	if !needed || t.Check {
-		return value.DictOf("changed", needed, "rc", nil, "stdout", nil, "stderr", nil), nil
+	var done process.Result
+	var err error
+	if needed {
+		done, err = take()
 	}
-	done, err := take()
+	if !needed || t.Check {
+		return value.DictOf("changed", needed, "rc", nil, "stdout", nil, "stderr", nil), err
+	}
 	return value.DictOf("changed", true, "rc", done.Code, "stdout", done.Stdout, "stderr", done.Stderr), err
 }

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
@@ -33,7 +31,7 @@ type runFunc func(*task) (*value.Dict, error)
 func define(spec module.Spec, run runFunc) *module.Module {
 	return &module.Module{Spec: spec, Run: func(ctx context.Context, call *module.Call) (*value.Dict, error) {
 		env := process.Environment{Vars: call.Env, Dir: call.Dir}
-		return run(&task{Call: call, ctx: ctx, env: env, disk: &files.Editor{Check: call.Check, Env: env}})
+		return run(&task{Call: call, ctx: ctx, env: env, disk: &files.Editor{Env: env}})
 	}}
 }
 
@@ -104,31 +102,4 @@ func checkTransfer(got, want string) error {
 		return nil
 	}
 	return withKeys(errors.New("Copied file does not match the expected checksum. Transfer failed."), "checksum", got, "expected_checksum", want)
-}
-
-// saveNew writes a file in a folder of the task's own.
-func saveNew(path string, mode fs.FileMode, write func(io.Writer) error) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if err := write(file); err != nil {
-		return err
-	}
-	return file.Close()
-}
-
-// spool returns what write produces as a file that has no name, and so cannot be left behind.
-func (t *task) spool(write func(io.Writer) error) (file *os.File, size int64, err error) {
-	if file, err = os.CreateTemp(t.env.TempDir(), ".slipway-"); err != nil {
-		return nil, 0, err
-	}
-	if err = errors.Join(os.Remove(file.Name()), write(file)); err == nil {
-		size, err = file.Seek(0, io.SeekCurrent)
-	}
-	if err != nil {
-		file.Close()
-	}
-	return file, size, err
 }

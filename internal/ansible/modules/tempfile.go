@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -36,9 +35,9 @@ func runTempfile(t *task) (*value.Dict, error) {
 			return nil, err
 		}
 		if t.Str("state") == "directory" {
-			err = os.Mkdir(path, 0o700)
+			err = t.disk.MakePrivateDir(t.ctx, path)
 		} else {
-			err = saveNew(path, 0o600, files.FromText(""))
+			err = t.disk.CreatePrivate(t.ctx, path, "")
 		}
 		if err == nil {
 			return value.DictOf("changed", true, "path", path), nil

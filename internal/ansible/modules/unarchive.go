@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/archive"
 	"github.com/slipway-project/slipway/internal/host/files"
+	"github.com/slipway-project/slipway/internal/host/scratch"
 	"github.com/slipway-project/slipway/internal/host/web"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -56,18 +56,16 @@ func runUnarchive(t *task) (*value.Dict, error) {
 	}
 	path := t.at(t.Str("src"))
 	if isURL := strings.Contains(t.Str("src"), "://") && !files.Exists(path); isURL || !t.Bool("remote_src") {
-		folder, err := os.MkdirTemp(t.env.TempDir(), ".slipway-")
+		write := t.upload(0)
+		if t.Bool("remote_src") {
+			write = t.downloadArchive
+		}
+		saved, discard, err := scratch.File(t.env.TempDir(), "source", write)
 		if err != nil {
 			return nil, err
 		}
-		defer os.RemoveAll(folder)
-		write := t.upload(0)
-		if path = folder + "/source"; t.Bool("remote_src") {
-			write = t.downloadArchive
-		}
-		if err := saveNew(path, 0o600, write); err != nil {
-			return nil, err
-		}
+		defer discard()
+		path = saved
 	}
 	switch info, _ := files.Stat(path); {
 	case info == nil:
@@ -128,9 +126,11 @@ func (t *task) unpack(source, dest string) (*value.Dict, error) {
 	if differences != nil && format == archive.Zip {
 		result.Set("diff", value.DictOf("prepared", strings.Join(differences, "\n")+"\n"))
 	}
-	if differences != nil && !t.Check {
+	if differences != nil {
 		command, ran, err := opened.Extract(t.ctx)
-		result.Set("extract_results", value.DictOf("cmd", command, "rc", ran.Code, "out", ran.Stdout, "err", ran.Stderr))
+		if !t.Check {
+			result.Set("extract_results", value.DictOf("cmd", command, "rc", ran.Code, "out", ran.Stdout, "err", ran.Stderr))
+		}
 		if err != nil {
 			return result, fmt.Errorf("failed to unpack %s to %s: %w", t.Str("src"), t.Str("dest"), err)
 		} else if ran.Code != 0 {

@@ -90,3 +90,19 @@ func TestAnArchiveCannotWriteOutside(t *testing.T) {
 		})
 	}
 }
+
+func TestAZipIsUnpackedAgainOverAFileOfAnotherOwner(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can give a file away")
+	}
+	dir, src := t.TempDir(), archiveOf(t, "zip", "f=one")
+	unpack := func(more ...any) *value.Dict {
+		return call(t, "", "unarchive", append([]any{"src", src, "dest", dir, "remote_src", true}, more...)...)
+	}
+	expectKeys(t, unpack("owner", "1"), "changed", true)
+	expectKeys(t, unpack("owner", "1"), "changed", false)
+	expectKeys(t, unpack(), "changed", true, "diff", value.DictOf("prepared", ".f....o..?? f\n"))
+	expectKeys(t, unpack("group", "1"), "changed", true)
+	expectKeys(t, unpack(), "changed", true, "diff", value.DictOf("prepared", ".f....g..?? f\n"))
+	expectKeys(t, unpack(), "changed", false)
+}

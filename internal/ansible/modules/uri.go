@@ -14,6 +14,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/engine/trait"
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/charset"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/web"
@@ -71,7 +72,10 @@ func runURI(t *task) (*value.Dict, error) {
 	}
 	defer release()
 	start := time.Now()
-	reply, err := client.Do(t.ctx, request)
+	// Any request may change its server. None can be predicted, which is why check mode skips this module.
+	reply, err := change.ApplyOrPredict(t.ctx, change.API(method, request.URL),
+		func() (*web.Response, error) { return client.Do(t.ctx, request) },
+		func() (*web.Response, error) { return nil, errors.ErrUnsupported })
 	result := value.DictOf("redirected", false, "url", t.Str("url"), "status", -1, "elapsed", int(time.Since(start).Seconds()), "changed", false)
 	if err != nil {
 		if result.Set("msg", networkMessage(err)); t.Bool("return_content") {

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/host/files"
+	"github.com/slipway-project/slipway/internal/host/scratch"
 	"github.com/slipway-project/slipway/internal/host/web"
 	"github.com/slipway-project/slipway/internal/pylib/pyjson"
 	"github.com/slipway-project/slipway/internal/value"
@@ -54,7 +55,7 @@ func (t *task) attachBody(request *web.Request) (release func(), err error) {
 		request.Body = io.NewSectionReader(strings.NewReader(text), 0, int64(len(text)))
 		return func() {}, err
 	}
-	file, size, err := t.spool(t.fileToSend(t.Str("src")))
+	file, size, err := scratch.Unnamed(t.env.TempDir(), t.fileToSend(t.Str("src")))
 	if err != nil {
 		return nil, fmt.Errorf("Unable to open source file %s: %w", t.Str("src"), err)
 	}

@@ -3,13 +3,14 @@ package modules
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/host/account"
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/facts"
 	"github.com/slipway-project/slipway/internal/host/files"
+	"github.com/slipway-project/slipway/internal/host/scratch"
 	"github.com/slipway-project/slipway/internal/host/users"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -21,8 +22,10 @@ func (t *task) ensureSSHKey(user account.User, result *value.Dict) (generated bo
 		return false, err
 	}
 	path := files.Join(user.Home, cmp.Or(t.Str("ssh_key_file"), ".ssh/id_"+t.Str("ssh_key_type")))
-	if generated = t.Bool("force") || (!files.Exists(path) && !files.Exists(path+".pub")); generated && !t.Check {
-		if err := t.generateSSHKey(keygen, user, path); err != nil {
+	generated = t.Bool("force") || (!files.Exists(path) && !files.Exists(path+".pub"))
+	if generated {
+		err := change.Apply(t.ctx, change.Write(path), func() error { return t.generateSSHKey(keygen, user, path) })
+		if err != nil {
 			return false, err
 		}
 	}
@@ -40,13 +43,13 @@ func (t *task) generateSSHKey(keygen string, user account.User, path string) err
 	if !filepath.IsAbs(t.Str("ssh_key_file")) && !files.IsDir(user.Home) {
 		return fmt.Errorf("User %s home directory does not exist", user.Name)
 	}
-	scratch, err := os.MkdirTemp(t.env.TempDir(), ".slipway-")
+	folder, err := scratch.NewFolder(t.env.TempDir())
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(scratch)
+	defer folder.Discard()
 	comment := *cmp.Or(t.optional("ssh_key_comment"), new("ansible-generated on "+facts.Uname().Node))
-	argv := []string{keygen, "-q", "-t", t.Str("ssh_key_type"), "-C", comment, "-f", scratch + "/key"}
+	argv := []string{keygen, "-q", "-t", t.Str("ssh_key_type"), "-C", comment, "-f", folder.Path("key")}
 	if t.Int("ssh_key_bits") > 0 {
 		argv = append(argv, "-b", fmt.Sprint(t.Int("ssh_key_bits")))
 	}
@@ -64,7 +67,7 @@ func (t *task) generateSSHKey(keygen string, user account.User, path string) err
 		return err
 	}
 	for suffix, mode := range map[string]uint32{"": 0o600, ".pub": 0o644} {
-		if _, err := t.disk.Replace(t.ctx, path+suffix, files.Replacement{Write: files.FromFile(scratch + "/key" + suffix), Attributes: owned(mode)}); err != nil {
+		if _, err := t.disk.Replace(t.ctx, path+suffix, files.Replacement{Write: files.FromFile(folder.Path("key" + suffix)), Attributes: owned(mode)}); err != nil {
 			return err
 		}
 	}

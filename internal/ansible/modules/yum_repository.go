@@ -124,7 +124,7 @@ func runYumRepository(t *task) (*value.Dict, error) {
 	var changes []files.Change
 	switch {
 	case before != after && len(edited) == 0:
-		err = t.disk.Remove(t.at(dest))
+		err = t.disk.Remove(t.ctx, t.at(dest))
 	case before != after:
 		_, err = t.disk.Replace(t.ctx, path, t.replacement(want, files.FromText(edited.String())))
 	case files.Exists(path):

@@ -32,8 +32,6 @@ type Group struct {
 type Manager struct {
 	Env  process.Environment
 	Name string
-	// Check makes every change do nothing.
-	Check bool
 }
 
 // Read describes the group.
@@ -95,9 +93,7 @@ func (m Manager) Select(ctx context.Context, choice string) error {
 // Automate lets the priorities decide.
 func (m Manager) Automate(ctx context.Context) error { return m.run(ctx, "--auto", m.Name) }
 
-func (m Manager) run(ctx context.Context, args ...string) (err error) {
-	if !m.Check {
-		_, err = tool.Run(ctx, tool.InEnglish(m.Env), "update-alternatives", args...)
-	}
+func (m Manager) run(ctx context.Context, args ...string) error {
+	_, err := tool.Change(ctx, tool.InEnglish(m.Env), "update-alternatives", args...)
 	return err
 }

@@ -13,8 +13,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/process"
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
@@ -126,6 +128,9 @@ func (a *zipArchive) compare(e zipEntry) string {
 	mark(3, 's', kind == "f" && uint64(have.Size()) != e.UncompressedSize64)
 	mark(4, 't', kind == "f" && !have.ModTime().Equal(e.modified))
 	mark(5, 'p', kind != "L" && !a.OwnMode && have.Mode().Perm() != e.mode.Perm())
+	owner := have.Sys().(*syscall.Stat_t)
+	mark(6, 'o', !a.OwnOwner && int(owner.Uid) != os.Geteuid())
+	mark(6, 'g', !a.OwnGroup && int(owner.Gid) != os.Getegid())
 	if string(code[2:]) == ".......??" {
 		return ""
 	}
@@ -142,9 +147,13 @@ func checksumOf(path string) uint32 {
 }
 
 func (a *zipArchive) Extract(ctx context.Context) ([]string, process.Result, error) {
+	return nil, process.Result{}, change.Apply(ctx, change.Write(a.Dest), func() error { return a.extract(ctx) })
+}
+
+func (a *zipArchive) extract(ctx context.Context) error {
 	root, err := os.OpenRoot(a.Dest)
 	if err != nil {
-		return nil, process.Result{}, err
+		return err
 	}
 	defer root.Close()
 	var folders []zipEntry
@@ -156,17 +165,17 @@ func (a *zipArchive) Extract(ctx context.Context) ([]string, process.Result, err
 			folders = append(folders, e)
 		}
 		if err := ctx.Err(); err != nil {
-			return nil, process.Result{}, err
+			return err
 		}
 		if err := e.place(root); err != nil {
-			return nil, process.Result{}, err
+			return err
 		}
 	}
 	// Folders come last, because their modes may forbid writing and their times move with each file.
 	for _, e := range slices.Backward(folders) {
 		err = errors.Join(err, e.stamp(root, filepath.Clean(e.name)))
 	}
-	return nil, process.Result{}, err
+	return err
 }
 
 func (e zipEntry) stamp(root *os.Root, name string) error {

@@ -104,7 +104,7 @@ func (f File) String() string {
 
 // SecureFolder creates the folder of a user's keys if need be, and makes it private to the user.
 func SecureFolder(ctx context.Context, disk *files.Editor, dir string, owner account.User) error {
-	if _, _, err := disk.MakeDirs(ctx, dir, files.Attributes{}); err != nil || disk.Check {
+	if _, _, err := disk.MakeDirs(ctx, dir, files.Attributes{}); err != nil {
 		return err
 	}
 	_, err := disk.SetAttributes(ctx, dir, private(owner, 0o700))
@@ -114,10 +114,10 @@ func SecureFolder(ctx context.Context, disk *files.Editor, dir string, owner acc
 // Save writes the file, private to its owner.
 func (f File) Save(ctx context.Context, disk *files.Editor, path string, owner account.User) error {
 	dir, _ := files.Split(path)
-	if _, _, err := disk.MakeDirs(ctx, dir, files.Attributes{}); err != nil || disk.Check {
+	if _, _, err := disk.MakeDirs(ctx, dir, files.Attributes{}); err != nil {
 		return err
 	}
-	_, err := disk.Replace(ctx, path, files.Replacement{Write: files.FromText(f.String()), Attributes: private(owner, 0o600)})
+	_, err := disk.Put(ctx, path, files.Replacement{Write: files.FromText(f.String()), Attributes: private(owner, 0o600)})
 	return err
 }
 

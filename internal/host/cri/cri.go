@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
 )
@@ -97,8 +98,10 @@ func (r Runtime) Containers(ctx context.Context, pod Pod) (map[string]Container,
 
 // Stop ends a pod and its containers.
 func (r Runtime) Stop(ctx context.Context, pod Pod) error {
-	_, err := r.call(ctx, "StopPodSandbox", field(1, message(pod.ID)))
-	return err
+	return change.Apply(ctx, change.API("StopPodSandbox", pod.ID), func() error {
+		_, err := r.call(ctx, "StopPodSandbox", field(1, message(pod.ID)))
+		return err
+	})
 }
 
 // call makes one gRPC request.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/tool"
 )
@@ -30,7 +31,7 @@ func (s Store) Read(ctx context.Context) (string, error) {
 	if s.File != "" {
 		return files.ReadSettings(s.File)
 	}
-	listed, err := tool.Run(ctx, s.Disk.Env, "crontab", s.arguments("-l")...)
+	listed, err := tool.Read(ctx, s.Disk.Env, "crontab", s.arguments("-l")...)
 	if listed.Code == 1 {
 		return "", nil
 	}
@@ -40,17 +41,21 @@ func (s Store) Read(ctx context.Context) (string, error) {
 
 // Write installs a table. The refusal of crontab(1) is a *tool.Error.
 func (s Store) Write(ctx context.Context, text string) error {
-	if s.Disk.Check {
-		return nil
-	}
+
 	if s.File != "" {
 		replacement := files.Replacement{Write: files.FromText(text), InPlace: true}
 		if !files.Exists(s.File) {
 			replacement.Attributes.Mode = files.ExactMode(0o644) // cron skips a file that others may write
 		}
-		_, err := s.Disk.Replace(ctx, files.RealPath(s.File), replacement)
+		_, err := s.Disk.Put(ctx, files.RealPath(s.File), replacement)
 		return err
 	}
+	return change.Apply(ctx, change.Program(append([]string{"crontab"}, s.arguments("-")...)...), func() error {
+		return s.install(ctx, text)
+	})
+}
+
+func (s Store) install(ctx context.Context, text string) error {
 	program, err := tool.Find(s.Disk.Env, "crontab")
 	if err != nil {
 		return err

@@ -12,13 +12,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/slipway-project/slipway/internal/host/account"
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/process"
 )
 
 // Editor changes files, for one request. It is not safe for concurrent use.
 type Editor struct {
-	// Check makes every method report what it would do, and do nothing.
-	Check bool
+
 	// Env is for the few helper programs. Paths are not resolved against it.
 	Env      process.Environment
 	Accounts account.Directory
@@ -76,13 +76,13 @@ func (e *Editor) SetAttributes(ctx context.Context, path string, want Attributes
 func (e *Editor) setAttributes(ctx context.Context, path, name string, want Attributes) ([]Change, error) {
 	info, err := Lstat(path)
 	if err != nil {
-		return nil, err
+		return nil, unlessUnmade(ctx, err)
 	}
 	changes, err := e.setLabel(ctx, path, name, want.Label)
 	if err != nil {
 		return nil, err
 	}
-	owners, err := e.setOwners(path, info, want)
+	owners, err := e.setOwners(ctx, path, info, want)
 	if err != nil {
 		return nil, err
 	}
@@ -94,20 +94,20 @@ func (e *Editor) setAttributes(ctx context.Context, path, name string, want Attr
 	}
 	if mode := want.Mode.Apply(info.Permissions(), info.IsDir()); mode != info.Permissions() && !info.IsLink() {
 		changes = append(changes, Change{"mode", FormatMode(info.Permissions()), FormatMode(mode)})
-		if err := e.do(func() error { return chmod(path, mode) }); err != nil {
+		if err := change.Apply(ctx, change.Attributes(path), func() error { return chmod(path, mode) }); err != nil {
 			return nil, fmt.Errorf("chmod failed: %w", err)
 		}
 	}
-	flags, err := e.setFlags(path, want.Flags)
+	flags, err := e.setFlags(ctx, path, want.Flags)
 	return append(changes, flags...), err
 }
 
-// do is the one place where check mode parts from a real run.
-func (e *Editor) do(write func() error) error {
-	if e.Check {
+// unlessUnmade forgives a missing file in check mode, where the change that creates it has not been made.
+func unlessUnmade(ctx context.Context, err error) error {
+	if IsMissing(err) && change.Checking(ctx) {
 		return nil
 	}
-	return write()
+	return err
 }
 
 func chmod(path string, mode uint32) error {
@@ -117,7 +117,7 @@ func chmod(path string, mode uint32) error {
 	return nil
 }
 
-func (e *Editor) setOwners(path string, info *Info, want Attributes) (changes []Change, err error) {
+func (e *Editor) setOwners(ctx context.Context, path string, info *Info, want Attributes) (changes []Change, err error) {
 	uid, gid := int(info.Uid), int(info.Gid)
 	if want.Owner != "" {
 		if uid, err = e.UserID(want.Owner); err != nil {
@@ -131,13 +131,13 @@ func (e *Editor) setOwners(path string, info *Info, want Attributes) (changes []
 	}
 	if uid != int(info.Uid) && uid != -1 {
 		changes = append(changes, Change{"owner", int(info.Uid), uid})
-		if err := e.do(func() error { return os.Lchown(path, uid, -1) }); err != nil {
+		if err := change.Apply(ctx, change.Attributes(path), func() error { return os.Lchown(path, uid, -1) }); err != nil {
 			return nil, fmt.Errorf("chown failed: %w", err)
 		}
 	}
 	if gid != int(info.Gid) && gid != -1 {
 		changes = append(changes, Change{"group", int(info.Gid), gid})
-		if err := e.do(func() error { return os.Lchown(path, -1, gid) }); err != nil {
+		if err := change.Apply(ctx, change.Attributes(path), func() error { return os.Lchown(path, -1, gid) }); err != nil {
 			return nil, fmt.Errorf("chgrp failed: %w", err)
 		}
 	}
@@ -154,13 +154,13 @@ type Timestamp struct {
 }
 
 // SetTimes sets a file's times, following links.
-func (e *Editor) SetTimes(path string, accessed, modified Timestamp) ([]Change, error) {
+func (e *Editor) SetTimes(ctx context.Context, path string, accessed, modified Timestamp) ([]Change, error) {
 	if accessed == (Timestamp{}) && modified == (Timestamp{}) {
 		return nil, nil
 	}
 	info, err := Stat(path)
 	if err != nil {
-		return nil, err
+		return nil, unlessUnmade(ctx, err)
 	}
 	var changes []Change
 	now := time.Now()
@@ -177,7 +177,7 @@ func (e *Editor) SetTimes(path string, accessed, modified Timestamp) ([]Change, 
 	if changes == nil {
 		return nil, nil
 	}
-	return changes, e.do(func() error {
+	return changes, change.Apply(ctx, change.Attributes(path), func() error {
 		// Anyone who may write to a file may set both times to now; only its owner may name them.
 		if accessed.Now && modified.Now && unix.Utimes(path, nil) == nil {
 			return nil

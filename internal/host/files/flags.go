@@ -1,8 +1,11 @@
 package files
 
 import (
+	"context"
 	"fmt"
 	"strings"
+
+	"github.com/slipway-project/slipway/internal/host/change"
 )
 
 // flagLetters are chattr's letters in lsattr's order.
@@ -24,7 +27,7 @@ func Flags(path string) (string, error) {
 	return string(letters), err
 }
 
-func (e *Editor) setFlags(path, want string) ([]Change, error) {
+func (e *Editor) setFlags(ctx context.Context, path, want string) ([]Change, error) {
 	letters := strings.TrimLeft(want, "+-=")
 	if letters == "" {
 		return nil, nil
@@ -53,7 +56,7 @@ func (e *Editor) setFlags(path, want string) ([]Change, error) {
 		return nil, nil
 	}
 	before, _ := Flags(path)
-	if err := e.do(func() error { return writeFlags(path, bits) }); err != nil {
+	if err := change.Apply(ctx, change.Attributes(path), func() error { return writeFlags(path, bits) }); err != nil {
 		return nil, fmt.Errorf("chattr failed: %w", err)
 	}
 	return []Change{{"attributes", before, want}}, nil

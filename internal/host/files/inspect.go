@@ -1,5 +1,5 @@
-// Package files inspects and changes files. Every change goes through an Editor, which in check
-// mode takes the same decisions and skips only the system calls that write.
+// Package files inspects and changes files. An Editor makes the changes, through the door of package change, so
+// in check mode it takes the same decisions and skips only the system calls that write.
 package files
 
 import (

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/slipway-project/slipway/internal/host/change"
 )
 
 // Replacement says how a file gets new contents.
@@ -60,17 +62,28 @@ func FromFile(path string) func(io.Writer) error {
 func tempName(dir string) string { return Join(dir, ".slipway-"+rand.Text()[:12]) }
 
 // Replace gives path new contents atomically. The file keeps its owner, mode and extended
-// attributes. A link at path is itself replaced.
-func (e *Editor) Replace(ctx context.Context, path string, r Replacement) (done Replaced, err error) {
-	old, _ := Lstat(path)
-	if old.IsLink() {
-		old = nil
-	}
-	if e.Check {
-		if old != nil {
+// attributes. A link at path is itself replaced. Check mode predicts the changes to an existing file's
+// attributes, and so fails for an owner that does not exist.
+func (e *Editor) Replace(ctx context.Context, path string, r Replacement) (Replaced, error) {
+	apply := func() (Replaced, error) { return e.replace(ctx, path, r) }
+	predict := func() (done Replaced, err error) {
+		if old, _ := Lstat(path); old != nil && !old.IsLink() {
 			done.Changes, err = e.SetAttributes(ctx, path, r.Attributes)
 		}
 		return done, err
+	}
+	return change.ApplyOrPredict(ctx, change.Write(path), apply, predict)
+}
+
+// Put is Replace that predicts nothing in check mode.
+func (e *Editor) Put(ctx context.Context, path string, r Replacement) (Replaced, error) {
+	return change.Produce(ctx, change.Write(path), func() (Replaced, error) { return e.replace(ctx, path, r) })
+}
+
+func (e *Editor) replace(ctx context.Context, path string, r Replacement) (done Replaced, err error) {
+	old, _ := Lstat(path)
+	if old.IsLink() {
+		old = nil
 	}
 	staged, beside, err := e.stage(path, r, old != nil)
 	if staged != "" {
@@ -96,7 +109,7 @@ func (e *Editor) Replace(ctx context.Context, path string, r Replacement) (done 
 		return done, err
 	}
 	if r.Backup && Exists(path) {
-		if done.Backup, err = e.Backup(path); err != nil {
+		if done.Backup, err = e.Backup(ctx, path); err != nil {
 			return done, err
 		}
 	}
@@ -166,10 +179,15 @@ func copyTimes(path string, from *Info) error {
 }
 
 // Backup copies a file, with its attributes, to NAME.NUMBER.DATE@TIME~, and returns that name.
-func (e *Editor) Backup(path string) (string, error) {
+// In check mode the name is empty.
+func (e *Editor) Backup(ctx context.Context, path string) (string, error) {
+	return change.Produce(ctx, change.Write(path+".*~"), func() (string, error) { return backUp(path) })
+}
+
+func backUp(path string) (string, error) {
 	source := RealPath(path)
 	info, err := Stat(source)
-	if err != nil || e.Check {
+	if err != nil {
 		return "", err
 	}
 	stamp := time.Now().Format("2006-01-02@15:04:05")

@@ -16,10 +16,7 @@ func ReadSettings(path string) (string, error) {
 
 // WriteSettings replaces the text of a configuration file, which may be a link or a bind mount.
 func (e *Editor) WriteSettings(ctx context.Context, path, text string) error {
-	if e.Check {
-		return nil
-	}
-	_, err := e.Replace(ctx, RealPath(path), Replacement{Write: FromText(text), InPlace: true})
+	_, err := e.Put(ctx, RealPath(path), Replacement{Write: FromText(text), InPlace: true})
 	return err
 }
 

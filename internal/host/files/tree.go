@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"slices"
+
+	"github.com/slipway-project/slipway/internal/host/change"
 )
 
 // HasContents reports whether path is a regular file with this size and SHA-1.
@@ -50,7 +52,9 @@ func (t *treeCopy) folder(ctx context.Context, source, dest string, ancestors []
 	}
 	t.changed = true
 	// Last, because the mode may forbid writing.
-	return t.do(func() error { return chmodIfAble(dest, ancestors[len(ancestors)-1].Permissions()) })
+	return change.Apply(ctx, change.Attributes(dest), func() error {
+		return chmodIfAble(dest, ancestors[len(ancestors)-1].Permissions())
+	})
 }
 
 func (t *treeCopy) entry(ctx context.Context, source, dest string, ancestors []*Info) error {
@@ -74,7 +78,7 @@ func (t *treeCopy) entry(ctx context.Context, source, dest string, ancestors []*
 			return err
 		}
 		t.changed = true
-		return t.Symlink(target, dest)
+		return t.Symlink(ctx, target, dest)
 	case !info.IsRegular():
 		return fmt.Errorf("cannot copy %s: it is not a file, a folder or a link", source)
 	}

@@ -8,6 +8,9 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/slipway-project/slipway/internal/host/change"
+	"github.com/slipway-project/slipway/internal/host/scratch"
 )
 
 // ErrModified means that an update would lose changes to tracked files.
@@ -30,8 +33,6 @@ type Checkout struct {
 	// Verify requires a good signature, by one of Signers if there are any.
 	Verify  bool
 	Signers []string
-	// Check makes Sync ask the remote, but change nothing.
-	Check bool
 
 	refs map[string]string
 }
@@ -90,29 +91,53 @@ func (c *Checkout) target(ctx context.Context, exists bool) (commit string, err 
 	return c.refs[ref], err
 }
 
-// Sync clones or fetches, and checks Version out.
-func (c *Checkout) Sync(ctx context.Context) (report Report, err error) {
+func (c *Checkout) refuseOptions() error {
 	for _, word := range []string{c.Version, c.Remote, c.Refspec} {
 		if strings.HasPrefix(word, "-") {
-			return report, fmt.Errorf("'%s' would be an option to git, not a name", word)
+			return fmt.Errorf("'%s' would be an option to git, not a name", word)
 		}
+	}
+	return nil
+}
+
+// Preview reports the commit that a new clone would have.
+func (c *Checkout) Preview(ctx context.Context) (report Report, err error) {
+	if err := c.refuseOptions(); err != nil {
+		return report, err
+	}
+	report.After, err = c.target(ctx, false)
+	return report, err
+}
+
+// Sync clones or fetches, and checks Version out. In check mode it asks the remote what that would lead to.
+func (c *Checkout) Sync(ctx context.Context) (report Report, err error) {
+	if err := c.refuseOptions(); err != nil {
+		return report, err
 	}
 	exists, err := c.Exists()
 	if err == nil && exists {
 		err = c.prepare(ctx, &report)
 	}
-	if err == nil && c.Check {
-		report.After, err = c.target(ctx, exists)
-	} else if err == nil && (!exists || c.Version != "HEAD") {
-		err = c.remoteRefs(ctx, c.Version)
-	}
-	if err != nil || c.Check {
+	if err != nil {
 		return report, err
+	}
+	apply := func() (string, error) { return c.update(ctx, exists, &report) }
+	predict := func() (string, error) { return c.target(ctx, exists) }
+	report.After, err = change.ApplyOrPredict(ctx, change.Write(c.Dir), apply, predict)
+	return report, err
+}
+
+// update does the work of Sync, and returns the commit that it checked out.
+func (c *Checkout) update(ctx context.Context, exists bool, report *Report) (commit string, err error) {
+	if !exists || c.Version != "HEAD" {
+		if err := c.remoteRefs(ctx, c.Version); err != nil {
+			return "", err
+		}
 	}
 	if exists {
 		err = c.fetch(ctx)
 	} else {
-		err = c.clone(ctx, &report)
+		err = c.clone(ctx, report)
 	}
 	if err == nil && !c.Bare {
 		err = c.switchVersion(ctx)
@@ -123,10 +148,10 @@ func (c *Checkout) Sync(ctx context.Context) (report Report, err error) {
 	if err == nil && c.Submodules && !c.Bare {
 		report.SubmodulesChanged, err = c.UpdateSubmodules(ctx, c.TrackSubmodules, c.Force)
 	}
-	if err == nil {
-		report.After, err = c.Head(ctx)
+	if err != nil {
+		return "", err
 	}
-	return report, err
+	return c.Head(ctx)
 }
 
 // prepare makes an existing repository clean, and points it at URL.
@@ -138,14 +163,14 @@ func (c *Checkout) prepare(ctx context.Context, report *Report) (err error) {
 		return err
 	} else if report.Discarded && !c.Force {
 		return ErrModified
-	} else if report.Discarded && !c.Check {
-		if err := c.do(ctx, []string{"reset", "--hard", "HEAD"}); err != nil {
+	} else if report.Discarded {
+		if err := c.change(ctx, []string{"reset", "--hard", "HEAD"}); err != nil {
 			return err
 		}
 	}
 	have, err := c.ask(ctx, "ls-remote", "--get-url", c.Remote)
-	if report.URLChanged = err == nil && filepath.Clean(have) != filepath.Clean(c.URL); report.URLChanged && !c.Check {
-		if err := c.do(ctx, []string{"remote", "set-url", "--", c.Remote, c.URL}); err != nil {
+	if report.URLChanged = err == nil && filepath.Clean(have) != filepath.Clean(c.URL); report.URLChanged {
+		if err := c.change(ctx, []string{"remote", "set-url", "--", c.Remote, c.URL}); err != nil {
 			return fmt.Errorf("Failed to set a new url %s for %s: %w", c.URL, c.Remote, err)
 		}
 	}
@@ -160,14 +185,14 @@ func (c *Checkout) clone(ctx context.Context, report *Report) error {
 	named := c.isBranch() || c.isTag()
 	unnamed := c.Version == "HEAD" || c.Refspec != ""
 	report.IgnoredDepth = c.Depth > 0 && !named && !unnamed
-	err := c.do(ctx, []string{"clone"}, when(c.Bare, "--bare"), when(!c.Bare, "--origin", c.Remote), when(!report.IgnoredDepth, c.depth()...),
+	err := c.change(ctx, []string{"clone"}, when(c.Bare, "--bare"), when(!c.Bare, "--origin", c.Remote), when(!report.IgnoredDepth, c.depth()...),
 		when(named && (c.SingleBranch || (c.Depth > 0 && !unnamed)), "--branch", c.Version), when(c.SingleBranch, "--single-branch"),
 		when(c.Reference != "", "--reference", c.Reference), when(c.SeparateGitDir != "", "--separate-git-dir="+c.SeparateGitDir), []string{"--", c.URL, c.Dir})
 	if err == nil && c.Bare && c.Remote != "origin" {
-		err = c.do(ctx, []string{"remote", "add", "--", c.Remote, c.URL})
+		err = c.change(ctx, []string{"remote", "add", "--", c.Remote, c.URL})
 	}
 	if err == nil && c.Refspec != "" {
-		err = c.do(ctx, []string{"fetch"}, c.depth(), []string{c.Remote, c.Refspec})
+		err = c.change(ctx, []string{"fetch"}, c.depth(), []string{c.Remote, c.Refspec})
 	}
 	return err
 }
@@ -200,9 +225,9 @@ func (c *Checkout) fetch(ctx context.Context) error {
 	spec, err := c.shallowSpec(ctx)
 	command := append([]string{"fetch"}, when(c.Force, "--force")...)
 	if err == nil && spec != "" {
-		err = c.do(ctx, command, c.depth(), []string{c.Remote, spec})
+		err = c.change(ctx, command, c.depth(), []string{c.Remote, spec})
 	} else if err == nil {
-		err = c.do(ctx, command, when(!c.Bare, "--tags"), []string{c.Remote},
+		err = c.change(ctx, command, when(!c.Bare, "--tags"), []string{c.Remote},
 			when(c.Bare, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"), when(c.Refspec != "", c.Refspec))
 	}
 	if err != nil {
@@ -222,7 +247,7 @@ func (c *Checkout) switchVersion(ctx context.Context) (err error) {
 	case c.isBranch():
 		err = c.resetBranch(ctx, branch)
 	default:
-		err = c.do(ctx, []string{"checkout", "--force", c.Version, "--"})
+		err = c.change(ctx, []string{"checkout", "--force", c.Version, "--"})
 	}
 	if err != nil {
 		return &StepError{"Failed to checkout " + branch, err}
@@ -233,22 +258,35 @@ func (c *Checkout) switchVersion(ctx context.Context) (err error) {
 // resetBranch checks a branch out at the remote's tip.
 func (c *Checkout) resetBranch(ctx context.Context, branch string) error {
 	tip := "refs/remotes/" + c.Remote + "/" + branch
-	if c.do(ctx, []string{"show-ref", "--verify", "--quiet", "refs/heads/" + branch}) == nil {
-		if err := c.do(ctx, []string{"checkout", "--force", branch, "--"}); err != nil {
+	if _, err := c.ask(ctx, "show-ref", "--verify", "--quiet", "refs/heads/"+branch); err == nil {
+		if err := c.change(ctx, []string{"checkout", "--force", branch, "--"}); err != nil {
 			return err
 		}
-		return c.do(ctx, []string{"reset", "--hard", tip, "--"})
+		return c.change(ctx, []string{"reset", "--hard", tip, "--"})
 	} else if c.Depth <= 0 {
-		return c.do(ctx, []string{"checkout", "--track", "-b", branch, tip, "--"})
+		return c.change(ctx, []string{"checkout", "--track", "-b", branch, tip, "--"})
 	}
 	// A shallow clone follows only one branch, so it cannot track another.
-	if err := c.do(ctx, []string{"fetch"}, c.depth(), []string{c.Remote, c.trackingSpec(branch)}); err != nil {
+	if err := c.change(ctx, []string{"fetch"}, c.depth(), []string{c.Remote, c.trackingSpec(branch)}); err != nil {
 		return err
 	}
-	return c.do(ctx, []string{"checkout", "--force", "--no-track", "-b", branch, tip, "--"})
+	return c.change(ctx, []string{"checkout", "--force", "--no-track", "-b", branch, tip, "--"})
 }
 
-// FetchObjects gets a commit without changing any ref, so that check mode can show a Diff.
-func (c *Checkout) FetchObjects(ctx context.Context, commit string) error {
-	return c.do(ctx, []string{"fetch", "--no-tags", "--", c.URL, commit})
+// DiffWithRemote is Diff up to a commit that has not been fetched. It fetches that into a scratch clone,
+// which borrows the repository's objects, so that check mode leaves the repository alone.
+func (c *Checkout) DiffWithRemote(ctx context.Context, from, to string) (string, error) {
+	folder, err := scratch.NewFolder(c.Env.TempDir())
+	if err != nil {
+		return "", err
+	}
+	defer folder.Discard()
+	clone := Repo{Env: c.Env, Program: c.Program, Dir: folder.Path("clone"), Bare: true}
+	if _, err := clone.run(ctx, "clone", "--bare", "--shared", "--", c.Dir, clone.Dir); err != nil {
+		return "", err
+	}
+	if _, err := clone.run(ctx, "fetch", "--no-tags", "--", c.URL, to); err != nil {
+		return "", err
+	}
+	return clone.Diff(ctx, from, to)
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/process"
 )
@@ -42,7 +43,7 @@ func when(wanted bool, words ...string) []string {
 }
 
 func (r *Repo) run(ctx context.Context, words ...string) (process.Result, error) {
-	env := r.Env.With("LANG=C.UTF-8", "LC_ALL=C.UTF-8", "LANGUAGE=C")
+	env := r.Env.With("LANG=C.UTF-8", "LC_ALL=C.UTF-8", "LANGUAGE=C", "GIT_OPTIONAL_LOCKS=0") // or git status would rewrite the index
 	if files.IsDir(r.Dir) && words[0] != "clone" {
 		env.Dir = r.Dir
 	}
@@ -54,9 +55,13 @@ func (r *Repo) run(ctx context.Context, words ...string) (process.Result, error)
 	return ran, err
 }
 
-func (r *Repo) do(ctx context.Context, words ...[]string) error {
-	_, err := r.run(ctx, slices.Concat(words...)...)
-	return err
+// change runs a command that changes the repository or its working tree.
+func (r *Repo) change(ctx context.Context, words ...[]string) error {
+	args := slices.Concat(words...)
+	return change.Apply(ctx, change.Program(append([]string{"git"}, args...)...), func() error {
+		_, err := r.run(ctx, args...)
+		return err
+	})
 }
 
 // ask returns a command's output without its last line break.
@@ -92,10 +97,11 @@ func (r *Repo) Exists() (bool, error) {
 func (r *Repo) MoveGitDir(ctx context.Context, to string) error {
 	if files.Exists(to) {
 		return fmt.Errorf("Separate-git-dir path %s already exists.", to)
-	} else if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
+	}
+	if _, _, err := new(files.Editor).MakeDirs(ctx, filepath.Dir(to), files.Attributes{}); err != nil {
 		return err
 	}
-	return r.do(ctx, []string{"init", "--quiet", "--separate-git-dir=" + to})
+	return r.change(ctx, []string{"init", "--quiet", "--separate-git-dir=" + to})
 }
 
 // Head returns the commit that is checked out, or "HEAD" if there is none yet.
@@ -123,7 +129,13 @@ func (r *Repo) Diff(ctx context.Context, from, to string) (string, error) {
 }
 
 // Archive saves a version in the format that path's extension names, unless path holds just that.
+// Check mode predicts a change.
 func (r *Repo) Archive(ctx context.Context, version, path, prefix string) (changed bool, err error) {
+	apply := func() (bool, error) { return r.archive(ctx, version, path, prefix) }
+	return change.ApplyOrPredict(ctx, change.Write(path), apply, func() (bool, error) { return true, nil })
+}
+
+func (r *Repo) archive(ctx context.Context, version, path, prefix string) (changed bool, err error) {
 	format := map[string]string{".zip": "zip", ".gz": "tar.gz", ".tar": "tar", ".tgz": "tgz"}[filepath.Ext(path)]
 	if format == "" {
 		return false, fmt.Errorf("Unable to get file extension from archive file name : %s", path)
@@ -134,7 +146,7 @@ func (r *Repo) Archive(ctx context.Context, version, path, prefix string) (chang
 	}
 	defer os.RemoveAll(dir)
 	fresh := filepath.Join(dir, "archive")
-	if err := r.do(ctx, []string{"archive", "--format", format, "--output", fresh}, when(prefix != "", "--prefix", prefix), []string{version}); err != nil {
+	if err := r.change(ctx, []string{"archive", "--format", format, "--output", fresh}, when(prefix != "", "--prefix", prefix), []string{version}); err != nil {
 		return false, fmt.Errorf("Failed to perform archive operation: %w", err)
 	}
 	want, err := files.Checksum(fresh, "sha256")
@@ -184,8 +196,8 @@ func (r *Repo) UpdateSubmodules(ctx context.Context, track, force bool) (changed
 	if err != nil || (!track && !strings.ContainsAny(firstLetters(before), "-+U")) {
 		return false, err
 	}
-	if err = r.do(ctx, []string{"submodule", "sync"}); err == nil {
-		err = r.do(ctx, []string{"submodule", "update", "--init", "--recursive"}, when(track, "--remote"), when(force, "--force"))
+	if err = r.change(ctx, []string{"submodule", "sync"}); err == nil {
+		err = r.change(ctx, []string{"submodule", "update", "--init", "--recursive"}, when(track, "--remote"), when(force, "--force"))
 	}
 	if err != nil {
 		return false, fmt.Errorf("Failed to init/update submodules: %w", err)

@@ -84,19 +84,18 @@ func (m Method) Set(ctx context.Context, disk *files.Editor, name string) error 
 		return errors.New("a host's name cannot have a line break")
 	case m == Systemd && len(name) > 64:
 		return errors.New("name cannot be longer than 64 characters on systemd servers, try a shorter name")
-	case disk.Check:
-		return nil
+
 	case m == Systemd:
 		if stored != name {
-			_, err = tool.Run(ctx, disk.Env, "hostnamectl", "--pretty", "--static", "set-hostname", "--", name)
+			_, err = tool.Change(ctx, disk.Env, "hostnamectl", "--pretty", "--static", "set-hostname", "--", name)
 		}
 		if err == nil && current != name && facts.Uname().Node != name {
-			_, err = tool.Run(ctx, disk.Env, "hostnamectl", "--transient", "set-hostname", "--", name)
+			_, err = tool.Change(ctx, disk.Env, "hostnamectl", "--transient", "set-hostname", "--", name)
 		}
 		return err
 	}
 	if err = m.store(ctx, disk, name); err == nil && m == Alpine {
-		_, err = tool.Run(ctx, disk.Env, "hostname", "-F", "/etc/hostname")
+		_, err = tool.Change(ctx, disk.Env, "hostname", "-F", "/etc/hostname")
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 )
 
@@ -28,9 +29,9 @@ func TestBoot(t *testing.T) {
 			}
 		}
 	}
-	dry, boot := Boot{&files.Editor{Check: true}, etc}, Boot{&files.Editor{}, etc}
+	boot := Boot{&files.Editor{}, etc}
 	const retired = "#options demo a=1 # why\n" + others
-	expect(true, "options demo a=1 # why\n"+others)(dry.Add(ctx, "demo", []string{"a=2"}))
+	expect(true, "options demo a=1 # why\n"+others)(boot.Add(change.Through(ctx, change.Door{Check: true}), "demo", []string{"a=2"}))
 	expect(true, "demo\noptions demo a=2\n"+retired)(boot.Add(ctx, "demo", []string{"a=2"}))
 	expect(false, "demo\noptions demo a=2\n"+retired)(boot.Add(ctx, "demo", []string{"a=2"}))
 	expect(true, "#demo\n#options demo a=2\n"+retired)(boot.Remove(ctx, "demo"))

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/facts"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/process"
@@ -15,8 +16,6 @@ import (
 // Kernel is the running kernel. A refusal is a *tool.Error.
 type Kernel struct {
 	Env process.Environment
-	// Check only asks modprobe whether it could.
-	Check bool
 }
 
 // Loaded reports whether a module is loaded or built in.
@@ -41,14 +40,16 @@ func (k Kernel) Unload(ctx context.Context, name string) error {
 
 // WhyNotLoaded returns modprobe's reason for having done nothing, as for an alias of a loaded module.
 func (k Kernel) WhyNotLoaded(ctx context.Context, name string) error {
-	_, err := tool.Run(ctx, k.Env, "modprobe", "-n", "--first-time", name)
+	_, err := tool.Read(ctx, k.Env, "modprobe", "-n", "--first-time", name)
 	return err
 }
 
+// modprobe is only asked whether it could, in check mode.
 func (k Kernel) modprobe(ctx context.Context, args []string) error {
-	if k.Check {
-		args = slices.Insert(args, 0, "-n")
+	apply := func() (process.Result, error) { return tool.Change(ctx, k.Env, "modprobe", args...) }
+	predict := func() (process.Result, error) {
+		return tool.Read(ctx, k.Env, "modprobe", slices.Insert(args, 0, "-n")...)
 	}
-	_, err := tool.Run(ctx, k.Env, "modprobe", args...)
+	_, err := change.ApplyOrPredict(ctx, change.Program(append([]string{"modprobe"}, args...)...), apply, predict)
 	return err
 }

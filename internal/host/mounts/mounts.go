@@ -18,8 +18,6 @@ type Mounter struct {
 	Env process.Environment
 	// Table is the file that describes the mounts. Without one, an Entry's own fields do.
 	Table string
-	// Check makes every change do nothing.
-	Check bool
 }
 
 // At returns the uppermost mount at path. A link to a mount point is not one.
@@ -82,9 +80,7 @@ func (m Mounter) describe(e Entry) []string {
 	return []string{"-t", e.Type, "-o", e.Options, e.Source, e.Path}
 }
 
-func (m Mounter) run(ctx context.Context, program string, args []string) (err error) {
-	if !m.Check {
-		_, err = tool.Run(ctx, m.Env, program, args...)
-	}
+func (m Mounter) run(ctx context.Context, program string, args []string) error {
+	_, err := tool.Change(ctx, m.Env, program, args...)
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 )
 
@@ -22,12 +23,17 @@ type Apk struct {
 	Available bool
 }
 
-func (a *Apk) call(ctx context.Context, words ...[]string) (Outcome, error) {
-	argv := slices.Concat([]string{"apk"}, when(a.NoCache, "--no-cache"), when(len(a.Repositories) > 0, "--repositories-file", "/dev/null"))
+func (a *Apk) command(words ...[]string) []string {
+	argv := slices.Concat([]string{"apk"}, when(a.NoCache, "--no-cache"))
+	argv = append(argv, when(len(a.Repositories) > 0, "--repositories-file", "/dev/null")...)
 	for _, repository := range a.Repositories {
 		argv = append(argv, "--repository", repository)
 	}
-	return a.run(ctx, argv, slices.Concat(words...))
+	return append(argv, slices.Concat(words...)...)
+}
+
+func (a *Apk) call(ctx context.Context, words ...[]string) (Outcome, error) {
+	return a.run(ctx, a.command(words...))
 }
 
 // parseApkName splits NAME-VERSION-rRELEASE.
@@ -65,15 +71,15 @@ func (a *Apk) Candidate(ctx context.Context, name string) (string, error) {
 func (a *Apk) Pin(name, version string) string { return name + "=" + version }
 
 // Refresh implements Manager.
-func (a *Apk) Refresh(ctx context.Context) (err error) {
-	if !a.Check {
-		_, err = a.call(ctx, []string{"update"})
-	}
+func (a *Apk) Refresh(ctx context.Context) error {
+	_, err := a.fetch(ctx, a.command([]string{"update"}))
 	return err
 }
 
 func (a *Apk) transact(ctx context.Context, command, targets []string) (Outcome, error) {
-	out, err := a.call(ctx, command, when(a.Check, "--simulate"), when(targets != nil, "--"), targets)
+	out, err := a.commitOrSimulate(ctx, func(simulate bool) []string {
+		return a.command(command, when(simulate, "--simulate"), when(targets != nil, "--"), targets)
+	})
 	out.Targets = targets
 	out.Added, out.Removed = parseApkSteps(out.Stdout)
 	out.Changed = err == nil && len(out.Added)+len(out.Removed) > 0
@@ -111,6 +117,9 @@ func (a *Apk) install(ctx context.Context, specs []string, upgrade bool) (Outcom
 	})
 	targets := unlisted
 	if upgrade {
+		if err := a.refuseVirtual(ctx, specs); err != nil {
+			return Outcome{}, err
+		}
 		out, err := a.call(ctx, []string{"version", "--limit", "<"})
 		if err != nil {
 			return out, err
@@ -125,6 +134,20 @@ func (a *Apk) install(ctx context.Context, specs []string, upgrade bool) (Outcom
 	out, err := a.transact(ctx, append([]string{"add"}, when(len(targets) > len(unlisted), "--upgrade")...), targets)
 	out.Changed = err == nil // the world changed, even if all was installed as a dependency
 	return out, err
+}
+
+// refuseVirtual fails for a name made by "apk add --virtual". It has no newer version, though its members may.
+func (a *Apk) refuseVirtual(ctx context.Context, specs []string) error {
+	for _, spec := range specs {
+		out, err := a.call(ctx, []string{"info", "--description", "--", spec})
+		if err := unlessExited(err, 1); err != nil {
+			return err
+		}
+		if strings.Contains(out.Stdout, "virtual meta package") {
+			return fmt.Errorf("upgrading the virtual package %s is not supported; name the packages that it holds", spec)
+		}
+	}
+	return nil
 }
 
 // Install implements Manager.
@@ -160,7 +183,7 @@ func (a *Apk) Remove(ctx context.Context, specs []string, purge bool) (Outcome, 
 		return Outcome{}, err
 	}
 	out, err := a.transact(ctx, append([]string{"del"}, when(purge, "--purge")...), targets)
-	if err != nil || a.Check {
+	if err != nil || change.Checking(ctx) {
 		return out, err
 	}
 	// apk reports success for a package that it keeps because another needs it.

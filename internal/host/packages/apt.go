@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 )
 
@@ -33,10 +34,7 @@ func (a *Apt) Pin(name, version string) string { return name + "=" + version }
 
 // Refresh implements Manager. An index that could not be fetched is an error, though apt only warns.
 func (a *Apt) Refresh(ctx context.Context) error {
-	if a.Check {
-		return nil
-	}
-	out, err := a.run(ctx, []string{"apt-get", "-q", "update"})
+	out, err := a.fetch(ctx, []string{"apt-get", "-q", "update"})
 	if err == nil && strings.Contains(out.Stderr, "Some index files failed to download") {
 		refusal := &CommandError{Command: out.Command}
 		refusal.Stdout, refusal.Stderr = out.Stdout, out.Stderr
@@ -65,14 +63,22 @@ func (a *Apt) change(ctx context.Context, tool string, words ...[]string) (Outco
 	if tool == "aptitude" {
 		force = "--allow-untrusted"
 	}
-	return a.underPolicy(ctx, slices.Concat(argv, when(a.Force, force), when(a.Check, "--simulate"), slices.Concat(words...)))
+	return a.transact(ctx, slices.Concat(argv, when(a.Force, force)), slices.Concat(words...))
+}
+
+// transact runs apt-get, aptitude or dpkg, all of which can simulate.
+func (a *Apt) transact(ctx context.Context, program, words []string) (Outcome, error) {
+	argv := slices.Concat(program, words)
+	apply := func() (Outcome, error) { return a.underPolicy(ctx, argv) }
+	predict := func() (Outcome, error) { return a.run(ctx, program, []string{"--simulate"}, words) }
+	return change.ApplyOrPredict(ctx, change.Program(argv...), apply, predict)
 }
 
 // underPolicy runs a command with ServicePolicy in place of the host's own policy.
 func (a *Apt) underPolicy(ctx context.Context, argv []string) (out Outcome, err error) {
 	const path, aside = "/usr/sbin/policy-rc.d", "/usr/sbin/policy-rc.d.slipway-saved"
-	if a.ServicePolicy == nil || a.Check {
-		return a.run(ctx, argv)
+	if a.ServicePolicy == nil {
+		return a.finish(ctx, "", argv)
 	}
 	if _, err := os.Lstat(aside); err == nil {
 		return out, fmt.Errorf("%s is left from a run that was cut short; move it back to %s", aside, path)
@@ -85,7 +91,7 @@ func (a *Apt) underPolicy(ctx context.Context, argv []string) (out Outcome, err 
 	}
 	script := files.FromText(fmt.Sprintf("#!/bin/sh\nexit %d\n", *a.ServicePolicy))
 	if _, err = new(files.Editor).Replace(ctx, path, files.Replacement{Write: script, Attributes: files.Attributes{Mode: files.ExactMode(0o755)}}); err == nil {
-		out, err = a.run(ctx, argv)
+		out, err = a.finish(ctx, "", argv)
 	}
 	return out, errors.Join(err, restore())
 }
@@ -133,11 +139,11 @@ func (a *Apt) install(ctx context.Context, specs []string, upgrade bool) (out Ou
 	if len(targets) > 0 {
 		out, err = a.installCommand(ctx, "install", targets)
 	}
-	if err != nil || a.Check {
+	if err != nil {
 		return out, err
 	}
 	if names, err = status.automatic(names); len(names) > 0 {
-		_, err = a.run(ctx, []string{"apt-mark", "manual", "--"}, names)
+		_, err = a.commit(ctx, "", []string{"apt-mark", "manual", "--"}, names)
 	}
 	return out, err
 }
@@ -211,9 +217,7 @@ func (a *Apt) CleanObsolete(ctx context.Context) (Outcome, error) {
 
 // Clean deletes every download.
 func (a *Apt) Clean(ctx context.Context) (out Outcome, err error) {
-	if !a.Check {
-		out, err = a.run(ctx, []string{"apt-get", "clean"})
-	}
+	out, err = a.commit(ctx, "", []string{"apt-get", "clean"})
 	out.Changed = err == nil
 	return out, err
 }

@@ -48,7 +48,7 @@ func (a *Apt) InstallFiles(ctx context.Context, paths []string) (Outcome, error)
 	for _, option := range a.DpkgOptions {
 		argv = append(argv, "--"+option)
 	}
-	out, err := a.underPolicy(ctx, slices.Concat(argv, when(a.Check, "--simulate"), when(a.Force, "--force-all"), []string{"-i", "--"}, targets))
+	out, err := a.transact(ctx, argv, slices.Concat(when(a.Force, "--force-all"), []string{"-i", "--"}, targets))
 	out.Changed, out.Targets, out.Stdout, out.Stderr = err == nil, targets, first.Stdout+out.Stdout, first.Stderr+out.Stderr
 	return out, err
 }
@@ -114,8 +114,8 @@ func (a *Apt) installDependencies(ctx context.Context, status dpkgStatus, contro
 		return Outcome{}, nil
 	}
 	out, err := a.installCommand(ctx, "install", targets)
-	if err == nil && !a.Check && added != nil {
-		_, err = a.run(ctx, []string{"apt-mark", "auto", "--"}, added)
+	if err == nil && added != nil {
+		_, err = a.commit(ctx, "", []string{"apt-mark", "auto", "--"}, added)
 	}
 	return out, err
 }

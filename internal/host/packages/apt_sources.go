@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -139,14 +138,16 @@ func (s *Sources) Texts() map[string]string {
 // Save writes the lists, and deletes the empty ones.
 func (s *Sources) Save(ctx context.Context) error { return s.write(ctx, s.onDisk, s.Texts()) }
 
-// Revert undoes Save.
-func (s *Sources) Revert(ctx context.Context) error { return s.write(ctx, s.Texts(), s.onDisk) }
+// Revert undoes Save, even if the task has been cancelled.
+func (s *Sources) Revert(ctx context.Context) error {
+	return s.write(context.WithoutCancel(ctx), s.Texts(), s.onDisk)
+}
 
 func (s *Sources) write(ctx context.Context, from, to map[string]string) (err error) {
 	var disk files.Editor
 	for _, path := range slices.Sorted(maps.Keys(to)) {
 		if old, existed := from[path]; !existed || old != to[path] {
-			if err = os.MkdirAll(filepath.Dir(path), 0o777); err == nil {
+			if _, _, err = disk.MakeDirs(ctx, filepath.Dir(path), files.Attributes{}); err == nil {
 				_, err = disk.Replace(ctx, files.RealPath(path), files.Replacement{Write: files.FromText(to[path])})
 			}
 			if err != nil {
@@ -156,7 +157,7 @@ func (s *Sources) write(ctx context.Context, from, to map[string]string) (err er
 	}
 	for path := range from {
 		if _, kept := to[path]; !kept && files.Exists(path) {
-			err = errors.Join(err, os.Remove(path))
+			err = errors.Join(err, disk.Remove(ctx, path))
 		}
 	}
 	return err

@@ -3,6 +3,7 @@
 package packages
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -14,6 +15,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/slipway-project/slipway/internal/host/change"
+	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/lab"
 	"github.com/slipway-project/slipway/internal/lab/labtest"
 )
@@ -64,7 +67,7 @@ func TestConformance(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			if enterHost(t, c.prepare) {
-				conform(t, c.manager(Host{}), c.manager(Host{Check: true}), c.old)
+				conform(t, c.manager(Host{}), c.old)
 			}
 		})
 	}
@@ -85,8 +88,9 @@ func demos(t *testing.T, m Manager) string {
 }
 
 // conform holds each step to this: check mode predicts it and changes nothing, and it is needed only once.
-func conform(t *testing.T, m, checker Manager, old string) {
+func conform(t *testing.T, m Manager, old string) {
 	ctx := t.Context()
+	checking := change.Through(ctx, change.Door{Check: true})
 	must(t, m.Refresh(ctx))
 	for name, want := range map[string]string{"demo-a": "2.0-1", "nothing": ""} {
 		if got, err := m.Candidate(ctx, name); got != want || err != nil {
@@ -96,28 +100,30 @@ func conform(t *testing.T, m, checker Manager, old string) {
 	if old == "" {
 		old = m.Pin("demo-a", "1.0-1")
 	}
-	install := func(specs ...string) func(Manager) (Outcome, error) {
-		return func(m Manager) (Outcome, error) { return m.Install(ctx, specs) }
+	install := func(specs ...string) func(context.Context) (Outcome, error) {
+		return func(ctx context.Context) (Outcome, error) { return m.Install(ctx, specs) }
 	}
 	state := ""
 	for i, step := range []struct {
-		do   func(Manager) (Outcome, error)
+		do   func(context.Context) (Outcome, error)
 		want string
 	}{
 		{install(), ""},
 		{install(old), "a=1.0-1"},
 		{install("demo-a", "demo-b"), "a=1.0-1 b=1.0-1 lib=1.0-1"},
-		{func(m Manager) (Outcome, error) { return m.Upgrade(ctx, []string{"demo-a", "demo-b"}) }, "a=2.0-1 b=1.0-1 lib=1.0-1"},
-		{func(m Manager) (Outcome, error) { return m.Remove(ctx, []string{"demo-a", "demo-b", "nothing"}, true) }, "lib=1.0-1"},
+		{func(ctx context.Context) (Outcome, error) { return m.Upgrade(ctx, []string{"demo-a", "demo-b"}) }, "a=2.0-1 b=1.0-1 lib=1.0-1"},
+		{func(ctx context.Context) (Outcome, error) {
+			return m.Remove(ctx, []string{"demo-a", "demo-b", "nothing"}, true)
+		}, "lib=1.0-1"},
 		{install(old, "demo-virtual"), "a=1.0-1 c=1.0-1 lib=1.0-1"},
-		{func(m Manager) (Outcome, error) { return m.UpgradeAll(ctx) }, "a=2.0-1 c=1.0-1 lib=1.0-1"},
+		{func(ctx context.Context) (Outcome, error) { return m.UpgradeAll(ctx) }, "a=2.0-1 c=1.0-1 lib=1.0-1"},
 	} {
 		for _, run := range []struct {
-			manager Manager
+			ctx     context.Context
 			changes bool
 			leaves  string
-		}{{checker, state != step.want, state}, {m, state != step.want, step.want}, {m, false, step.want}} {
-			out, err := step.do(run.manager)
+		}{{checking, state != step.want, state}, {ctx, state != step.want, step.want}, {ctx, false, step.want}} {
+			out, err := step.do(run.ctx)
 			if got := demos(t, m); err != nil || out.Changed != run.changes || got != run.leaves {
 				t.Fatalf("step %d left %q, with %+v and %v; want %+v", i, got, out, err, run)
 			}
@@ -164,5 +170,28 @@ func TestAptWaitsForLock(t *testing.T) {
 	}
 	if out, _ := exec.Command("cat", "/tmp/policy", "/usr/sbin/policy-rc.d").Output(); string(out) != "#!/bin/sh\nexit 101\nmine\n" {
 		t.Errorf("the policy meanwhile and afterwards: %q", out)
+	}
+}
+
+func TestAptConfiguresAPackageAfterACancellation(t *testing.T) {
+	const hook = `echo 'DPkg::Pre-Invoke {"touch /tmp/started; sleep 1";};' >/etc/apt/apt.conf.d/slow`
+	if !enterHost(t, "apt_repository; "+hook) {
+		return
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		for !files.Exists("/tmp/started") && ctx.Err() == nil {
+			time.Sleep(10 * time.Millisecond)
+		}
+		cancel()
+	}()
+	out, err := (&Apt{ServicePolicy: new(int64(101))}).Install(ctx, []string{"demo-a"})
+	if err != nil || !out.Changed || ctx.Err() == nil {
+		t.Errorf("got %+v and %v, with the context at %v", out, err, ctx.Err())
+	}
+	status, err := readDpkgStatus()
+	must(t, err)
+	if have := status.find("demo-a"); !have.configured() {
+		t.Errorf("dpkg says %q", have["Status"])
 	}
 }

@@ -34,8 +34,7 @@ func (d Debconf) Set(ctx context.Context, question, kind, answer string, seen bo
 	line := strings.TrimRight(strings.Join([]string{d.Package, question, kind, answer}, " "), "\n")
 	if strings.Contains(strings.ReplaceAll(line, "\\\n", ""), "\n") {
 		return errors.New("a debconf answer cannot have several lines")
-	} else if !d.Check {
-		_, err = d.feed(ctx, line+"\n", append([]string{"debconf-set-selections"}, when(!seen, "-u")...))
 	}
+	_, err = d.commit(ctx, line+"\n", []string{"debconf-set-selections"}, when(!seen, "-u"))
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 )
 
@@ -60,10 +61,8 @@ func (d *Dnf) base() []string {
 func (d *Dnf) Pin(name, version string) string { return name + "-" + version }
 
 // Refresh implements Manager.
-func (d *Dnf) Refresh(ctx context.Context) (err error) {
-	if !d.Check {
-		_, err = d.run(ctx, d.base(), []string{"-y", "--refresh", "makecache"})
-	}
+func (d *Dnf) Refresh(ctx context.Context) error {
+	_, err := d.fetch(ctx, d.base(), []string{"-y", "--refresh", "makecache"})
 	return err
 }
 
@@ -129,27 +128,27 @@ func (d *Dnf) transact(ctx context.Context, command string, targets []string) (O
 	if err != nil {
 		return Outcome{}, err
 	}
-	answer, adds := "--assumeyes", command == "install" || command == "upgrade"
-	if d.Check {
-		answer = "--assumeno"
-	}
+	adds := command == "install" || command == "upgrade"
 	destination := "--destdir="
 	if d.isFive() {
 		destination = "--setopt=destdir="
 	}
-	out, err := d.run(ctx, d.base(), []string{answer, fmt.Sprint("--setopt=clean_requirements_on_remove=", d.AutoRemove), command},
+	words := slices.Concat([]string{fmt.Sprint("--setopt=clean_requirements_on_remove=", d.AutoRemove), command},
 		when(adds && d.AllowErasing, "--allowerasing"), when(adds && d.DownloadOnly, "--downloadonly"),
 		when(adds && d.DownloadOnly && d.DownloadDir != "", destination+d.DownloadDir),
 		when(d.SkipBroken && !d.isFive(), "--setopt=strict=false"), when(d.SkipBroken && d.isFive(), "--setopt=skip_broken=true", "--setopt=skip_unavailable=true"),
 		when(command == "upgrade" && d.OnlySecurity, "--security"), when(command == "upgrade" && d.OnlyBugfix, "--bugfix"), targets)
-	if d.Check && exitedWith(err, 1) && strings.Contains(out.Stderr+out.Stdout, "Operation aborted") {
+	out, err := d.commitOrSimulate(ctx, func(simulate bool) []string {
+		return slices.Concat(d.base(), when(simulate, "--assumeno"), when(!simulate, "--assumeyes"), words)
+	})
+	if change.Checking(ctx) && exitedWith(err, 1) && strings.Contains(out.Stderr+out.Stdout, "Operation aborted") {
 		err = nil
 	}
 	if err != nil {
 		return out, err
 	}
 	out.Targets = targets
-	if d.Check || d.DownloadOnly {
+	if change.Checking(ctx) || d.DownloadOnly {
 		out.Added, out.Removed = parseTransaction(out.Stdout, before)
 	} else {
 		var after []Package

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/slipway-project/slipway/internal/host/change"
 )
 
 // standing is how a spec relates to what is installed.
@@ -101,7 +103,7 @@ func (d *Dnf) install(ctx context.Context, specs []string, upgrade bool) (out Ou
 		toUpgrade = append(toUpgrade, when(upgrade && ((is == met && !isFile) || is == openEnded || (is == newer && isFile && d.OnlyUpgrade)), spec)...)
 	}
 	if toInstall != nil {
-		if out, err = d.transact(ctx, "install", toInstall); d.Check && out.Changed {
+		if out, err = d.transact(ctx, "install", toInstall); change.Checking(ctx) && out.Changed {
 			// dnf cannot upgrade a group that it only pretended to install.
 			toUpgrade = slices.DeleteFunc(toUpgrade, isGroup)
 		}

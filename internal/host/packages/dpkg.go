@@ -111,19 +111,26 @@ func (d dpkgStatus) automatic(names []string) ([]string, error) {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !marked[d.key(name)] }), nil
 }
 
-// Select sets dpkg's selection of a package, such as "hold", and returns the former one, or "".
-func (a *Apt) Select(ctx context.Context, name, selection string) (before string, err error) {
+// Selection returns dpkg's selection of a package, such as "hold", or "".
+func (a *Apt) Selection(ctx context.Context, name string) (string, error) {
 	out, err := a.run(ctx, []string{"dpkg", "--get-selections", "--", name})
 	if err != nil {
 		return "", err
-	} else if strings.Contains(out.Stderr, "no packages found matching") {
+	}
+	if strings.Contains(out.Stderr, "no packages found matching") {
 		return "", &UnknownError{name}
 	}
 	if words := strings.Fields(out.Stdout); len(words) > 1 {
-		before = words[1]
+		return words[1], nil
 	}
-	if before != selection && !a.Check {
-		_, err = a.feed(ctx, name+" "+selection+"\n", []string{"dpkg", "--set-selections"})
+	return "", nil
+}
+
+// Select sets dpkg's selection of a package, and returns the former one.
+func (a *Apt) Select(ctx context.Context, name, selection string) (before string, err error) {
+	before, err = a.Selection(ctx, name)
+	if err == nil && before != selection {
+		_, err = a.commit(ctx, name+" "+selection+"\n", []string{"dpkg", "--set-selections"})
 	}
 	return before, err
 }

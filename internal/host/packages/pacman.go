@@ -22,6 +22,11 @@ func (p *Pacman) call(ctx context.Context, words ...[]string) (Outcome, error) {
 	return p.run(ctx, []string{cmp.Or(p.Program, "pacman")}, slices.Concat(words...))
 }
 
+// change is also for refreshing, because a pacman that is killed leaves its lock file behind.
+func (p *Pacman) change(ctx context.Context, words ...[]string) (Outcome, error) {
+	return p.commit(ctx, "", []string{cmp.Or(p.Program, "pacman")}, slices.Concat(words...))
+}
+
 // table returns the words of each line of a query that may find nothing.
 func (p *Pacman) table(ctx context.Context, words ...string) (rows [][]string, err error) {
 	out, err := p.call(ctx, words)
@@ -87,10 +92,8 @@ func (p *Pacman) Candidate(ctx context.Context, name string) (string, error) {
 func (p *Pacman) Pin(name, version string) string { return name + "=" + version }
 
 // Refresh implements Manager.
-func (p *Pacman) Refresh(ctx context.Context) (err error) {
-	if !p.Check {
-		_, err = p.call(ctx, []string{"--sync", "--refresh"}, p.RefreshArgs, when(p.Force, "--refresh"))
-	}
+func (p *Pacman) Refresh(ctx context.Context) error {
+	_, err := p.change(ctx, []string{"--sync", "--refresh"}, p.RefreshArgs, when(p.Force, "--refresh"))
 	return err
 }
 
@@ -155,8 +158,8 @@ func (p *Pacman) transact(ctx context.Context, command, afterAsking, specs []str
 			touched = append(touched, Package{Name: name[1:], Version: version})
 		}
 	}
-	if err == nil && touched != nil && !p.Check {
-		out, err = p.call(ctx, command, afterAsking, []string{"--"}, specs)
+	if err == nil && touched != nil {
+		out, err = p.change(ctx, command, afterAsking, []string{"--"}, specs)
 	}
 	out.Changed, out.Targets = err == nil && touched != nil, specs
 	return out, touched, err
@@ -258,8 +261,8 @@ func (p *Pacman) Explicit(ctx context.Context) (map[string]bool, error) {
 
 // Mark records why packages are installed.
 func (p *Pacman) Mark(ctx context.Context, names []string, explicit bool) (err error) {
-	if !p.Check && len(names) > 0 {
-		_, err = p.call(ctx, []string{"--database"}, when(explicit, "--asexplicit"), when(!explicit, "--asdeps"), []string{"--"}, names)
+	if len(names) > 0 {
+		_, err = p.change(ctx, []string{"--database"}, when(explicit, "--asexplicit"), when(!explicit, "--asdeps"), []string{"--"}, names)
 	}
 	return err
 }

@@ -18,8 +18,12 @@ type RPM struct {
 	Root string
 }
 
+func (r RPM) rpmCommand(words ...string) []string {
+	return slices.Concat([]string{"rpm"}, when(r.Root != "" && r.Root != "/", "--root", r.Root), words)
+}
+
 func (r RPM) rpm(ctx context.Context, words ...string) (string, error) {
-	return r.query(ctx, slices.Concat([]string{"rpm"}, when(r.Root != "" && r.Root != "/", "--root", r.Root), words)...)
+	return r.query(ctx, r.rpmCommand(words...)...)
 }
 
 func (r RPM) list(ctx context.Context, selector string, names ...string) (all []Package, err error) {
@@ -126,17 +130,13 @@ func (r RPM) HasKey(ctx context.Context, id string) (bool, error) {
 }
 
 // ImportKey trusts the armoured keys in a file.
-func (r RPM) ImportKey(ctx context.Context, path string) (err error) {
-	if !r.Check {
-		_, err = r.rpm(ctx, "--import", "--", path)
-	}
+func (r RPM) ImportKey(ctx context.Context, path string) error {
+	_, err := r.commit(ctx, "", r.rpmCommand("--import", "--", path))
 	return err
 }
 
 // RemoveKey stops trusting a key.
-func (r RPM) RemoveKey(ctx context.Context, id string) (err error) {
-	if !r.Check {
-		_, err = r.rpm(ctx, "--erase", "--allmatches", "gpg-pubkey-"+strings.ToLower(id[max(len(id)-8, 0):]))
-	}
+func (r RPM) RemoveKey(ctx context.Context, id string) error {
+	_, err := r.commit(ctx, "", r.rpmCommand("--erase", "--allmatches", "gpg-pubkey-"+strings.ToLower(id[max(len(id)-8, 0):])))
 	return err
 }

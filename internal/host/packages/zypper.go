@@ -61,12 +61,20 @@ func ZypperMessages(output string) []string {
 	return reply.Messages
 }
 
-func (z *Zypper) call(ctx context.Context, words ...[]string) (out Outcome, reply zypperReply, err error) {
-	out, err = z.run(ctx, []string{"zypper", "--non-interactive", "--xmlout"}, when(!z.Verbose, "--quiet"), z.GlobalArgs, slices.Concat(words...))
-	if malformed := xml.Unmarshal([]byte(out.Stdout), &reply); err == nil {
-		err = malformed
-	}
-	return out, reply, err
+func (z *Zypper) command(words ...[]string) []string {
+	program := []string{"zypper", "--non-interactive", "--xmlout"}
+	return slices.Concat(program, when(!z.Verbose, "--quiet"), z.GlobalArgs, slices.Concat(words...))
+}
+
+// withReply adds to what zypper did the XML that it printed.
+func withReply(out Outcome, err error) (Outcome, zypperReply, error) {
+	var reply zypperReply
+	malformed := xml.Unmarshal([]byte(out.Stdout), &reply)
+	return out, reply, cmp.Or(err, malformed)
+}
+
+func (z *Zypper) call(ctx context.Context, words ...[]string) (Outcome, zypperReply, error) {
+	return withReply(z.run(ctx, z.command(words...)))
 }
 
 func (z *Zypper) kind() []string { return []string{"--type", cmp.Or(z.Kind, "package")} }
@@ -99,10 +107,8 @@ func (z *Zypper) trust() []string {
 }
 
 // Refresh implements Manager.
-func (z *Zypper) Refresh(ctx context.Context) (err error) {
-	if !z.Check {
-		_, _, err = z.call(ctx, z.trust(), []string{"refresh"})
-	}
+func (z *Zypper) Refresh(ctx context.Context) error {
+	_, err := z.fetch(ctx, z.command(z.trust(), []string{"refresh"}))
 	return err
 }
 
@@ -120,8 +126,11 @@ func (z *Zypper) transact(ctx context.Context, command string, targets []string)
 	for attempt := range 2 {
 		var out Outcome
 		var reply zypperReply
-		out, reply, err = z.call(ctx, when(command != "remove", z.trust()...), []string{command}, when(command != "patch" && command != "dist-upgrade", z.kind()...),
-			when(z.Check, "--dry-run"), flags, z.Args, when(targets != nil, "--"), targets)
+		out, reply, err = withReply(z.commitOrSimulate(ctx, func(simulate bool) []string {
+			return z.command(when(command != "remove", z.trust()...), []string{command},
+				when(command != "patch" && command != "dist-upgrade", z.kind()...),
+				when(simulate, "--dry-run"), flags, z.Args, when(targets != nil, "--"), targets)
+		}))
 		for _, group := range reply.Summary.Groups {
 			for _, s := range group.Solvables {
 				if p := (Package{Name: s.Name, Version: s.Edition, Arch: s.Arch}); group.XMLName.Local == "to-remove" {

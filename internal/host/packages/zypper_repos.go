@@ -2,6 +2,7 @@ package packages
 
 import (
 	"context"
+	"slices"
 	"strings"
 )
 
@@ -43,10 +44,8 @@ func (z *Zypper) Fits(ctx context.Context, have, want ZypperRepository) (bool, e
 	return true, nil
 }
 
-func (z *Zypper) configure(ctx context.Context, words ...[]string) (err error) {
-	if !z.Check {
-		_, err = z.run(ctx, append([][]string{{"zypper", "--quiet", "--non-interactive"}}, words...)...)
-	}
+func (z *Zypper) configure(ctx context.Context, words ...[]string) error {
+	_, err := z.commit(ctx, "", []string{"zypper", "--quiet", "--non-interactive"}, slices.Concat(words...))
 	return err
 }
 

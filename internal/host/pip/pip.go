@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/process"
 )
@@ -35,6 +36,17 @@ func (p *Pip) run(ctx context.Context, argv []string) (process.Result, error) {
 		err = &CommandError{argv}
 	}
 	return ran, err
+}
+
+// change lets a program that has started finish even if the task is cancelled, so that no package or
+// virtualenv is left half made.
+func (p *Pip) change(ctx context.Context, argv []string) (process.Result, error) {
+	if err := ctx.Err(); err != nil {
+		return process.Result{}, err
+	}
+	return change.Produce(ctx, change.Program(argv...), func() (process.Result, error) {
+		return p.run(context.WithoutCancel(ctx), argv)
+	})
 }
 
 // UseProgram takes a pip by its path or name.
@@ -64,7 +76,7 @@ func IsVirtualenv(dir string) bool { return files.Exists(filepath.Join(dir, "bin
 
 // CreateVirtualenv runs a command such as "python3 -m venv" on dir.
 func (p *Pip) CreateVirtualenv(ctx context.Context, command []string, dir string) error {
-	_, err := p.run(ctx, append(command, dir))
+	_, err := p.change(ctx, append(command, dir))
 	return err
 }
 
@@ -100,7 +112,7 @@ func (p *Pip) Apply(ctx context.Context, words []string, compare bool) (changed 
 			return false, err
 		}
 	}
-	ran, err := p.run(ctx, slices.Concat(p.Command, words))
+	ran, err := p.change(ctx, slices.Concat(p.Command, words))
 	if _, refused := errors.AsType[*CommandError](err); refused && ran.Code == 1 && words[0] == "uninstall" && strings.Contains(ran.Stdout+ran.Stderr, "not installed") {
 		err = nil
 	}

@@ -34,7 +34,7 @@ func (o *OpenRC) Running(ctx context.Context, name string) (bool, error) {
 }
 
 func (o *OpenRC) runlevels(ctx context.Context) (map[string][]string, error) {
-	shown, err := tool.Run(ctx, tool.InEnglish(o.Env), "rc-update", "show", "-v")
+	shown, err := tool.Read(ctx, tool.InEnglish(o.Env), "rc-update", "show", "-v")
 	levels := map[string][]string{}
 	for line := range strings.Lines(shown.Stdout) {
 		if name, list, found := strings.Cut(line, "|"); found {
@@ -52,19 +52,19 @@ func (o *OpenRC) Enabled(ctx context.Context, name string) (bool, error) {
 
 // SetEnabled implements Manager.
 func (o *OpenRC) SetEnabled(ctx context.Context, name string, enabled bool) (process.Result, error) {
-	return tool.Run(ctx, o.Env, "rc-update", choose(enabled, "add", "delete"), name, cmp.Or(o.Runlevel, "default"))
+	return tool.Change(ctx, o.Env, "rc-update", choose(enabled, "add", "delete"), name, cmp.Or(o.Runlevel, "default"))
 }
 
 // Control first clears the record of a crashed service, which OpenRC would refuse to start.
 func (o *OpenRC) Control(ctx context.Context, name string, action Action) (process.Result, error) {
 	if action == Start {
 		if status, _ := tool.Ask(ctx, o.Env, "rc-service", name, "status"); status.Code == openRCCrashed {
-			if cleared, err := tool.Run(ctx, o.Env, "rc-service", name, "zap"); err != nil {
+			if cleared, err := tool.Change(ctx, o.Env, "rc-service", name, "zap"); err != nil {
 				return cleared, err
 			}
 		}
 	}
-	return tool.Run(ctx, o.Env, "rc-service", append([]string{name, string(action)}, o.Arguments...)...)
+	return tool.Change(ctx, o.Env, "rc-service", append([]string{name, string(action)}, o.Arguments...)...)
 }
 
 // List implements Manager.

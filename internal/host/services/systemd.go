@@ -59,19 +59,24 @@ func (s *Systemd) ask(ctx context.Context, args ...string) (process.Result, erro
 	return tool.Ask(ctx, s.environment(), "systemctl", s.withFlags(args)...)
 }
 
-func (s *Systemd) run(ctx context.Context, args ...string) (process.Result, error) {
+func (s *Systemd) read(ctx context.Context, args ...string) (process.Result, error) {
+	return tool.Read(ctx, s.environment(), "systemctl", s.withFlags(args)...)
+}
+
+// change forgets what has been read, since that may no longer be true.
+func (s *Systemd) change(ctx context.Context, args ...string) (process.Result, error) {
 	s.units, s.fileStates = nil, nil
-	return tool.Run(ctx, s.environment(), "systemctl", s.withFlags(args)...)
+	return tool.Change(ctx, s.environment(), "systemctl", s.withFlags(args)...)
 }
 
 // ReloadUnits makes systemd read its unit files again.
 func (s *Systemd) ReloadUnits(ctx context.Context) (process.Result, error) {
-	return s.run(ctx, "daemon-reload")
+	return s.change(ctx, "daemon-reload")
 }
 
 // Reexecute restarts systemd itself.
 func (s *Systemd) Reexecute(ctx context.Context) (process.Result, error) {
-	return s.run(ctx, "daemon-reexec")
+	return s.change(ctx, "daemon-reexec")
 }
 
 // Show describes a unit.
@@ -132,7 +137,7 @@ func (s *Systemd) hasUnitFile(ctx context.Context, name string) (bool, error) {
 		return err == nil, err
 	}
 	// A systemctl that cannot work at all should say why, rather than have the unit called missing.
-	_, err = s.run(ctx)
+	_, err = s.read(ctx)
 	return false, err
 }
 
@@ -213,15 +218,15 @@ func (s *Systemd) Masked(ctx context.Context, name string) (bool, error) {
 
 // SetMasked forbids or allows a unit, which need not exist.
 func (s *Systemd) SetMasked(ctx context.Context, name string, masked bool) (process.Result, error) {
-	return s.run(ctx, choose(masked, "mask", "unmask"), "--", name)
+	return s.change(ctx, choose(masked, "mask", "unmask"), "--", name)
 }
 
 // SetEnabled implements Manager.
 func (s *Systemd) SetEnabled(ctx context.Context, name string, enabled bool) (process.Result, error) {
-	return s.run(ctx, choose(enabled, "enable", "disable"), "--", name)
+	return s.change(ctx, choose(enabled, "enable", "disable"), "--", name)
 }
 
 // Control implements Manager.
 func (s *Systemd) Control(ctx context.Context, name string, action Action) (process.Result, error) {
-	return s.run(ctx, slices.Concat([]string{string(action)}, s.Arguments, []string{"--", name})...)
+	return s.change(ctx, slices.Concat([]string{string(action)}, s.Arguments, []string{"--", name})...)
 }

@@ -47,7 +47,7 @@ func (s *Systemd) List(ctx context.Context) ([]Service, error) {
 }
 
 func (s *Systemd) table(ctx context.Context, command string, columns int) (rows [][]string, err error) {
-	listed, err := s.run(ctx, command, "--no-pager", "--no-legend", "--plain", "--full", "--type=service", "--all")
+	listed, err := s.read(ctx, command, "--no-pager", "--no-legend", "--plain", "--full", "--type=service", "--all")
 	for line := range strings.Lines(listed.Stdout) {
 		if row := strings.Fields(line); len(row) >= columns && strings.HasSuffix(row[0], ".service") {
 			rows = append(rows, row)

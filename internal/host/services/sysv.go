@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/process"
 	"github.com/slipway-project/slipway/internal/host/tool"
@@ -97,35 +98,49 @@ func (s *SysV) Enabled(_ context.Context, name string) (bool, error) {
 
 // SetEnabled implements Manager.
 func (s *SysV) SetEnabled(ctx context.Context, name string, enabled bool) (process.Result, error) {
+	// The links are one change, so that check mode needs none of the programs that make them.
+	return change.Produce(ctx, change.Write("/etc/rc?.d/???"+name), func() (process.Result, error) {
+		return s.setEnabled(ctx, name, enabled)
+	})
+}
+
+func (s *SysV) setEnabled(ctx context.Context, name string, enabled bool) (process.Result, error) {
 	switch {
 	case tool.Exists(s.Env, "update-rc.d"):
 		// "enable" only turns links that exist, and "defaults" only makes those that do not.
 		if enabled && !hasRunlevelLink("K", name, "") && !hasRunlevelLink("S", name, "") {
-			if made, err := tool.Run(ctx, s.Env, "update-rc.d", name, "defaults"); err != nil || len(s.Runlevels) == 0 {
+			if made, err := tool.Change(ctx, s.Env, "update-rc.d", name, "defaults"); err != nil || len(s.Runlevels) == 0 {
 				return made, err
 			}
 		}
-		return tool.Run(ctx, s.Env, "update-rc.d", append([]string{name, choose(enabled, "enable", "disable")}, s.Runlevels...)...)
+		return tool.Change(ctx, s.Env, "update-rc.d", append([]string{name, choose(enabled, "enable", "disable")}, s.Runlevels...)...)
 	case tool.Exists(s.Env, "chkconfig"):
 		args := []string{name, choose(enabled, "on", "off")}
 		if len(s.Runlevels) > 0 {
 			args = append([]string{"--level", strings.Join(s.Runlevels, "")}, args...)
 		}
-		return tool.Run(ctx, s.Env, "chkconfig", args...)
+		return tool.Change(ctx, s.Env, "chkconfig", args...)
 	case tool.Exists(s.Env, "insserv") && len(s.Runlevels) == 0:
 		if enabled {
-			return tool.Run(ctx, s.Env, "insserv", name)
+			return tool.Change(ctx, s.Env, "insserv", name)
 		}
-		return tool.Run(ctx, s.Env, "insserv", "-r", name)
+		return tool.Change(ctx, s.Env, "insserv", "-r", name)
 	}
 	return process.Result{}, errors.New("neither update-rc.d nor chkconfig is installed, so what starts at boot cannot be changed")
 }
 
 // Control restarts by stopping and starting, since not every script knows "restart".
 func (s *SysV) Control(ctx context.Context, name string, action Action) (process.Result, error) {
+	// A restart is one change, so that check mode does not sit through its pause.
+	return change.Produce(ctx, change.Program(InitScript(name), string(action)), func() (process.Result, error) {
+		return s.control(ctx, name, action)
+	})
+}
+
+func (s *SysV) control(ctx context.Context, name string, action Action) (process.Result, error) {
 	if action == Restart {
 		// Through service(8) a failed stop is forgiven: many scripts refuse to stop what is not running.
-		if stopped, err := s.Control(ctx, name, Stop); err != nil && s.Direct {
+		if stopped, err := s.control(ctx, name, Stop); err != nil && s.Direct {
 			return stopped, err
 		}
 		select {
@@ -135,7 +150,7 @@ func (s *SysV) Control(ctx context.Context, name string, action Action) (process
 		action = Start
 	}
 	program, args := s.command(name, string(action), s.Direct)
-	return tool.Run(ctx, s.Env, program, args...)
+	return tool.Change(ctx, s.Env, program, args...)
 }
 
 // List returns the scripts that can tell their status.
@@ -146,7 +161,7 @@ func (s *SysV) List(ctx context.Context) (list []Service, err error) {
 	} else if !tool.Exists(env, "service") || !files.IsDir("/etc/init.d") {
 		return nil, nil
 	}
-	listed, err := tool.Run(ctx, env, "service", "--status-all")
+	listed, err := tool.Read(ctx, env, "service", "--status-all")
 	for line := range strings.Lines(listed.Stdout) {
 		if mark, name, _ := strings.Cut(strings.TrimSpace(line), "]"); mark == "[ + " || mark == "[ - " {
 			list = append(list, Service{Name: strings.TrimSpace(name), Running: mark == "[ + "})

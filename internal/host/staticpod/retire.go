@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/host/cri"
+	"github.com/slipway-project/slipway/internal/host/tool"
 )
 
 // noticeTime is a little more than a kubelet takes to find a changed manifest without inotify.
@@ -55,9 +55,8 @@ func (r *retirement) force(ctx context.Context, runtime cri.Runtime, earlier []c
 			return err
 		}
 	}
-	ran, err := r.Env.Run(ctx, "systemctl", "restart", "kubelet")
-	if err == nil && ran.Code != 0 {
-		return fmt.Errorf("systemctl restart kubelet: %s", strings.TrimSpace(ran.Stderr))
+	if _, err := tool.Change(ctx, r.Env, "systemctl", "restart", "kubelet"); err != nil {
+		return fmt.Errorf("systemctl restart kubelet: %w", err)
 	}
-	return err
+	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/process"
 )
 
@@ -38,6 +39,12 @@ func (w *WorkingCopy) run(ctx context.Context, words ...string) (string, error) 
 	return ran.Stdout, err
 }
 
+func (w *WorkingCopy) change(ctx context.Context, words ...string) (string, error) {
+	return change.Produce(ctx, change.Program(append([]string{w.Program}, words...)...), func() (string, error) {
+		return w.run(ctx, words...)
+	})
+}
+
 // Info returns the revision and address of a working copy or an address, as of a revision if one is given.
 func (w *WorkingCopy) Info(ctx context.Context, target, asOf string) (revision int, url string, err error) {
 	words := []string{"info", "--", target}
@@ -61,7 +68,7 @@ func (w *WorkingCopy) Fetch(ctx context.Context, command string, force bool) err
 	if force {
 		words = slices.Insert(words, 1, "--force")
 	}
-	_, err := w.run(ctx, words...)
+	_, err := w.change(ctx, words...)
 	return err
 }
 
@@ -73,7 +80,7 @@ func (w *WorkingCopy) Modified(ctx context.Context) (bool, error) {
 
 // Revert discards local modifications.
 func (w *WorkingCopy) Revert(ctx context.Context) error {
-	_, err := w.run(ctx, "revert", "-R", "--", w.Dir)
+	_, err := w.change(ctx, "revert", "-R", "--", w.Dir)
 	return err
 }
 
@@ -83,7 +90,7 @@ func (w *WorkingCopy) Update(ctx context.Context, follow bool) (bool, error) {
 	if follow {
 		words = []string{"switch", "-r", w.Revision, "--", w.URL, w.Dir}
 	}
-	text, err := w.run(ctx, words...)
+	text, err := w.change(ctx, words...)
 	return slices.ContainsFunc(slices.Collect(strings.Lines(text)), func(line string) bool {
 		return len(line) > 1 && line[1] == ' ' && strings.Contains("ABDUCGE", line[:1])
 	}), err

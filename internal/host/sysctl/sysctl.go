@@ -45,7 +45,7 @@ func (k Kernel) run(ctx context.Context, args ...string) error {
 	if k.IgnoreUnknown {
 		args = append([]string{"-e"}, args...)
 	}
-	result, err := tool.Run(ctx, tool.InEnglish(k.Env), "sysctl", args...)
+	result, err := tool.Change(ctx, tool.InEnglish(k.Env), "sysctl", args...)
 	// Some releases of sysctl exit with 0 after the kernel has refused a value.
 	if err == nil && regexp.MustCompile(`(?m)setting key ".+": (Invalid argument|Read-only file system)$`).MatchString(result.Stderr) {
 		return &tool.Error{Argv: append([]string{"sysctl"}, args...), Result: result}

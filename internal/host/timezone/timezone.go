@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/facts"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/tool"
@@ -41,7 +42,7 @@ func Exists(zone string) bool {
 // Read returns the settings.
 func Read(ctx context.Context, disk *files.Editor) (*Clock, error) {
 	c := &Clock{disk: disk}
-	if status, err := tool.Run(ctx, tool.InEnglish(disk.Env), "timedatectl", "status"); err == nil {
+	if status, err := tool.Read(ctx, tool.InEnglish(disk.Env), "timedatectl", "status"); err == nil {
 		fields := maps.Collect(facts.Pairs(status.Stdout, ":"))
 		c.Zone, _, _ = strings.Cut(cmp.Or(fields["Time zone"], fields["Timezone"]), " ")
 		c.LocalRTC, c.systemd = fields["RTC in local TZ"] == "yes", true
@@ -61,19 +62,22 @@ func Read(ctx context.Context, disk *files.Editor) (*Clock, error) {
 	return c, ctx.Err()
 }
 
+// run lets a program finish even if the task is cancelled, since one of them is dpkg-reconfigure.
 func (c *Clock) run(ctx context.Context, name string, args ...string) error {
-	program, err := tool.Find(c.disk.Env, name)
-	if err == nil {
-		c.Commands = append(c.Commands, program+" "+strings.Join(args, " "))
-		_, err = tool.Run(ctx, c.disk.Env, program, args...)
+	if err := ctx.Err(); err != nil {
+		return err
 	}
+	if program, err := tool.Find(c.disk.Env, name); err == nil && !change.Checking(ctx) {
+		c.Commands = append(c.Commands, program+" "+strings.Join(args, " "))
+	}
+	_, err := tool.Change(context.WithoutCancel(ctx), c.disk.Env, name, args...)
 	return err
 }
 
 // SetLocalRTC says whether the hardware clock keeps local time.
 func (c *Clock) SetLocalRTC(ctx context.Context, local bool) error {
 	switch {
-	case c.LocalRTC == local || c.disk.Check:
+	case c.LocalRTC == local:
 		return nil
 	case c.systemd:
 		return c.run(ctx, "timedatectl", "set-local-rtc", map[bool]string{true: "yes", false: "no"}[local])
@@ -89,7 +93,7 @@ func (c *Clock) SetLocalRTC(ctx context.Context, local bool) error {
 // SetZone changes the zone, to one that Exists.
 func (c *Clock) SetZone(ctx context.Context, zone string) error {
 	switch {
-	case c.Zone == zone || c.disk.Check:
+	case c.Zone == zone:
 		return nil
 	case c.systemd:
 		return c.run(ctx, "timedatectl", "set-timezone", zone)
@@ -106,7 +110,7 @@ func (c *Clock) SetZone(ctx context.Context, zone string) error {
 			return err
 		}
 	}
-	if err := c.disk.Symlink(zones+zone, localtime); err != nil || !tool.Exists(c.disk.Env, "dpkg-reconfigure") {
+	if err := c.disk.Symlink(ctx, zones+zone, localtime); err != nil || !tool.Exists(c.disk.Env, "dpkg-reconfigure") {
 		return err
 	}
 	return c.run(ctx, "dpkg-reconfigure", "--frontend", "noninteractive", "tzdata")

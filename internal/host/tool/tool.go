@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/process"
 )
 
@@ -38,7 +39,7 @@ func Exists(env process.Environment, name string) bool {
 	return found
 }
 
-// Ask runs a program whose exit code is an answer, and so never an error.
+// Ask runs a program that changes nothing, and whose exit code is an answer and so never an error.
 func Ask(ctx context.Context, env process.Environment, name string, args ...string) (process.Result, error) {
 	path, err := Find(env, name)
 	if err != nil {
@@ -47,8 +48,20 @@ func Ask(ctx context.Context, env process.Environment, name string, args ...stri
 	return env.Run(ctx, append([]string{path}, args...)...)
 }
 
-// Run runs a program that must succeed. Its refusal is an *Error.
-func Run(ctx context.Context, env process.Environment, name string, args ...string) (process.Result, error) {
+// Change runs a program that changes the host and must succeed. Its refusal is an *Error.
+// In check mode the program need not be installed, and the result is empty.
+func Change(ctx context.Context, env process.Environment, name string, args ...string) (process.Result, error) {
+	return change.Produce(ctx, change.Program(append([]string{name}, args...)...), func() (process.Result, error) {
+		return run(ctx, env, name, args)
+	})
+}
+
+// Read runs a program that changes nothing and must succeed. Its refusal is an *Error.
+func Read(ctx context.Context, env process.Environment, name string, args ...string) (process.Result, error) {
+	return run(ctx, env, name, args)
+}
+
+func run(ctx context.Context, env process.Environment, name string, args []string) (process.Result, error) {
 	path, err := Find(env, name)
 	if err != nil {
 		return process.Result{}, err

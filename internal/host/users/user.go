@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/host/account"
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 )
 
@@ -46,16 +47,18 @@ func (m *Manager) EnsureUser(ctx context.Context, want User) error {
 	} else {
 		err = m.create(ctx, want, primary, others)
 	}
-	if err != nil || (m.Check && !existed) {
+	if err != nil {
 		return err
 	}
 	if err := m.setShadow(ctx, want, existed); err != nil {
 		return err
 	}
-	if have, _ = new(account.Directory).UserByName(want.Name); want.CreateHome && !files.Exists(have.Home) {
-		return m.createHome(ctx, have, want)
+	have, exists := new(account.Directory).UserByName(want.Name)
+	if !exists || !want.CreateHome || files.Exists(have.Home) {
+		return nil
 	}
-	return nil
+	m.Changed = true
+	return change.Apply(ctx, change.Write(have.Home), func() error { return createHome(ctx, have, want) })
 }
 
 // resolveGroups returns the primary group's number, if one is wanted, and the others' names.
@@ -99,7 +102,7 @@ func (m *Manager) create(ctx context.Context, want User, primary *string, others
 		f.limit("UMASK", want.Umask)
 	}
 	if want.CreateHome && want.Home != nil {
-		if _, _, err := (&files.Editor{Check: m.Check}).MakeDirs(ctx, filepath.Dir(filepath.Clean(*want.Home)), files.Attributes{}); err != nil {
+		if _, _, err := new(files.Editor).MakeDirs(ctx, filepath.Dir(filepath.Clean(*want.Home)), files.Attributes{}); err != nil {
 			return err
 		}
 	}
@@ -181,10 +184,8 @@ func (m *Manager) setShadow(ctx context.Context, want User, existed bool) error 
 }
 
 // createHome does for an existing account what useradd -m does for a new one.
-func (m *Manager) createHome(ctx context.Context, owner account.User, want User) error {
-	if m.Changed = true; m.Check {
-		return nil
-	}
+func createHome(ctx context.Context, owner account.User, want User) error {
+
 	var disk files.Editor
 	if _, _, err := disk.MakeDirs(ctx, owner.Home, files.Attributes{}); err != nil {
 		return err

@@ -8,14 +8,13 @@ import (
 	"strconv"
 
 	"github.com/slipway-project/slipway/internal/host/account"
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/process"
 )
 
 // Manager makes the changes of one request, and keeps what the tools printed.
 type Manager struct {
 	Env process.Environment
-	// Check makes it decide as usual, but run nothing.
-	Check bool
 
 	Changed        bool
 	Stdout, Stderr string
@@ -31,15 +30,16 @@ func (m *Manager) run(ctx context.Context, input string, argv ...string) error {
 	if !found {
 		return fmt.Errorf("Failed to find required executable %q in paths: %s", argv[0], m.Env.Get("PATH"))
 	}
-	if !m.Check {
-		ran, err := m.Env.RunWithInput(ctx, input, append([]string{tool}, argv[1:]...)...)
-		if err != nil {
-			return err
-		} else if ran.Code != 0 {
-			return &ToolError{ran}
-		}
-		m.Stdout, m.Stderr = m.Stdout+ran.Stdout, m.Stderr+ran.Stderr
+	ran, err := change.Produce(ctx, change.Program(argv...), func() (process.Result, error) {
+		return m.Env.RunWithInput(ctx, input, append([]string{tool}, argv[1:]...)...)
+	})
+	if err != nil {
+		return err
 	}
+	if ran.Code != 0 {
+		return &ToolError{ran}
+	}
+	m.Stdout, m.Stderr = m.Stdout+ran.Stdout, m.Stderr+ran.Stderr
 	m.Changed = true
 	return nil
 }

@@ -36,7 +36,7 @@ func userRemovalTraits(args *value.Dict) trait.Set {
 	return trait.Repeatable
 }
 
-func (h host) accounts() *users.Manager { return &users.Manager{Env: h.env, Check: h.test} }
+func (h host) accounts() *users.Manager { return &users.Manager{Env: h.env} }
 
 func sortedSet(names []string) []string {
 	return slices.Compact(append([]string{}, slices.Sorted(slices.Values(names))...))
@@ -78,7 +78,7 @@ func wantGroup(t *task) error {
 	}
 	err := t.accounts().EnsureGroup(t.ctx, users.Group{Name: t.name, GID: t.optional("gid"), System: t.flag("system"), NonUnique: t.flag("non_unique")})
 	if err == nil && regroup {
-		_, err = tool.Run(t.ctx, t.env, "gpasswd", "--members", strings.Join(members, ","), "--", t.name)
+		_, err = tool.Change(t.ctx, t.env, "gpasswd", "--members", strings.Join(members, ","), "--", t.name)
 	}
 	if err != nil {
 		return err

@@ -13,7 +13,7 @@ import (
 func alternativeStates() map[string]*State {
 	state := func(takes string, traits trait.Set, run func(*task, alternatives.Manager, alternatives.Group) error) *State {
 		return &State{Takes: takes, Traits: traits, apply: func(t *task) error {
-			manager := alternatives.Manager{Env: t.env, Name: t.name, Check: t.test}
+			manager := alternatives.Manager{Env: t.env, Name: t.name}
 			group, err := manager.Read(t.ctx)
 			if err = cmp.Or(t.require(strings.Fields(takes)...), err); err != nil {
 				return err

@@ -68,13 +68,13 @@ func (c command) identity() (vars []string, home string, _ *syscall.Credential, 
 		}
 		if home = user.Home; user.UID != os.Geteuid() || user.UID == 0 {
 			const marker = "\x00start\x00" // the profile may print too
-			login, err := tool.Run(c.ctx, c.env, "su", "-s", c.textOr("shell", c.userShell()), "-c", `printf '\0start\0'; env -0`, "-", "--", name)
+			login, err := tool.Read(c.ctx, c.env, "su", "-s", c.textOr("shell", c.userShell()), "-c", `printf '\0start\0'; env -0`, "-", "--", name)
 			if err != nil {
 				return nil, "", nil, fmt.Errorf("Environment could not be retrieved for user '%s': %w", name, err)
 			}
 			_, listed, _ := strings.Cut(login.Stdout, marker)
 			vars = append(strings.FieldsFunc(listed, func(r rune) bool { return r == 0 }), "USER="+name, "HOME="+home)
-			groups, err := tool.Run(c.ctx, c.env, "id", "-G", "--", name)
+			groups, err := tool.Read(c.ctx, c.env, "id", "-G", "--", name)
 			if err != nil {
 				return nil, "", nil, err
 			}

@@ -86,7 +86,7 @@ func manageDirectory(t *task) (err error) {
 		t.changes = value.DictOf("recursion", "Changes silenced")
 	}
 	for _, path := range unwanted {
-		if err := t.disk.Remove(path); err != nil && !files.IsMissing(err) {
+		if err := t.disk.Remove(t.ctx, path); err != nil && !files.IsMissing(err) {
 			return err
 		}
 	}
@@ -164,7 +164,7 @@ func (d *directory) clearTheWay() error {
 		return nil
 	}
 	d.changes.Set("forced", kind+" was forcibly replaced")
-	return d.disk.Remove(d.name)
+	return d.disk.Remove(d.ctx, d.name)
 }
 
 // move renames from, in place of whatever is at to.
@@ -173,13 +173,13 @@ func (h host) move(from, to string) error {
 		return nil
 	}
 	if files.IsDir(to) || files.IsDir(from) && lexists(to) {
-		if err := h.disk.Remove(to); err != nil {
+		if err := h.disk.Remove(h.ctx, to); err != nil {
 			return err
 		}
 	}
 	err := os.Rename(from, to)
 	if errors.Is(err, syscall.EXDEV) {
-		_, err = tool.Run(h.ctx, h.env, "mv", "-fT", "--", from, to)
+		_, err = tool.Change(h.ctx, h.env, "mv", "-fT", "--", from, to)
 	}
 	return err
 }

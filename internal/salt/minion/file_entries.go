@@ -70,7 +70,7 @@ func removePath(t *task) error {
 	if err != nil {
 		return err
 	}
-	if err := t.disk.Remove(t.name); err != nil {
+	if err := t.disk.Remove(t.ctx, t.name); err != nil {
 		return err
 	}
 	if t.changes.Set("removed", t.name); info.IsDir() {
@@ -119,14 +119,14 @@ func makeLink(t *task) error {
 		}
 		err = t.move(t.name, backup)
 	case info.IsDir():
-		err = t.disk.Remove(t.name)
+		err = t.disk.Remove(t.ctx, t.name)
 	case !files.IsDir(filepath.Dir(t.name)) && !t.flag("makedirs"):
 		return fmt.Errorf("Directory %s for symlink is not present", filepath.Dir(t.name))
 	default:
 		_, _, err = t.disk.MakeDirs(t.ctx, filepath.Dir(t.name), want.attributes())
 	}
 	if err == nil {
-		err = t.disk.Symlink(target, t.name)
+		err = t.disk.Symlink(t.ctx, target, t.name)
 	}
 	if err != nil {
 		return fmt.Errorf("Unable to create new symlink %s -> %s: %w", t.name, target, err)
@@ -172,11 +172,11 @@ func touch(t *task) error {
 			return fmt.Errorf("Directory not present to touch file %s", t.name)
 		}
 		if !existed {
-			if err := t.disk.Create(t.name); err != nil {
+			if err := t.disk.Create(t.ctx, t.name); err != nil {
 				return err
 			}
 		}
-		if _, err := t.disk.SetTimes(t.name, times[0], times[1]); err != nil {
+		if _, err := t.disk.SetTimes(t.ctx, t.name, times[0], times[1]); err != nil {
 			return err
 		}
 	}
@@ -235,7 +235,7 @@ func copyPath(t *task) error {
 	}
 	return t.transfer(source, "Copied", want, func() error {
 		if lexists(t.name) && (info.IsDir() || files.IsDir(t.name)) {
-			if err := t.disk.Remove(t.name); err != nil {
+			if err := t.disk.Remove(t.ctx, t.name); err != nil {
 				return err
 			}
 		}

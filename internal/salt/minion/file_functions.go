@@ -72,7 +72,7 @@ func fileFunctions() map[string]function {
 			if !lexists(path) {
 				return false, nil
 			}
-			return true, c.disk.Remove(path)
+			return true, c.disk.Remove(c.ctx, path)
 		}),
 		"file.mkdir": with("dir_path user? group? mode?", func(c *call) (value.Value, error) {
 			want, err := newTask(c.host, c.args).permissions("mode")

@@ -69,7 +69,7 @@ func manageTree(t *task) error {
 	unwanted = slices.DeleteFunc(unwanted, func(path string) bool { return slices.Contains(folders, path) })
 	for _, path := range slices.Backward(unwanted) {
 		if err == nil {
-			err = t.disk.Remove(path)
+			err = t.disk.Remove(t.ctx, path)
 		}
 	}
 	if len(unwanted) > 0 && err == nil {

@@ -55,10 +55,10 @@ func updateCheckout(t *task) error {
 	}
 	checkout := git.Checkout{
 		Repo: git.Repo{Env: env, Dir: target}, URL: t.name, Remote: t.textOr("remote", "origin"), Version: revision,
-		Depth: int64(depth), Force: t.flag("force_reset"), Submodules: t.flag("submodules"), Check: t.test,
+		Depth: int64(depth), Force: t.flag("force_reset"), Submodules: t.flag("submodules"),
 	}
 	if exists, _ := checkout.Exists(); exists && !checkout.Force { // an update would drop commits that were never pushed
-		local, err := tool.Run(t.ctx, env, "git", "-C", target, "rev-list", "-1", "HEAD", "--not", "--remotes", "--tags")
+		local, err := tool.Read(t.ctx, env, "git", "-C", target, "rev-list", "-1", "HEAD", "--not", "--remotes", "--tags")
 		if err == nil && local.Stdout != "" {
 			return errors.New("Repository has commits that the remote lacks, so this is not a fast-forward merge. Set 'force_reset' to True to force this update.")
 		}

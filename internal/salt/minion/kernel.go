@@ -67,7 +67,7 @@ func setKernelParameter(t *task) error {
 }
 
 func (t *task) wantModules(present bool) error {
-	kernel := kmod.Kernel{Env: t.env, Check: t.test}
+	kernel := kmod.Kernel{Env: t.env}
 	var settled, altered []string
 	for _, name := range pick(t.has("mods"), t.texts("mods"), []string{t.name}) {
 		loaded, err := kernel.Loaded(name)

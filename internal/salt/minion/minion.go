@@ -14,6 +14,7 @@ import (
 	"github.com/slipway-project/slipway/internal/agent"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/engine/trait"
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/process"
 	"github.com/slipway-project/slipway/internal/value"
@@ -137,8 +138,9 @@ func NewHandler() wire.Handler {
 		if looksUpNames(request.Args) && resolverChanged() {
 			return nil, wire.ErrStale
 		}
+		ctx = change.Through(ctx, change.Door{Check: request.Check})
 		env := process.Environment{Vars: request.Env, Dir: request.Dir}
-		on := host{ctx: ctx, env: env, test: request.Check, disk: &files.Editor{Check: request.Check, Env: env}, uploads: request.Files, index: index}
+		on := host{ctx: ctx, env: env, test: request.Check, disk: &files.Editor{Env: env}, uploads: request.Files, index: index}
 		op, name, _ := strings.Cut(request.Op, ":")
 		switch state, run := states()[name], callable()[name]; {
 		case op+":" == FunctionOp && run != nil:

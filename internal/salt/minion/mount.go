@@ -65,7 +65,7 @@ func wantMounted(t *task) error {
 }
 
 func (t *task) mount(entry mounts.Entry, options []string) error {
-	mounter := mounts.Mounter{Env: t.env, Check: t.test}
+	mounter := mounts.Mounter{Env: t.env}
 	now, mounted := mounter.At(files.RealPath(entry.Path))
 	switch lacking := t.lackingOptions(now, options); {
 	case mounted && now.Device != entry.Source && !mounter.Shows(entry) && strings.HasPrefix(entry.Source, "/"):
@@ -100,7 +100,7 @@ func (t *task) mount(entry mounts.Entry, options []string) error {
 }
 
 func wantUnmounted(t *task) error {
-	mounter, path := mounts.Mounter{Env: t.env, Check: t.test}, filepath.Clean(t.name)
+	mounter, path := mounts.Mounter{Env: t.env}, filepath.Clean(t.name)
 	t.comment = "Target was already unmounted"
 	if _, mounted := mounter.At(files.RealPath(path)); mounted && t.test {
 		return t.pending("Mount point %s is mounted but should not be", path)

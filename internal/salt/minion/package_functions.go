@@ -40,7 +40,7 @@ type software struct {
 }
 
 func (h host) software(a arguments) (software, error) {
-	s, on := software{host: h, arguments: a}, packages.Host{Env: h.env, Check: h.test, LockTimeout: 5 * time.Minute}
+	s, on := software{host: h, arguments: a}, packages.Host{Env: h.env, LockTimeout: 5 * time.Minute}
 	skipVerify := a.flag("skip_verify")
 	switch {
 	case tool.Exists(h.env, "apt-get") && files.Exists("/var/lib/dpkg/status"):

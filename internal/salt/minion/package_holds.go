@@ -39,9 +39,7 @@ func (t *task) hold(s software, wishes []wish, hold bool) error {
 	selection := pick(hold, "hold", "install")
 	var comments []string
 	for _, w := range wishes {
-		asking := *apt
-		asking.Check = true
-		before, err := asking.Select(t.ctx, w.name, selection)
+		before, err := apt.Selection(t.ctx, w.name)
 		if _, missing := errors.AsType[*packages.UnknownError](err); missing && (t.test || !hold) {
 			err = nil // an earlier state may install it
 		}
