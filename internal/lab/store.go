@@ -98,7 +98,10 @@ func (s Store) Open(name string) (*Lab, error) {
 		return nil, diag.Errorf(diag.Pos{File: path}, "the lab '%s' has format %d, and this Slipway knows only %d", name, l.Format, format).
 			WithHint("use the newer Slipway that made it")
 	}
-	if err = cmp.Or(err, l.checkRecord()); err != nil {
+	if err == nil {
+		err = l.checkRecord()
+	}
+	if err != nil {
 		return nil, diag.Errorf(diag.Pos{File: path}, "the record of the lab '%s' is damaged: %w", name, err).
 			WithHint("mend it, or restart the machine and delete %s", l.dir)
 	}

@@ -59,7 +59,13 @@ func withHint(err error) error {
 // answer SSH. Naming none means all, or one for a new lab. A new lab that fails to come up is removed.
 func (s Store) Up(ctx context.Context, name string, settings Settings, hosts []Host) (l *Lab, err error) {
 	defer func() { err = withHint(err) }()
-	if err := cmp.Or(checkName(name), checkHosts(hosts), settings.normalize(), checkRoot()); err != nil {
+	if err := cmp.Or(checkName(name), checkHosts(hosts)); err != nil {
+		return nil, err
+	}
+	if err := settings.normalize(); err != nil {
+		return nil, err
+	}
+	if err := checkRoot(); err != nil {
 		return nil, err
 	}
 	unlock, err := s.lock(ctx, name)

@@ -22,7 +22,10 @@ func Mirror() string {
 	}
 	release, _ := os.ReadFile("/etc/os-release")
 	targets, _ := exec.Command("apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI) $(RELEASE) $(COMPONENT)").Output()
-	return cmp.Or(pickMirror(string(release), string(targets)), debootstrapMirror())
+	if mirror := pickMirror(string(release), string(targets)); mirror != "" {
+		return mirror
+	}
+	return debootstrapMirror()
 }
 
 func debootstrapMirror() string {
