@@ -23,6 +23,9 @@ const languageActions = " meta include include_tasks include_role import_tasks i
 // Resolve finds the module that a task names.
 func (l *Loader) Resolve(name string, collections []string) (*Module, error) {
 	found, err := l.findModule(name, collections, 0)
+	if found != nil && found.File == "" && found.Unsupported == nil {
+		found.Unsupported = l.replacedHelper(found.Name)
+	}
 	if found != nil && l.Refused[found.Action] != nil {
 		found.Unsupported = l.Refused[found.Action]
 	}
@@ -39,6 +42,27 @@ func (l *Loader) Resolve(name string, collections []string) (*Module, error) {
 	}
 	return nil, diag.Errorf(diag.Pos{}, "couldn't resolve module/action '%s'. This often indicates a misspelling, "+
 		"missing collection, or incorrect module path.", name).WithHint("'slipway doc -l' lists the modules").Suggesting(short, known)
+}
+
+// helpersOf names the modules that one of Ansible's actions hands its work to. There, a project's own module of such a
+// name takes the place of the built-in one.
+func helpersOf(action string) string {
+	return map[string]string{
+		"package": "apt dnf dnf5 yum apk pacman zypper", "service": "service systemd sysvinit", "shell": "command", "command": "command",
+		"copy": "copy file stat", "template": "copy file stat", "assemble": "assemble copy file stat", "unarchive": "unarchive stat",
+		"fetch": "slurp stat", "uri": "uri", "dnf": "dnf dnf5", "wait_for_connection": "ping",
+	}[action]
+}
+
+// replacedHelper refuses a native action that would pass over one of the project's own modules.
+func (l *Loader) replacedHelper(action string) error {
+	for helper := range strings.FieldsSeq(helpersOf(action)) {
+		if path := l.Plugins.Own(plugins.Module, helper); path != "" {
+			why := "Ansible would hand its work to " + path + ", and Slipway's does that work itself"
+			return unsupported(action, why, "rename the file, and use the new name in the tasks that need it").Unsupported
+		}
+	}
+	return nil
 }
 
 // findModule returns nil if there is no such module.
@@ -123,7 +147,7 @@ func (l *Loader) ownModule(name string) *Module {
 	const builtinActions = " add_host assemble assert async_status command copy debug dnf fail fetch gather_facts group_by include_vars package" +
 		" pause raw reboot script service set_fact set_stats shell template unarchive uri validate_argument_spec wait_for_connection "
 	if has(builtinActions, name) {
-		return unsupported(name, path+" would replace a part of a built-in action", "rename the file, or write ansible.builtin."+name)
+		return unsupported(name, path+" would replace a part of a built-in action", "rename the file")
 	}
 	return external("ansible.legacy."+name, path)
 }
