@@ -90,6 +90,12 @@ func (e *Env) RenderPieces(t *Template, scope Scope, load Loader) ([]value.Value
 	r := e.newRenderer(t, scope, load)
 	r.top.keepsValues, r.top.pieces = true, r.firstPieces[:0]
 	if err := r.run(t); err != nil {
+		// A failure that was put off until its piece is used came first.
+		for _, piece := range r.top.pieces {
+			if u, ok := piece.(*value.Undefined); ok && u.Failed {
+				return nil, u.Err()
+			}
+		}
 		return nil, err
 	}
 	return r.top.pieces, nil

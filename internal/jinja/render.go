@@ -1,7 +1,6 @@
 package jinja
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/diag"
@@ -98,7 +97,10 @@ type output struct {
 func (o *output) write(v value.Value) error {
 	if o.keepsValues {
 		o.pieces = append(o.pieces, v)
-		return cmp.Or(value.CheckListSize(1, len(o.pieces)), o.extent.Add(v))
+		if err := value.CheckListSize(1, len(o.pieces)); err != nil {
+			return err
+		}
+		return o.extent.Add(v)
 	}
 	s, err := value.ToStr(v)
 	if err != nil {
@@ -193,7 +195,7 @@ func (r *renderer) lookupInScope(name string) (value.Value, error) {
 	if v, ok := find(r.globals, name); ok {
 		return v, nil
 	}
-	v, found, err := r.scope.Lookup(name)
+	v, found, err := r.askScope(name)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ package jinja
 import (
 	"cmp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/slipway-project/slipway/internal/diag"
@@ -71,6 +72,10 @@ type Template struct {
 	plugins []pluginUse
 	// mutates is set if this template, or one that it loads, might change a list, dict or set.
 	mutates bool
+	members struct {
+		once   sync.Once
+		byName Members
+	}
 }
 
 // pluginUse is one use of a filter or test.

@@ -3,6 +3,7 @@ package jinja
 import (
 	"math/big"
 
+	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -147,7 +148,16 @@ func sameTest(c *Call) (value.Value, error) {
 	case *value.List, *value.Dict, *value.Set, *value.Undefined:
 		return a.Value == b.Value, nil
 	}
-	return value.TypeName(a.Value) == value.TypeName(b.Value) && value.Equal(a.Value, b.Value), nil
+	if value.TypeName(a.Value) != value.TypeName(b.Value) || !value.Equal(a.Value, b.Value) {
+		return false, nil
+	}
+	// Python has one object for each of these. Other equal values may or may not be one.
+	small, isInt := a.Value.(int64)
+	if _, isBool := a.Value.(bool); isBool || a.Value == nil || (isInt && small >= -5 && small <= 256) {
+		return true, nil
+	}
+	return nil, diag.Errorf(diag.Pos{}, "sameas is not supported for two equal values of type %s: Python's answer depends on where each was made",
+		value.TypeName(a.Value)).WithHint("compare them with ==")
 }
 
 func pluginTest(isTest bool) Func {

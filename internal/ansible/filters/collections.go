@@ -1,7 +1,6 @@
 package filters
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -36,8 +35,10 @@ func jsonQuery(c *jinja.Call) (value.Value, error) {
 		return nil, err
 	}
 	result, err := jmespath.Search(expression, data)
-	if err != nil {
-		return nil, fmt.Errorf("JMESPathError in json_query filter plugin: %w", err)
+	if jinja.IsUndefined(err) {
+		return nil, err
+	} else if err != nil {
+		return nil, filterError("JMESPathError in json_query filter plugin: %v", err)
 	}
 	return result, nil
 }

@@ -159,16 +159,19 @@ func random(c *jinja.Call) (value.Value, error) {
 	}
 	size, err := value.Len(end)
 	switch {
-	case err != nil || is[*value.View](end) || is[*value.Set](end):
+	case is[*value.View](end) || is[*value.Set](end):
+		return nil, typeError("'%s' object is not subscriptable", value.TypeName(end))
+	case err != nil:
 		return nil, filterError("random can only be used on sequences and integers")
 	case value.Truthy(start) || value.Truthy(step):
 		return nil, filterError("start and step can only be used with integer values")
 	case size == 0:
 		return nil, value.Errorf("IndexError", "Cannot choose from an empty sequence")
 	}
-	item, err := c.Item(end, int64(source.Index(size)))
-	if is[value.Mapping](end) && err == nil {
-		err = value.Defined(item)
+	index := int64(source.Index(size))
+	item, err := c.Item(end, index)
+	if is[value.Mapping](end) && is[*value.Undefined](item) {
+		return nil, value.Errorf("KeyError", "random cannot choose from a dict: it has no key %d", index)
 	}
 	return item, err
 }

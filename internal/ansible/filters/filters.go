@@ -125,13 +125,30 @@ func (p *plugins) finishFilter(name string, filter jinja.Func) jinja.Func {
 	return p.passUndefined(name, func(c *jinja.Call) (value.Value, error) {
 		result, err := filter(c)
 		if err != nil {
-			return nil, err
+			return nil, p.failureOf(name, err)
 		}
 		if verbatim {
 			return value.Verbatim(value.Str(result)), nil
 		}
 		return Unroll(result)
 	})
+}
+
+// failureOf gives a filter's error the kind that it has under the rules in force. The kind matters, since default
+// recovers from a variable that is undefined and from no other failure.
+func (p *plugins) failureOf(name string, err error) error {
+	asFilterError := func(message string) error {
+		located := diag.Locate(err)
+		located.Message, located.Cause = message, filterError("%s", message)
+		return &located
+	}
+	switch {
+	case !p.Modern && (name == "to_yaml" || name == "to_nice_yaml") && jinja.IsUndefined(err):
+		return asFilterError(name + " - " + err.Error())
+	case p.Modern && name == "rekey_on_member" && !jinja.IsUndefined(err):
+		return asFilterError(err.Error())
+	}
+	return err
 }
 
 // Unroll returns a generator, a range or a dict's view as a list, and anything else as it is.

@@ -69,7 +69,8 @@ func TestSubnetTests(t *testing.T) {
 		"'10.0.0.0/8' is ansible.utils.supernet_of('10.0.0.0/9')":                   "True",
 		"'10.1.0.9' is ansible.utils.in_any_network(['::/0', '10.0.0.0/8'])":        "True",
 		"'10.1.0.9' is ansible.utils.in_one_network(['10.1.0.0/16', '10.0.0.0/8'])": "False",
-		"['10.0.0.1', '10.0.0.2'] | ansible.utils.reduce_on_network('10.0.0.0/31')": "['10.0.0.1']",
+		"['10.0.0.0', '10.0.0.1'] | ansible.utils.reduce_on_network('10.0.0.0/31')": "['10.0.0.0']",
+		"'10.0.0.1/31' | ansible.utils.network_in_network('10.0.0.0/31')":           "True",
 		"[3, 1, 2] | json_query('[sort(@), max(@), sum(@), avg(@), ceil(`0.5`)]')":  "[[1, 2, 3], 3, 6, 2.0, 1]",
 	})
 }

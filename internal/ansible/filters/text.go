@@ -131,9 +131,12 @@ func comment(c *jinja.Call) (value.Value, error) {
 	newline, prefixCount, postfixCount := "\n", value.Value(int64(1)), 1
 	err := options.Unpack("beginning? decoration? end? newline? prefix_count? postfix_count? **",
 		&style.beginning, &style.decoration, &style.end, &newline, &prefixCount, &postfixCount)
+	if err != nil {
+		return nil, err
+	}
 	bare := strings.TrimRightFunc(style.decoration, value.IsSpace)
 	prefix, postfix := bare, bare
-	if err = cmp.Or(err, options.Unpack("prefix? postfix? **", &prefix, &postfix)); err != nil {
+	if err := options.Unpack("prefix? postfix? **", &prefix, &postfix); err != nil {
 		return nil, err
 	}
 	if prefix != "" && prefix != newline {

@@ -96,9 +96,9 @@ func (s *Scope) condition(condition value.Value, pos diag.Pos) (bool, error) {
 
 func (s *Scope) truth(result value.Value) (bool, error) {
 	if _, isBool := result.(bool); !isBool && s.engine.Modern {
-		return false, diag.Errorf(diag.Pos{}, "Conditional result (%s) was derived from value of type '%s'. "+
-			"Conditionals must have a boolean result.", value.Repr(value.Truthy(result)), value.TypeName(result)).
-			WithHint("compare the value with something, or add '| bool'")
+		broken := value.Errorf("AnsibleBrokenConditionalError", "Conditional result (%s) was derived from value of type '%s'. "+
+			"Conditionals must have a boolean result.", value.Repr(value.Truthy(result)), value.TypeName(result))
+		return false, diag.Errorf(diag.Pos{}, "%w", broken).WithHint("compare the value with something, or add '| bool'")
 	}
 	return value.Truthy(result), nil
 }

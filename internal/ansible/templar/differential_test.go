@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -20,12 +21,9 @@ import (
 	"github.com/slipway-project/slipway/internal/yaml"
 )
 
-const (
-	variablesFile = "testdata/variables.yml"
-	failure       = "error"
-)
+const variablesFile = "testdata/variables.yml"
 
-// testCase is a template or a condition with Ansible's answer: its value as JSON, or failure.
+// testCase is a template or a condition with Ansible's answer: its value as JSON, or the kind of its failure.
 type testCase struct {
 	Source      string `json:"source"`
 	IsCondition bool   `json:"when,omitempty"`
@@ -64,6 +62,7 @@ func TestAgainstAnsible(t *testing.T) {
 	}
 }
 
+// TestRecordedAnswers replays the recordings. With a peer and SLIPWAY_RECORD, it first renews those that are failures.
 func TestRecordedAnswers(t *testing.T) {
 	for _, rules := range ruleSets() {
 		files, _ := filepath.Glob("testdata/recorded/*." + rules.name + ".jsonl")
@@ -79,8 +78,23 @@ func TestRecordedAnswers(t *testing.T) {
 						t.Fatal(err)
 					}
 				}
+				if peer := os.Getenv("SLIPWAY_PEER_" + rules.name); peer != "" && os.Getenv("SLIPWAY_RECORD") != "" {
+					askAgainWhereItFailed(t, peer, cases)
+					record(t, file, cases)
+				}
 				compare(t, rules, cases)
 			})
+		}
+	}
+}
+
+func askAgainWhereItFailed(t *testing.T, peer string, cases []testCase) {
+	hasFailed := func(c testCase) bool { return strings.HasPrefix(c.Want, "error") }
+	failed := slices.DeleteFunc(slices.Clone(cases), func(c testCase) bool { return !hasFailed(c) })
+	askAnsible(t, peer, failed)
+	for i := range cases {
+		if hasFailed(cases[i]) {
+			cases[i], failed = failed[0], failed[1:]
 		}
 	}
 }
@@ -123,9 +137,11 @@ func compare(t *testing.T, rules ruleSet, cases []testCase) {
 		} else {
 			result, err = engine.Scope(vars).Render(source)
 		}
-		got := failure
+		var got string
 		if err == nil {
 			got = canonical(t, result)
+		} else {
+			got = ownFailure(err)
 		}
 		if err != nil && c.leaksUndefined(t) {
 			refused++
@@ -176,7 +192,7 @@ func askAnsible(t *testing.T, peer string, cases []testCase) {
 	}
 	command := exec.CommandContext(t.Context(), peer, "-i", "localhost,", "-c", "local", "cases.yml")
 	command.Dir = dir
-	command.Env = append(os.Environ(), "ANSIBLE_HOME="+dir, "ANSIBLE_NOCOLOR=1", "LC_ALL=C.UTF-8")
+	command.Env = append(os.Environ(), "ANSIBLE_HOME="+dir, "ANSIBLE_NOCOLOR=1", "LC_ALL=C.UTF-8", "ANSIBLE_DISPLAY_TRACEBACK=error")
 	output, err := command.CombinedOutput()
 	reports := strings.Split(string(output), "\nTASK [case ")[1:]
 	if len(reports) != len(cases) {
@@ -192,7 +208,7 @@ func answerIn(t *testing.T, report string) string {
 	if strings.Contains(report, "\nskipping: [localhost]") {
 		return "false"
 	} else if !succeeded {
-		return failure
+		return ansibleFailure(t, report)
 	}
 	shown, _, _ = strings.Cut(shown, "\n}")
 	result, err := pyjson.Decode(shown + "}")

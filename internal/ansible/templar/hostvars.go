@@ -65,7 +65,7 @@ func (h *hostView) Lookup(key value.Value) (value.Value, bool, error) {
 		return known.value, true, nil
 	}
 	scope := h.caller.over(h.vars)
-	known, found, pure, err := scope.resolveVariable(name)
+	known, found, pure, err := scope.resolveVariable(name, nil)
 	if u, undefined := known.value.(*value.Undefined); undefined {
 		if scope.engine.Modern || u.Failed {
 			return known.value, true, nil

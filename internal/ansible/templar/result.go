@@ -111,7 +111,8 @@ func storable(v value.Value) error {
 		case nil, bool, int64, *big.Int, float64, string, value.Text, value.Bytes, value.Time, *value.Set:
 			return leaf, false, nil
 		}
-		err := diag.Errorf(diag.Pos{}, "Type '%s' is unsupported for variable storage.", value.TypeName(leaf))
+		cause := value.Errorf("AnsibleVariableTypeError", "Type '%s' is unsupported for variable storage.", value.TypeName(leaf))
+		err := diag.Errorf(diag.Pos{}, "%w", cause)
 		switch leaf.(type) {
 		case value.Range:
 			err.Hint = "add '| list'"

@@ -143,7 +143,14 @@ func (o overlay) Names() []string {
 func (s *Scope) Names() []string { return s.vars.Names() }
 
 // Lookup returns a variable, rendered. One that uses something undefined is itself an Undefined.
-func (s *Scope) Lookup(name string) (value.Value, bool, error) {
+func (s *Scope) Lookup(name string) (value.Value, bool, error) { return s.LookupMembers(name, nil) }
+
+// LookupMembers implements jinja.MemberScope. Under the modern rules a member that is not reached is not
+// rendered, so a lookup in it does not run.
+func (s *Scope) LookupMembers(name string, reached jinja.Members) (value.Value, bool, error) {
+	if !s.engine.Modern {
+		reached = nil
+	}
 	if known, ok := s.resolved[name]; ok {
 		s.tainted = s.tainted || known.tainted
 		return known.value, true, nil
@@ -151,8 +158,8 @@ func (s *Scope) Lookup(name string) (value.Value, bool, error) {
 	if name == "vars" {
 		return allVars{s}, true, nil
 	}
-	known, found, pure, err := s.resolveVariable(name)
-	if found && pure && err == nil {
+	known, found, pure, err := s.resolveVariable(name, reached)
+	if found && pure && reached == nil && err == nil {
 		if s.resolved == nil {
 			s.resolved = map[string]resolution{}
 		}
@@ -161,7 +168,7 @@ func (s *Scope) Lookup(name string) (value.Value, bool, error) {
 	return known.value, found, err
 }
 
-func (s *Scope) resolveVariable(name string) (known resolution, found, pure bool, err error) {
+func (s *Scope) resolveVariable(name string, reached jinja.Members) (known resolution, found, pure bool, err error) {
 	raw, found, err := s.vars.Raw(name)
 	if !found || err != nil {
 		return known, found, false, err
@@ -172,13 +179,13 @@ func (s *Scope) resolveVariable(name string) (known resolution, found, pure bool
 			return resolution{value: partial{s, d}}, true, false, nil
 		}
 		chain := strings.Join(append(slices.Clone(s.resolving[start:]), name), " -> ")
-		return known, true, false, diag.Errorf(diag.Pos{}, "recursive loop detected in template string: %s", chain).
+		return known, true, false, diag.Errorf(diag.Pos{}, "%w", recursiveLoop(chain)).
 			WithHint("a variable cannot be defined in terms of itself; give one of them another name")
 	}
 	outer := *s.trace
 	s.tainted, s.impure = false, false
 	s.resolving = append(s.resolving, name)
-	known.value, _, err = transform(raw, s.variableLeaf)
+	known.value, _, err = transform(pruned(raw, reached), s.variableLeaf)
 	s.resolving = s.resolving[:len(s.resolving)-1]
 	known.tainted, pure = s.tainted, !s.impure
 	s.tainted, s.impure = s.tainted || outer.tainted, s.impure || outer.impure

@@ -154,3 +154,32 @@ func TestHostsShareVariablesThatTemplatesChange(t *testing.T) {
 	hosts.Wait()
 	expect(t, first, "{{ shared.list }}", "['a']")
 }
+
+// scopeOver fails the test if pipe runs. ansible-core 2.20.3 runs none of these.
+func TestALookupInAnUnusedMemberDoesNotRun(t *testing.T) {
+	effect := template("{{ lookup('pipe', 'touch ran') }}")
+	s := scopeOver(t, templar.Options{Modern: true}, "indirect", effect,
+		"d", value.DictOf("a", 1, "b", template("{{ indirect }}"), "c", value.DictOf("x", template("{{ d.a + 1 }}"), "y", effect)),
+		"e", value.DictOf("keys", 1, "n", template("{{ d.a }}")))
+	expect(t, s, "{{ [d.a, d['c'].x, d.c.z | default(3)] }}", "[1, 2, 3]")
+	// Whatever can see the whole dict gets all of it.
+	expect(t, s, "{{ [e.keys, e][1] }}", "{'keys': 1, 'n': 1}")
+	expect(t, s, "{{ e['keys'] }} {{ e.values() | sum }} {{ e['n' | lower] }}", "'1 2 1'")
+	expect(t, s, "{% macro m(v=e) %}{{ v.n }}{% endmacro %}{{ e['keys'] }}{{ m() }}", "'11'")
+}
+
+func TestSameasRefusesWhatPythonLeavesOpen(t *testing.T) {
+	s := scopeOver(t, templar.Options{}, "word", "present")
+	expect(t, s, "{{ [word is sameas 'absent', 1 is sameas true, 1 is sameas 1, none is sameas none] }}", "[False, False, True, True]")
+	if got, err := s.Render(template("{{ word is sameas 'present' }}")); err == nil || !strings.Contains(err.Error(), "sameas is not supported") {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+// As in ansible-core 2.17.6, where to_yaml turns the undefined value into a failure of its own.
+func TestDefaultDoesNotRecoverFromToYAML(t *testing.T) {
+	s := scopeOver(t, templar.Options{}, "text", template("{{ missing | to_yaml }}"))
+	if got, err := s.Render(template("{{ text | default('') }}")); err == nil {
+		t.Errorf("got %q", got)
+	}
+}

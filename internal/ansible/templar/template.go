@@ -1,7 +1,6 @@
 package templar
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -89,7 +88,7 @@ func (s *Scope) pieces(env *jinja.Env, t *jinja.Template, source string) (pieces
 
 func (s *Scope) nested(source string, render func() error) error {
 	if s.depth >= maxNesting {
-		return fmt.Errorf("recursive loop detected in template string: %s", source)
+		return recursiveLoop(source)
 	}
 	outer := s.source
 	s.depth, s.source = s.depth+1, source

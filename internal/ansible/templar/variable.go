@@ -7,6 +7,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/filters"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -39,11 +40,34 @@ func (s *Scope) variableLeaf(leaf value.Value) (rendered value.Value, changed bo
 func (s *Scope) modernMember(t *value.Template) (value.Value, error) {
 	if slices.Contains(s.rendering, t) {
 		s.impure = true
-		return nil, diag.Errorf(t.Pos, "recursive loop detected in template string: %s", t.Source)
+		return nil, diag.At(t.Pos, recursiveLoop(t.Source))
 	}
 	s.rendering = append(s.rendering, t)
 	defer func() { s.rendering = s.rendering[:len(s.rendering)-1] }()
 	return s.Template(t, TemplateOptions{intermediate: true})
+}
+
+func recursiveLoop(through string) error {
+	return value.Errorf("RecursionError", "recursive loop detected in template string: %s", through)
+}
+
+// pruned returns a variable in which each member that is not reached is None, and so needs no rendering.
+// The keys stay, so that the error for a misspelt one can suggest another.
+func pruned(raw value.Value, reached jinja.Members) value.Value {
+	whole, isDict := raw.(*value.Dict)
+	if !isDict || reached == nil || !HasTemplates(whole) {
+		return raw
+	}
+	part := value.NewDict(whole.Len())
+	for key, item := range whole.All() {
+		name, _ := value.AsString(key)
+		if inner, isReached := reached[name]; isReached {
+			part.Set(key, pruned(item, inner))
+		} else {
+			part.Set(key, nil)
+		}
+	}
+	return part
 }
 
 // partial is a dict as its own members see it while it is being rendered: one member at a time.

@@ -89,7 +89,7 @@ func ask(v value.Value, query string, version int64) (value.Value, error) {
 			return result, err
 		}
 	}
-	return nil, failure("ipaddr: unknown filter type: %s", query)
+	return nil, value.Errorf("TypeError", "ipaddr: unknown filter type: %s", query)
 }
 
 // unknown is the answer to a query that is another method's business.

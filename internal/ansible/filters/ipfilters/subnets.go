@@ -144,11 +144,26 @@ func liesIn(inner, outer value.Value, usableOnly bool) bool {
 	return !a.first().Less(first) && !last.Less(a.last())
 }
 
+// filterFindsIn is liesIn as the filters have it. They end a network at its broadcast address, and take one that
+// has none, a /31 or a /127, for its first address alone.
+func filterFindsIn(inner, outer value.Value) bool {
+	narrowed := func(v value.Value) value.Value {
+		if n, ok := parseAny(value.Str(v)); ok && n.first().Next() == n.last() {
+			return n.first().String()
+		}
+		return v
+	}
+	return liesIn(narrowed(inner), narrowed(outer), false)
+}
+
 func inNetworkFilter(usableOnly bool) jinja.Func {
 	return func(c *jinja.Call) (value.Value, error) {
 		var outer, inner value.Value
 		err := c.Unpack("value test", &outer, &inner)
-		return liesIn(inner, outer, usableOnly), err
+		if usableOnly {
+			return liesIn(inner, outer, true), err
+		}
+		return filterFindsIn(inner, outer), err
 	}
 }
 
@@ -170,7 +185,7 @@ func reduceFilter(c *jinja.Call) (value.Value, error) {
 		return nil, err
 	}
 	items, err := listArgument(addresses)
-	return value.NewList(slices.DeleteFunc(slices.Clone(items), func(item value.Value) bool { return !liesIn(item, outer, false) })...), err
+	return value.NewList(slices.DeleteFunc(slices.Clone(items), func(item value.Value) bool { return !filterFindsIn(item, outer) })...), err
 }
 
 func mergeFilter(c *jinja.Call) (value.Value, error) {
