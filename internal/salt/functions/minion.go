@@ -13,10 +13,13 @@ const extensionKinds = "clouds beacons modules states sdb grains renderers retur
 // minionFunctions look after a minion's own process. There is none, so most have nothing to do.
 func minionFunctions() table {
 	functions := table{
-		"saltutil.sync_all": func(*call) (value.Value, error) {
+		"saltutil.sync_all": func(c *call) (value.Value, error) {
 			synced := &value.Dict{}
 			for kind := range strings.FieldsSeq(extensionKinds) {
 				synced.Set(kind, value.NewList())
+			}
+			if c.options().GetString("file_client") == "local" { // only then does a minion compile its own pillar
+				synced.Set("pillar", value.NewList())
 			}
 			return synced, nil
 		},

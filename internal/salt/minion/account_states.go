@@ -114,7 +114,9 @@ func removeUser(t *task) error {
 	}
 	if !t.test {
 		for _, group := range textsOf(AsList(before.Get("groups"))) {
-			t.changes.Set(group+" group", "removed")
+			if groupInfo(group).Len() == 0 {
+				t.changes.Set(group+" group", "removed")
+			}
 		}
 		t.changes.Set(t.name, "removed")
 	}

@@ -26,7 +26,7 @@ func alternativeStates() map[string]*State {
 		"alternatives.remove":  state("path", Unknowable, removeAlternative), // it fails once the last choice is gone
 		"alternatives.set":     state("path", trait.Repeatable, selectAlternative),
 		"alternatives.auto": state("", trait.Repeatable, func(t *task, manager alternatives.Manager, group alternatives.Group) error {
-			if !group.Manual {
+			if !group.Manual && len(group.Choices) > 0 {
 				return t.done("%s already in auto mode", t.name)
 			}
 			if t.test {

@@ -1,7 +1,6 @@
 package minion
 
 import (
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,9 +10,10 @@ import (
 
 // unshownOptions are those that mount(8), its helpers or the kernel's defaults account for. The kernel
 // does not list them, or lists them in other words, so their absence is no reason to remount.
+// Nor does Salt resize a mounted tmpfs.
 const unshownOptions = "defaults auto noauto nofail nobootwait _netdev comment user users nouser owner group loop bind rbind " +
 	"exec suid dev async atime diratime actimeo bg fg intr nointr soft retry port password credentials secretfile " +
-	"delay_connect reconnect direct-io-mode nonempty transform_symlinks backup-volfile-servers"
+	"delay_connect reconnect direct-io-mode nonempty transform_symlinks backup-volfile-servers size"
 
 // lackingOptions returns the wanted options that a mount is without, sorted and joined by commas.
 func (h host) lackingOptions(mount facts.Mount, wanted []string) string {
@@ -49,8 +49,6 @@ func (h host) showsOtherwise(mount facts.Mount, option string) bool {
 		return err == nil && optionValue(mount, name, "0") == strconv.Itoa(id)
 	case "mode":
 		return strings.TrimLeft(optionValue(mount, name, "1777"), "0") == strings.TrimLeft(wanted, "0")
-	case "size":
-		return mount.Type == "ramfs" || optionValue(mount, name, "") == inKibibytes(wanted)
 	}
 	return false
 }
@@ -63,16 +61,4 @@ func optionValue(mount facts.Mount, name, usual string) string {
 		}
 	}
 	return usual
-}
-
-// inKibibytes spells a size such as "2m" as the kernel does, rounded up to whole pages.
-func inKibibytes(size string) string {
-	digits := strings.TrimRight(size, "kmgKMG")
-	bytes, err := strconv.ParseInt(digits, 10, 64)
-	if err != nil {
-		return size
-	}
-	bytes <<= map[string]int{"k": 10, "m": 20, "g": 30}[strings.ToLower(size[len(digits):])]
-	page := int64(os.Getpagesize())
-	return strconv.FormatInt((bytes+page-1)/page*page>>10, 10) + "k"
 }

@@ -11,6 +11,9 @@ import (
 	"github.com/slipway-project/slipway/internal/host/packages"
 )
 
+const repositoryCaveat = "This may cause pkg states to behave differently than stated if this action is repeated " +
+	"without test=True, due to the differences in the configured repositories."
+
 func repositoryStates() map[string]*State {
 	const refused = "ppa disabled enabled=True consolidate"
 	state := func(takes string, run func(*task, *packages.Apt, *packages.Sources, string) error) *State {
@@ -41,7 +44,7 @@ func repositoryStates() map[string]*State {
 				return t.done("Package repo %s is absent", t.name)
 			}
 			if sources.Remove(source); t.test {
-				return t.pending("Package repo '%s' will be removed.", t.name)
+				return t.pending("Package repo '%s' will be removed. %s", t.name, repositoryCaveat)
 			}
 			if err := sources.Save(t.ctx); err != nil {
 				return err
@@ -73,7 +76,7 @@ func addRepository(t *task, apt *packages.Apt, sources *packages.Sources, source
 		return t.done("Package repo '%s' already configured", t.name)
 	}
 	if t.changes.Set("repo", t.name); t.test {
-		return t.pending("Package repo '%s' would be configured.", t.name)
+		return t.pending("Package repo '%s' would be configured. %s", t.name, repositoryCaveat)
 	}
 	err := t.trustKey(packages.AptKeys{Host: apt.Host}, source)
 	if err == nil && clean {

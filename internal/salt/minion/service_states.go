@@ -137,9 +137,14 @@ func (t *task) initDelay() (time.Duration, error) {
 }
 
 func (t *task) wantAtBoot(s service, enable bool, status string) error {
-	if exists, err := s.Exists(t.ctx, s.name); err != nil || !exists {
-		t.result, t.comment = !enable, "The named service "+s.name+" is not available"
+	switch exists, err := s.Exists(t.ctx, s.name); {
+	case err != nil:
 		return err
+	case !exists && enable && t.test:
+		return t.pending("Service %s not present; if created in this state run, it would have been enabled", s.name)
+	case !exists:
+		t.result, t.comment = !enable, "The named service "+s.name+" is not available"
+		return nil
 	}
 	word := pick(enable, "enabled", "disabled")
 	switch enabled, err := s.isEnabled(); {

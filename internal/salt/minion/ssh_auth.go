@@ -43,6 +43,8 @@ func (t *task) authorize(present bool) error {
 	user, ok := t.disk.Accounts.UserByName(t.text("user"))
 	if !ok && t.test && present {
 		return t.pending("Key %s for user %s is set to be added", key.Blob, t.text("user"))
+	} else if !ok && t.test {
+		return t.done("Key is already absent")
 	} else if !ok {
 		return fmt.Errorf("User '%s' does not exist", t.text("user"))
 	}
@@ -58,7 +60,7 @@ func (t *task) authorize(present bool) error {
 	known := slices.ContainsFunc(keys, same)
 	switch {
 	case !present && !keys.Remove(same):
-		return t.done("%s", pick(t.test, "Key "+key.Blob+" for user "+user.Name+" is already absent", "Key not present"))
+		return t.done("%s", pick(t.test, "Key is already absent", "Key not present"))
 	case present && !keys.Add(key):
 		return t.done("The authorized host key %s is already present for user %s", key.Blob, user.Name)
 	case t.test:

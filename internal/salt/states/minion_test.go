@@ -25,6 +25,7 @@ type localMinion struct {
 	options   *value.Dict
 	pillar    *value.Dict
 	peers     []salt.Minion
+	run       *salt.Run
 	handler   wire.Handler
 	states    salt.States
 	functions salt.Functions
@@ -36,7 +37,7 @@ type localMinion struct {
 func newMinion(id string) *localMinion {
 	renderer := render.New()
 	return &localMinion{
-		id: id, options: &value.Dict{}, pillar: &value.Dict{},
+		id: id, run: &salt.Run{}, options: &value.Dict{}, pillar: &value.Dict{},
 		handler: minion.NewHandler(), states: states.All(renderer), functions: states.Functions(renderer),
 	}
 }
@@ -89,7 +90,7 @@ func (m *localMinion) apply(ctx context.Context, id string, declaration *value.D
 	chunk := &salt.Chunk{ID: id, Env: salt.BaseEnv, Name: cmp.Or[value.Value](own.Get("name"), id), Args: own}
 	chunk.State, chunk.Function, _ = strings.Cut(name, ".")
 	own.Delete("name")
-	state, task := m.states[name], salt.Task{Minion: m, Chunk: chunk, Own: own, Test: test, Run: &salt.Run{}}
+	state, task := m.states[name], salt.Task{Minion: m, Chunk: chunk, Own: own, Test: test, Run: m.run}
 	if state.Check != nil {
 		if err := state.Check(task); err != nil {
 			return salt.Result{}, err

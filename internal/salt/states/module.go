@@ -103,7 +103,10 @@ func runModule(ctx context.Context, task salt.Task) (salt.Result, error) {
 		default:
 			said := value.Str(returned.Value)
 			if result.Changes.Set(labels[i], returned.Value); isDict {
-				said = cmp.Or(report.GetString("comment"), "Success")
+				said = "Success"
+				if comment, found := report.Find("comment"); found {
+					said = value.Str(comment)
+				}
 			}
 			successes = append(successes, labels[i]+": "+said)
 		}

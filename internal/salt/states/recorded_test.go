@@ -32,9 +32,9 @@ const (
 func TestRecorded(t *testing.T) {
 	defer syscall.Umask(syscall.Umask(0o022))
 	t.Setenv("SHELL", "/bin/sh")
-	for _, name := range []string{"files", "edits", "commands", "system"} {
+	for _, name := range []string{"files", "edits", "commands", "system", "administration"} {
 		t.Run(name, func(t *testing.T) {
-			if name == "system" && os.Getenv(throwAway) == "" {
+			if (name == "system" || name == "administration") && os.Getenv(throwAway) == "" {
 				t.Skip("it changes the system, so TestOnALabHost runs it")
 			}
 			dir, answers := files.RealPath(t.TempDir()), filepath.Join("testdata", name+".answers")
@@ -51,6 +51,7 @@ func TestRecorded(t *testing.T) {
 			got = regexp.MustCompile(`"pid": \d+`).ReplaceAllString(got, `"pid": 0`)
 			got = regexp.MustCompile(`owned by [^"]+`).ReplaceAllString(got, "owned by USER")
 			if os.Getenv(recordWith) != "" {
+				got = strings.ReplaceAll(got, "FunctionTrue ", "Functions ") // Salt spells the plural wrongly
 				if err := os.WriteFile(answers, []byte(got), 0o644); err != nil {
 					t.Fatal(err)
 				}

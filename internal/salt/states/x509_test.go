@@ -2,10 +2,12 @@ package states_test
 
 import (
 	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/slipway-project/slipway/internal/host/pki"
 	"github.com/slipway-project/slipway/internal/salt"
@@ -54,5 +56,41 @@ func TestSigningByAnotherHost(t *testing.T) {
 	}
 	if traffic := strings.Join(slices.Concat(ca.traffic, node.traffic), "\n"); strings.Contains(traffic, "PRIVATE KEY") {
 		t.Errorf("a private key left its host:\n%s", traffic)
+	}
+}
+
+func TestReadingPEMFiles(t *testing.T) {
+	dir, m := t.TempDir(), newMinion("node")
+	m.expect(t, dir+"/key", "x509.private_key_managed: [bits: 1024]", salt.Succeeded, true)
+	m.expect(t, dir+"/a.crt", "x509.certificate_managed: [CN: web, signing_private_key: "+dir+"/key]", salt.Succeeded, true)
+	text := read(t, dir+"/a.crt")
+	oneLine := strings.ReplaceAll(text, "\n", "") // as a certificate often is in a pillar
+	for _, changes := range []bool{true, false} {
+		m.expect(t, dir+"/b.crt", "x509.pem_managed: [text: '"+oneLine+"']", salt.Succeeded, changes)
+	}
+	ask := func(function, argument string) value.Value {
+		returned, err := m.Call(t.Context(), salt.Call{Function: function, Args: []value.Value{argument}})
+		if err != nil {
+			t.Fatalf("%s: %v", function, err)
+		}
+		return returned.Value
+	}
+	block, _ := pem.Decode([]byte(text))
+	certificate, err := x509.ParseCertificate(block.Bytes)
+	if err != nil {
+		t.Fatal(err)
+	}
+	publicKey := string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: certificate.RawSubjectPublicKeyInfo}))
+	about := ask("x509.read_certificate", dir+"/b.crt").(*value.Dict)
+	for _, c := range []struct{ got, want value.Value }{
+		{ask("x509.get_pem_entry", oneLine), text},
+		{ask("x509.get_pem_entries", dir+"/*.crt"), value.DictOf(dir+"/a.crt", text, dir+"/b.crt", text)},
+		{ask("x509.get_public_key", dir+"/key"), publicKey},
+		{about.Get("Subject"), value.DictOf("CN", "web")},
+		{about.Get("Not After"), certificate.NotAfter.Format(time.DateTime)},
+	} {
+		if !value.Equal(c.got, c.want) {
+			t.Errorf("got %s, want %s", value.Repr(c.got), value.Repr(c.want))
+		}
 	}
 }
