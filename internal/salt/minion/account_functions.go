@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/host/account"
+	"github.com/slipway-project/slipway/internal/host/facts"
+	"github.com/slipway-project/slipway/internal/host/tool"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -21,14 +23,35 @@ func accountFunctions() map[string]function {
 		})
 	}
 	return map[string]function{
-		"user.info": with("name", func(c *call) (value.Value, error) { return userInfo(c.text("name")), nil }),
+		"user.info": with("name", func(c *call) (value.Value, error) { return c.describeUser(c.text("name")) }),
 		"user.list_groups": with("name", func(c *call) (value.Value, error) {
-			return value.NewList(AsList(userInfo(c.text("name")).Get("groups"))...), nil
+			info, err := c.describeUser(c.text("name"))
+			return value.NewList(AsList(info.Get("groups"))...), err
 		}),
 		"user.list_users":    names("passwd"),
 		"group.info":         with("name", func(c *call) (value.Value, error) { return groupInfo(c.text("name")), nil }),
 		"user.primary_group": with("name", primaryGroup),
 	}
+}
+
+// describeUser is userInfo with the groups of every name service, such as LDAP, since a template may decide by them.
+func (h host) describeUser(name string) (*value.Dict, error) {
+	info := userInfo(name)
+	if info.Len() == 0 {
+		return info, nil
+	}
+	listed, err := tool.Read(h.ctx, h.env, "id", "-G", "--", name)
+	if err != nil {
+		return nil, err
+	}
+	var groups []string
+	for id := range strings.FieldsSeq(listed.Stdout) {
+		if group, ok := h.disk.Accounts.GroupByID(int(facts.Number(id))); ok {
+			groups = append(groups, group.Name)
+		}
+	}
+	info.Set("groups", sortedSet(append(groups, textsOf(AsList(info.Get("groups")))...)))
+	return info, nil
 }
 
 func primaryGroup(c *call) (value.Value, error) {
