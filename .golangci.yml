@@ -1,8 +1,17 @@
 version: "2"
 linters:
   default: standard
-  enable: [depguard, errorlint, gochecknoglobals, gochecknoinits, misspell, nolintlint, revive, unconvert, unparam]
+  enable: [depguard, errorlint, forbidigo, gochecknoglobals, gochecknoinits, misspell, nolintlint, revive, unconvert, unparam]
   settings:
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^os\.(WriteFile|Create|CreateTemp|OpenFile|OpenRoot|CopyFS|Mkdir.*|Remove.*|Rename|Link|Symlink|Truncate|Chmod|Chown|Lchown|Chtimes)$
+          msg: change files with a files.Editor, which handles check mode, or use package scratch
+        - pattern: ^(unix|syscall)\.(Open|Openat|Creat|Mk.*|Rmdir|Unlink.*|Rename.*|Link|Linkat|Symlink.*|.*[tT]runcate|.*[cC]hmod.*|.*[cC]hown.*|.*[uU]times.*|.*[sS]etxattr|.*[rR]emovexattr|Mount|Unmount|Sethostname|Kill|Reboot)$
+          msg: a system call that changes the host belongs in a package under host/, behind the door of package change
+        - pattern: ^exec\.Command(Context)?$
+          msg: run a program with tool.Change or tool.Read
     misspell:
       ignore-rules: [proviion]
     staticcheck:
@@ -55,6 +64,10 @@ linters:
             - {pkg: github.com/slipway-project/slipway/internal/ansible, desc: move what both need to a shared package}
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Only modules and states are kept from changing a host by themselves.
+      - {linters: [forbidigo], path-except: internal/(ansible/modules|salt/minion)/}
+      - {linters: [forbidigo], path: _test\.go}
 formatters:
   enable: [gofmt]
 issues:

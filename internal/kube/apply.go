@@ -25,7 +25,6 @@ type Options struct {
 	OnlyExisting bool
 	// Deletion holds the fields of a DeleteOptions.
 	Deletion *value.Dict
-
 	// Wait, if set, holds up each object until the one before it is ready, or gone.
 	Wait *Wait
 	// WaitLast starts waiting only when every object has been dealt with.
@@ -175,7 +174,6 @@ func (b *batch) remove(ctx context.Context, r Resource, object *value.Dict) (out
 	} else if outcome.Before == nil {
 		return outcome, nil
 	}
-
 	if outcome.Answer, err = b.Delete(ctx, r, Namespace(object), Name(object), b.Deletion); err != nil {
 		return outcome, fmt.Errorf("Failed to delete object: %s: %w", Describe(object), err)
 	}

@@ -60,7 +60,6 @@ func (c *Client) writeOver(ctx context.Context, r Resource, live, want *value.Di
 		want = unversioned
 	}
 	out := request{method: http.MethodPatch, path: r.path(Namespace(want), Name(want)), query: url.Values{}, body: want}
-
 	if o.Strategy == ClientSide {
 		if out.body, err = annotated(unversioned); err != nil {
 			return "apply", nil, err

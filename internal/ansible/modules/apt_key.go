@@ -95,7 +95,9 @@ func runAptKey(t *task, result *value.Dict) (err error) {
 	}
 	result.Set("changed", true)
 	// Fetching the key is part of the change, so check mode does without it.
-	err = change.Apply(t.ctx, change.Program("apt-key", t.Str("state"), id), func() error { return t.changeAptKey(keys, id, data) })
+	err = change.Apply(t.ctx, change.Program("apt-key", t.Str("state"), id), func() error {
+		return t.changeAptKey(keys, id, data)
+	})
 	if err != nil {
 		result.Set("changed", false)
 		return err

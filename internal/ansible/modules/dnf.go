@@ -60,10 +60,10 @@ func dnfModule(name string) *module.Module {
 		result, err := runDnf(t, t.dnf(name))
 		if refusal, ok := errors.AsType[*packages.CommandError](err); ok {
 			return dnfFailure(refusal)
-		} else if err != nil {
+		} else if err != nil && !value.Truthy(result.Get("changed")) {
 			return value.DictOf("results", value.NewList()), err
 		}
-		return result, nil
+		return result, err
 	})
 }
 

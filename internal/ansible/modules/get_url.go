@@ -178,7 +178,8 @@ func (g *getter) save(dest string, body io.Reader) error {
 		}
 	}
 	d, err := g.saveDownload(g.at(dest), body, verify)
-	g.result.Update(value.DictOf("changed", d.changed, "src", web.MaskPasswords(g.Str("url")), "checksum_src", orNone(d.sha1), "checksum_dest", d.oldSHA1, "md5sum", orNone(d.md5)))
+	g.result.Update(value.DictOf("changed", d.changed, "src", web.MaskPasswords(g.Str("url")), "checksum_src", orNone(d.sha1),
+		"checksum_dest", d.oldSHA1, "md5sum", orNone(d.md5)))
 	if d.backup != "" {
 		g.result.Set("backup_file", d.backup)
 	}

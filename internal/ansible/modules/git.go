@@ -176,7 +176,8 @@ func (t *task) syncGit(c *git.Checkout, onlyAsking bool, result *value.Dict) err
 	if report.SubmodulesChanged {
 		result.Set("submodules_changed", true)
 	}
-	result.Update(value.DictOf("after", report.After, "changed", report.Changed() || (!t.Check && value.Truthy(result.Get("changed")))))
+	result.Update(value.DictOf("after", report.After,
+		"changed", report.Changed() || (!t.Check && value.Truthy(result.Get("changed")))))
 	if t.Diff && report.Before != report.After {
 		result.Set("diff", value.DictOf("prepared", t.gitDiff(c, report.Before, report.After)))
 	}

@@ -24,7 +24,8 @@ func TestCheckModeShowsADiffWithoutFetchingIntoTheCheckout(t *testing.T) {
 	shell("echo two >origin/file && " + commit)
 	const listing = "find behind -type f -exec cksum {} + | sort"
 	before := shell(listing)
-	result := send(t, &wire.Request{Op: "git", Dir: dir, Check: true, Diff: true, Args: value.DictOf("repo", dir+"/origin", "dest", "behind")})
+	result := send(t, &wire.Request{Op: "git", Dir: dir, Check: true, Diff: true,
+		Args: value.DictOf("repo", dir+"/origin", "dest", "behind")})
 	if diff := result.GetDict("diff").GetString("prepared"); !strings.Contains(diff, "-one\n+two\n") {
 		t.Errorf("got %s", value.Repr(result))
 	}

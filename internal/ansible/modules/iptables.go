@@ -69,7 +69,8 @@ func runIptables(t *task) (*value.Dict, error) {
 }
 
 func (t *task) convergeIptables(version string) (changed bool, err error) {
-	chain := iptables.Chain{Env: t.env, IPv6: version == "ipv6", Table: t.Str("table"), Name: t.optional("chain"), Wait: t.Str("wait")}
+	chain := iptables.Chain{Env: t.env, IPv6: version == "ipv6", Table: t.Str("table"), Name: t.optional("chain"),
+		Wait: t.Str("wait")}
 	if t.Bool("flush") {
 		return chain.Flush(t.ctx)
 	}

@@ -200,5 +200,6 @@ func (t *task) predictPip(p *pip.Pip, names []string) (*value.Dict, error) {
 		return pip.ParseRequirement(name).MetBy(listing) == (t.Str("state") == "absent")
 	}
 	changed := t.Str("state") == "forcereinstall" || slices.ContainsFunc(names, needsWork)
-	return value.DictOf("changed", changed, "cmd", strings.Join(p.ListCommand(), " "), "stdout", p.Stdout, "stderr", p.Stderr), err
+	return value.DictOf("changed", changed, "cmd", strings.Join(p.ListCommand(), " "), "stdout", p.Stdout,
+		"stderr", p.Stderr), err
 }

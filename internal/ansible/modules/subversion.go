@@ -86,7 +86,6 @@ func (t *task) updateSubversion(w *svn.WorkingCopy, oldRevision int, oldURL stri
 		return nil, err
 	case modified && !t.Bool("force"):
 		return nil, errors.New("ERROR: modified files exist in the repository.")
-
 	case modified:
 		if err := w.Revert(t.ctx); err != nil {
 			return nil, err
@@ -98,7 +97,8 @@ func (t *task) updateSubversion(w *svn.WorkingCopy, oldRevision int, oldURL stri
 	}
 	if t.Check {
 		revision, _, err := w.Info(t.ctx, w.Dir, w.Revision)
-		return value.DictOf("changed", revision > oldRevision, "before", revisionLabel(oldRevision), "after", revisionLabel(revision)), err
+		return value.DictOf("changed", revision > oldRevision, "before", revisionLabel(oldRevision),
+			"after", revisionLabel(revision)), err
 	}
 	revision, url, err := w.Info(t.ctx, w.Dir, "")
 	return value.DictOf("changed", changed || modified, "before", []string{revisionLabel(oldRevision), "URL: " + oldURL},

@@ -75,7 +75,6 @@ func (u unitTask) isOffline() bool {
 }
 
 func (u unitTask) refresh(verb string, do func(context.Context) (process.Result, error)) error {
-
 	done, err := do(u.ctx)
 	if done.Code != 0 && u.isOffline() {
 		u.Warn("%s failed, but target is a chroot or systemd is offline. Continuing. Error was: %d / %s", verb, done.Code, done.Stderr)

@@ -67,7 +67,8 @@ func (t *task) generateSSHKey(keygen string, user account.User, path string) err
 		return err
 	}
 	for suffix, mode := range map[string]uint32{"": 0o600, ".pub": 0o644} {
-		if _, err := t.disk.Replace(t.ctx, path+suffix, files.Replacement{Write: files.FromFile(folder.Path("key" + suffix)), Attributes: owned(mode)}); err != nil {
+		if _, err := t.disk.Replace(t.ctx, path+suffix,
+			files.Replacement{Write: files.FromFile(folder.Path("key" + suffix)), Attributes: owned(mode)}); err != nil {
 			return err
 		}
 	}

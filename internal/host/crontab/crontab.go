@@ -41,7 +41,6 @@ func (s Store) Read(ctx context.Context) (string, error) {
 
 // Write installs a table. The refusal of crontab(1) is a *tool.Error.
 func (s Store) Write(ctx context.Context, text string) error {
-
 	if s.File != "" {
 		replacement := files.Replacement{Write: files.FromText(text), InPlace: true}
 		if !files.Exists(s.File) {

@@ -18,7 +18,6 @@ import (
 
 // Editor changes files, for one request. It is not safe for concurrent use.
 type Editor struct {
-
 	// Env is for the few helper programs. Paths are not resolved against it.
 	Env      process.Environment
 	Accounts account.Directory

@@ -74,7 +74,9 @@ func (e *Editor) setLabel(ctx context.Context, path, name string, want Label) ([
 	if want == have {
 		return nil, nil
 	}
-	err = change.Apply(ctx, change.Attributes(path), func() error { return unix.Lsetxattr(path, labelAttribute, []byte(want.String()+"\x00"), 0) })
+	err = change.Apply(ctx, change.Attributes(path), func() error {
+		return unix.Lsetxattr(path, labelAttribute, []byte(want.String()+"\x00"), 0)
+	})
 	switch {
 	case errors.Is(err, unix.ENOTSUP): // NFS and its like have one context for the whole mount
 		return nil, nil

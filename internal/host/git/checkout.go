@@ -185,7 +185,8 @@ func (c *Checkout) clone(ctx context.Context, report *Report) error {
 	named := c.isBranch() || c.isTag()
 	unnamed := c.Version == "HEAD" || c.Refspec != ""
 	report.IgnoredDepth = c.Depth > 0 && !named && !unnamed
-	err := c.change(ctx, []string{"clone"}, when(c.Bare, "--bare"), when(!c.Bare, "--origin", c.Remote), when(!report.IgnoredDepth, c.depth()...),
+	err := c.change(ctx, []string{"clone"}, when(c.Bare, "--bare"), when(!c.Bare, "--origin", c.Remote),
+		when(!report.IgnoredDepth, c.depth()...),
 		when(named && (c.SingleBranch || (c.Depth > 0 && !unnamed)), "--branch", c.Version), when(c.SingleBranch, "--single-branch"),
 		when(c.Reference != "", "--reference", c.Reference), when(c.SeparateGitDir != "", "--separate-git-dir="+c.SeparateGitDir), []string{"--", c.URL, c.Dir})
 	if err == nil && c.Bare && c.Remote != "origin" {

@@ -43,7 +43,8 @@ func when(wanted bool, words ...string) []string {
 }
 
 func (r *Repo) run(ctx context.Context, words ...string) (process.Result, error) {
-	env := r.Env.With("LANG=C.UTF-8", "LC_ALL=C.UTF-8", "LANGUAGE=C", "GIT_OPTIONAL_LOCKS=0") // or git status would rewrite the index
+	// Without GIT_OPTIONAL_LOCKS=0, git status would rewrite the index.
+	env := r.Env.With("LANG=C.UTF-8", "LC_ALL=C.UTF-8", "LANGUAGE=C", "GIT_OPTIONAL_LOCKS=0")
 	if files.IsDir(r.Dir) && words[0] != "clone" {
 		env.Dir = r.Dir
 	}
@@ -146,7 +147,8 @@ func (r *Repo) archive(ctx context.Context, version, path, prefix string) (chang
 	}
 	defer os.RemoveAll(dir)
 	fresh := filepath.Join(dir, "archive")
-	if err := r.change(ctx, []string{"archive", "--format", format, "--output", fresh}, when(prefix != "", "--prefix", prefix), []string{version}); err != nil {
+	if err := r.change(ctx, []string{"archive", "--format", format, "--output", fresh}, when(prefix != "", "--prefix", prefix),
+		[]string{version}); err != nil {
 		return false, fmt.Errorf("Failed to perform archive operation: %w", err)
 	}
 	want, err := files.Checksum(fresh, "sha256")
@@ -197,7 +199,8 @@ func (r *Repo) UpdateSubmodules(ctx context.Context, track, force bool) (changed
 		return false, err
 	}
 	if err = r.change(ctx, []string{"submodule", "sync"}); err == nil {
-		err = r.change(ctx, []string{"submodule", "update", "--init", "--recursive"}, when(track, "--remote"), when(force, "--force"))
+		err = r.change(ctx, []string{"submodule", "update", "--init", "--recursive"}, when(track, "--remote"),
+			when(force, "--force"))
 	}
 	if err != nil {
 		return false, fmt.Errorf("Failed to init/update submodules: %w", err)

@@ -84,7 +84,6 @@ func (m Method) Set(ctx context.Context, disk *files.Editor, name string) error 
 		return errors.New("a host's name cannot have a line break")
 	case m == Systemd && len(name) > 64:
 		return errors.New("name cannot be longer than 64 characters on systemd servers, try a shorter name")
-
 	case m == Systemd:
 		if stored != name {
 			_, err = tool.Change(ctx, disk.Env, "hostnamectl", "--pretty", "--static", "set-hostname", "--", name)

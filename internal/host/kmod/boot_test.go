@@ -31,7 +31,8 @@ func TestBoot(t *testing.T) {
 	}
 	boot := Boot{&files.Editor{}, etc}
 	const retired = "#options demo a=1 # why\n" + others
-	expect(true, "options demo a=1 # why\n"+others)(boot.Add(change.Through(ctx, change.Door{Check: true}), "demo", []string{"a=2"}))
+	expect(true, "options demo a=1 # why\n"+others)(boot.Add(change.Through(ctx, change.Door{Check: true}),
+		"demo", []string{"a=2"}))
 	expect(true, "demo\noptions demo a=2\n"+retired)(boot.Add(ctx, "demo", []string{"a=2"}))
 	expect(false, "demo\noptions demo a=2\n"+retired)(boot.Add(ctx, "demo", []string{"a=2"}))
 	expect(true, "#demo\n#options demo a=2\n"+retired)(boot.Remove(ctx, "demo"))

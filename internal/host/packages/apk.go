@@ -187,7 +187,7 @@ func (a *Apk) Remove(ctx context.Context, specs []string, purge bool) (Outcome, 
 		return out, err
 	}
 	// apk reports success for a package that it keeps because another needs it.
-	kept, err := a.present(ctx, targets)
+	kept, err := a.present(context.WithoutCancel(ctx), targets)
 	if kept != nil {
 		err = fmt.Errorf("other packages still need %s", strings.Join(kept, ", "))
 	}

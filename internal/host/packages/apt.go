@@ -142,8 +142,8 @@ func (a *Apt) install(ctx context.Context, specs []string, upgrade bool) (out Ou
 	if err != nil {
 		return out, err
 	}
-	if names, err = status.automatic(names); len(names) > 0 {
-		_, err = a.commit(ctx, "", []string{"apt-mark", "manual", "--"}, names)
+	if names, err = status.automatic(names); len(names) > 0 { // this completes the installation, so it too ignores a cancellation
+		_, err = a.commit(context.WithoutCancel(ctx), "", []string{"apt-mark", "manual", "--"}, names)
 	}
 	return out, err
 }

@@ -115,7 +115,7 @@ func (a *Apt) installDependencies(ctx context.Context, status dpkgStatus, contro
 	}
 	out, err := a.installCommand(ctx, "install", targets)
 	if err == nil && added != nil {
-		_, err = a.commit(ctx, "", []string{"apt-mark", "auto", "--"}, added)
+		_, err = a.commit(context.WithoutCancel(ctx), "", []string{"apt-mark", "auto", "--"}, added)
 	}
 	return out, err
 }

@@ -65,7 +65,7 @@ func TestACancelledTaskFinishesItsTransactionAndStartsNoOther(t *testing.T) {
 			}()
 			first, second := transact(ctx, host), transact(ctx, host)
 			log, _ := files.ReadSettings(host.Env.Resolve("log"))
-			if log != "started\nfinished\n" || !errors.Is(second, context.Canceled) {
+			if log != "started\nfinished\n" || first != nil || !errors.Is(second, context.Canceled) {
 				t.Errorf("the tool logged %q, and the calls gave %v and %v", log, first, second)
 			}
 		})
@@ -84,7 +84,8 @@ func TestWaitingForALockCanBeCancelled(t *testing.T) {
 func TestApkRefusesToUpgradeAVirtualPackage(t *testing.T) {
 	script := "#!/bin/sh\n[ $4 = .build ] && printf '.build-20240101.000000 description:\\nvirtual meta package\\n'"
 	apk := &Apk{Host: Host{Env: withTools(t, script)}, World: os.DevNull}
-	if _, err := apk.Upgrade(t.Context(), []string{".build"}); err == nil || !strings.Contains(err.Error(), "virtual package .build") {
+	if _, err := apk.Upgrade(t.Context(), []string{".build"}); err == nil || !strings.Contains(err.Error(),
+		"virtual package .build") {
 		t.Errorf("got %v", err)
 	}
 }

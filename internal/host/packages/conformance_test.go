@@ -111,7 +111,8 @@ func conform(t *testing.T, m Manager, old string) {
 		{install(), ""},
 		{install(old), "a=1.0-1"},
 		{install("demo-a", "demo-b"), "a=1.0-1 b=1.0-1 lib=1.0-1"},
-		{func(ctx context.Context) (Outcome, error) { return m.Upgrade(ctx, []string{"demo-a", "demo-b"}) }, "a=2.0-1 b=1.0-1 lib=1.0-1"},
+		{func(ctx context.Context) (Outcome, error) { return m.Upgrade(ctx, []string{"demo-a", "demo-b"}) },
+			"a=2.0-1 b=1.0-1 lib=1.0-1"},
 		{func(ctx context.Context) (Outcome, error) {
 			return m.Remove(ctx, []string{"demo-a", "demo-b", "nothing"}, true)
 		}, "lib=1.0-1"},

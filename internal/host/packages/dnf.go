@@ -152,7 +152,7 @@ func (d *Dnf) transact(ctx context.Context, command string, targets []string) (O
 		out.Added, out.Removed = parseTransaction(out.Stdout, before)
 	} else {
 		var after []Package
-		after, err = d.Installed(ctx)
+		after, err = d.Installed(context.WithoutCancel(ctx)) // a cancelled task still reports what it did
 		out.Added, out.Removed = onlyIn(after, before), onlyIn(before, after)
 	}
 	// "Installing Groups" is no sign of a change: dnf says that each time.

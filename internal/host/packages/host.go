@@ -19,7 +19,6 @@ const lockPollInterval = 500 * time.Millisecond
 // Host is what every manager needs to run its tools.
 type Host struct {
 	Env process.Environment
-
 	// LockTimeout is how long to wait for another program that holds the manager's lock.
 	LockTimeout time.Duration
 }

@@ -259,10 +259,11 @@ func (p *Pacman) Explicit(ctx context.Context) (map[string]bool, error) {
 	return explicit, nil
 }
 
-// Mark records why packages are installed.
+// Mark records why packages are installed. It completes their installation, so it ignores a cancellation.
 func (p *Pacman) Mark(ctx context.Context, names []string, explicit bool) (err error) {
 	if len(names) > 0 {
-		_, err = p.change(ctx, []string{"--database"}, when(explicit, "--asexplicit"), when(!explicit, "--asdeps"), []string{"--"}, names)
+		_, err = p.change(context.WithoutCancel(ctx), []string{"--database"},
+			when(explicit, "--asexplicit"), when(!explicit, "--asdeps"), []string{"--"}, names)
 	}
 	return err
 }

@@ -119,6 +119,6 @@ func (p *Pip) Apply(ctx context.Context, words []string, compare bool) (changed 
 	if err != nil || !compare {
 		return strings.Contains(ran.Stdout, "Successfully "+words[0]+"ed"), err
 	}
-	after, err := lister.List(ctx)
+	after, err := lister.List(context.WithoutCancel(ctx)) // a cancelled task still reports what it did
 	return after != before, err
 }

@@ -43,6 +43,14 @@ func (f Folder) Save(name string, mode fs.FileMode, write func(io.Writer) error)
 	return file.Name(), file.Close()
 }
 
+// GiveTo makes a user the owner of a file in the folder, and then of the folder.
+func (f Folder) GiveTo(uid int, path string) error {
+	if err := os.Lchown(path, uid, -1); err != nil {
+		return err
+	}
+	return os.Lchown(string(f), uid, -1)
+}
+
 // File saves what write produces in a Folder of its own in parent, which discard removes.
 func File(parent, name string, write func(io.Writer) error) (path string, discard func(), err error) {
 	folder, err := NewFolder(parent)

@@ -113,7 +113,8 @@ func (s *SysV) setEnabled(ctx context.Context, name string, enabled bool) (proce
 				return made, err
 			}
 		}
-		return tool.Change(ctx, s.Env, "update-rc.d", append([]string{name, choose(enabled, "enable", "disable")}, s.Runlevels...)...)
+		return tool.Change(ctx, s.Env, "update-rc.d",
+			append([]string{name, choose(enabled, "enable", "disable")}, s.Runlevels...)...)
 	case tool.Exists(s.Env, "chkconfig"):
 		args := []string{name, choose(enabled, "on", "off")}
 		if len(s.Runlevels) > 0 {

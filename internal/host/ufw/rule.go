@@ -71,7 +71,8 @@ func (f *Firewall) insertion(ctx context.Context, position int, origin string) (
 		listed := regexp.MustCompile(`(?m)^\[ *\d+\] .*`).FindAllString(status, -1)
 		total := len(listed)
 		ipv4 := len(slices.DeleteFunc(listed, func(line string) bool { return strings.Contains(line, "(v6)") }))
-		origins := map[string]int{"first-ipv4": 1, "last-ipv4": max(ipv4, 1), "first-ipv6": ipv4 + 1, "last-ipv6": max(total, ipv4+1)}
+		origins := map[string]int{"first-ipv4": 1, "last-ipv4": max(ipv4, 1), "first-ipv6": ipv4 + 1,
+			"last-ipv6": max(total, ipv4+1)}
 		position += origins[origin]
 		if position > total {
 			return nil, nil

@@ -102,7 +102,8 @@ func (m *Manager) create(ctx context.Context, want User, primary *string, others
 		f.limit("UMASK", want.Umask)
 	}
 	if want.CreateHome && want.Home != nil {
-		if _, _, err := new(files.Editor).MakeDirs(ctx, filepath.Dir(filepath.Clean(*want.Home)), files.Attributes{}); err != nil {
+		if _, _, err := new(files.Editor).MakeDirs(ctx, filepath.Dir(filepath.Clean(*want.Home)),
+			files.Attributes{}); err != nil {
 			return err
 		}
 	}
@@ -185,7 +186,6 @@ func (m *Manager) setShadow(ctx context.Context, want User, existed bool) error 
 
 // createHome does for an existing account what useradd -m does for a new one.
 func createHome(ctx context.Context, owner account.User, want User) error {
-
 	var disk files.Editor
 	if _, _, err := disk.MakeDirs(ctx, owner.Home, files.Attributes{}); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/account"
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/facts"
 	"github.com/slipway-project/slipway/internal/host/tool"
 	"github.com/slipway-project/slipway/internal/host/users"
@@ -73,22 +74,24 @@ func wantGroup(t *task) error {
 	switch {
 	case before.Len() > 0 && needed.Len() == 0:
 		return t.done("Group %s is present and up to date", t.name)
-	case t.test:
-		return t.pending("%s", pick(before.Len() > 0, summary, "Group "+t.name+" set to be added"))
 	}
-	err := t.accounts().EnsureGroup(t.ctx, users.Group{Name: t.name, GID: t.optional("gid"), System: t.flag("system"), NonUnique: t.flag("non_unique")})
-	if err == nil && regroup {
-		_, err = tool.Change(t.ctx, t.env, "gpasswd", "--members", strings.Join(members, ","), "--", t.name)
-	}
-	if err != nil {
-		return err
-	}
-	if before.Len() == 0 {
-		t.changes = groupInfo(t.name)
-		return t.done("New group %s created", t.name)
-	}
-	t.changes.Set("Final", "All changes applied successfully")
-	return t.done("%s", summary)
+	predict := t.would("%s", pick(before.Len() > 0, summary, "Group "+t.name+" set to be added"))
+	return t.change(change.Write("/etc/group"), predict, func() error {
+		err := t.accounts().EnsureGroup(t.ctx, users.Group{Name: t.name, GID: t.optional("gid"), System: t.flag("system"),
+			NonUnique: t.flag("non_unique")})
+		if err == nil && regroup {
+			_, err = tool.Change(t.ctx, t.env, "gpasswd", "--members", strings.Join(members, ","), "--", t.name)
+		}
+		if err != nil {
+			return err
+		}
+		if before.Len() == 0 {
+			t.changes = groupInfo(t.name)
+			return t.done("New group %s created", t.name)
+		}
+		t.changes.Set("Final", "All changes applied successfully")
+		return t.done("%s", summary)
+	})
 }
 
 func removeGroup(t *task) error {
@@ -185,25 +188,34 @@ func withShadow(name string) *value.Dict {
 	return info
 }
 
+const hiddenPassword = "XXX-REDACTED-XXX"
+
+func (t *task) addUser(want users.User) error {
+	if err := t.accounts().EnsureUser(t.ctx, want); err != nil {
+		return err
+	}
+	t.changes = userInfo(t.name)
+	if t.flag("password") {
+		t.changes.Set("password", hiddenPassword)
+	}
+	return t.done("New user %s created", t.name)
+}
+
 func wantUser(t *task) error {
 	before, manager := withShadow(t.name), t.accounts()
 	want, err := t.wantedUser(before)
 	if err != nil {
 		return err
 	}
-	if before.Len() == 0 && t.test {
-		return t.pending("User %s set to be added", t.name)
+	if before.Len() == 0 {
+		return t.change(change.Write("/etc/passwd"), t.would("User %s set to be added", t.name), func() error {
+			return t.addUser(want)
+		})
 	}
 	if err := manager.EnsureUser(t.ctx, want); err != nil {
 		return err
 	}
-	const hidden = "XXX-REDACTED-XXX"
 	switch {
-	case before.Len() == 0:
-		if t.changes = userInfo(t.name); t.flag("password") {
-			t.changes.Set("password", hidden)
-		}
-		return t.done("New user %s created", t.name)
 	case !manager.Changed:
 		return t.done("User %s is present and up to date", t.name)
 	case t.test:
@@ -221,7 +233,7 @@ func wantUser(t *task) error {
 	}
 	for key, now := range withShadow(t.name).All() {
 		if !value.Equal(now, before.Get(value.Str(key))) {
-			t.changes.Set(key, pick[value.Value](key == "passwd", hidden, now))
+			t.changes.Set(key, pick[value.Value](key == "passwd", hiddenPassword, now))
 		}
 	}
 	if t.changes.Len() == 0 {

@@ -29,11 +29,14 @@ func alternativeStates() map[string]*State {
 			if !group.Manual && len(group.Choices) > 0 {
 				return t.done("%s already in auto mode", t.name)
 			}
+			if err := manager.Automate(t.ctx); err != nil {
+				return err
+			}
 			if t.test {
 				return t.pending("%s will be put in auto mode", t.name)
 			}
 			t.changes.Set("result", "")
-			return manager.Automate(t.ctx)
+			return nil
 		}),
 	}
 }
@@ -46,11 +49,12 @@ func installAlternative(t *task, manager alternatives.Manager, group alternative
 		return err
 	case group.Choices[path] != nil:
 		return t.done("Alternative %s for %s is already registered", path, t.name)
-	case t.test:
-		return t.pending("Alternative will be set for %s to %s with priority %d", t.name, path, priority)
 	}
 	if err := manager.Install(t.ctx, t.text("link"), alternatives.Choice{Path: path, Priority: priority}); err != nil {
 		return fmt.Errorf("Alternative for %s not installed: %w", t.name, err)
+	}
+	if t.test {
+		return t.pending("Alternative will be set for %s to %s with priority %d", t.name, path, priority)
 	}
 	t.changes = value.DictOf("name", t.name, "link", t.text("link"), "path", path, "priority", priority)
 	if group, err = manager.Read(t.ctx); group.Current == path {
@@ -68,11 +72,12 @@ func removeAlternative(t *task, manager alternatives.Manager, group alternatives
 		return t.done("Alternative for %s is set to it's default path %s", t.name, group.Current)
 	case !known:
 		return fmt.Errorf("Alternative for %s doesn't exist", t.name)
-	case t.test:
-		return t.pending("Alternative for %s will be removed", t.name)
 	}
 	if err := manager.Remove(t.ctx, t.text("path")); err != nil {
 		return err
+	}
+	if t.test {
+		return t.pending("Alternative for %s will be removed", t.name)
 	}
 	group, err := manager.Read(t.ctx)
 	if group.Current == "" {

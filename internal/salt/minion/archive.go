@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/archive"
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 	"github.com/slipway-project/slipway/internal/value"
@@ -75,9 +75,18 @@ func extractArchive(t *task) error {
 	if err != nil {
 		return err
 	}
-	if t.test && !files.IsDir(dest) {
-		return t.pending("Archive %s would be extracted to %s/", redacted(source), dest)
+	unpack := func() error {
+		return t.unpack(format, archive.Job{Env: t.env, Source: path, Dest: dest, Options: options}, owner)
 	}
+	if files.IsDir(dest) {
+		return unpack()
+	}
+	// Without the folder, tar cannot even list the archive.
+	return t.change(change.Write(dest), t.would("Archive %s would be extracted to %s/", redacted(source), dest), unpack)
+}
+
+func (t *task) unpack(format archive.Format, job archive.Job, owner permissions) error {
+	source, dest := t.text("source"), job.Dest
 	created, _, err := t.disk.MakeDirs(t.ctx, dest, owner.attributes())
 	if err != nil {
 		return err
@@ -85,11 +94,11 @@ func extractArchive(t *task) error {
 	defer func() { // tar needs the folder even to list, so a refused archive takes it away again
 		for _, dir := range slices.Backward(created) {
 			if !t.changes.Has("directories_created") {
-				_ = os.Remove(dir)
+				_ = t.disk.RemoveEmpty(t.ctx, dir)
 			}
 		}
 	}()
-	opened, err := archive.Open(t.ctx, format, archive.Job{Env: t.env, Source: path, Dest: dest, Options: options})
+	opened, err := archive.Open(t.ctx, format, job)
 	if err != nil {
 		return err
 	}
@@ -106,14 +115,14 @@ func extractArchive(t *task) error {
 	}
 	t.comment = "All files in archive are already present"
 	if t.flag("overwrite") || slices.ContainsFunc(names, func(name string) bool { return !lexists(filepath.Join(dest, name)) }) {
-		if t.test {
-			return t.pending("Archive %s would be extracted to %s/", redacted(source), dest)
-		}
 		if len(created) > 0 {
 			t.changes.Set("directories_created", []string{dest + "/"})
 		}
 		if _, ran, err := opened.Extract(t.ctx); err != nil || ran.Code != 0 {
 			return cmp.Or(err, errors.New(ran.Stderr))
+		}
+		if t.test {
+			return t.pending("Archive %s would be extracted to %s/", redacted(source), dest)
 		}
 		t.changes.Set("extracted_files", names)
 		t.comment = fmt.Sprintf("%s extracted to %s/, due to absence of one or more files/dirs", redacted(source), dest)

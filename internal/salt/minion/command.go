@@ -17,6 +17,7 @@ import (
 	"github.com/slipway-project/slipway/internal/host/facts"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/process"
+	"github.com/slipway-project/slipway/internal/host/scratch"
 	"github.com/slipway-project/slipway/internal/host/tool"
 	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 	"github.com/slipway-project/slipway/internal/value"
@@ -68,7 +69,8 @@ func (c command) identity() (vars []string, home string, _ *syscall.Credential, 
 		}
 		if home = user.Home; user.UID != os.Geteuid() || user.UID == 0 {
 			const marker = "\x00start\x00" // the profile may print too
-			login, err := tool.Read(c.ctx, c.env, "su", "-s", c.textOr("shell", c.userShell()), "-c", `printf '\0start\0'; env -0`, "-", "--", name)
+			login, err := tool.Read(c.ctx, c.env, "su", "-s", c.textOr("shell", c.userShell()), "-c",
+				`printf '\0start\0'; env -0`, "-", "--", name)
 			if err != nil {
 				return nil, "", nil, fmt.Errorf("Environment could not be retrieved for user '%s': %w", name, err)
 			}
@@ -269,18 +271,23 @@ func (c command) runScript(source, words string) (r ran, err error) {
 		return r, err
 	}
 	defer discard()
-	dir, err := os.MkdirTemp(c.env.TempDir(), "slipway-script-")
+	folder, err := scratch.NewFolder(c.env.TempDir())
 	if err != nil {
 		return r, err
 	}
-	defer os.RemoveAll(dir)
-	disk, path := &files.Editor{Env: c.env}, filepath.Join(dir, "script"+filepath.Ext(source))
-	private := files.Attributes{Owner: c.text("runas"), Mode: files.ExactMode(0o700)}
-	if _, err = disk.Replace(c.ctx, path, files.Replacement{Write: content.Copy, Attributes: private}); err != nil {
+	defer folder.Discard()
+	path, err := folder.Save("script"+filepath.Ext(source), 0o700, content.Copy)
+	if err != nil {
 		return r, err
 	}
-	if _, err = disk.SetAttributes(c.ctx, dir, private); err != nil {
-		return r, err
+	if c.flag("runas") {
+		uid, err := c.disk.UserID(c.text("runas"))
+		if err != nil {
+			return r, err
+		}
+		if err := folder.GiveTo(uid, path); err != nil {
+			return r, err
+		}
 	}
 	c.line = strings.TrimSpace(shellwords.Quote(path) + " " + words)
 	return c.run()

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/pylib/pyjson"
 	"github.com/slipway-project/slipway/internal/pylib/shellwords"
@@ -44,20 +45,24 @@ func runScript(t *task) error {
 }
 
 func (t *task) execute(quote string, run func(command) (ran, error)) error {
-	line, stateful := t.name, t.args.Get("stateful") == true
-	rehearsal := ""
+	stateful, testCommand := t.args.Get("stateful") == true, ""
 	if options, ok := value.AsSlice(t.args.Get("stateful")); ok && len(options) > 0 {
 		first, _ := options[0].(*value.Dict)
-		stateful, rehearsal = true, first.GetString("test_name")
+		stateful, testCommand = true, first.GetString("test_name")
 	}
-	switch {
-	case t.test && rehearsal != "":
-		line = rehearsal
-	case t.test && stateful:
-		return t.pending("")
-	case t.test:
-		return t.pending("Command %s would have been executed", quote+line+quote)
+	predict := func() error {
+		switch {
+		case testCommand != "": // its author vouches that it changes nothing
+			return t.executeLine(testCommand, quote, stateful, run)
+		case stateful:
+			return t.pending("")
+		}
+		return t.pending("Command %s would have been executed", quote+t.name+quote)
 	}
+	return t.change(change.Program(t.name), predict, func() error { return t.executeLine(t.name, quote, stateful, run) })
+}
+
+func (t *task) executeLine(line, quote string, stateful bool, run func(command) (ran, error)) error {
 	if dir := t.text("cwd"); dir != "" && !files.IsDir(dir) {
 		return fmt.Errorf(`Desired working directory "%s" is not available`, dir)
 	}

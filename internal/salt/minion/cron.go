@@ -115,8 +115,6 @@ func (t *task) wantJob(present bool) error {
 	switch {
 	case slices.Equal(table.Lines[from:to], wanted):
 		return t.done("Cron %s %s", t.name, pick(present, "already present", pick(t.test, "is absent", "already absent")))
-	case t.test:
-		return t.pending("Cron %s is set to be %s", t.name, pick(present, pick(found, "updated", "added"), "removed"))
 	case found:
 		table.Lines = slices.Replace(table.Lines, from, to, wanted...)
 	default:
@@ -124,6 +122,9 @@ func (t *task) wantJob(present bool) error {
 	}
 	if err := store.Write(t.ctx, table.String()); err != nil {
 		return fmt.Errorf("Cron %s for user %s failed to commit with error \n%w", t.name, store.User, err)
+	}
+	if t.test {
+		return t.pending("Cron %s is set to be %s", t.name, pick(present, pick(found, "updated", "added"), "removed"))
 	}
 	if t.changes.Set(store.User, t.name); present && found {
 		return t.done("Cron %s updated", t.name)

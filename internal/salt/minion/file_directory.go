@@ -10,10 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
-	"github.com/slipway-project/slipway/internal/host/tool"
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -70,9 +69,13 @@ func manageDirectory(t *task) (err error) {
 	switch {
 	case t.changes.Len() == 0:
 		return t.done("The directory %s is in the correct state", t.name)
-	case t.test:
-		return d.announce()
 	}
+	return t.change(change.Write(t.name), d.announce, func() error { return d.adjust(plan, unwanted) })
+}
+
+// adjust carries out a plan, and removes what is unwanted.
+func (d *directory) adjust(plan []adjustment, unwanted []string) error {
+	t := d.task
 	if last := len(plan) - 1; last > 0 && plan[last].path == t.name { // it is listed last, but changed first
 		plan = append(plan[last:], plan[:last]...)
 	}
@@ -156,43 +159,23 @@ func (d *directory) clearTheWay() error {
 	case backup != "" && lexists(backup) && !d.flag("force"):
 		return fmt.Errorf("File exists where the backup target %s should go", backup)
 	case backup != "":
-		return d.move(d.name, backup)
+		return d.disk.Move(d.ctx, d.name, backup)
 	case !d.flag("force"):
 		return fmt.Errorf("Specified location %s exists and is a %s", d.name, strings.ToLower(kind))
-	case d.test:
-		d.changes.Set("forced", kind+" would be forcibly replaced")
-		return nil
 	}
-	d.changes.Set("forced", kind+" was forcibly replaced")
+	d.changes.Set("forced", kind+pick(d.test, " would be", " was")+" forcibly replaced")
 	return d.disk.Remove(d.ctx, d.name)
 }
 
-// move renames from, in place of whatever is at to.
-func (h host) move(from, to string) error {
-	if h.test {
-		return nil
-	}
-	if files.IsDir(to) || files.IsDir(from) && lexists(to) {
-		if err := h.disk.Remove(h.ctx, to); err != nil {
-			return err
-		}
-	}
-	err := os.Rename(from, to)
-	if errors.Is(err, syscall.EXDEV) {
-		_, err = tool.Change(h.ctx, h.env, "mv", "-fT", "--", from, to)
-	}
-	return err
-}
-
 func (d *directory) create() error {
-	if d.changes.Set(d.name, value.DictOf("directory", "new")); d.test {
-		return d.announce()
-	}
-	if !files.IsDir(filepath.Dir(d.name)) && !d.flag("makedirs") {
-		return fmt.Errorf("No directory to create %s in", d.name)
-	}
-	_, _, err := d.disk.MakeDirs(d.ctx, d.name, d.own.attributes())
-	return err
+	d.changes.Set(d.name, value.DictOf("directory", "new"))
+	return d.change(change.Write(d.name), d.announce, func() error {
+		if !files.IsDir(filepath.Dir(d.name)) && !d.flag("makedirs") {
+			return fmt.Errorf("No directory to create %s in", d.name)
+		}
+		_, _, err := d.disk.MakeDirs(d.ctx, d.name, d.own.attributes())
+		return err
+	})
 }
 
 func (d *directory) announce() error {

@@ -98,7 +98,7 @@ func (t *task) saveText(before, after, usualBackup string) error {
 		return nil
 	}
 	suffix := pick(t.args.Has("backup"), pick(t.flag("backup"), t.text("backup"), ""), usualBackup)
-	if info, err := files.Stat(t.name); err == nil && suffix != "" && !t.test {
+	if info, err := files.Stat(t.name); err == nil && suffix != "" {
 		if err := t.copyFile(t.name, files.RealPath(t.name)+suffix, info); err != nil {
 			return err
 		}
@@ -275,7 +275,7 @@ func (t *task) addText(atEnd bool) (err error) {
 			}
 		}
 	}
-	if !existed && t.test {
+	if !existed && t.test { // Salt predicts only the creation
 		return touch(t)
 	}
 	if !existed {
@@ -330,12 +330,13 @@ func (t *task) toggleComment(comment bool) error {
 	switch found, err := search(settled, pyre.Multiline, before); {
 	case err != nil:
 		return err
-	case after.String() != before && t.test:
-		t.changes.Set(t.name, "updated")
-		return t.pending("File %s is set to be updated", t.name)
 	case after.String() != before:
 		if err := t.saveText(before, after.String(), ".bak"); err != nil {
 			return err
+		}
+		if t.test {
+			t.changes = value.DictOf(t.name, "updated")
+			return t.pending("File %s is set to be updated", t.name)
 		}
 		return t.done("%s lines successfully", strings.ToUpper(word[:1])+word[1:])
 	case found:

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/engine/trait"
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -103,21 +104,33 @@ func makeLink(t *task) error {
 		return t.keepLink(info, owner, owners)
 	}
 	inTheWay, backup := info != nil && !info.IsLink(), t.text("backupname")
+	predict := func() error {
+		switch {
+		case inTheWay && backup == "" && !t.flag("force"):
+			return fmt.Errorf("File or directory exists where the symlink %s should be. Did you mean to use force?", t.name)
+		case inTheWay:
+			return t.pending("The file or directory %s is set for removal to make way for a new symlink targeting %s", t.name,
+				target)
+		}
+		t.changes.Set(pick(info == nil, "new", "change"), t.name)
+		return t.pending(pick(info == nil, "Symlink %s to %s is set for creation", "Link %s target is set to be changed to %s"),
+			t.name, target)
+	}
+	return t.change(change.Write(t.name), predict, func() error { return t.createLink(info, want) })
+}
+
+// createLink makes the link in place of what info describes, which may be nothing.
+func (t *task) createLink(info *files.Info, want permissions) (err error) {
+	target, backup := t.text("target"), t.text("backupname")
+	inTheWay := info != nil && !info.IsLink()
 	switch {
-	case inTheWay && backup == "" && !t.flag("force") && t.test:
-		return fmt.Errorf("File or directory exists where the symlink %s should be. Did you mean to use force?", t.name)
 	case inTheWay && backup == "" && !t.flag("force") && (info.IsDir() || !t.flag("atomic")):
 		return fmt.Errorf("%s exists where the symlink %s should be", pick(info.IsDir(), "Directory", "File"), t.name)
-	case inTheWay && t.test:
-		return t.pending("The file or directory %s is set for removal to make way for a new symlink targeting %s", t.name, target)
-	case t.test:
-		t.changes.Set(pick(info == nil, "new", "change"), t.name)
-		return t.pending(pick(info == nil, "Symlink %s to %s is set for creation", "Link %s target is set to be changed to %s"), t.name, target)
 	case inTheWay && backup != "":
 		if backup = files.Join(filepath.Dir(t.name), backup); lexists(backup) && !t.flag("force") {
 			return fmt.Errorf("Symlink & backup dest exists and Force not set. %s -> %s - backup: %s", t.name, target, backup)
 		}
-		err = t.move(t.name, backup)
+		err = t.disk.Move(t.ctx, t.name, backup)
 	case info.IsDir():
 		err = t.disk.Remove(t.ctx, t.name)
 	case !files.IsDir(filepath.Dir(t.name)) && !t.flag("makedirs"):
@@ -132,8 +145,7 @@ func makeLink(t *task) error {
 		return fmt.Errorf("Unable to create new symlink %s -> %s: %w", t.name, target, err)
 	}
 	t.changes.Set("new", t.name)
-	_, err = t.enforce(t.name, owner)
-	if err != nil {
+	if _, err := t.enforce(t.name, permissions{user: want.user, group: want.group}); err != nil {
 		return err
 	}
 	return t.done("Created new symlink %s -> %s", t.name, target)
@@ -167,7 +179,7 @@ func touch(t *task) error {
 		}
 	}
 	existed := files.Exists(t.name)
-	if !t.test {
+	err := change.Apply(t.ctx, change.Write(t.name), func() error {
 		if err := t.makeParent(t.name, permissions{}); err != nil {
 			return fmt.Errorf("Directory not present to touch file %s", t.name)
 		}
@@ -176,9 +188,11 @@ func touch(t *task) error {
 				return err
 			}
 		}
-		if _, err := t.disk.SetTimes(t.ctx, t.name, times[0], times[1]); err != nil {
-			return err
-		}
+		_, err := t.disk.SetTimes(t.ctx, t.name, times[0], times[1])
+		return err
+	})
+	if err != nil {
+		return err
 	}
 	if t.changes.Set(pick(existed, "touched", "new"), t.name); !existed {
 		return t.changed("File %s is set to be created", "Created empty file %s", t.name)
@@ -188,24 +202,27 @@ func touch(t *task) error {
 
 // transfer does what file.copy and file.rename share.
 func (t *task) transfer(source, verb string, folder permissions, carry func() error) error {
-	switch dir := filepath.Dir(t.name); {
+	dir := filepath.Dir(t.name)
+	switch {
 	case lexists(t.name) && !t.flag("force"):
 		return t.done(`The target file "%s" exists and will not be overwritten`, t.name)
 	case isWithin(files.RealPath(source), files.Join(files.RealPath(dir), filepath.Base(t.name))):
 		return fmt.Errorf(`Replacing "%s" would destroy the source "%s"`, t.name, source)
-	case t.test:
-		return t.pending(`File "%s" is set to be %s to "%s"`, source, strings.ToLower(verb), t.name)
-	case !files.IsDir(dir) && !t.flag("makedirs"):
-		return fmt.Errorf("The target directory %s is not present", dir)
 	}
-	if err := t.makeParent(t.name, folder); err != nil {
-		return err
-	}
-	if err := carry(); err != nil {
-		return err
-	}
-	t.changes.Set(t.name, source)
-	return t.done(`%s "%s" to "%s"`, verb, source, t.name)
+	predict := t.would(`File "%s" is set to be %s to "%s"`, source, strings.ToLower(verb), t.name)
+	return t.change(change.Write(t.name), predict, func() error {
+		if !files.IsDir(dir) && !t.flag("makedirs") {
+			return fmt.Errorf("The target directory %s is not present", dir)
+		}
+		if err := t.makeParent(t.name, folder); err != nil {
+			return err
+		}
+		if err := carry(); err != nil {
+			return err
+		}
+		t.changes.Set(t.name, source)
+		return t.done(`%s "%s" to "%s"`, verb, source, t.name)
+	})
 }
 
 func renamePath(t *task) error {
@@ -213,7 +230,7 @@ func renamePath(t *task) error {
 	if t.name = t.env.Expand(t.name); !lexists(source) {
 		return t.done(`Source file "%s" has already been moved out of place`, source)
 	}
-	return t.transfer(source, "Moved", permissions{}, func() error { return t.move(source, t.name) })
+	return t.transfer(source, "Moved", permissions{}, func() error { return t.disk.Move(t.ctx, source, t.name) })
 }
 
 func copyPath(t *task) error {

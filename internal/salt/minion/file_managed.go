@@ -12,8 +12,11 @@ import (
 	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
+
 	"github.com/slipway-project/slipway/internal/engine/trait"
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
+	"github.com/slipway-project/slipway/internal/host/scratch"
 	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
@@ -173,40 +176,49 @@ func (t *task) put(path string, content wire.File, want permissions) error {
 		t.changes.Update(found)
 		return err
 	}
-	changes := value.DictOf("diff", "New file")
-	switch {
-	case before == nil && t.test:
-		t.changes.Set("newfile", t.name)
-		return nil
-	case before == nil:
-		if err := t.makeParent(path, want); err != nil {
-			return err
+	if before == nil {
+		predict := func() error {
+			t.changes.Set("newfile", t.name)
+			return nil
 		}
-		fresh := &files.Info{}
-		fresh.Uid, fresh.Gid, fresh.Mode = uint32(os.Geteuid()), uint32(os.Getegid()), 0o600
-		if want.mode == "" && !t.has("source") { // Salt creates the file before it writes contents
-			fresh.Mode = 0o644
-		}
-		want.mode = cmp.Or(want.mode, fmt.Sprintf("%04o", 0o666&^files.Umask()))
-		changes.Update(t.differences(fresh, want))
-	case before.IsLink():
-		changes.Set("diff", "Replace symbolic link with regular file")
-	case !before.IsRegular():
-		return fmt.Errorf("Specified target %s is not a regular file", t.name)
-	default:
+		return t.change(change.Write(path), predict, func() error { return t.putNew(path, content, want) })
+	}
+	changes := value.DictOf("diff", "Replace symbolic link with regular file")
+	if before.IsRegular() {
 		changes.Set("diff", t.describeChange(path, before.Size, content))
 		changes.Update(t.differences(before, want))
+	} else if !before.IsLink() {
+		return fmt.Errorf("Specified target %s is not a regular file", t.name)
 	}
-	if !t.test {
-		replacement := files.Replacement{Write: content.Copy, Attributes: want.attributes(), InPlace: true, Validate: func(written string) error {
-			if err := t.checkContents(written); err != nil {
-				return err
-			}
-			return t.backUp(path)
-		}}
-		if _, err := t.disk.Replace(t.ctx, path, replacement); err != nil {
+	return t.write(path, content, want, changes)
+}
+
+func (t *task) putNew(path string, content wire.File, want permissions) error {
+	if err := t.makeParent(path, want); err != nil {
+		return err
+	}
+	fresh := &files.Info{}
+	fresh.Uid, fresh.Gid, fresh.Mode = uint32(os.Geteuid()), uint32(os.Getegid()), 0o600
+	if want.mode == "" && !t.has("source") { // Salt creates the file before it writes contents
+		fresh.Mode = 0o644
+	}
+	want.mode = cmp.Or(want.mode, fmt.Sprintf("%04o", 0o666&^files.Umask()))
+	changes := value.DictOf("diff", "New file")
+	changes.Update(t.differences(fresh, want))
+	return t.write(path, content, want, changes)
+}
+
+// write records the changes only once the contents have passed check_cmd and are in place.
+func (t *task) write(path string, content wire.File, want permissions, changes *value.Dict) error {
+	validate := func(written string) error {
+		if err := t.checkContents(written); err != nil {
 			return err
 		}
+		return t.backUp(path)
+	}
+	replacement := files.Replacement{Write: content.Copy, Attributes: want.attributes(), InPlace: true, Validate: validate}
+	if _, err := t.disk.Put(t.ctx, path, replacement); err != nil {
+		return err
 	}
 	t.changes.Update(changes)
 	return nil
@@ -217,13 +229,11 @@ func (t *task) checkContents(written string) error {
 	if !t.flag("check_cmd") {
 		return nil
 	}
-	shown := written + t.text("tmp_ext")
-	if shown != written {
-		if err := os.Link(written, shown); err != nil {
-			return err
-		}
-		defer os.Remove(shown)
+	shown, discard, err := scratch.Alias(written, t.text("tmp_ext"))
+	if err != nil {
+		return err
 	}
+	defer discard()
 	line := strings.Join(t.texts("check_cmd"), " ") + " " + shellwords.Quote(shown)
 	r, err := command{host: t.host, line: line}.run()
 	if err == nil && r.Code != 0 {
@@ -249,7 +259,7 @@ func (t *task) backUp(path string) error {
 // copyFile copies a file with its owner, mode and times.
 func (h host) copyFile(from, to string, info *files.Info) error {
 	owner := permissions{user: int64(info.Uid), group: int64(info.Gid), mode: modeOf(info)}
-	_, err := h.disk.Replace(h.ctx, to, files.Replacement{Write: files.FromFile(from), Attributes: owner.attributes(), Like: info})
+	_, err := h.disk.Put(h.ctx, to, files.Replacement{Write: files.FromFile(from), Attributes: owner.attributes(), Like: info})
 	return err
 }
 

@@ -33,8 +33,9 @@ func manageTree(t *task) error {
 		found := value.DictOf(dir, value.DictOf("directory", "new"))
 		if files.IsDir(dir) {
 			found, err = t.enforce(files.RealPath(dir), folder)
-		} else if !t.test {
-			if _, _, err = t.disk.MakeDirs(t.ctx, dir, folder.attributes()); dir == t.name {
+		} else {
+			_, _, err = t.disk.MakeDirs(t.ctx, dir, folder.attributes())
+			if dir == t.name && !t.test {
 				found.Clear()
 			}
 		}

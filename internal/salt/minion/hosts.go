@@ -79,11 +79,14 @@ func removeHost(t *task, file hostsfile.File) (hostsfile.File, error) {
 	var comments []string
 	for _, address := range t.texts("ip") {
 		format := "Host %s (%s) already absent"
-		if present := slices.Contains(file.Names(address), t.name); present && t.test {
-			format, t.result = "Host %s (%s) needs to be removed", nil
-		} else if present {
-			format, file = "Removed host %s (%s)", file.Without(address, t.name)
-			t.changes.Set("host", t.name)
+		if slices.Contains(file.Names(address), t.name) {
+			file = file.Without(address, t.name)
+			if t.test {
+				format, t.result = "Host %s (%s) needs to be removed", nil
+			} else {
+				format = "Removed host %s (%s)"
+				t.changes.Set("host", t.name)
+			}
 		}
 		comments = append(comments, fmt.Sprintf(format, t.name, address))
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/engine/trait"
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/kmod"
 	"github.com/slipway-project/slipway/internal/host/sysctl"
@@ -44,10 +45,6 @@ func setKernelParameter(t *task) error {
 	switch {
 	case isSet && isSaved:
 		return t.done("Sysctl value %s = %s is already set", t.name, wanted)
-	case t.test && isSet:
-		return t.pending("Sysctl value is currently set on the running system but not in a config file. Sysctl option %s set to be changed to %s in config file.", t.name, wanted)
-	case t.test:
-		return t.pending("Sysctl option %s set to be changed to %s", t.name, wanted)
 	case !isSet:
 		err = kernel.Set(t.ctx, t.name, wanted)
 	}
@@ -62,6 +59,13 @@ func setKernelParameter(t *task) error {
 	if err != nil {
 		return fmt.Errorf("Failed to set %s to %s: %w", t.name, wanted, err)
 	}
+	switch {
+	case t.test && isSet:
+		return t.pending("Sysctl value is currently set on the running system but not in a config file. "+
+			"Sysctl option %s set to be changed to %s in config file.", t.name, wanted)
+	case t.test:
+		return t.pending("Sysctl option %s set to be changed to %s", t.name, wanted)
+	}
 	t.changes.Set(t.name, t.args.Get("value"))
 	return t.done("Updated sysctl value %s = %s", t.name, wanted)
 }
@@ -71,12 +75,14 @@ func (t *task) wantModules(present bool) error {
 	var settled, altered []string
 	for _, name := range pick(t.has("mods"), t.texts("mods"), []string{t.name}) {
 		loaded, err := kernel.Loaded(name)
-		if err == nil && loaded != present && !t.test {
-			if present {
-				err = kernel.Load(t.ctx, name)
-			} else {
-				err = kernel.Unload(t.ctx, name)
-			}
+		if err == nil && loaded != present {
+			// Salt's test does not ask modprobe, since an earlier state may install the module.
+			err = change.Apply(t.ctx, change.Program("modprobe", name), func() error {
+				if present {
+					return kernel.Load(t.ctx, name)
+				}
+				return kernel.Unload(t.ctx, name)
+			})
 		}
 		edited := false
 		if err == nil && t.flag("persist") {

@@ -160,8 +160,9 @@ func looksUpNames(args *value.Dict) bool {
 
 // host is what one request works with.
 type host struct {
-	ctx     context.Context
-	env     process.Environment
+	ctx context.Context
+	env process.Environment
+	// test is check mode. It is for wording results; the door in ctx is what holds changes back.
 	test    bool
 	disk    *files.Editor
 	uploads []wire.File

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/engine/trait"
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/mounts"
 )
@@ -71,11 +72,11 @@ func (t *task) mount(entry mounts.Entry, options []string) error {
 	case mounted && now.Device != entry.Source && !mounter.Shows(entry) && strings.HasPrefix(entry.Source, "/"):
 		return fmt.Errorf("%s has %s mounted, not %s; unmount it first", entry.Path, now.Device, entry.Source)
 	case mounted && lacking != "" && t.unlessOff("mount"):
-		if t.test {
-			return t.pending("Remount would be forced because options (%s) changed", lacking)
-		}
 		if err := mounter.Remount(t.ctx, entry, ""); err != nil {
 			return err
+		}
+		if t.test {
+			return t.pending("Remount would be forced because options (%s) changed", lacking)
 		}
 		t.changes.Set("umount", "Forced remount because options ("+lacking+") changed")
 		return t.done("Target was already mounted")
@@ -83,30 +84,34 @@ func (t *task) mount(entry mounts.Entry, options []string) error {
 		return t.done("Target was already mounted")
 	case !t.unlessOff("mount"):
 		return t.done("%s not mounted", entry.Path)
-	case t.test:
-		return t.pending("%s would be %smounted", entry.Path, pick(files.Exists(entry.Path), "", "created and "))
-	case !files.Exists(entry.Path) && !t.flag("mkmnt"):
-		return errors.New("Mount directory is not present")
-	case !files.Exists(entry.Path):
-		if _, _, err := t.disk.MakeDirs(t.ctx, entry.Path, files.Attributes{}); err != nil {
+	}
+	predict := t.would("%s would be %smounted", entry.Path, pick(files.Exists(entry.Path), "", "created and "))
+	return t.change(change.Program("mount", entry.Path), predict, func() error {
+		switch {
+		case !files.Exists(entry.Path) && !t.flag("mkmnt"):
+			return errors.New("Mount directory is not present")
+		case !files.Exists(entry.Path):
+			if _, _, err := t.disk.MakeDirs(t.ctx, entry.Path, files.Attributes{}); err != nil {
+				return err
+			}
+		}
+		if err := mounter.Mount(t.ctx, entry); err != nil {
 			return err
 		}
-	}
-	if err := mounter.Mount(t.ctx, entry); err != nil {
-		return err
-	}
-	t.changes.Set("mount", true)
-	return t.done("Target was successfully mounted")
+		t.changes.Set("mount", true)
+		return t.done("Target was successfully mounted")
+	})
 }
 
 func wantUnmounted(t *task) error {
 	mounter, path := mounts.Mounter{Env: t.env}, filepath.Clean(t.name)
 	t.comment = "Target was already unmounted"
-	if _, mounted := mounter.At(files.RealPath(path)); mounted && t.test {
-		return t.pending("Mount point %s is mounted but should not be", path)
-	} else if mounted {
+	if _, mounted := mounter.At(files.RealPath(path)); mounted {
 		if err := mounter.Unmount(t.ctx, path); err != nil {
 			return err
+		}
+		if t.test {
+			return t.pending("Mount point %s is mounted but should not be", path)
 		}
 		t.changes.Set("umount", true)
 		t.comment = "Target was successfully unmounted"

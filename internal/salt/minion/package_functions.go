@@ -2,6 +2,7 @@ package minion
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -86,7 +87,7 @@ func (s software) apt() (*packages.Apt, error) {
 func (s software) refresh() error {
 	s.index.mu.Lock()
 	defer s.index.mu.Unlock()
-	if s.test || s.has("refresh") && !s.flag("refresh") || !s.has("refresh") && s.index.isFresh {
+	if s.has("refresh") && !s.flag("refresh") || !s.has("refresh") && s.index.isFresh {
 		return nil
 	}
 	valid, err := s.number("cache_valid_time", 0)
@@ -96,7 +97,7 @@ func (s software) refresh() error {
 	if err := s.fetchIndexes(); err != nil {
 		return err
 	}
-	s.index.isFresh = true
+	s.index.isFresh = s.index.isFresh || !s.test // a test has fetched nothing
 	return nil
 }
 
@@ -133,6 +134,7 @@ func (s software) track(changes *value.Dict, change func() (packages.Outcome, er
 		return err
 	}
 	_, failure := change()
+	s.ctx = context.WithoutCancel(s.ctx) // a cancelled state still reports what it did
 	after, err := s.versions()
 	if err != nil {
 		return cmp.Or(failure, err)

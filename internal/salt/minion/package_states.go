@@ -2,12 +2,14 @@ package minion
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/slipway-project/slipway/internal/engine/trait"
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/facts"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/packages"
@@ -142,25 +144,13 @@ func (t *task) install(s software, latest bool) error {
 	met := func(w wish) bool { return s.fits(installed[w.name], w.version) }
 	needed := slices.DeleteFunc(slices.Clone(wishes), met)
 	present := slices.DeleteFunc(slices.Clone(wishes), func(w wish) bool { return !met(w) })
-	if len(needed) > 0 && !t.test {
-		var specs []string
-		for _, w := range needed {
-			specs = append(specs, s.spec(w))
-		}
-		if !latest {
-			err = s.refresh()
-		}
-		if err == nil {
-			err = s.track(t.changes, func() (packages.Outcome, error) { return s.Upgrade(t.ctx, specs) })
-		}
+	if len(needed) > 0 {
+		// Salt's test does not ask the manager, since an earlier state may add the repository.
+		err := change.Apply(t.ctx, change.Program("pkg.install", listed(needed)), func() error {
+			return t.installWishes(s, needed, !latest)
+		})
 		if err != nil {
-			return fmt.Errorf("Problem encountered installing package(s). Additional info follows:\n\nerrors:\n    - %w", err)
-		}
-		if installed, err = s.versions(); err != nil {
 			return err
-		}
-		if failed := slices.DeleteFunc(slices.Clone(needed), met); len(failed) > 0 {
-			return fmt.Errorf("The following packages failed to install/update: %s", listed(failed))
 		}
 	}
 	if latest {
@@ -175,6 +165,33 @@ func (t *task) install(s software, latest bool) error {
 		t.result, t.comment, t.changes = holding.result, t.comment+"\n"+holding.comment, mergedChanges(holding.changes, t.changes)
 	}
 	return err
+}
+
+// installWishes fails unless every wish is met afterwards.
+func (t *task) installWishes(s software, wishes []wish, refresh bool) (err error) {
+	var specs []string
+	for _, w := range wishes {
+		specs = append(specs, s.spec(w))
+	}
+	if refresh {
+		err = s.refresh()
+	}
+	if err == nil {
+		err = s.track(t.changes, func() (packages.Outcome, error) { return s.Upgrade(t.ctx, specs) })
+	}
+	if err != nil {
+		return fmt.Errorf("Problem encountered installing package(s). Additional info follows:\n\nerrors:\n    - %w", err)
+	}
+	s.ctx = context.WithoutCancel(s.ctx)
+	installed, err := s.versions()
+	if err != nil {
+		return err
+	}
+	failed := slices.DeleteFunc(slices.Clone(wishes), func(w wish) bool { return s.fits(installed[w.name], w.version) })
+	if len(failed) > 0 {
+		return fmt.Errorf("The following packages failed to install/update: %s", listed(failed))
+	}
+	return nil
 }
 
 func mergedChanges(base, more *value.Dict) *value.Dict {
@@ -246,27 +263,30 @@ func (t *task) remove(s software, purge bool) error {
 		return t.done("None of the targeted packages are installed or partially installed")
 	case len(targets) == 0:
 		return t.done("All specified packages are already absent")
-	case t.test:
+	}
+	predict := func() error {
 		for _, name := range targets {
 			t.changes.Set(name, value.DictOf("new", word, "old", ""))
 		}
 		return t.pending("The following packages will be %s: %s.", word, strings.Join(targets, ", "))
 	}
-	leftovers := &value.Dict{}
-	for _, name := range targets {
-		if installed[name] == "" {
-			version, _ := facts.Host{Env: t.env}.Output(t.ctx, "dpkg-query", "-W", "-f=${Version}", "--", name)
-			leftovers.Set(name, value.DictOf("old", version, "new", ""))
+	return t.change(change.Program("pkg.remove", strings.Join(targets, ", ")), predict, func() error {
+		leftovers := &value.Dict{}
+		for _, name := range targets {
+			if installed[name] == "" {
+				version, _ := facts.Host{Env: t.env}.Output(t.ctx, "dpkg-query", "-W", "-f=${Version}", "--", name)
+				leftovers.Set(name, value.DictOf("old", version, "new", ""))
+			}
 		}
-	}
-	err = s.track(t.changes, func() (packages.Outcome, error) { return s.Remove(t.ctx, targets, purge) })
-	if purge && err == nil {
-		t.changes = value.DictOf("installed", t.changes, "removed", leftovers)
-	}
-	if err != nil {
-		return err
-	}
-	return t.done("All targeted packages were %s.", word)
+		err = s.track(t.changes, func() (packages.Outcome, error) { return s.Remove(t.ctx, targets, purge) })
+		if purge && err == nil {
+			t.changes = value.DictOf("installed", t.changes, "removed", leftovers)
+		}
+		if err != nil {
+			return err
+		}
+		return t.done("All targeted packages were %s.", word)
+	})
 }
 
 func upgradeAll(t *task, s software) error {

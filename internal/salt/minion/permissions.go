@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -90,11 +91,15 @@ func (h host) enforce(path string, want permissions) (*value.Dict, error) {
 		return nil, err
 	}
 	found := h.differences(info, want)
-	if found.Len() > 0 && !h.test {
-		want.mode = cmp.Or(want.mode, modeOf(info)) // a new owner would clear the set-id bits
-		_, err = h.disk.SetAttributes(h.ctx, path, want.attributes())
+	if found.Len() == 0 {
+		return found, nil
 	}
-	return found, err
+	want.mode = cmp.Or(want.mode, modeOf(info)) // a new owner would clear the set-id bits
+	// A test leaves out SetAttributes, which would fail for an owner that an earlier state is to create.
+	return found, change.Apply(h.ctx, change.Attributes(path), func() error {
+		_, err := h.disk.SetAttributes(h.ctx, path, want.attributes())
+		return err
+	})
 }
 
 // makeParent creates a file's folder if makedirs is set. Without dir_mode, who may use the file may enter it.

@@ -2,6 +2,7 @@ package minion
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/pip"
+	"github.com/slipway-project/slipway/internal/host/web"
 )
 
 func pipStates() map[string]*State {
@@ -38,9 +40,6 @@ func installPython(t *task) (err error) {
 	if !t.flag("upgrade") && !slices.ContainsFunc(specs, func(spec string) bool { return !pip.ParseRequirement(spec).MetBy(before) }) {
 		return t.done("All specified packages are already installed")
 	}
-	if t.test {
-		return t.pending("Python package %s is set to be installed", strings.Join(specs, ", "))
-	}
 	words := []string{"install"}
 	for _, arg := range []string{"upgrade", "no_deps", "index_url", "extra_index_url"} {
 		if t.flag(arg) {
@@ -50,7 +49,10 @@ func installPython(t *task) (err error) {
 	if _, err := installer.Apply(t.ctx, slices.Concat(words, []string{"--"}, specs), false); err != nil {
 		return fmt.Errorf("Failed to install packages: %s. Error: %s", strings.Join(specs, ", "), cmp.Or(installer.Stderr, err.Error()))
 	}
-	after, err := installer.List(t.ctx)
+	if t.test {
+		return t.pending("Python package %s is set to be installed", web.MaskPasswords(strings.Join(specs, ", ")))
+	}
+	after, err := installer.List(context.WithoutCancel(t.ctx)) // a cancelled state still reports what it did
 	for _, added := range without(strings.Fields(after), strings.Fields(before)) {
 		t.changes.Set(added, "Installed")
 	}

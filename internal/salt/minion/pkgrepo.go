@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/engine/trait"
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/packages"
 )
 
@@ -43,11 +44,12 @@ func repositoryStates() map[string]*State {
 			if !sources.Has(source) {
 				return t.done("Package repo %s is absent", t.name)
 			}
-			if sources.Remove(source); t.test {
-				return t.pending("Package repo '%s' will be removed. %s", t.name, repositoryCaveat)
-			}
+			sources.Remove(source)
 			if err := sources.Save(t.ctx); err != nil {
 				return err
+			}
+			if t.test {
+				return t.pending("Package repo '%s' will be removed. %s", t.name, repositoryCaveat)
 			}
 			t.index.forget()
 			t.changes.Set("repo", t.name)
@@ -75,24 +77,25 @@ func addRepository(t *task, apt *packages.Apt, sources *packages.Sources, source
 	if sources.Has(source) && !clean {
 		return t.done("Package repo '%s' already configured", t.name)
 	}
-	if t.changes.Set("repo", t.name); t.test {
-		return t.pending("Package repo '%s' would be configured. %s", t.name, repositoryCaveat)
-	}
-	err := t.trustKey(packages.AptKeys{Host: apt.Host}, source)
-	if err == nil && clean {
-		err = t.disk.WriteSettings(t.ctx, path, source+"\n")
-	} else if err == nil {
-		if _, err = sources.Add(source, path); err == nil {
-			err = sources.Save(t.ctx)
+	t.changes.Set("repo", t.name)
+	predict := t.would("Package repo '%s' would be configured. %s", t.name, repositoryCaveat)
+	return t.change(change.Write(path), predict, func() error {
+		err := t.trustKey(packages.AptKeys{Host: apt.Host}, source)
+		if err == nil && clean {
+			err = t.disk.WriteSettings(t.ctx, path, source+"\n")
+		} else if err == nil {
+			if _, err = sources.Add(source, path); err == nil {
+				err = sources.Save(t.ctx)
+			}
 		}
-	}
-	if t.index.forget(); err == nil && t.unlessOff("refresh") && t.unlessOff("refresh_db") {
-		err = software{host: t.host, Manager: apt}.fetchIndexes()
-	}
-	if err != nil {
-		return fmt.Errorf("Failed to configure repo '%s': %w", t.name, err)
-	}
-	return t.done("Configured package repo '%s'", t.name)
+		if t.index.forget(); err == nil && t.unlessOff("refresh") && t.unlessOff("refresh_db") {
+			err = software{host: t.host, Manager: apt}.fetchIndexes()
+		}
+		if err != nil {
+			return fmt.Errorf("Failed to configure repo '%s': %w", t.name, err)
+		}
+		return t.done("Configured package repo '%s'", t.name)
+	})
 }
 
 func (t *task) trustKey(keys packages.AptKeys, source string) (err error) {

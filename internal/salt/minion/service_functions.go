@@ -35,7 +35,7 @@ func (s service) systemd() (*services.Systemd, error) {
 // noticeUnitFile makes systemd read a unit file that has changed, as Salt does before it acts on a unit.
 func (s service) noticeUnitFile() error {
 	systemd, ok := s.Manager.(*services.Systemd)
-	if !ok || s.test {
+	if !ok {
 		return nil
 	}
 	unit, err := systemd.Show(s.ctx, s.name)

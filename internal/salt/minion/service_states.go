@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/engine/trait"
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/facts"
 	"github.com/slipway-project/slipway/internal/host/services"
 	"github.com/slipway-project/slipway/internal/value"
@@ -63,7 +64,7 @@ func (t *task) wantService(s service, running bool) error {
 		t.result, t.comment = !running, "The named service "+s.name+" is not available"
 		return nil
 	}
-	if t.flag("unmask") && !t.test {
+	if t.flag("unmask") {
 		if err := s.setMasked(false); err != nil {
 			return err
 		}
@@ -88,26 +89,26 @@ func (t *task) wantService(s service, running bool) error {
 		}
 		return t.done("The service %s is already %s", s.name, pick(running, "running", "dead"))
 	}
-	if t.test {
-		return t.pending("Service %s is set to %s", s.name, pick(running, "start", "be killed"))
-	}
-	if err := t.controlService(s, pick(running, services.Start, services.Stop)); err != nil {
+	predict := t.would("Service %s is set to %s", s.name, pick(running, "start", "be killed"))
+	return t.change(change.Program("service", s.name, pick(running, "start", "stop")), predict, func() error {
+		if err := t.controlService(s, pick(running, services.Start, services.Stop)); err != nil {
+			return err
+		}
+		if now, err = s.isRunning(t.text("sig")); err != nil {
+			return err
+		}
+		if t.comment = fmt.Sprintf("Service %s failed to %s", s.name, pick(running, "start", "die")); now == running {
+			t.changes.Set(s.name, now)
+			t.comment = fmt.Sprintf(pick(running, "Started service %s", "Service %s was killed"), s.name)
+		}
+		if setsBoot {
+			err = t.wantAtBoot(s, enable, pick(now, "running", "dead"))
+		}
+		if t.result = now == running; running && t.flag("init_delay") {
+			t.comment += "\nDelayed return for " + t.text("init_delay") + " seconds"
+		}
 		return err
-	}
-	if now, err = s.isRunning(t.text("sig")); err != nil {
-		return err
-	}
-	if t.comment = fmt.Sprintf("Service %s failed to %s", s.name, pick(running, "start", "die")); now == running {
-		t.changes.Set(s.name, now)
-		t.comment = fmt.Sprintf(pick(running, "Started service %s", "Service %s was killed"), s.name)
-	}
-	if setsBoot {
-		err = t.wantAtBoot(s, enable, pick(now, "running", "dead"))
-	}
-	if t.result = now == running; running && t.flag("init_delay") {
-		t.comment += "\nDelayed return for " + t.text("init_delay") + " seconds"
-	}
-	return err
+	})
 }
 
 func (t *task) controlService(s service, action services.Action) error {
@@ -152,11 +153,12 @@ func (t *task) wantAtBoot(s service, enable bool, status string) error {
 		return err
 	case enabled == enable:
 		return t.done("Service %s is already %s, and is %s", s.name, word, status)
-	case t.test:
-		return t.pending("Service %s set to be %s", s.name, word)
 	}
 	if err := s.setEnabled(enable); err != nil {
 		return fmt.Errorf("Failed when setting service %s to %sstart at boot. Additional information follows:\n\n%w", s.name, pick(enable, "", "not "), err)
+	}
+	if t.test {
+		return t.pending("Service %s set to be %s", s.name, word)
 	}
 	enabled, err := s.isEnabled()
 	if enabled == enable {
@@ -175,10 +177,9 @@ func (t *task) wantMasked(s service, mask bool) error {
 		return err
 	case masked == mask:
 		return t.done("Service %s %s already %s", s.name, pick(mask, "is", "was"), word)
-	case !t.test:
-		if err := s.setMasked(mask); err != nil {
-			return err
-		}
+	}
+	if err := s.setMasked(mask); err != nil {
+		return err
 	}
 	t.changes.Set("masked", value.DictOf("old", !mask, "new", mask))
 	return t.changed("Service %s would be %s", "Service %s was %s", s.name, word)
@@ -208,10 +209,14 @@ func stopService(t *task, s service) error {
 }
 
 func (t *task) reactWith(s service, action services.Action, word string) error {
+	// The delay is part of the change, so a test does not wait.
+	err := change.Apply(t.ctx, change.Program("service", s.name, string(action)), func() error {
+		return t.controlService(s, action)
+	})
+	if err != nil {
+		return err
+	}
 	if !t.test {
-		if err := t.controlService(s, action); err != nil {
-			return err
-		}
 		t.changes.Set(s.name, true)
 	}
 	return t.changed("Service is set to be %s", "Service %s", word)

@@ -2,12 +2,10 @@ package minion
 
 import (
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/slipway-project/slipway/internal/host/files"
+	"github.com/slipway-project/slipway/internal/host/scratch"
 	"github.com/slipway-project/slipway/internal/host/web"
 	"github.com/slipway-project/slipway/internal/wire"
 )
@@ -102,15 +101,7 @@ func (h host) locate(source, digest string, verify bool) (path string, discard f
 }
 
 func (h host) spool(write func(io.Writer) error) (path string, discard func(), err error) {
-	file, err := os.CreateTemp(h.env.TempDir(), "slipway-source-")
-	if err != nil {
-		return "", nil, err
-	}
-	discard = func() { _ = os.Remove(file.Name()) }
-	if err = errors.Join(write(file), file.Close()); err != nil {
-		discard()
-	}
-	return file.Name(), discard, err
+	return scratch.File(h.env.TempDir(), "source", write)
 }
 
 func (h host) readSource(source string, verify bool) (string, error) {

@@ -63,8 +63,6 @@ func (t *task) authorize(present bool) error {
 		return t.done("%s", pick(t.test, "Key is already absent", "Key not present"))
 	case present && !keys.Add(key):
 		return t.done("The authorized host key %s is already present for user %s", key.Blob, user.Name)
-	case t.test:
-		return t.pending("Key %s for user %s is set %s", key.Blob, user.Name, pick(present, pick(known, "to be updated", "to be added"), "for removal"))
 	case !files.IsDir(filepath.Dir(path)):
 		if err := authkeys.SecureFolder(t.ctx, t.disk, filepath.Dir(path), user); err != nil {
 			return err
@@ -72,6 +70,10 @@ func (t *task) authorize(present bool) error {
 	}
 	if err := keys.Save(t.ctx, t.disk, path, user); err != nil {
 		return err
+	}
+	if t.test {
+		return t.pending("Key %s for user %s is set %s", key.Blob, user.Name,
+			pick(present, pick(known, "to be updated", "to be added"), "for removal"))
 	}
 	if t.changes.Set(key.Blob, pick(present, pick(known, "Updated", "New"), "Removed")); !present {
 		return t.done("Key removed")

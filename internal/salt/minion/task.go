@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/host/change"
+	"github.com/slipway-project/slipway/internal/host/web"
 	"github.com/slipway-project/slipway/internal/salt/params"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -92,7 +94,7 @@ func newTask(on host, args *value.Dict) *task {
 
 func (t *task) answer(run func(*task) error) *value.Dict {
 	if err := run(t); err != nil {
-		t.result, t.comment = false, err.Error()
+		t.result, t.comment = false, web.MaskPasswords(err.Error())
 	}
 	return value.DictOf("result", t.result, "comment", t.comment, "changes", t.changes)
 }
@@ -115,6 +117,20 @@ func (t *task) changed(would, did string, args ...any) error {
 		return t.pending(would, args...)
 	}
 	return t.done(did, args...)
+}
+
+// change hands the door a change of several steps, whose later steps depend on the earlier ones having
+// been made. Under test=True, predict ends the state in their place.
+func (t *task) change(c change.Change, predict, apply func() error) error {
+	_, err := change.ApplyOrPredict(t.ctx, c,
+		func() (any, error) { return nil, apply() },
+		func() (any, error) { return nil, predict() })
+	return err
+}
+
+// would returns a prediction that ends the state as pending.
+func (t *task) would(format string, args ...any) func() error {
+	return func() error { return t.pending(format, args...) }
 }
 
 // call is one call of an execution function.
@@ -174,5 +190,5 @@ func (c *call) answer(run function) *value.Dict {
 	if raised, ok := errors.AsType[*value.Error](err); ok {
 		kind = raised.Kind
 	}
-	return value.DictOf("error", err.Error(), "kind", kind)
+	return value.DictOf("error", web.MaskPasswords(err.Error()), "kind", kind)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/pki"
 	"github.com/slipway-project/slipway/internal/value"
@@ -42,6 +43,7 @@ func x509Functions() map[string]function {
 		ReadPolicies: with("", configuredPolicies),
 		Sign: with("name present request test", func(c *call) (value.Value, error) {
 			c.test = c.flag("test")
+			c.ctx = change.Through(c.ctx, change.Door{Check: c.test})
 			return c.sign(arguments{c.args.GetDict("request")}, c.text("name"), c.args.Get("present"))
 		}),
 	}

@@ -2,7 +2,9 @@ package states_test
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/slipway-project/slipway/internal/pylib/shellwords"
@@ -34,5 +36,17 @@ func TestACheckoutFollowsItsRemoteAndLosesNothing(t *testing.T) {
 		if err != nil || result.Outcome != step.want || (result.Changes.Len() > 0) != step.changes || read(t, dir+"/copy/f") != step.holds {
 			t.Fatalf("after %q: got %v, %v", step.before, result, err)
 		}
+	}
+}
+
+func TestAFailedStateShowsNoPasswordOfAURL(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(dir+"/pip", []byte("#!/bin/sh\n[ $1 = list ] || { echo \"cannot $*\" >&2; exit 1; }"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	state := decode(t, "pip.installed: [name: 'git+http://deploy:s3cr3t@127.0.0.1:1/x', bin_env: "+dir+"/pip]")
+	result, err := newMinion("node").apply(t.Context(), "id", state, false)
+	if err != nil || strings.Contains(result.Comment, "s3cr3t") || !strings.Contains(result.Comment, "deploy:********@") {
+		t.Errorf("got %q and %v", result.Comment, err)
 	}
 }

@@ -55,7 +55,8 @@ func TestDistributions(t *testing.T) {
 
 		"Cumulus Linux|5.9.1|5|Cumulus Linux 5.9.1|Debian|apt":         {"VERSION=\"Cumulus Linux 5.9.1\"\nVERSION_ID=5.9.1"},
 		"Clear Linux OS|28120|28120|clear-linux-os|ClearLinux|unknown": {"NAME=\"Clear Linux OS\"\nID=clear-linux-os\nVERSION_ID=28120"},
-		"Coreos|1911.5.0|1911|stable|Coreos|unknown":                   {"ID=coreos\nVERSION_ID=1911.5.0", "/etc/coreos/update.conf", "GROUP=stable"},
+		"Coreos|1911.5.0|1911|stable|Coreos|unknown": {"ID=coreos\nVERSION_ID=1911.5.0",
+			"/etc/coreos/update.conf", "GROUP=stable"},
 	} {
 		p := probeOf(t, append([]string{"/etc/os-release"}, tree...)...)
 		distribution(p)
