@@ -241,7 +241,11 @@ func parsePyproject(text, path string) (found []requirement, err error) {
 }
 
 func parseYAML(text, path string) (*yaml.Node, error) {
-	return (&datafile.Reader{DuplicateKeys: "ignore"}).Parse([]byte(text), path)
+	root, err := (&datafile.Reader{DuplicateKeys: "ignore"}).Parse([]byte(text), path)
+	if err == nil && !root.IsNull() && !root.IsDict() {
+		return nil, diag.Errorf(root.Pos, "the file must hold keys and values, with a plain space after each colon")
+	}
+	return root, err
 }
 
 func parseExecutionEnvironment(text, path string) (found []requirement, err error) {

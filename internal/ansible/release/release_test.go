@@ -162,6 +162,7 @@ func TestANewerReleaseGetsTheNewestRulesAndSaysSo(t *testing.T) {
 func TestAnUnreadableDeclarationIsRefused(t *testing.T) {
 	for file, text := range map[string]string{
 		"requirements.txt": "jinja2\nansible-core=>2.19\n", "pyproject.toml": "[project]\ndependencies = ['ansible' 'x']\n",
+		"meta/runtime.yml": "---\nrequires_ansible:\u00a0'>=2.19'\n",
 	} {
 		root := machine(t, files{"project/" + file: text})
 		_, err := release.Choose(t.Context(), []string{root + "/project"}, "")
