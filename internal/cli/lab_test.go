@@ -50,7 +50,7 @@ func TestRehearsal(t *testing.T) {
 	slipway := func(exitCode int, pattern string, args ...string) string {
 		t.Helper()
 		cmd := exec.Command(program, args...)
-		cmd.Dir, cmd.Env = dir, append(os.Environ(), "XDG_STATE_HOME="+dir, "XDG_CONFIG_HOME="+dir)
+		cmd.Dir, cmd.Env = dir, append(os.Environ(), "XDG_STATE_HOME="+dir, "XDG_CONFIG_HOME="+dir, "SLIPWAY_COMPAT=2.18")
 		output, _ := cmd.CombinedOutput()
 		if cmd.ProcessState.ExitCode() != exitCode || !regexp.MustCompile("(?s)"+pattern).Match(output) {
 			t.Fatalf("slipway %q: want exit code %d and %q, got %s:\n%s", args, exitCode, pattern, cmd.ProcessState, output)

@@ -107,7 +107,8 @@ func firstGroup(pattern, text string) string {
 func run(t *testing.T, argv ...string) string {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
-	cmd.Env = append(os.Environ(), "LC_ALL=C.UTF-8", "ANSIBLE_PIPELINING=1", "CGO_ENABLED=0", "SLIPWAY_NO_RECORD=1")
+	cmd.Env = append(os.Environ(), "LC_ALL=C.UTF-8", "ANSIBLE_PIPELINING=1", "CGO_ENABLED=0", "SLIPWAY_NO_RECORD=1",
+		"SLIPWAY_COMPAT=2.18")
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%s: %v\n%s", argv, err, out)

@@ -47,7 +47,7 @@ func (f folder) write(name, text string) {
 
 func (f folder) command(args ...string) *exec.Cmd {
 	command := exec.CommandContext(context.Background(), f.program, args...)
-	command.Dir, command.Env = f.dir, append(os.Environ(), "AWS_EC2_METADATA_DISABLED=true")
+	command.Dir, command.Env = f.dir, append(os.Environ(), "AWS_EC2_METADATA_DISABLED=true", "SLIPWAY_COMPAT=2.18")
 	return command
 }
 

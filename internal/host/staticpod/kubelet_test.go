@@ -26,7 +26,8 @@ func TestWithAKubelet(t *testing.T) {
 	run := func(argv ...string) {
 		t.Helper()
 		command := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
-		command.Env = append(os.Environ(), "CGO_ENABLED=0", "XDG_STATE_HOME="+t.TempDir()) // it is its own agent, on a host with other libraries
+		// Without cgo, since it is its own agent, on a host with other libraries.
+		command.Env = append(os.Environ(), "CGO_ENABLED=0", "XDG_STATE_HOME="+t.TempDir(), "SLIPWAY_COMPAT=2.18")
 		output, err := command.CombinedOutput()
 		must(string(output), err)
 	}

@@ -103,7 +103,8 @@ func play(t *testing.T, l labtest.Lab, command []string, steps []step) string {
 	must(t, os.WriteFile(dir+"/play.yml", []byte(playbook), 0o644))
 	must(t, os.WriteFile(dir+"/hosts.yml", []byte(inventory), 0o644))
 	cmd := exec.Command(command[0], append(command[1:len(command):len(command)], "-i", "hosts.yml", "play.yml")...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "LC_ALL=C.UTF-8", "ANSIBLE_PIPELINING=1", "ANSIBLE_SSH_USETTY=0", "ANSIBLE_SSH_CONTROL_PATH_DIR="+dir)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "SLIPWAY_COMPAT=2.18", "LC_ALL=C.UTF-8",
+		"ANSIBLE_PIPELINING=1", "ANSIBLE_SSH_USETTY=0", "ANSIBLE_SSH_CONTROL_PATH_DIR="+dir)
 	output, _ := cmd.CombinedOutput()
 	data, err := os.ReadFile(dir + "/results")
 	if err != nil {
