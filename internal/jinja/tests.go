@@ -156,7 +156,8 @@ func sameTest(c *Call) (value.Value, error) {
 	if _, isBool := a.Value.(bool); isBool || a.Value == nil || (isInt && small >= -5 && small <= 256) {
 		return true, nil
 	}
-	return nil, diag.Errorf(diag.Pos{}, "sameas is not supported for two equal values of type %s: Python's answer depends on where each was made",
+	return nil, diag.Errorf(diag.Pos{},
+		"sameas is not supported for two equal values of type %s: Python's answer depends on where each was made",
 		value.TypeName(a.Value)).WithHint("compare them with ==")
 }
 

@@ -28,7 +28,8 @@ func newWorker(t *testing.T) *python.Worker {
 		t.Skip("this needs python3")
 	}
 	return &python.Worker{Program: func() (python.Program, error) {
-		return python.Program{Interpreter: interpreter, Main: "sample", Sources: []python.Source{{Name: "sample", Text: []byte(program)}}}, nil
+		sources := []python.Source{{Name: "sample", Text: []byte(program)}}
+		return python.Program{Interpreter: interpreter, Main: "sample", Sources: sources}, nil
 	}}
 }
 
@@ -54,7 +55,8 @@ func TestValuesTravelBothWays(t *testing.T) {
 
 func TestAnExceptionKeepsItsClasses(t *testing.T) {
 	_, err := eval(t.Context(), newWorker(t), "{}['k']", nil)
-	if e, ok := errors.AsType[*python.Exception](err); !ok || e.Families[0] != "KeyError" || !slices.Contains(e.Families, "LookupError") {
+	e, ok := errors.AsType[*python.Exception](err)
+	if !ok || e.Families[0] != "KeyError" || !slices.Contains(e.Families, "LookupError") {
 		t.Errorf("got %#v", err)
 	}
 }

@@ -59,7 +59,8 @@ func TestARehearsalRefusesLookupsThatAct(t *testing.T) {
 			return p.Engine.Scope(templar.Overlay(nil, nil)).Render(datafile.Mark("{{ "+expression+" }}", diag.Pos{}))
 		}
 		for _, expression := range []string{
-			"lookup('pipe', 'touch acted')", "q('ansible.builtin.lines', 'touch acted')", "lookup('url', 'http://127.0.0.1:1')", "lookup('own')",
+			"lookup('pipe', 'touch acted')", "q('ansible.builtin.lines', 'touch acted')",
+			"lookup('url', 'http://127.0.0.1:1')", "lookup('own')",
 			"lookup('password', 'acted/new')", "lookup('password', 'known encrypt=sha512_crypt')",
 			"lookup('pipe', 'touch acted', errors='ignore')", "lookup('pipe', 'touch acted') | default('x')",
 		} {
@@ -96,14 +97,17 @@ func TestARehearsalLeavesTheFactCacheAlone(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if text, err := os.ReadFile("cache/node1"); string(text) != cached || !strings.Contains(strings.Join(*warnings, ""), "--lab-allow-local") {
+	text, err := os.ReadFile("cache/node1")
+	if string(text) != cached || !strings.Contains(strings.Join(*warnings, ""), "--lab-allow-local") {
 		t.Errorf("the cache holds %q (%v), with the warnings %q", text, err, *warnings)
 	}
 }
 
 func TestARehearsalRefusesModulesWhenTheyAreLoaded(t *testing.T) {
 	p, _ := openConfined(t, "2.18", map[string]string{})
-	for name, want := range map[string]bool{"amazon.aws.ec2_instance": true, "ec2_asg": true, "ansible.builtin.fetch": true, "slurp": false} {
+	for name, want := range map[string]bool{
+		"amazon.aws.ec2_instance": true, "ec2_asg": true, "ansible.builtin.fetch": true, "slurp": false,
+	} {
 		if m, err := p.Loader.Resolve(name, nil); err != nil || isRefusal(m.Unsupported) != want {
 			t.Errorf("%s: got %+v, %v", name, m, err)
 		}

@@ -157,8 +157,8 @@ func (p *Project) openFactCache() error {
 		Lifetime: time.Duration(p.Config.Int("CACHE_PLUGIN_TIMEOUT")) * time.Second, Warn: p.Warn,
 	}
 	if p.Confined {
-		p.Vars.Cache.Refusal = "The fact cache is not changed in a rehearsal, since real runs would take the lab's facts for their hosts': " +
-			lookup.AllowLocalHint
+		p.Vars.Cache.Refusal = "The fact cache is not changed in a rehearsal, " +
+			"since real runs would take the lab's facts for their hosts': " + lookup.AllowLocalHint
 	}
 	if p.Vars.Cache.Dir == "" {
 		return errors.New("the jsonfile fact cache needs a folder: set fact_caching_connection")

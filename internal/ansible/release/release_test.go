@@ -73,7 +73,8 @@ func TestDeclarations(t *testing.T) {
 		{"requirements.txt", "ansible-core~=2.17.0\n", "2.20.3", "2.18"},
 		{"requirements.txt", "ansible-core>=2.19,!=2.19.*\n", "", "2.20"},
 		{"requirements.txt", "ansible-core>=2.19,!=2.19.0\n", "", "2.19"},
-		{"requirements.txt", "ansible-core==2.17.*; python_version<'3.12'\nansible-core==2.20.*; python_version>='3.12'\n", "2.20.3", "2.20"},
+		{"requirements.txt", "ansible-core==2.17.*; python_version<'3.12'\n" +
+			"ansible-core==2.20.*; python_version>='3.12'\n", "2.20.3", "2.20"},
 		{"requirements.txt", "ansible-core\nansible-lint==6.0\n# ansible==9\n", "2.19.3", "2.19"},
 		{"requirements.txt", "\ufeffansible-core==2.20.3\r\njinja2\r\n", "", "2.20"},
 		{"requirements.txt", "\xff\xfe" + strings.Join(strings.Split("ansible==13.1\r\n", ""), "\x00") + "\x00", "", "2.20"},
@@ -110,7 +111,9 @@ func TestWhichFileCounts(t *testing.T) {
 		"the nearest":            {files{"project/requirements.txt": old, "project/ops/requirements.txt": recent}, "2.20"},
 		"outside the repository": {files{"project/requirements.txt": recent, "project/ops/.git": ""}, "2.18"},
 		"loose in the home":      {files{"requirements.txt": recent}, "2.18"},
-		"an included list":       {files{"project/requirements.txt": "-r pip/a.txt", "project/pip/a.txt": "-c ../requirements.txt\n" + recent}, "2.20"},
+		"an included list": {files{
+			"project/requirements.txt": "-r pip/a.txt", "project/pip/a.txt": "-c ../requirements.txt\n" + recent,
+		}, "2.20"},
 		"the lock": {files{
 			"project/requirements.txt": old, "project/poetry.lock": "[[package]]\nname = 'ansible'\nversion = '12.0.0'\n",
 		}, "2.19"},
@@ -144,7 +147,8 @@ func TestWhichInstallationCounts(t *testing.T) {
 	expect("", "2.19.3")
 
 	install(t, root+"/named", "lib64/python3.13/site-packages", "2.20.3")
-	write(t, root, files{"named/pyvenv.cfg": "", "wrapper": "#!/bin/sh\necho python3; echo $ROOT/named/lib64/python3.13/site-packages/ansible/x\n"})
+	write(t, root, files{"named/pyvenv.cfg": ""})
+	write(t, root, files{"wrapper": "#!/bin/sh\necho python3; echo $ROOT/named/lib64/python3.13/site-packages/ansible/x\n"})
 	expect(root+"/named/bin/python3", "2.20.3")
 	expect(root+"/wrapper", "2.20.3")
 }

@@ -171,7 +171,8 @@ func TestALookupInAnUnusedMemberDoesNotRun(t *testing.T) {
 func TestSameasRefusesWhatPythonLeavesOpen(t *testing.T) {
 	s := scopeOver(t, templar.Options{}, "word", "present")
 	expect(t, s, "{{ [word is sameas 'absent', 1 is sameas true, 1 is sameas 1, none is sameas none] }}", "[False, False, True, True]")
-	if got, err := s.Render(template("{{ word is sameas 'present' }}")); err == nil || !strings.Contains(err.Error(), "sameas is not supported") {
+	got, err := s.Render(template("{{ word is sameas 'present' }}"))
+	if err == nil || !strings.Contains(err.Error(), "sameas is not supported") {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
