@@ -4,6 +4,7 @@ package salt
 
 import (
 	"context"
+	"errors"
 
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
@@ -17,6 +18,9 @@ const BaseEnv = "base"
 
 // CacheDir is the default of the setting "cachedir".
 const CacheDir = "/var/cache/salt/minion"
+
+// ErrNoNodeGroup is the cause of the error for a target that names a node group which is not defined.
+var ErrNoNodeGroup = errors.New("no such node group")
 
 // Roots are the folders that are searched, in order, for each environment's files.
 type Roots map[string][]string

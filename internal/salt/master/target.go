@@ -84,7 +84,9 @@ func (m *Master) nodeGroup(name string) ([]string, error) {
 		return words, nil
 	}
 	known := slices.Concat(slices.Sorted(maps.Keys(m.settings.NodeGroups)), slices.Sorted(maps.Keys(m.groups)))
-	return nil, diag.Errorf(diag.Pos{}, "Node group %s unavailable: neither the master's configuration nor the inventory has it", name).Suggesting(name, known)
+	err := diag.Errorf(diag.Pos{}, "Node group %s unavailable: neither the master's configuration nor the inventory has it", name)
+	err.Cause = salt.ErrNoNodeGroup
+	return nil, err.Suggesting(name, known)
 }
 
 // candidate is a host that a target picks or, if there is a doubt, might pick.

@@ -59,7 +59,8 @@ func own(ctx context.Context, shared *value.Dict, forSLS bool) *value.Dict {
 }
 
 func ownOptions(ctx context.Context, minion salt.Minion, forSLS bool) *value.Dict {
-	return ownBy(ctx, copyKey{optionsOf: minion.ID(), forSLS: forSLS}, minion.Options)
+	options := func() *value.Dict { return withDefaults(minion.Options()) }
+	return ownBy(ctx, copyKey{optionsOf: minion.ID(), forSLS: forSLS}, options)
 }
 
 func ownBy(ctx context.Context, key copyKey, shared func() *value.Dict) *value.Dict {

@@ -2,7 +2,9 @@ package states
 
 import (
 	"context"
+	"fmt"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/salt"
@@ -36,6 +38,11 @@ func Functions(renderer *render.Renderer) salt.Functions {
 }
 
 func callAgent(ctx context.Context, on salt.Minion, name string, call salt.Call, uploads ...wire.File) (salt.Return, error) {
+	if call.Published && strings.HasPrefix(name, "cmd.") {
+		if err := refuseCommandLists(ctx, on); err != nil {
+			return salt.Return{}, err
+		}
+	}
 	isPublished := call.Published || on.Options().Get("cmd_safe") == false
 	args := value.DictOf("args", value.NewList(call.Args...), "keywords", call.Keywords.Copy(), "published", isPublished)
 	reply, err := on.Request(ctx, &wire.Request{Op: minion.FunctionOp + name, Args: args, Files: uploads})
@@ -47,6 +54,17 @@ func callAgent(ctx context.Context, on salt.Minion, name string, call salt.Call,
 	}
 	code, _ := value.AsIndex(reply.Get("code"))
 	return salt.Return{Value: reply.Get("value"), Code: code}, nil
+}
+
+// refuseCommandLists refuses a pillar that forbids some commands, since Slipway would run them.
+func refuseCommandLists(ctx context.Context, on salt.Minion) error {
+	pillar, _ := on.Pillar(ctx) // as on Salt, a pillar that does not render stops no command
+	for _, key := range []string{"cmd_blacklist_glob", "cmd_whitelist_glob"} {
+		if value.Truthy(pillar.Get(key)) {
+			return fmt.Errorf("the setting '%s', in the host's pillar, is not supported", key)
+		}
+	}
+	return nil
 }
 
 func testFunctions() salt.Functions {

@@ -3,6 +3,7 @@ package topfile
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -41,6 +42,11 @@ func (r Rule) Matches(ctx context.Context, minion salt.Minion) (bool, error) {
 		target.Kind = value.Str(kind)
 	}
 	matches, err := matcher.Matches(ctx, minion, target)
+	// Without Salt's own list of node groups, the group may only have been left behind on the master.
+	if errors.Is(err, salt.ErrNoNodeGroup) && minion.Options().Has("nodegroups") {
+		minion.Warn(fmt.Sprintf("%s: %v, so this entry matches nothing", r.Pos, err))
+		return false, nil
+	}
 	if err != nil {
 		return false, diag.At(r.Pos, err)
 	}
