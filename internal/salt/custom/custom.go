@@ -24,17 +24,19 @@ var ErrNotRun = errors.New("custom Python code is not run")
 type Code struct {
 	// modules has the file behind each name that a module goes by.
 	modules map[module]string
-	// grains has the file that may set each grain.
-	grains map[string]string
+	grains  []grain
 	// opaqueGrains is a file whose grains cannot be told without running it.
 	opaqueGrains string
 }
 
 type module struct{ folder, name string }
 
+// grain is one that a file may set. A name that ends in "*" stands for all that start so.
+type grain struct{ name, file string }
+
 // Scan reads the custom code below roots.
 func Scan(roots salt.Roots) *Code {
-	c := &Code{modules: map[module]string{}, grains: map[string]string{}}
+	c := &Code{modules: map[module]string{}}
 	for _, env := range slices.Sorted(maps.Keys(roots)) {
 		for _, root := range roots[env] {
 			for folder := range strings.FieldsSeq("_modules _states _grains _renderers _serializers _matchers") {
@@ -64,8 +66,8 @@ func (c *Code) scanFolder(root, folder string) {
 			continue
 		}
 		names, areAll := grainNames(string(source))
-		for _, grain := range names {
-			c.grains[grain] = file
+		for _, name := range names {
+			c.grains = append(c.grains, grain{name, file})
 		}
 		if err != nil || !areAll {
 			c.opaqueGrains = file

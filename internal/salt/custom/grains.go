@@ -2,9 +2,7 @@ package custom
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/value"
@@ -19,9 +17,9 @@ func (c *Code) CheckGrains(all, given *value.Dict) error {
 		return refusal("any grain may be set by", c.opaqueGrains).
 			WithHint("take that file out of the tree, and give its grains in the inventory or the minion's configuration")
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.grains)) {
-		if all.Has(name) && !given.Has(name) {
-			return c.CheckAbsentGrain(name)
+	for _, name := range all.Names() {
+		if err := c.CheckAbsentGrain(name); err != nil && !given.Has(name) {
+			return err
 		}
 	}
 	return nil
@@ -29,8 +27,11 @@ func (c *Code) CheckGrains(all, given *value.Dict) error {
 
 // CheckAbsentGrain refuses to take a grain for absent if custom code may set it.
 func (c *Code) CheckAbsentGrain(name string) error {
-	if file := c.grains[name]; file != "" {
-		return refusal(fmt.Sprintf("the grain '%s' is set by", name), file).WithHint(giveIt)
+	for _, grain := range c.grains {
+		prefix, isFamily := strings.CutSuffix(grain.name, "*")
+		if name == grain.name || isFamily && strings.HasPrefix(name, prefix) {
+			return refusal(fmt.Sprintf("the grain '%s' is set by", name), grain.file).WithHint(giveIt)
+		}
 	}
 	return nil
 }
@@ -53,7 +54,8 @@ func functionBodies(source string) map[string]string {
 }
 
 // grainNames returns the keys of the dicts that a grains module's public functions return. areAll is false
-// unless each function builds its result from literal keys alone, in which case no other grain can come from it.
+// unless every key is a literal, or starts with one, in which case no other grain can come from the module.
+// A key that is computed after its start, such as "disk_%s" % name, is returned as "disk_*".
 func grainNames(source string) (names []string, areAll bool) {
 	areAll = true
 	returns := regexp.MustCompile(`(?m)(?:^|:)[ \t]*return\b[ \t]*`)
@@ -80,6 +82,7 @@ func returnedKeys(body, text string) (keys []string, isPlain bool) {
 	}
 	isPlain, isAssigned := true, false
 	subscript := regexp.MustCompile(`^\[u?['"]([^'"]+)['"]\]`)
+	prefixed := regexp.MustCompile(`^\[[uf]?['"](\w+)(?:[%{]|['"]\s*\+)`)
 	uses := regexp.MustCompile(`(return[ \t]+)?\b` + expression + `\b[ \t]*`)
 	for _, at := range uses.FindAllStringSubmatchIndex(body, -1) {
 		lineStart := strings.LastIndexByte(body[:at[0]], '\n') + 1
@@ -88,6 +91,8 @@ func returnedKeys(body, text string) (keys []string, isPlain bool) {
 		rest := body[at[1]:]
 		switch match := subscript.FindStringSubmatch(rest); {
 		case at[2] >= 0:
+		case prefixed.MatchString(rest):
+			keys = append(keys, prefixed.FindStringSubmatch(rest)[1]+"*")
 		case match != nil:
 			keys = append(keys, match[1])
 		case strings.HasPrefix(rest, "=") && !strings.HasPrefix(rest, "=="):

@@ -24,7 +24,9 @@ func TestGrainNames(t *testing.T) {
 		"out = {}\n    out[key] = 1\n    return out":       opaque,
 		"out = {}\n    out.update(load())\n    return out": opaque,
 		"out = {}\n    fill(out)\n    return out":          opaque,
-		"out = {}\n    for key in keys: out['disk_' + key] = 1\n    return out": opaque,
+		"out = {}\n    for key in keys: out['disk_' + key] = 1\n    return out":   "disk_*",
+		"out = {}\n    out['disk_%s' % key] = 1\n    if out:\n        return out": "disk_*",
+		"out = {}\n    out['%s_size' % key] = 1\n    return out":                  opaque,
 	} {
 		names, areAll := grainNames("def main():\n    " + body + "\n")
 		slices.Sort(names)
