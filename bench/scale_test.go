@@ -43,7 +43,7 @@ func BenchmarkScale(b *testing.B) {
 // BenchmarkLargest speaks real SSH to agents that all live in this process, since 5,000 sshd need more memory than most machines have.
 func BenchmarkLargest(b *testing.B) {
 	server := sshtest.StartWithoutShell(b, func(session io.ReadWriter) {
-		if err := wire.Serve(b.Context(), session, session, dispatch.NewHandler()); err != nil && b.Context().Err() == nil {
+		if _, err := (wire.Server{Handler: dispatch.NewHandler()}).Serve(b.Context(), session, session); err != nil && b.Context().Err() == nil {
 			b.Error(err)
 		}
 	})

@@ -2,6 +2,8 @@
 package agent
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -10,12 +12,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/slipway-project/slipway/internal/host/process"
 	"github.com/slipway-project/slipway/internal/wire"
 )
 
-// Serve speaks the protocol on stdin and stdout until the controller goes away or the process is
-// signalled. It returns the exit code.
+// Serve speaks the protocol on stdin and stdout until the controller has gone and its requests have ended.
+// It returns the exit code.
 func Serve(handler wire.Handler) int {
 	if err := serve(handler); err != nil {
 		fmt.Fprintln(os.Stderr, "slipway agent:", err)
@@ -25,17 +26,28 @@ func Serve(handler wire.Handler) int {
 }
 
 func serve(handler wire.Handler) error {
-	ctx, stop := process.UntilSignalled()
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
-	// A closed pipe must not kill an operation halfway. Ignoring the signal would pass on to children.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	// A closed pipe must not kill an operation halfway. Nor must a Ctrl-C that reaches a local agent: the
+	// controller says what is to be cancelled. Ignoring these signals would pass on to children.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGINT)
+	connected, hangUp := context.WithCancel(context.Background())
+	defer hangUp()
+	if !signal.Ignored(syscall.SIGHUP) {
+		connected, stop = signal.NotifyContext(connected, syscall.SIGHUP)
+		defer stop()
+	}
 	leaveTerminal()
 	withholdInheritedFiles()
 	fromController, toController, err := takeStreams()
 	if err != nil {
 		return err
 	}
-	return wire.Serve(ctx, fromController, toController, whileFresh(sessionFiles(), handler))
+	own := newLocker()
+	go own.watch(connected, hangUp)
+	server := wire.Server{Handler: withLockers(asFreshLogin(handler)), Locker: own.path, HangUp: connected.Done()}
+	outcomes, err := server.Serve(ctx, fromController, toController)
+	return errors.Join(err, own.close(outcomes))
 }
 
 // takeStreams moves stdin and stdout out of the way, so that nothing else can disturb the protocol.

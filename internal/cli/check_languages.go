@@ -7,7 +7,7 @@ import (
 
 	playbooks "github.com/slipway-project/slipway/internal/ansible/analysis"
 	"github.com/slipway-project/slipway/internal/ansible/project"
-	"github.com/slipway-project/slipway/internal/ansible/run"
+	"github.com/slipway-project/slipway/internal/ansible/reach"
 	"github.com/slipway-project/slipway/internal/check"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/inventory"
@@ -54,7 +54,7 @@ func (f *checkFlags) statesChecker(p *project.Project, byLanguage map[string][]s
 	if err := roots.applyTo(&settings); err != nil || roots.states == nil {
 		return nil, err
 	}
-	hosts, err := minionsOf(&run.Runner{Project: p}, f.limit)
+	hosts, err := master.HostsOf(&reach.Inventory{Project: p})
 	return states.New(hosts, settings, hasAllRoots, report), err
 }
 

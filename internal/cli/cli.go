@@ -2,7 +2,6 @@
 package cli
 
 import (
-	"context"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -15,7 +14,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/slipway-project/slipway/internal/dispatch"
-	"github.com/slipway-project/slipway/internal/host/process"
 	"github.com/slipway-project/slipway/internal/lab"
 	"github.com/slipway-project/slipway/internal/ui"
 )
@@ -29,6 +27,8 @@ type app struct {
 	arguments []string
 	// atExit closes what the command has opened.
 	atExit []func()
+	// isInterrupted is set before those are called.
+	isInterrupted bool
 	// atLast, if set, has the last word, after any error.
 	atLast func()
 	recording
@@ -77,11 +77,9 @@ func Main(args []string) int {
 	// Unlike an ignored signal, one that is caught is not inherited.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	// After the first signal the default action is back, so that a second one ends a stuck program.
-	ctx, stop := process.UntilSignalled()
-	defer stop()
-	context.AfterFunc(ctx, stop)
+	ctx := untilSignalled()
 	command, err := root.ExecuteContextC(ctx)
+	a.isInterrupted = ctx.Err() != nil
 	for _, closeIt := range a.atExit {
 		closeIt()
 	}

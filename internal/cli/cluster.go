@@ -21,6 +21,7 @@ import (
 	"github.com/slipway-project/slipway/internal/cluster/spec"
 	"github.com/slipway-project/slipway/internal/cluster/supply"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/lab"
 	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 	"github.com/slipway-project/slipway/internal/ui"
@@ -150,6 +151,10 @@ func (c *clusterCommand) clusterSettings(login spec.Login) (*config.Config, erro
 		"DEFAULT_PRIVATE_ROLE_VARS": "false", "HOST_PATTERN_MISMATCH": "ignore", "INVENTORY_UNPARSED_WARNING": "false", "LOCALHOST_WARNING": "false",
 		"DISPLAY_SKIPPED_HOSTS": "false", "DISPLAY_OK_HOSTS": strconv.FormatBool(settings.Int("DEFAULT_VERBOSITY") > 0),
 	}
+	// The blueprint sets its own pace, where a step could disturb the cluster.
+	if !settings.IsSet("DEFAULT_FORKS") {
+		fixed["DEFAULT_FORKS"] = strconv.Itoa(engine.Widest)
+	}
 	if login.User != "" && !c.Flags().Changed("user") {
 		fixed["DEFAULT_REMOTE_USER"] = login.User
 	}
@@ -178,6 +183,7 @@ func (c *clusterCommand) open(ctx context.Context) (*cluster.Session, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.allowsLocal = true // the blueprint is made for labs too
 	r, err := c.newRunner(ctx, settings, &c.runFlags)
 	if err != nil {
 		return nil, err

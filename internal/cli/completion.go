@@ -15,6 +15,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/project"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/inventory"
 	"github.com/slipway-project/slipway/internal/lab"
 	"github.com/slipway-project/slipway/internal/record"
@@ -114,7 +115,7 @@ func flagValues(path, flag string) cobra.CompletionFunc {
 	case "become-method":
 		return choices("sudo su")
 	case "in-flight":
-		return choices(repeatInFlight + " " + skipInFlight)
+		return choices(string(engine.Repeat) + " " + string(engine.Skip))
 	case "out":
 		return choices("nested highstate json yaml txt raw pprint quiet newline_values_only")
 	case "state-output":

@@ -16,8 +16,8 @@ import (
 	"github.com/slipway-project/slipway/internal/ui"
 )
 
-// drift is a dry run that ends with a verdict on each host.
-type drift struct {
+// driftCommand is a dry run that ends with a verdict on each host.
+type driftCommand struct {
 	*app
 	stepsFlags
 	strict bool
@@ -29,7 +29,7 @@ type drift struct {
 }
 
 func newDriftCommand(a *app) *cobra.Command {
-	d := &drift{app: a}
+	d := &driftCommand{app: a}
 	command := &cobra.Command{
 		Use:   "drift (PLAYBOOK... | PLAN | --states DIR [SLS...] [KEY=VALUE...])",
 		Short: "Find the hosts that a run would change; exit 2 if there are any",
@@ -59,7 +59,7 @@ func newDriftCommand(a *app) *cobra.Command {
 	return command
 }
 
-func (d *drift) run(ctx context.Context, settings *config.Config, args []string) error {
+func (d *driftCommand) run(ctx context.Context, settings *config.Config, args []string) error {
 	isFile := func(name string) bool {
 		return slices.Contains([]string{".yml", ".yaml", ".json"}, filepath.Ext(name)) || (d.salt.states == nil && !isStatesArgument(name))
 	}
@@ -98,7 +98,7 @@ var keywordArgument = regexp.MustCompile(`^\w+=`)
 func isStatesArgument(arg string) bool { return keywordArgument.MatchString(arg) }
 
 // start describes the run for its record.
-func (d *drift) start(args []string) record.Start {
+func (d *driftCommand) start(args []string) record.Start {
 	flags := d.runFlags
 	flags.check = false
 	return record.Start{
@@ -108,7 +108,7 @@ func (d *drift) start(args []string) record.Start {
 }
 
 // adjust keeps secrets, and what hosts hold, out of the output, which is often mailed, unless it is asked for.
-func (d *drift) adjust(r *ui.Result) {
+func (d *driftCommand) adjust(r *ui.Result) {
 	for _, text := range []*string{&r.Label, &r.Message, &r.Command, &r.Stdout, &r.Stderr} {
 		*text = d.secrets.Hide(*text)
 	}

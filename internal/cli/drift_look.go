@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -11,7 +10,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/output"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/diag"
-	"github.com/slipway-project/slipway/internal/record"
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/salt/master"
 	"github.com/slipway-project/slipway/internal/steps"
@@ -20,7 +19,7 @@ import (
 
 // This file has the dry run of each language. Those of states go through state.test, which no setting turns into a real run.
 
-func (d *drift) playbooks(ctx context.Context, names []string) error {
+func (d *driftCommand) playbooks(ctx context.Context, names []string) error {
 	if err := d.config.Override("RETRY_FILES_ENABLED", "false"); err != nil {
 		return err
 	}
@@ -29,7 +28,7 @@ func (d *drift) playbooks(ctx context.Context, names []string) error {
 		return err
 	}
 	events := &coverage{Sink: output.ToView(d.view, output.ForPart, d.Console, d.config, nil), started: map[*playbook.Play]bool{}}
-	err = d.runRecorded(ctx, d.start(names), r, &d.runFlags, events, books, nil)
+	err = d.runRecorded(ctx, playbookJob{start: d.start(names), runner: r, flags: &d.runFlags, events: events, books: books})
 	d.isCutShort = events.isStopped || slices.ContainsFunc(books, func(book *playbook.Playbook) bool {
 		return slices.ContainsFunc(book.Plays, func(play *playbook.Play) bool { return !events.started[play] })
 	})
@@ -53,12 +52,12 @@ func (c *coverage) Emit(e event.Event) {
 	c.Sink.Emit(e)
 }
 
-func (d *drift) states(ctx context.Context, args []string) error {
-	r, err := d.newRunner(ctx, d.config, &d.runFlags)
+func (d *driftCommand) states(ctx context.Context, args []string) error {
+	inv, err := d.openInventory(ctx, d.config, &d.runFlags)
 	if err != nil {
 		return err
 	}
-	m, err := d.openMaster(ctx, r, &d.runFlags, &d.salt)
+	m, err := openMaster(inv, &d.salt, master.Settings{})
 	if err != nil {
 		return err
 	}
@@ -67,55 +66,45 @@ func (d *drift) states(ctx context.Context, args []string) error {
 		argv = append(argv, strings.Join(names, ","))
 	}
 	argv = append(argv, slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return !isStatesArgument(arg) })...)
-	return d.recorded(ctx, d.start(args), nil, func(journal *record.Journal) error { return d.testStates(ctx, m, argv, journal) })
+	return d.dryRun(ctx, inv.Hosts, args, func(journal *engine.Journal) bool { return d.testStates(ctx, m, argv, journal) })
 }
 
-func (d *drift) testStates(ctx context.Context, m *master.Master, argv []string, journal *record.Journal) error {
+// dryRun records a walk that reports whether it went well.
+func (d *driftCommand) dryRun(ctx context.Context, hosts *engine.Engine, args []string, walk func(*engine.Journal) bool) error {
+	return d.recorded(ctx, hosts, engine.Job{Start: d.start(args), Walk: func(journal *engine.Journal) error {
+		if !walk(journal) {
+			return exit{code: exitError}
+		}
+		return nil
+	}})
+}
+
+func (d *driftCommand) testStates(ctx context.Context, m *master.Master, argv []string, journal *engine.Journal) (wentWell bool) {
 	inv := master.Invocation{Program: master.Salt, Args: argv, Stdout: io.Discard, Stderr: d.Above(d.Err), Journal: journal, View: d.view}
-	if m.Run(ctx, inv) != 0 {
-		return exit{code: exitError}
-	}
-	return nil
+	return m.Run(ctx, inv) == 0
 }
 
-func (d *drift) plan(ctx context.Context, args []string) error {
+func (d *driftCommand) plan(ctx context.Context, args []string) error {
 	plan, err := d.load(args[0], d.Warn)
 	if err != nil {
 		return unloadable(err)
 	}
-	r, err := d.newRunner(ctx, d.config, &d.runFlags)
-	if err != nil {
-		return err
-	}
-	runner, m, err := d.stepsRunner(ctx, r, &d.stepsFlags)
+	runner, m, err := d.stepsRunner(ctx, d.config, &d.stepsFlags)
 	if err != nil {
 		return err
 	} else if err := runner.Check(plan); err != nil {
 		return exit{exitUnparsable, err}
 	}
-	return d.recorded(ctx, d.start(args), nil, func(journal *record.Journal) (failure error) {
-		contacts := map[string]error{}
-		for _, s := range plan {
-			switch {
-			case s.Kind == "" || ctx.Err() != nil:
-			case s.Kind == steps.Do && s.Enforces && m != nil:
-				for _, argv := range s.TestCalls() {
-					if err := d.testStates(ctx, m, argv, journal); err != nil {
-						failure = err
-					}
-				}
-			default:
-				task, host := stepTask(s, len(plan)), stepHost(s)
-				d.view.Begin(task, host)
-				if _, isKnown := contacts[host]; !isKnown && s.Node != "" {
-					contacts[host] = runner.Contact(ctx, host)
-				}
-				if d.view.End(task, ui.Result{Host: host, Outcome: unrunStep(contacts[host])}); contacts[host] != nil {
-					failure = exit{code: exitError}
-				}
-			}
+	return d.dryRun(ctx, runner.Hosts, args, func(journal *engine.Journal) bool {
+		dry := steps.DryRun{Unjudged: func(s *steps.Step, contact error) {
+			task, host := stepTask(s, len(plan)), stepHost(s)
+			d.view.Begin(task, host)
+			d.view.End(task, ui.Result{Host: host, Outcome: unrunStep(contact)})
+		}}
+		if m != nil {
+			dry.TestStates = func(argv []string) bool { return d.testStates(ctx, m, argv, journal) }
 		}
-		return failure
+		return runner.Dry(ctx, plan, dry)
 	})
 }
 
@@ -125,7 +114,7 @@ func unrunStep(contact error) ui.Outcome {
 		return ui.Outcome{Status: ui.Unjudged}
 	}
 	outcome := ui.Outcome{Status: ui.Failed, Details: ui.Details{Message: contact.Error(), Source: diag.Context(contact)}}
-	if _, isLost := errors.AsType[*remote.UnreachableError](contact); isLost {
+	if remote.IsUnreachable(contact) {
 		outcome.Status = ui.Unreachable
 	}
 	return outcome

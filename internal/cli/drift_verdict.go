@@ -7,56 +7,38 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/slipway-project/slipway/internal/engine/drift"
 	"github.com/slipway-project/slipway/internal/ui"
 )
 
 const exitUnjudged = 3
 
-// The verdicts on a host.
-const (
-	hostClean       = "clean"
-	hostUnsure      = "unsure"
-	hostDrifted     = "drifted"
-	hostFailed      = "failed"
-	hostUnreachable = "unreachable"
-)
-
-func (d *drift) verdict(tally ui.Tally) (string, ui.Color) {
-	switch worst := tally.Worst(); {
-	case worst == ui.Unreachable:
-		return hostUnreachable, worst.Color()
-	case worst == ui.Failed:
-		return hostFailed, worst.Color()
-	case worst == ui.WouldChange || worst == ui.Changed:
-		return hostDrifted, worst.Color()
-	case worst == ui.Unjudged || d.isCutShort:
-		return hostUnsure, ui.Unjudged.Color()
-	}
-	return hostClean, ui.OK.Color()
+func verdictColor(verdict drift.Verdict) ui.Color {
+	return [...]ui.Status{ui.OK, ui.Unjudged, ui.WouldChange, ui.Failed, ui.Unreachable}[verdict].Color()
 }
 
 // conclude shows each host's verdict, and returns the exit code of the worst.
-func (d *drift) conclude(hasFailed bool) error {
+func (d *driftCommand) conclude(hasFailed bool) error {
 	d.view.Settle()
-	tallies, verdicts, all := d.view.Tallies(), map[string]int{}, ui.Tally{}
+	tallies := d.view.Tallies()
+	report := drift.Judge(tallies, d.isCutShort)
 	hosts, width := slices.SortedFunc(maps.Keys(tallies), ui.CompareHosts), 0
 	for _, host := range hosts {
 		width = max(width, utf8.RuneCountInString(host))
 	}
 	d.view.Heading("Drift")
 	for _, host := range hosts {
-		verdict, color := d.verdict(tallies[host])
-		verdicts[verdict]++
-		for status, count := range tallies[host] {
-			all[status] += count
-		}
-		d.PrintSpans(ui.Span{Text: fmt.Sprintf("  %-*s  ", width, host)},
-			ui.Span{Color: color, Text: fmt.Sprintf("%-*s", len(hostUnreachable), verdict)}, ui.Span{Text: "  " + tallies[host].String()})
+		verdict := report.Hosts[host]
+		d.PrintSpans(
+			ui.Span{Text: fmt.Sprintf("  %-*s  ", width, host)},
+			ui.Span{Color: verdictColor(verdict), Text: fmt.Sprintf("%-*s", len(drift.Unreachable.String()), verdict)},
+			ui.Span{Text: "  " + tallies[host].String()},
+		)
 	}
 	var counts []string
-	for _, verdict := range []string{hostClean, hostUnsure, hostDrifted, hostFailed, hostUnreachable} {
-		if verdicts[verdict] > 0 {
-			counts = append(counts, fmt.Sprintf("%d %s", verdicts[verdict], verdict))
+	for verdict := range drift.Unreachable + 1 {
+		if count := report.Count(verdict); count > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", count, verdict))
 		}
 	}
 	if counts != nil {
@@ -66,16 +48,16 @@ func (d *drift) conclude(hasFailed bool) error {
 		d.Say("The run stopped early, so some tasks or hosts were not looked at.")
 	}
 	switch {
-	case verdicts[hostUnreachable] > 0:
+	case report.Worst == drift.Unreachable:
 		return exit{code: exitUnreachable}
-	case verdicts[hostFailed] > 0 || hasFailed:
+	case report.Worst == drift.Failed || hasFailed:
 		return exit{code: exitError}
-	case verdicts[hostDrifted] > 0:
+	case report.Worst == drift.Drifted:
 		return exit{code: exitDiffers}
-	case all[ui.OK] == 0:
+	case !report.JudgedSome:
 		d.Say("Nothing could be judged.")
 		return exit{code: exitUnjudged}
-	case d.strict && verdicts[hostUnsure] > 0:
+	case d.strict && report.Worst == drift.Unsure:
 		return exit{code: exitUnjudged}
 	}
 	return nil

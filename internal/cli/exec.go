@@ -90,14 +90,16 @@ func (a *app) exec(ctx context.Context, settings *config.Config, f *execFlags, p
 		return err
 	}
 	start := record.Start{Title: f.title("exec", pattern, "-m", settings.String("DEFAULT_MODULE_NAME")), IsAdHoc: true}
-	return a.runRecorded(ctx, start, r, &f.runFlags, events, books, func() (*run.Runner, []*playbook.Playbook, error) {
+	job := playbookJob{start: start, runner: r, flags: &f.runFlags, events: events, books: books, printed: output.PrintsOutput}
+	job.load = func() (*run.Runner, []*playbook.Playbook, error) {
 		other, err := a.newRunner(ctx, settings, &f.runFlags)
 		if err != nil {
 			return nil, nil, err
 		}
 		books, err := adHocBooks(other, f, pattern)
 		return other, books, err
-	})
+	}
+	return a.runRecorded(ctx, job)
 }
 
 func adHocBooks(r *run.Runner, f *execFlags, pattern string) ([]*playbook.Playbook, error) {

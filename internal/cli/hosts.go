@@ -23,16 +23,16 @@ func newHostsCommand(a *app) *cobra.Command {
 	}
 	f.registerReach(command.Flags())
 	return a.ansibleCommand(command, func(ctx context.Context, settings *config.Config, args []string) error {
-		r, err := a.newRunner(ctx, settings, &f)
+		p, err := a.openRunProject(ctx, settings, &f)
 		if err != nil {
 			return err
 		}
-		names, err := hostsOf(r.Project, args[0])
+		names, err := hostsOf(p, args[0])
 		if err != nil {
 			return err
 		}
 		if len(names) == 0 {
-			return noHostMatches(r.Project, args[0])
+			return noHostMatches(p, args[0])
 		}
 		a.Say(strings.Join(names, "\n"))
 		return nil

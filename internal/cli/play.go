@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -71,11 +72,21 @@ func (a *app) play(ctx context.Context, settings *config.Config, f *playFlags, n
 	r.Step, r.StartAtTask = f.step, f.startAtTask
 	a.announceRules(settings)
 	a.warnOfMistakes(ctx, r.Project, names)
-	err = a.runRecorded(ctx, record.Start{Title: f.title("play", names...), IsAdHoc: f.check}, r, &f.runFlags, events, books, load)
+	start, began := record.Start{Title: f.title("play", names...), IsAdHoc: f.check}, time.Now()
+	err = a.runRecorded(ctx, playbookJob{start: start, runner: r, flags: &f.runFlags, events: events, books: books, load: load})
+	a.notePace(r.PaceDelay(), time.Since(began))
 	if err == nil && r.StartAtTask != "" {
 		a.PrintError(ui.Red, fmt.Sprintf(` [ERROR]: No matching task "%s" found. Note: --start-at-task can only follow static includes.`, f.startAtTask))
 	}
 	return err
+}
+
+// notePace says so if the default number of forks has cost real time: some seconds, and a tenth of the run.
+func (a *app) notePace(delay, whole time.Duration) {
+	if a.tool == "" && delay >= 3*time.Second && delay >= whole/10 {
+		a.PrintError(ui.Plain, fmt.Sprintf("Hosts waited for %s of this run, because commands, packages and services go five hosts at a time, "+
+			"as in Ansible. If more may be disturbed at once, raise --forks.", roughly(delay)))
+	}
 }
 
 func (a *app) loadPlaybooks(ctx context.Context, settings *config.Config, f *runFlags, names []string) (*run.Runner, []*playbook.Playbook, error) {

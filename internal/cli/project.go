@@ -21,7 +21,8 @@ type projectFlags struct {
 	onlyTags, skipTags []string
 	check              bool
 	// lab names the lab of a rehearsal, for the commands that have --lab.
-	lab string
+	lab         string
+	allowsLocal bool
 	// ledger is set by a command that says where variables come from.
 	ledger *origin.Ledger
 	// inert is set by a command that must have no side effects.
@@ -36,6 +37,8 @@ func (f *projectFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVarP(&f.extraVars, "extra-vars", "e", nil, "variables, as name=value, YAML, JSON or @FILE")
 	flags.StringVarP(&f.limit, "limit", "l", "", "use only the hosts that match this pattern")
 }
+
+func (f *projectFlags) isConfined() bool { return f.lab != "" && !f.allowsLocal }
 
 func (a *app) openProject(ctx context.Context, settings *config.Config, f *projectFlags) (*project.Project, error) {
 	if err := a.chooseRules(ctx, settings); err != nil {
@@ -52,7 +55,7 @@ func (a *app) openProject(ctx context.Context, settings *config.Config, f *proje
 		Config: settings, Keyring: f.keyring, Sources: f.sources, ExtraVars: f.extraVars, Limit: f.limit, CheckMode: f.check,
 		OnlyTags: splitTags(settings.List("TAGS_RUN"), f.onlyTags), SkipTags: splitTags(settings.List("TAGS_SKIP"), f.skipTags),
 		StrictInventory: a.tool == "", Ledger: f.ledger, Inert: f.inert, AWS: dialAWS, Context: ctx, Warn: a.Warn, Note: a.note(settings, 3),
-		StaysInLab: staysInLab(f.lab),
+		Confined: f.isConfined(), StaysInLab: staysInLab(f.lab),
 	})
 }
 

@@ -1,8 +1,8 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -10,12 +10,10 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
-	"github.com/slipway-project/slipway/internal/ansible/event"
-	"github.com/slipway-project/slipway/internal/ansible/output"
-	"github.com/slipway-project/slipway/internal/ansible/playbook"
-	"github.com/slipway-project/slipway/internal/ansible/run"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/ui"
 	"github.com/slipway-project/slipway/internal/value"
@@ -28,8 +26,10 @@ type recording struct {
 	noRecord   bool
 	eventsFile string
 	secrets    record.Secrets
+	// rules names the release of Ansible that the project follows, once it is open.
+	rules string
 	// resumed is set by 'slipway resume' for the command that it runs again.
-	resumed *resumption
+	resumed *engine.Resumption
 }
 
 // addRecordFlags comes after abbreviate, so that --e and --no still mean what they mean to Ansible and Salt.
@@ -81,13 +81,31 @@ func keptEnvironment() []string {
 	})
 }
 
-// recorded calls do with the run's journal, which is nil if nothing is to be kept. A resumed run
-// first calls rehearse, and goes on only if the user can live with what that finds.
-func (a *app) recorded(ctx context.Context, start record.Start, rehearse, do func(*record.Journal) error) error {
+// keepRules holds a resumed run to the rules that it started with, whatever has been installed since.
+// A record that names none is from when the classic rules held unless a setting said otherwise.
+func (a *app) keepRules(settings *config.Config) error {
+	if a.resumed == nil || settings.IsSet("COMPAT") {
+		return nil
+	}
+	return settings.KeepRelease(cmp.Or(a.resumed.Rules(), config.Classic))
+}
+
+// scope is a run's Scope, given the flags that choose its hosts and tasks.
+func scope(choices ...string) string {
+	if strings.Join(choices, "") == "" {
+		return ""
+	}
+	return engine.Digest(value.StringList(choices))
+}
+
+// recorded carries out a job, and keeps what the flags ask for.
+func (a *app) recorded(ctx context.Context, hosts *engine.Engine, job engine.Job) error {
+	isWanted := !a.noRecord && os.Getenv("SLIPWAY_NO_RECORD") == ""
+	recording := engine.Recording{IsWanted: isWanted, Resumption: a.resumed, Secrets: &a.secrets, Warn: a.Warn}
 	// A shim's output is the real tool's, which has nothing to say of records.
-	recorder := &record.Recorder{Secrets: &a.secrets, Warn: func(string) {}}
-	if a.tool == "" || a.resumed != nil {
-		recorder.Warn = a.Warn
+	isShim := a.tool != "" && a.resumed == nil
+	if isShim {
+		recording.Warn = func(string) {}
 	}
 	if a.eventsFile != "" {
 		mode := os.O_TRUNC
@@ -99,85 +117,16 @@ func (a *app) recorded(ctx context.Context, start record.Start, rehearse, do fun
 			return exit{exitBadOptions, fmt.Errorf("--events: %w", err)}
 		}
 		defer file.Close()
-		recorder.Events = a.Watch("the events", file)
+		recording.Events = file
 	}
-	switch isWanted := !a.noRecord && os.Getenv("SLIPWAY_NO_RECORD") == ""; {
-	case a.resumed != nil:
-		if err := a.resumed.begin(ctx, recorder, rehearse); err != nil {
-			return err
+	job.Start.Args, job.Start.Env, job.Start.Rules = a.args, keptEnvironment(), a.rules
+	ending, err := hosts.Run(ctx, recording, job)
+	if ending.ResumableID != "" && !isShim {
+		advice := "To go on from there: slipway resume " + ending.ResumableID
+		if a.resumed != nil && ending.Status == record.Failed {
+			advice += "\nWhat had finished keeps its recorded result. To do it again from an earlier task, add --from TASK."
 		}
-	case isWanted:
-		store, err := record.UserStore()
-		if err == nil {
-			err = recorder.Create(store)
-		}
-		if err != nil {
-			recorder.Warn("This run is not recorded: " + err.Error())
-		}
-	case recorder.Events == nil:
-		return do(nil)
-	}
-	start.Args, start.Env = a.args, keptEnvironment()
-	start.Dir, _ = os.Getwd() // without one, resuming says that the folder is gone
-	journal := recorder.Start(start)
-	err := do(journal)
-	status := record.OK
-	if ctx.Err() != nil {
-		status = record.Interrupted
-	} else if err != nil && !errors.Is(err, errOnlyInRecord) {
-		status = record.Failed
-	} else if err != nil {
-		status, err = record.Failed, nil
-	}
-	recorder.Close(status)
-	if id := recorder.ID(); id != "" && status != record.OK && !start.IsAdHoc && start.Obstacle == "" && (a.tool == "" || a.resumed != nil) {
-		a.atLast = func() { a.PrintError(ui.Plain, "To go on from there: slipway resume "+id) }
+		a.atLast = func() { a.PrintError(ui.Plain, advice) }
 	}
 	return err
 }
-
-// errOnlyInRecord ends a run that has failed although its exit code does not say so.
-var errOnlyInRecord = errors.New("some hosts failed")
-
-// loadBooks returns a runner that has run nothing, and what it is to run.
-type loadBooks func() (*run.Runner, []*playbook.Playbook, error)
-
-// runRecorded is runBooks with a record. load must give the likes of r and books again, for a rehearsal.
-func (a *app) runRecorded(ctx context.Context, start record.Start, r *run.Runner, f *runFlags, events event.Sink, books []*playbook.Playbook, load loadBooks) error {
-	if r.Step {
-		start.Obstacle = "the answers to --step are not recorded"
-	}
-	rehearse := func(journal *record.Journal) error {
-		other, books, err := load()
-		if err != nil {
-			return err
-		} else if err := a.reach(ctx, r, f); err != nil {
-			return err
-		}
-		r.Answers = map[string]value.Value{}
-		other.Options, other.Hosts, other.Journal, other.Events = r.Options, r.Hosts, journal, silence{}
-		for _, book := range books {
-			if err := other.Preflight(book); err != nil {
-				return exit{exitUnparsable, err}
-			}
-		}
-		for _, book := range books {
-			if err := other.Playbook(ctx, book); errors.As(err, &run.LoadError{}) {
-				return unloadable(err)
-			} else if err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	return a.recorded(ctx, start, rehearse, func(journal *record.Journal) error {
-		if r.Journal = journal; journal != nil {
-			events = output.WithRecord(events, journal)
-		}
-		return a.runBooks(ctx, r, f, events, books)
-	})
-}
-
-type silence struct{}
-
-func (silence) Emit(event.Event) {}

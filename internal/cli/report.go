@@ -14,13 +14,14 @@ import (
 
 func newReportCommand(a *app) *cobra.Command {
 	var path string
+	var reveal bool
 	command := &cobra.Command{
 		Use:     "report [RUN]",
 		Short:   "Write a run as one HTML file: its timeline, slowest tasks, failures and diffs",
 		Example: "  slipway report\n  slipway report 3fa9c1 -o upgrade.html",
 		Args:    checked(cobra.MaximumNArgs(1)),
 		RunE: func(_ *cobra.Command, args []string) error {
-			run, err := readRun(args)
+			run, err := readRun(args, reveal)
 			if err != nil {
 				return err
 			}
@@ -40,6 +41,7 @@ func newReportCommand(a *app) *cobra.Command {
 		},
 	}
 	command.Flags().StringVarP(&path, "output", "o", "", "the `FILE` to write, or - for standard output (default: slipway-RUN.html)")
+	addRevealFlag(command, &reveal)
 	abbreviate(command, nil)
 	return command
 }

@@ -3,10 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"os"
-	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -15,9 +11,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/ansible/project"
 	"github.com/slipway-project/slipway/internal/ansible/run"
-	"github.com/slipway-project/slipway/internal/ansible/vault"
-	"github.com/slipway-project/slipway/internal/remote"
-	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/engine"
 )
 
 // runFlags are those of every command that runs tasks on hosts.
@@ -25,6 +19,10 @@ type runFlags struct {
 	projectFlags
 	listHosts, flushCache bool
 	slice                 run.Slice
+
+	// hosts and passwords are set once the command needs them.
+	hosts     *engine.Engine
+	passwords *passwords
 }
 
 func (f *runFlags) register(flags *pflag.FlagSet) {
@@ -52,10 +50,11 @@ func (f *runFlags) registerReach(flags *pflag.FlagSet) {
 		return nil
 	})
 	flags.Lookup("lab").NoOptDefVal = defaultLab
+	flags.BoolVar(&f.allowsLocal, "lab-allow-local", false, "let a rehearsal act on this machine, and on what it can reach")
 	flags.String("sftp-extra-args", "", "has no effect: files travel over the connection that is already open")
 	flags.String("scp-extra-args", "", "has no effect, as for --sftp-extra-args")
 	for _, flag := range []struct{ kind, name, short, setting, usage string }{
-		{"int", "forks", "f", "DEFAULT_FORKS", "how many hosts work at once (default: all, up to 256)"},
+		{"int", "forks", "f", "DEFAULT_FORKS", "how many hosts work at once (default: 5 for what can disturb a service, and else up to 256)"},
 		{"text", "user", "u", "DEFAULT_REMOTE_USER", "log in as this user"},
 		{"text", "connection", "c", "DEFAULT_TRANSPORT", "connect by ssh or local"},
 		{"int", "timeout", "T", "DEFAULT_TIMEOUT", "seconds to wait for a connection"},
@@ -82,52 +81,13 @@ func (f *runFlags) registerReach(flags *pflag.FlagSet) {
 	}
 }
 
-// newRunner returns a runner that can plan and list. It reaches hosts only for a target that needs their grains.
+// newRunner returns a runner that can plan and list. runBooks readies it to reach hosts.
 func (a *app) newRunner(ctx context.Context, settings *config.Config, f *runFlags) (*run.Runner, error) {
-	if settings.Int("DEFAULT_FORKS") < 1 {
-		return nil, usageError{errors.New("The number of processes (--forks) must be >= 1")}
-	}
-	if settings.File != "" {
-		a.note(settings, 1)("Using " + settings.File + " as config file")
-	} else {
-		a.note(settings, 1)("No config file found; using defaults")
-	}
-	p, err := a.openProject(ctx, settings, &f.projectFlags)
+	p, err := a.openRunProject(ctx, settings, f)
 	if err != nil {
 		return nil, err
 	}
-	r := &run.Runner{Project: p, Options: run.Options{Check: f.check, Slice: f.slice}, Terminal: a.Console}
-	p.Survey = func(hosts []string) (map[string]*value.Dict, error) {
-		if err := a.reach(ctx, r, f); err != nil {
-			return nil, err
-		}
-		return r.AskGrains(ctx, hosts), ctx.Err()
-	}
-	return r, nil
-}
-
-// reach readies a runner to contact hosts, unless it is ready.
-func (a *app) reach(ctx context.Context, r *run.Runner, f *runFlags) (err error) {
-	if r.Hosts != nil {
-		return nil
-	}
-	if r.Password, err = a.password(ctx, r.Config, "DEFAULT_ASK_PASS", "CONNECTION_PASSWORD_FILE", "SSH password: "); err != nil {
-		return err
-	}
-	if r.BecomePassword, err = a.password(ctx, r.Config, "DEFAULT_BECOME_ASK_PASS", "BECOME_PASSWORD_FILE", "BECOME password: "); err != nil {
-		return err
-	}
-	if r.BecomePassword == "" && r.Config.Bool("DEFAULT_BECOME_ASK_PASS") {
-		r.BecomePassword = r.Password
-	}
-	if f.lab != "" {
-		if r.Redirect, err = labRedirect(f.lab); err != nil {
-			return err
-		}
-	}
-	pool := remote.NewPool(remote.Options{Warn: a.Warn, Ask: a.askForConnection})
-	r.Hosts, a.atExit = pool, append(a.atExit, pool.Close)
-	return nil
+	return &run.Runner{Project: p, Options: run.Options{Check: f.check, Slice: f.slice}, Terminal: a.Console}, nil
 }
 
 // runBooks runs the playbooks until one has a failure, and returns the program's outcome.
@@ -137,7 +97,8 @@ func (a *app) runBooks(ctx context.Context, r *run.Runner, f *runFlags, events e
 			return exit{exitUnparsable, err}
 		}
 	}
-	if err := a.reach(ctx, r, f); err != nil {
+	var err error
+	if r.Reach, err = a.reach(ctx, r.Project, f); err != nil {
 		return err
 	}
 	if f.flushCache {
@@ -168,22 +129,4 @@ func flushFacts(p *project.Project) error {
 		err = errors.Join(err, p.Vars.ClearFacts(host))
 	}
 	return err
-}
-
-func (a *app) password(ctx context.Context, settings *config.Config, askSetting, fileSetting, prompt string) (string, error) {
-	path := settings.String(fileSetting)
-	switch {
-	case settings.Bool(askSetting):
-		return a.Ask(ctx, prompt, false)
-	case path == "":
-		return "", nil
-	case path == config.ExpandPath("-", ""):
-		data, err := io.ReadAll(os.Stdin)
-		return strings.Trim(string(data), "\r\n"), err
-	}
-	password, err := new(vault.Keyring).ReadPassword(path, "")
-	if err != nil {
-		return "", fmt.Errorf("the password file %s is missing, empty or failed to run", path)
-	}
-	return string(password), nil
 }

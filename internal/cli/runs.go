@@ -90,10 +90,18 @@ func chooseRun(named []string, none string, fits func(record.Summary) bool) (sto
 }
 
 // readRun opens the run that is named, or else the latest.
-func readRun(named []string) (*record.History, error) {
+func readRun(named []string, reveal bool) (*record.History, error) {
 	store, id, err := chooseRun(named, "no run has been recorded", func(record.Summary) bool { return true })
 	if err != nil {
 		return nil, err
 	}
-	return store.Read(id)
+	run, err := store.Read(id)
+	if err == nil && reveal {
+		run.Reveal()
+	}
+	return run, err
+}
+
+func addRevealFlag(command *cobra.Command, reveal *bool) {
+	command.Flags().BoolVar(reveal, "reveal", false, "also show the commands and output of tasks that succeeded, which may hold secrets")
 }

@@ -16,13 +16,14 @@ import (
 
 func newRunsShowCommand(a *app) *cobra.Command {
 	var host string
+	var reveal bool
 	command := &cobra.Command{
 		Use:     "show [RUN]",
 		Short:   "Show a run: its tasks, its hosts and its failures",
 		Example: "  slipway runs show\n  slipway runs show 3fa9c1 --host web1",
 		Args:    checked(cobra.MaximumNArgs(1)),
 		RunE: func(_ *cobra.Command, args []string) error {
-			run, err := readRun(args)
+			run, err := readRun(args, reveal)
 			if err != nil {
 				return err
 			} else if host != "" {
@@ -33,6 +34,7 @@ func newRunsShowCommand(a *app) *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&host, "host", "", "show each of this host's results, with its output and diffs")
+	addRevealFlag(command, &reveal)
 	abbreviate(command, nil)
 	return command
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/salt/config"
 	"github.com/slipway-project/slipway/internal/salt/master"
@@ -117,7 +118,7 @@ func (c *saltCommand) run(ctx context.Context, args []string) error {
 	var m *master.Master
 	var err error
 	if c.usesInventory() {
-		m, err = c.openInventory(ctx)
+		m, err = c.masterOfInventory(ctx)
 	} else {
 		m, err = c.openConfigured(ctx)
 	}
@@ -129,13 +130,14 @@ func (c *saltCommand) run(ctx context.Context, args []string) error {
 		c.UseColor = c.UseColor && !c.common.WantsNoColor()
 		inv.View, inv.Stdout, inv.Stderr = c.newView(), c.Above(c.Out), c.Above(c.Err)
 	}
-	rehearse := func(journal *record.Journal) error {
+	job := engine.Job{Start: c.start(args), FailsQuietly: true, Routes: []engine.RouteTo{m.RouteTo}}
+	job.Review = func(journal *engine.Journal) error {
 		quiet := inv
 		quiet.Journal, quiet.View, quiet.Stdout, quiet.Stderr = journal, nil, io.Discard, io.Discard
 		m.RunParsed(ctx, quiet, c.common)
 		return nil
 	}
-	return c.recorded(ctx, c.start(args), rehearse, func(journal *record.Journal) error {
+	job.Walk = func(journal *engine.Journal) error {
 		inv.Journal = journal
 		code := m.RunParsed(ctx, inv, c.common)
 		if inv.View != nil && c.appliesStates(args) {
@@ -143,11 +145,10 @@ func (c *saltCommand) run(ctx context.Context, args []string) error {
 		}
 		if code != 0 {
 			return exit{code: code}
-		} else if journal != nil && journal.HasFailures() {
-			return errOnlyInRecord
 		}
 		return nil
-	})
+	}
+	return c.recorded(ctx, c.reach.hosts, job)
 }
 
 // leadingArgs counts the arguments up to the function's name.
@@ -172,7 +173,11 @@ func (c *saltCommand) start(args []string) record.Start {
 		})...)
 	}
 	isDry := slices.ContainsFunc(args, func(arg string) bool { return strings.EqualFold(arg, "test=true") || arg == "state.test" })
-	return record.Start{Title: c.reach.title(c.program, words...), IsAdHoc: !isStates || isDry, Obstacle: c.common.Obstacle()}
+	chosen := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return strings.HasPrefix(arg, "pillar=") })
+	return record.Start{
+		Title: c.reach.title(c.program, words...), Scope: scope(append(chosen, c.reach.limit, c.common.Obstacle())...),
+		IsAdHoc: !isStates || isDry, Obstacle: c.common.Obstacle(),
+	}
 }
 
 // usesInventory reports whether the hosts are those of an inventory rather than those of Salt's own files.
@@ -180,7 +185,7 @@ func (c *saltCommand) usesInventory() bool {
 	return c.reach.sources != nil || (c.program == master.Salt && c.tool == "" && c.configDir == "" && c.roster.File == "")
 }
 
-func (c *saltCommand) openInventory(ctx context.Context) (*master.Master, error) {
+func (c *saltCommand) masterOfInventory(ctx context.Context) (*master.Master, error) {
 	if c.roster.File != "" {
 		return nil, usageError{errors.New("give either --inventory or --roster-file")}
 	}
@@ -198,11 +203,11 @@ func (c *saltCommand) openInventory(ctx context.Context) (*master.Master, error)
 	if c.UseColor = useColor; err != nil {
 		return nil, exit{exitBadOptions, err}
 	}
-	r, err := c.newRunner(ctx, settings, &c.reach)
+	inv, err := c.openInventory(ctx, settings, &c.reach)
 	if err != nil {
 		return nil, err
 	}
-	return c.openMasterWith(ctx, r, &c.reach, &c.roots, configured.Settings)
+	return openMaster(inv, &c.roots, configured.Settings)
 }
 
 func (c *saltCommand) readConfig() (*config.Config, error) {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/slipway-project/slipway/internal/host/facts"
-	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/salt/master"
 )
 
@@ -20,6 +20,9 @@ func (c *saltCommand) openConfigured(ctx context.Context) (*master.Master, error
 	} else if err := c.roots.applyTo(&configured.Settings); err != nil {
 		return nil, err
 	}
+	if err := c.startEngine(&c.reach); err != nil {
+		return nil, err
+	}
 	var hosts []master.Host
 	if c.program == master.SaltCall {
 		if c.id = cmp.Or(c.id, configured.ID); c.id == "" {
@@ -27,11 +30,7 @@ func (c *saltCommand) openConfigured(ctx context.Context) (*master.Master, error
 		}
 		hosts = configured.LocalHost(c.id)
 	} else {
-		if c.reach.lab != "" {
-			if c.roster.Redirect, err = labRedirect(c.reach.lab); err != nil {
-				return nil, err
-			}
-		}
+		c.roster.Hosts = c.reach.hosts
 		c.roster.AsRoot = c.program == master.Salt
 		configured.Forks = max(0, cmp.Or(c.roster.Forks, configured.Forks))
 		hosts, err = configured.Roster(c.roster)
@@ -39,9 +38,7 @@ func (c *saltCommand) openConfigured(ctx context.Context) (*master.Master, error
 	if err != nil {
 		return nil, err
 	}
-	pool := remote.NewPool(remote.Options{Warn: c.Warn})
-	c.atExit = append(c.atExit, pool.Close)
-	return master.New(hosts, pool, configured.Settings), nil
+	return master.New(hosts, c.reach.hosts, configured.Settings), nil
 }
 
 func (c *saltCommand) refuseInventoryFlags() (err error) {
@@ -51,7 +48,7 @@ func (c *saltCommand) refuseInventoryFlags() (err error) {
 	ofInventories := pflag.NewFlagSet("", pflag.ContinueOnError)
 	new(runFlags).registerReach(ofInventories)
 	c.Flags().Visit(func(flag *pflag.Flag) {
-		if name := flag.Name; name == "connect-timeout" || (ofInventories.Lookup(name) != nil && name != "lab" && name != "timeout") {
+		if name := flag.Name; name == "connect-timeout" || (ofInventories.Lookup(name) != nil && !strings.HasPrefix(name, "lab") && name != "timeout") {
 			err = usageError{fmt.Errorf("--%s applies to an inventory (-i), not to a roster", name)}
 		}
 	})

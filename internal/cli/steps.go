@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -12,16 +11,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-project/slipway/internal/ansible/config"
-	"github.com/slipway-project/slipway/internal/ansible/run"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/inventory"
 	"github.com/slipway-project/slipway/internal/inventory/target"
 	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/salt/master"
 	"github.com/slipway-project/slipway/internal/steps"
-	"github.com/slipway-project/slipway/internal/value"
-	"github.com/slipway-project/slipway/internal/wire"
 )
 
 type stepsFlags struct {
@@ -65,11 +62,7 @@ func (a *app) steps(ctx context.Context, settings *config.Config, f *stepsFlags,
 		view.list(plan)
 		return nil
 	}
-	r, err := a.newRunner(ctx, settings, &f.runFlags)
-	if err != nil {
-		return err
-	}
-	runner, _, err := a.stepsRunner(ctx, r, f)
+	runner, m, err := a.stepsRunner(ctx, settings, f)
 	if err != nil {
 		return err
 	}
@@ -80,17 +73,23 @@ func (a *app) steps(ctx context.Context, settings *config.Config, f *stepsFlags,
 		view.live = a.newView()
 		runner.Progress = &liveSteps{Console: a.Console, view: view.live, total: view.total}
 	}
-	rehearse := func(journal *record.Journal) error {
+	job := engine.Job{Start: record.Start{Title: f.title("steps", path), Scope: scope(f.from, f.limit)}}
+	job.Routes = []engine.RouteTo{runner.RouteTo}
+	if m != nil {
+		job.Routes = append(job.Routes, m.RouteTo)
+	}
+	job.Review = func(journal *engine.Journal) error {
 		runner.Journal = journal
 		runner.Run(ctx, plan)
 		return nil
 	}
-	return a.recorded(ctx, record.Start{Title: f.title("steps", path)}, rehearse, func(journal *record.Journal) error {
+	job.Walk = func(journal *engine.Journal) error {
 		runner.Journal = journal
 		results := runner.Run(ctx, plan)
 		view.summary(results, len(plan))
 		return stepsOutcome(results, view.live == nil)
-	})
+	}
+	return a.recorded(ctx, runner.Hosts, job)
 }
 
 func stepsOutcome(results []steps.Result, showsSource bool) error {
@@ -98,7 +97,7 @@ func stepsOutcome(results []steps.Result, showsSource bool) error {
 		return nil
 	}
 	last, code := results[len(results)-1], exitHostsFailed
-	if _, lost := errors.AsType[*remote.UnreachableError](last.Err); lost {
+	if remote.IsUnreachable(last.Err) {
 		code = exitUnreachable
 	}
 	var pos diag.Pos
@@ -138,30 +137,25 @@ func stepsFrom(plan []*steps.Step, from string) ([]*steps.Step, error) {
 }
 
 // stepsRunner also returns the master that answers for Salt, if there is one.
-func (a *app) stepsRunner(ctx context.Context, r *run.Runner, f *stepsFlags) (*steps.Runner, *master.Master, error) {
-	nodes, err := r.Select([]string{inventory.All})
-	if err == nil {
-		err = a.reach(ctx, r, &f.runFlags)
-	}
+func (a *app) stepsRunner(ctx context.Context, settings *config.Config, f *stepsFlags) (*steps.Runner, *master.Master, error) {
+	inv, err := a.openInventory(ctx, settings, &f.runFlags)
 	if err != nil {
 		return nil, nil, err
 	}
-	runner := &steps.Runner{Nodes: nodes, Call: func(ctx context.Context, node string, request *wire.Request) (*value.Dict, error) {
-		route, become, err := r.RouteTo(node)
-		if err != nil {
-			return nil, err
-		}
-		return r.Hosts.Call(ctx, route, become, request)
-	}}
+	nodes, err := inv.Select([]string{inventory.All})
+	if err != nil {
+		return nil, nil, err
+	}
+	runner := &steps.Runner{Nodes: nodes, Hosts: inv.Hosts, RouteTo: inv.RouteTo}
 	if len(f.salt.states) == 0 {
 		hasMaster, _ := target.Parse("I@salt:master", nil) // it is well formed
-		masters, err := r.Pick(hasMaster)
+		masters, err := inv.Pick(hasMaster)
 		if len(masters) == 1 {
 			runner.SaltMaster = masters[0]
 		}
 		return runner, nil, err
 	}
-	m, err := a.openMaster(ctx, r, &f.runFlags, &f.salt)
+	m, err := openMaster(inv, &f.salt, master.Settings{})
 	runner.Salt = func(ctx context.Context, node string, argv []string, stdout, stderr io.Writer) int {
 		return m.Run(ctx, master.Invocation{Program: argv[0], Args: argv[1:], Host: node, Restricted: true, Stdout: stdout, Stderr: stderr})
 	}

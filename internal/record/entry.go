@@ -17,10 +17,15 @@ const (
 	kindEnd     kind = 'Z' // end
 	kindEvent   kind = 'E' // Event
 	kindIntent  kind = 'I' // intent, before any of the work is sent
-	kindDone    kind = 'D' // done, and the result
+	kindLocker  kind = 'L' // Locker, before the first request whose outcome goes there
+	kindSent    kind = 'Q' // Sent, before the request leaves
+	kindAnswer  kind = 'N' // Sent, and its answer, if the work goes on to a further request
+	kindCollect kind = 'C' // Locker, and what it held
+	kindPin     kind = 'P' // Pin
+	kindDone    kind = 'D' // Done, and the result
 	kindAmend   kind = 'A' // Work whose result was kept although its inputs differ
 	kindMemory  kind = 'M' // Place, and the values that were recalled there
-	kindRetract kind = 'R' // retraction
+	kindRetract kind = 'R' // Retraction
 )
 
 // Start is how a run was started, or resumed.
@@ -33,6 +38,10 @@ type Start struct {
 	Dir   string   `json:"dir"`
 	// IsAdHoc marks a single command or a dry run, such as one makes to look into a failure.
 	IsAdHoc bool `json:"ad_hoc,omitempty"`
+	// Rules names the release of Ansible whose rules held. Version 1 has none.
+	Rules string `json:"rules,omitempty"`
+	// Scope differs if the flags that choose the hosts and the tasks do.
+	Scope string `json:"scope,omitempty"`
 	// Obstacle says why the run cannot be resumed, if it cannot.
 	Obstacle string `json:"obstacle,omitempty"`
 	// Boot tells whether the machine has restarted since, and so may have lost what it had not yet put on disk.
@@ -47,11 +56,14 @@ type end struct {
 // Place names a task on a host, in a way that outlasts edits elsewhere in the files.
 type Place struct {
 	Host string `json:"host"`
-	// Task is from Journal.Visit.
+	// Task is the same for every host that comes to the task the same number of times.
 	Task string `json:"task"`
 	// Part tells apart the items of a loop, and the like.
 	Part string `json:"part,omitempty"`
 }
+
+// Whole returns the place of the task, rather than of one of its parts.
+func (p Place) Whole() Place { return Place{Host: p.Host, Task: p.Task} }
 
 // Try is one try at a place.
 type Try struct {
@@ -67,30 +79,88 @@ type Work struct {
 	// Inputs are digests of all that the outcome depends on, by the names that the user knows.
 	Inputs map[string]string `json:"inputs,omitempty"`
 	// Files is the digest of the files that were sent. It is known only afterwards.
-	Files        string `json:"files,omitempty"`
-	IsIdempotent bool   `json:"idempotent,omitempty"`
+	Files string `json:"files,omitempty"`
 	// IsShared marks work that one host does for all.
 	IsShared bool `json:"shared,omitempty"`
-	// IsStale asks for the work to be done even if it had finished, since there is a new reason for it.
-	IsStale bool `json:"-"`
+	// HasReceipts says that the work has no effect but through its Sent entries. With none of those, it has not begun.
+	HasReceipts bool `json:"receipts,omitempty"`
 }
 
 type intent struct {
 	Work
 	Time time.Time `json:"time"`
+	// ChangedBefore is set if an earlier try at this place may have changed the host.
+	ChangedBefore bool `json:"changed_before,omitempty"`
 }
 
-type done struct {
+// Sent is one request of some work.
+type Sent struct {
+	Try
+	// Index counts the work's requests. A request that is sent again, because it had not run, keeps its index.
+	Index int `json:"index,omitempty"`
+	// To names the host that got it, which may be a delegate.
+	To     string `json:"to,omitempty"`
+	Op     string `json:"op,omitempty"`
+	Digest string `json:"digest,omitempty"`
+	// Locker and Token find its outcome on the host. Without them, nothing can.
+	Locker string `json:"locker,omitempty"`
+	Token  []byte `json:"token,omitempty"`
+}
+
+// Locker is a file on a host, in which an agent leaves outcomes.
+type Locker struct {
+	Path  string `json:"path"`
+	Route Route  `json:"route"`
+}
+
+// Route is the way to a locker's host and user. It holds no password.
+type Route struct {
+	Local            bool          `json:"local,omitempty"`
+	Name             string        `json:"name,omitempty"`
+	Address          string        `json:"address,omitempty"`
+	Port             int           `json:"port,omitempty"`
+	User             string        `json:"user,omitempty"`
+	KeyFile          string        `json:"key_file,omitempty"`
+	LeadingSSHArgs   string        `json:"leading_ssh_args,omitempty"`
+	SSHArgs          string        `json:"ssh_args,omitempty"`
+	SSHProgram       string        `json:"ssh_program,omitempty"`
+	SkipHostKeyCheck bool          `json:"skip_host_key_check,omitempty"`
+	Timeout          time.Duration `json:"timeout,omitempty"`
+	TempDir          string        `json:"temp_dir,omitempty"`
+	BecomeMethod     string        `json:"become_method,omitempty"`
+	BecomeUser       string        `json:"become_user,omitempty"`
+	BecomeProgram    string        `json:"become_program,omitempty"`
+	BecomeFlags      string        `json:"become_flags,omitempty"`
+}
+
+// Pin is the user's decision about a task whose condition would now choose other hosts than those that did it.
+type Pin struct {
+	Task string `json:"task"`
+	// Done are the places where it was done. Their condition is taken to hold.
+	Done []Place `json:"done"`
+	// SkipsOthers is set if no other host is to do it.
+	SkipsOthers bool `json:"skips_others,omitempty"`
+}
+
+// Done is how some work ended.
+type Done struct {
 	Try
 	Files   string `json:"files,omitempty"`
 	Changed bool   `json:"changed,omitempty"`
+	// InDoubt is set if the run went on without knowing what the host had done.
+	InDoubt bool `json:"in_doubt,omitempty"`
 }
 
-// retraction takes back what is known of a place, so that a resumed run works there again.
-type retraction struct {
+// Retraction takes back what is known of a place, so that a resumed run works there again.
+// With neither flag, the place is where a host failed.
+type Retraction struct {
 	Place
-	// IsCleanup is set if the place did not fail, but was reached on the way out from a failure.
+	// IsCleanup is set if the place was reached on the way out from a failure.
 	IsCleanup bool `json:"cleanup,omitempty"`
+	// IsRewind is set if the place is simply to be passed again.
+	IsRewind bool `json:"rewind,omitempty"`
+	// Changed is set if the work there had changed the host. Version 1 has it only in the work's result.
+	Changed bool `json:"changed,omitempty"`
 }
 
 func encodeEntry(k kind, fields any, blob []byte) []byte {

@@ -2,6 +2,7 @@ package record
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -25,10 +26,12 @@ const (
 // The statuses of runs, beside OK and Failed.
 const (
 	Interrupted Status = "interrupted"
-	Running     Status = "running"
-	Crashed     Status = "crashed"
-	Incomplete  Status = "incomplete"
-	Unreadable  Status = "unreadable"
+	// Partial is for a resumed run that went well, but was told to leave out some hosts or tasks.
+	Partial    Status = "partial"
+	Running    Status = "running"
+	Crashed    Status = "crashed"
+	Incomplete Status = "incomplete"
+	Unreadable Status = "unreadable"
 )
 
 // TaskStatuses lists them, the best first.
@@ -64,7 +67,10 @@ type Event struct {
 	Module string `json:"module,omitempty"`
 	Source string `json:"source,omitempty"`
 	Status Status `json:"status,omitempty"`
+	// Details hold no more than the run has printed. The rest is Withheld: it may hold a secret in a form that
+	// no search would find, so it stays in the record until the reader asks for it.
 	Details
+	Withheld Details `json:"withheld,omitzero"`
 	// IsReplayed marks what a resumed run only went through again.
 	IsReplayed bool `json:"replayed,omitempty"`
 }
@@ -87,6 +93,29 @@ const (
 
 const hiddenDiff = "(this diff holds a secret, and is not shown)"
 
+// Reveal moves what was withheld into the details.
+func (e *Event) Reveal() {
+	shown := e.texts()
+	for i, text := range e.Withheld.texts() {
+		if *text != "" {
+			*shown[i], *text = *text, ""
+		}
+	}
+}
+
+func (d *Details) texts() []*string {
+	return []*string{&d.Item, &d.Message, &d.Command, &d.Stdout, &d.Stderr}
+}
+
+// withholdAsVersion1 is for a record that does not say what its run had printed.
+func (e *Event) withholdAsVersion1() {
+	if e.Status == OK || e.Status == Changed {
+		e.Reveal()
+		e.Withheld = Details{Command: e.Command, Stdout: e.Stdout, Stderr: e.Stderr}
+		e.Command, e.Stdout, e.Stderr = "", "", ""
+	}
+}
+
 // fitToShow hides secrets, and only then shortens, so that no half of one is left.
 func (e *Event) fitToShow(secrets *Secrets) {
 	// The other side of such a diff is likely to be the secret's predecessor.
@@ -97,7 +126,7 @@ func (e *Event) fitToShow(secrets *Secrets) {
 	if e.Status != OK && e.Status != Changed {
 		limit = maxFailureText
 	}
-	for _, text := range []*string{&e.Name, &e.Group, &e.Item, &e.Message, &e.Command, &e.Stdout, &e.Stderr} {
+	for _, text := range slices.Concat([]*string{&e.Name, &e.Group}, e.texts(), e.Withheld.texts()) {
 		*text = shorten(secrets.Hide(*text), limit)
 	}
 	e.Diff = shorten(e.Diff, maxFailureText)

@@ -18,14 +18,16 @@ import (
 // A record is a header and then frames. The header is a line with the version, a byte that says
 // whether a write has failed, and the salt of the file's key. A frame is some entries, sealed with
 // AES-GCM under their offset, between two copies of their length, so that the last can be read alone.
+//
+// Version 1 has the same frames. Its intents have no receipts, its events withhold nothing, and it names
+// a playbook's tasks in another way. A resumed run adds to the file, which keeps its version.
 const (
-	version     = 1
-	magic       = "slipway run record "
-	versionLine = magic + "1\n"
-	flagOffset  = int64(len(versionLine))
-	saltSize    = 16
-	headerSize  = flagOffset + 1 + saltSize
-	lengthSize  = 4
+	version    = 2
+	magic      = "slipway run record "
+	flagOffset = int64(len(magic + "2\n"))
+	saltSize   = 16
+	headerSize = flagOffset + 1 + saltSize
+	lengthSize = 4
 
 	flagWhole, flagIncomplete = 'W', 'I'
 )
@@ -38,14 +40,17 @@ var (
 // file is an open record.
 type file struct {
 	*os.File
-	aead cipher.AEAD
+	aead    cipher.AEAD
+	version int
 	// size is where the next frame goes.
 	size         int64
 	isIncomplete bool
 }
 
-func newCipher(key, salt []byte) (cipher.AEAD, error) {
-	derived, err := hkdf.Key(sha256.New, key, salt, versionLine, keySize)
+func versionLine(version int) string { return magic + strconv.Itoa(version) + "\n" }
+
+func newCipher(version int, key, salt []byte) (cipher.AEAD, error) {
+	derived, err := hkdf.Key(sha256.New, key, salt, versionLine(version), keySize)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +63,7 @@ func newCipher(key, salt []byte) (cipher.AEAD, error) {
 
 func createFile(path string, key []byte) (*file, error) {
 	salt := randomBytes(saltSize)
-	aead, err := newCipher(key, salt)
+	aead, err := newCipher(version, key, salt)
 	if err != nil {
 		return nil, err
 	}
@@ -66,9 +71,9 @@ func createFile(path string, key []byte) (*file, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &file{File: created, aead: aead, size: headerSize}
+	f := &file{File: created, aead: aead, version: version, size: headerSize}
 	if err = f.lock(); err == nil {
-		_, err = f.Write(append(append([]byte(versionLine), flagWhole), salt...))
+		_, err = f.Write(append(append([]byte(versionLine(version)), flagWhole), salt...))
 	}
 	if err != nil {
 		f.discard()
@@ -95,17 +100,20 @@ func (f *file) readHeader(key []byte) error {
 	_, err := f.ReadAt(header, 0)
 	rest, isRecord := bytes.CutPrefix(header, []byte(magic))
 	written, _, _ := bytes.Cut(rest, []byte("\n"))
-	if n, notNumber := strconv.Atoi(string(written)); err != nil || !isRecord || notNumber != nil {
+	number, notNumber := strconv.Atoi(string(written))
+	if err != nil || !isRecord || notNumber != nil {
 		return errors.New("it is not a run record")
-	} else if n != version {
-		return fmt.Errorf("its format is version %d, and this Slipway reads version %d", n, version)
 	}
+	if number < 1 || number > version {
+		return fmt.Errorf("its format is version %d, and this Slipway reads up to version %d", number, version)
+	}
+	f.version = number
 	info, err := f.Stat()
 	if err != nil {
 		return err
 	}
 	f.size, f.isIncomplete = info.Size(), header[flagOffset] != flagWhole || info.Mode()&0o100 != 0
-	f.aead, err = newCipher(key, header[flagOffset+1:])
+	f.aead, err = newCipher(f.version, key, header[flagOffset+1:])
 	return err
 }
 

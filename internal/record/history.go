@@ -1,12 +1,9 @@
 package record
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"slices"
 	"time"
 )
 
@@ -68,31 +65,10 @@ type History struct {
 	// Results are the latest of each task on each host. A record that is claimed has none.
 	Results []*Result
 
+	Past
+
 	file     *file
 	goodSize int64
-	works    map[Place][]*pastWork // by try
-	memories map[Place][]byte
-	// visited are the tasks at which each host has work or memories. Their Part is empty.
-	visited map[Place]bool
-	// passed are the tasks that a host had got through, work or not, and failing those that had stopped it.
-	passed  map[Place]bool
-	failing map[Place]bool
-	// cleanups changed a host on its way out from a failure.
-	cleanups []*pastWork
-	// announced is the finished work whose edits a rehearsal has reported.
-	announced map[*pastWork]bool
-	count     int
-}
-
-type pastWork struct {
-	Work
-	order   int
-	began   time.Time
-	changed bool
-	// result is nil while the work is in flight.
-	result []byte
-	// isAssumed is set if the user says that work in flight has finished.
-	isAssumed bool
 }
 
 // Read returns a run in order to show it.
@@ -123,10 +99,7 @@ func (s Store) open(id string, claim bool) (*History, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the run %s: %w", id, err)
 	}
-	h := &History{
-		file: f, works: map[Place][]*pastWork{}, memories: map[Place][]byte{},
-		visited: map[Place]bool{}, passed: map[Place]bool{}, failing: map[Place]bool{}, announced: map[*pastWork]bool{},
-	}
+	h := &History{file: f, Past: newPast(f.version)}
 	if err := h.load(id, key, claim); err != nil {
 		f.Close()
 		return nil, fmt.Errorf("cannot open the run %s: %w", id, err)
@@ -138,7 +111,10 @@ func (h *History) load(id string, key []byte, claim bool) error {
 	f := h.file
 	if claim {
 		// The run may have gone on until the lock was had.
-		if err := cmp.Or(f.lock(), f.readHeader(key)); err != nil {
+		if err := f.lock(); err != nil {
+			return err
+		}
+		if err := f.readHeader(key); err != nil {
 			return err
 		}
 	}
@@ -164,7 +140,7 @@ func (h *History) load(id string, key []byte, claim bool) error {
 		h.Gap = "this machine went down during the run, and may have lost the last entries"
 	}
 	if shown != nil {
-		h.Results = shown.with(h.inFlight(), h.Status == Running)
+		h.Results = shown.with(h.InFlight(), h.Status == Running)
 	}
 	return nil
 }
@@ -176,11 +152,13 @@ func (h *History) scan(shown *results) error {
 			return err
 		}
 		entries, err := decodeEntries(frame)
-		for _, e := range entries {
-			err = cmp.Or(err, h.learn(e, shown))
-		}
 		if err != nil {
 			return err
+		}
+		for _, e := range entries {
+			if err := h.learn(e, shown); err != nil {
+				return err
+			}
 		}
 		h.goodSize = next
 	}
@@ -191,93 +169,32 @@ func (h *History) learn(e entry, shown *results) error {
 	if shown != nil {
 		e.blob = []byte{} // results are needed only to resume, and hold secrets
 	}
-	switch e.kind {
-	case kindStart:
+	switch {
+	case e.kind == kindStart:
 		if shown != nil {
-			shown.dropFailures()
+			shown.resume()
 		}
-		return take(e, func(start Start) { h.Starts, h.cleanups = append(h.Starts, start), nil })
-	case kindEvent:
-		if shown != nil {
-			return take(e, shown.add)
-		}
-		return take(e, func(e Event) {
-			if e.Kind == TaskEnded {
-				at := Place{Host: e.Host, Task: e.Task}
-				if h.passed[at] = !e.Status.IsFailure(); h.passed[at] {
-					delete(h.failing, at)
-				}
-			}
+		return take(e, func(start Start) {
+			h.Starts = append(h.Starts, start)
+			h.resume()
 		})
-	case kindIntent:
-		return take(e, h.begin)
-	case kindDone:
-		return take(e, func(d done) {
-			if w := h.work(d.Try); w != nil {
-				w.Files, w.changed, w.result = d.Files, d.Changed, e.blob
+	case e.kind == kindEvent && shown != nil:
+		return take(e, func(event Event) {
+			if h.Version == 1 {
+				event.withholdAsVersion1()
 			}
+			shown.add(event)
 		})
-	case kindAmend:
-		return take(e, func(amended Work) {
-			if w := h.work(amended.Try); w != nil {
-				w.Work = amended
-			}
-		})
-	case kindMemory:
-		return take(e, func(at Place) { h.memories[at], h.visited[at.whole()] = e.blob, true })
-	case kindRetract:
-		return take(e, h.retract)
-	case kindEnd:
 	}
-	return nil
+	return h.Past.learn(e)
 }
 
-func (p Place) whole() Place { return Place{Host: p.Host, Task: p.Task} }
-
-func (h *History) begin(i intent) {
-	h.count++
-	earlier := slices.DeleteFunc(h.works[i.Place], func(w *pastWork) bool { return w.Number >= i.Number })
-	h.works[i.Place], h.visited[i.whole()] = append(earlier, &pastWork{Work: i.Work, order: h.count, began: i.Time}), true
-}
-
-func (h *History) work(try Try) *pastWork {
-	for _, w := range h.works[try.Place] {
-		if w.Number == try.Number {
-			return w
+// Reveal adds to the results what the run did not print, such as the output of tasks that succeeded.
+func (h *History) Reveal() {
+	for _, result := range h.Results {
+		result.Reveal()
+		for i := range result.Items {
+			result.Items[i].Reveal()
 		}
 	}
-	return nil
 }
-
-func (h *History) retract(r retraction) {
-	tries := h.works[r.Place]
-	if !r.IsCleanup {
-		h.failing[r.whole()] = true
-	} else if len(tries) > 0 && tries[len(tries)-1].changed {
-		h.cleanups = append(h.cleanups, tries[len(tries)-1])
-	}
-	delete(h.works, r.Place)
-	delete(h.memories, r.Place)
-}
-
-// allWork is in the order in which it began.
-func (h *History) allWork() []*pastWork {
-	all := slices.Concat(slices.Collect(maps.Values(h.works))...)
-	slices.SortFunc(all, func(a, b *pastWork) int { return a.order - b.order })
-	return all
-}
-
-func (h *History) inFlight() []*pastWork {
-	return slices.DeleteFunc(h.allWork(), func(w *pastWork) bool { return w.result != nil })
-}
-
-// InFlight returns the work that was begun and has no result, so that it may or may not have been done.
-func (h *History) InFlight() (works []Work) {
-	for _, w := range h.inFlight() {
-		works = append(works, w.Work)
-	}
-	return works
-}
-
-// Assume takes work that was in flight as finished.
-func (h *History) Assume(w Work) { h.work(w.Try).isAssumed = true }

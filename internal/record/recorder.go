@@ -63,8 +63,8 @@ func (r *Recorder) Continue(past *History) error {
 	return r.file.cutAt(past.goodSize)
 }
 
-// Start opens the run, and returns its journal.
-func (r *Recorder) Start(start Start) *Journal {
+// Start opens the run.
+func (r *Recorder) Start(start Start) {
 	start.Time, start.Boot, start.Title = time.Now(), bootID(), r.Secrets.Hide(start.Title)
 	r.started = start.Time
 	r.write(kindStart, start, nil)
@@ -73,7 +73,6 @@ func (r *Recorder) Start(start Start) *Journal {
 		opening.Kind = RunResumed
 	}
 	r.stream(opening)
-	return newJournal(r, r.past)
 }
 
 // ID is empty unless the run has a record that holds all it did.
@@ -86,11 +85,18 @@ func (r *Recorder) ID() string {
 	return r.id
 }
 
+// IsWhole reports whether the run has a record that has taken every entry so far.
+func (r *Recorder) IsWhole() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.file != nil && !r.isBroken
+}
+
 // Close ends the run. A record in which nothing happened is removed.
 func (r *Recorder) Close(status Status) {
 	now := time.Now()
 	r.stream(Event{Kind: RunFinished, Time: r.started, Seconds: seconds(now.Sub(r.started)), Run: r.id, Status: status})
-	r.flush()
+	r.Flush()
 	r.write(kindEnd, end{now, status}, nil)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -104,13 +110,15 @@ func (r *Recorder) Close(status Status) {
 
 func seconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1e6 }
 
-func (r *Recorder) emit(e Event) {
+// Show notes an event that took so long.
+func (r *Recorder) Show(e Event, elapsed time.Duration) {
+	e.Seconds = seconds(elapsed)
 	e.fitToShow(r.Secrets)
 	if !e.IsReplayed {
 		r.stream(e)
 	}
-	if e.Kind == TaskEnded || e.Status.IsFailure() || e.Details != (Details{Item: e.Item}) {
-		r.write(kindEvent, e, nil)
+	if e.Kind == TaskEnded || e.Status.IsFailure() || e.Details != (Details{Item: e.Item}) || e.Withheld != (Details{}) {
+		r.queue(kindEvent, e, nil)
 	}
 }
 
@@ -120,29 +128,42 @@ func (r *Recorder) stream(e Event) {
 	if r.Events == nil {
 		return
 	}
+	e.Withheld = Details{}
 	if err := json.NewEncoder(r.Events).Encode(e); err != nil {
 		r.Events = nil
 		r.Warn(fmt.Sprintf("No more events are written: %v", err))
 	}
 }
 
-// write returns once the entry would survive the process, unless it is an event.
+// write returns once the entry, and all before it, would survive the process.
 func (r *Recorder) write(k kind, fields any, blob []byte) {
+	r.queue(k, fields, blob)
+	r.Flush()
+}
+
+// queue lets the entry wait a moment for a write.
+func (r *Recorder) queue(k kind, fields any, blob []byte) {
 	entry := encodeEntry(k, fields, blob)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.isUsed = r.isUsed || k == kindEvent || k == kindIntent
-	if r.pending = append(r.pending, entry...); k != kindEvent || len(r.pending) > flushBytes {
+	r.pending = append(r.pending, entry...)
+	if len(r.pending) > flushBytes {
 		r.flushLocked()
 	} else if r.timer == nil {
-		r.timer = time.AfterFunc(flushAfter, r.flush)
+		r.timer = time.AfterFunc(flushAfter, func() {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.timer = nil
+			r.flushLocked()
+		})
 	}
 }
 
-func (r *Recorder) flush() {
+// Flush returns once every entry so far would survive the process.
+func (r *Recorder) Flush() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.timer = nil
 	r.flushLocked()
 }
 

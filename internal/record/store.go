@@ -1,8 +1,5 @@
-// Package record keeps what a run does, as it goes, so that it can be shown later and resumed. It
-// knows no language.
-//
-// A run is resumed by walking it again from the start. The Journal answers each piece of Work that
-// had finished, and the language derives all else, such as variables and due handlers, as it did before.
+// Package record is the format in which runs are kept: it writes what a run does as it goes, and reads that
+// back to be shown or resumed. What a resumed run does about it is the engine's business.
 package record
 
 import (

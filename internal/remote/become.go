@@ -34,6 +34,24 @@ func (b Become) withDefaults() Become {
 	return b
 }
 
+// StartsLoginShell reports whether the flags ask for the user's profile and home folder, as "sudo -i" and "su -" do.
+func (b Become) StartsLoginShell() bool {
+	letter, switches := "i", "AbBEHikKnNPSs"
+	if b.Method == "su" {
+		letter, switches = "l", "flmpP"
+	}
+	words, _ := shellwords.Split(b.Program + " " + b.Flags) // validate reports a mistake
+	return slices.ContainsFunc(words, func(word string) bool {
+		letters, isFlag := strings.CutPrefix(word, "-")
+		leading := letters[:len(letters)-len(strings.TrimLeft(letters, switches))]
+		return word == "-" || word == "--login" || (isFlag && strings.Contains(leading, letter))
+	})
+}
+
+// isGuest reports whether an agent that works as b must not stay between tasks. Its process would keep
+// the user's account in use, and hold one of the few sessions that sshd allows.
+func (b Become) isGuest() bool { return b.active() && (b.User != "root" || b.StartsLoginShell()) }
+
 func (b Become) validate() error {
 	switch {
 	case b.Method != "" && b.Method != "sudo" && b.Method != "su":

@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/remote/lazy"
 	"github.com/slipway-project/slipway/internal/remote/transport"
+	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
 )
 
@@ -31,6 +33,7 @@ type host struct {
 	target   Target
 	dialer   *transport.Dialer
 	programs *agentPrograms
+	guests   *guests
 
 	// open ends when the host is closed, and with it whatever is being started.
 	open  context.Context
@@ -40,7 +43,9 @@ type host struct {
 	agents     lazy.Map[Become, *runningAgent]
 	// processes counts the agents and commands that have yet to exit.
 	processes sync.WaitGroup
-	mu        sync.Mutex // orders additions to processes before the wait for them
+	mu        sync.Mutex // orders additions to processes before the wait for them, and guards lost
+	// lost are the agents that ended without a goodbye, and so have left their lockers behind.
+	lost map[Become][]*runningAgent
 }
 
 // runningAgent is an agent that has greeted the controller.
@@ -48,11 +53,14 @@ type runningAgent struct {
 	*wire.Client
 	conn    transport.Conn
 	session *session
+	locker  string
+	// ended is closed once the agent has exited, or has been left to finish by itself.
+	ended chan struct{}
 }
 
-func newHost(t Target, dialer *transport.Dialer, programs *agentPrograms) *host {
+func newHost(t Target, dialer *transport.Dialer, programs *agentPrograms, guests *guests) *host {
 	open, cancel := context.WithCancel(context.Background())
-	h := &host{target: t, dialer: dialer, programs: programs, open: open}
+	h := &host{target: t, dialer: dialer, programs: programs, guests: guests, open: open, lost: map[Become][]*runningAgent{}}
 	h.close = sync.OnceFunc(func() {
 		h.mu.Lock()
 		cancel()
@@ -121,17 +129,20 @@ func (h *host) ask(ctx context.Context, b Become, work func(*runningAgent) error
 		if now := h.answered.Load(); now != answered {
 			answered, restarts = now, 0
 		}
-		agent, err := h.agents.Get(ctx, b, func() (*runningAgent, error) { return h.startAgent(b) })
+		agent, err := h.agent(ctx, b)
 		if err != nil {
 			return err
 		}
 		if !h.target.Local && agent.Idle() > suspectAfter && !h.answers(ctx, agent) {
 			continue
 		}
+		leave := h.guests.enter(agent)
+		h.discardLockers(ctx, b, agent)
 		err = work(agent)
+		leave()
 		if _, isNonsense := errors.AsType[*wire.NonsenseError](err); isNonsense {
 			agent.Close()
-			return agentError{fmt.Errorf("the agent's answer makes no sense: %w, to a request %w", err, errInDoubt)}
+			return agentError{fmt.Errorf("the agent's answer makes no sense: %w, to a request %w", err, ErrInDoubt)}
 		}
 		if errors.Is(err, wire.ErrLost) {
 			return agent.explainLoss()
@@ -142,6 +153,12 @@ func (h *host) ask(ctx context.Context, b Become, work func(*runningAgent) error
 		}
 	}
 	return agentError{fmt.Errorf("%d agents in a row stopped before they ran the request", maxRestarts)}
+}
+
+// agent returns the one that works as b, once the idle agents of other users have gone.
+func (h *host) agent(ctx context.Context, b Become) (*runningAgent, error) {
+	h.guests.dismissIdle(h, b)
+	return h.agents.Get(ctx, b, func() (*runningAgent, error) { return h.startAgent(b) })
 }
 
 // answers pings the agent, and gives it up if it is silent, with its connection if that is silent too.
@@ -169,6 +186,9 @@ func (h *host) startAgent(b Become) (*runningAgent, error) {
 		h.processes.Done()
 		return nil, err
 	}
+	if b.isGuest() {
+		h.guests.admit(agent, h, b)
+	}
 	go func() {
 		defer h.processes.Done()
 		select {
@@ -176,9 +196,39 @@ func (h *host) startAgent(b Become) (*runningAgent, error) {
 		case <-h.open.Done():
 		}
 		agent.Close()
-		agent.session.end()
+		agent.session.awaitExit()
+		if !agent.session.hasSucceeded() {
+			h.noteLost(b, agent)
+		}
+		agent.session.process.Leave()
+		close(agent.ended)
+		h.guests.forget(agent)
 	}()
 	return agent, nil
+}
+
+func (h *host) noteLost(b Become, agent *runningAgent) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.lost[b] = append(h.lost[b], agent)
+}
+
+// discardLockers has an agent remove those of its lost predecessors that hold nothing of use.
+func (h *host) discardLockers(ctx context.Context, b Become, agent *runningAgent) {
+	var lockers []string
+	h.mu.Lock()
+	h.lost[b] = slices.DeleteFunc(h.lost[b], func(earlier *runningAgent) bool {
+		isSpent := earlier.IsAllReleased()
+		if isSpent && earlier.locker != "" {
+			lockers = append(lockers, earlier.locker)
+		}
+		return isSpent
+	})
+	h.mu.Unlock()
+	if lockers != nil {
+		// Those that stay are removed when they are old.
+		_, _ = agent.Call(ctx, &wire.Request{Op: wire.OpDiscard, Args: value.DictOf("lockers", lockers)})
+	}
 }
 
 // explainLoss tells a lost connection from an agent that died.
@@ -188,8 +238,13 @@ func (a *runningAgent) explainLoss() error {
 		err = transport.ErrLost
 	}
 	if err != nil {
-		return connectionError{fmt.Errorf("%w during the request, %w", err, errInDoubt)}
+		return connectionError{lostError{fmt.Errorf("%w during the request, %w", err, ErrInDoubt)}}
 	}
-	return agentError{fmt.Errorf("the agent stopped with exit code %d during the request, %w%s",
-		exitCode, errInDoubt, a.session.lastWords())}
+	stopped := fmt.Errorf("the agent stopped with exit code %d during the request, %w%s", exitCode, ErrInDoubt, a.session.lastWords())
+	return agentError{lostError{stopped}}
 }
+
+// lostError means that an agent went away with a request. Its locker may say what became of that.
+type lostError struct{ error }
+
+func (e lostError) Unwrap() []error { return []error{e.error, wire.ErrLost} }

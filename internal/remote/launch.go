@@ -32,7 +32,7 @@ func (h *host) launch(b Become) (*runningAgent, error) {
 	if h.programs.err != nil {
 		return nil, h.programs.err
 	}
-	script := startScript{tempDir: h.target.TempDir}
+	script := startScript{tempDir: h.target.TempDir, sparesHome: b.active() && b.User != "root"}
 	if h.target.Local {
 		script.self = h.programs.self
 	}
@@ -78,14 +78,15 @@ func (h *host) launchOnce(b Become, script startScript) (*runningAgent, error) {
 	}
 	s := newSession(process, script.mark, b, maxAgentStderr)
 	err = s.awaitBecome(h.open, h.startPatience())
+	var locker string
 	if err == nil {
-		err = h.awaitGreeting(s, len(script.files) > 0)
+		locker, err = h.awaitGreeting(s, len(script.files) > 0)
 	}
 	if err != nil {
 		s.abandon()
 		return nil, err
 	}
-	return &runningAgent{Client: wire.NewClient(s.stdout, process.Stdin), conn: conn, session: s}, nil
+	return &runningAgent{Client: wire.NewClient(s.stdout, process.Stdin), conn: conn, session: s, locker: locker, ended: make(chan struct{})}, nil
 }
 
 // launchProgress is how far a start script got.
@@ -96,23 +97,23 @@ type launchProgress struct {
 }
 
 // awaitGreeting follows the start script, and uploads the agent if it is missing.
-func (h *host) awaitGreeting(s *session, canInstall bool) error {
+func (h *host) awaitGreeting(s *session, canInstall bool) (locker string, err error) {
 	var progress launchProgress
 	patience := h.startPatience()
 	for {
 		word, rest, err := s.expect(h.open, patience)
 		switch {
 		case errors.Is(err, errEnded):
-			return progress.explain(s)
+			return "", progress.explain(s)
 		case err != nil:
-			return fmt.Errorf("cannot start the agent: %w", err)
+			return "", fmt.Errorf("cannot start the agent: %w", err)
 		case word == wordGreeted:
-			return nil
+			return rest, nil
 		case word == wordMissing && !canInstall:
-			return brokenAgentError{errors.New("this program is no longer where it was started from")}
+			return "", brokenAgentError{errors.New("this program is no longer where it was started from")}
 		case word == wordMissing && progress.payload == nil:
 			if progress.payload, err = h.offerAgent(s, rest); err != nil {
-				return err
+				return "", err
 			}
 		case word == wordSend && progress.payload != nil && !progress.sending:
 			progress.sending, patience = true, uploadPatience
@@ -120,7 +121,7 @@ func (h *host) awaitGreeting(s *session, canInstall bool) error {
 		case word == wordStarting && progress.starting == "":
 			progress.starting, patience = rest, h.startPatience()
 		default:
-			return fmt.Errorf("cannot start the agent: the host said %.40q out of turn", word)
+			return "", fmt.Errorf("cannot start the agent: the host said %.40q out of turn", word)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/slipway-project/slipway/internal/remote/transport"
@@ -23,6 +24,7 @@ type Pool struct {
 	mu      sync.Mutex
 	current map[Target]*host
 	users   map[*host]int // of every open host, including those that were reset while in use
+	guests  map[machine]*guests
 	closed  bool
 }
 
@@ -32,29 +34,40 @@ func NewPool(options Options) *Pool {
 		dialer:   transport.NewDialer(options.Warn, options.Ask),
 		programs: newAgentPrograms(options.Agents),
 		current:  map[Target]*host{},
+		guests:   map[machine]*guests{},
 		users:    map[*host]int{},
 	}
 }
 
 // Call runs r in the agent that works as b on t. A request is never run twice.
-func (p *Pool) Call(ctx context.Context, t Target, b Become, r *wire.Request) (*value.Dict, error) {
-	h, err := p.acquire(t, b)
-	if err != nil {
-		return nil, err
-	}
-	defer p.release(h)
-	var result *value.Dict
-	err = h.ask(ctx, b.withDefaults(), func(agent *runningAgent) (err error) {
-		result, err = agent.Call(ctx, t.carrying(r))
-		return err
-	})
-	return result, blame(ctx, t, err)
+func (p *Pool) Call(ctx context.Context, t Target, b Become, r *wire.Request) (result *value.Dict, err error) {
+	err = p.Send(ctx, t, b, []*wire.Request{r}, Progress{Answered: func(answer *value.Dict) { result = answer }})
+	return result, err
 }
 
-// CallEach is Call for requests that are to run in order and cost one round trip in all. done gets each
-// result as it comes, and must not use t. An error belongs to the first request without a result;
-// those after it have not run, unless the error IsInDoubt or ctx has ended.
-func (p *Pool) CallEach(ctx context.Context, t Target, b Become, requests []*wire.Request, done func(*value.Dict)) error {
+// Progress hears what becomes of the requests of one Send. Its functions must not use the same target.
+type Progress struct {
+	// Sending, if set, asks the agent to keep outcomes. It gets a receipt for each request that has no result
+	// yet, just before those leave. If it is called again, the earlier receipts' requests have not run.
+	Sending func(receipts []Receipt)
+	// Answered gets each result as it comes.
+	Answered func(result *value.Dict)
+}
+
+// Receipt is what it takes to find a request's outcome on the host, should its answer be lost.
+type Receipt struct {
+	// Locker is for wire.OpCollect. It is empty if the agent has nowhere to leave outcomes.
+	Locker string
+	Token  wire.Token
+	agent  *wire.Client
+}
+
+// Release lets the agent drop the outcome. Call it at most once.
+func (r Receipt) Release() { r.agent.Release(r.Token) }
+
+// Send runs requests in order, for one round trip in all. Only a lone request may have a Sink. An error belongs
+// to the first request without a result. Those after it have not run, unless the error IsInDoubt or ctx has ended.
+func (p *Pool) Send(ctx context.Context, t Target, b Become, requests []*wire.Request, progress Progress) error {
 	h, err := p.acquire(t, b)
 	if err != nil {
 		return err
@@ -64,13 +77,41 @@ func (p *Pool) CallEach(ctx context.Context, t Target, b Become, requests []*wir
 	for i, r := range requests {
 		left[i] = t.carrying(r)
 	}
-	return blame(ctx, t, h.ask(ctx, b.withDefaults(), func(agent *runningAgent) error {
+	err = h.ask(ctx, b.withDefaults(), func(agent *runningAgent) error {
+		if progress.Sending != nil {
+			progress.Sending(agent.issueReceipts(left))
+		}
 		return agent.CallEach(ctx, left, func(result *value.Dict) {
 			left = left[1:]
 			h.answered.Add(1)
-			done(result)
+			progress.Answered(result)
 		})
-	}))
+	})
+	return blame(ctx, t, err)
+}
+
+func (a *runningAgent) issueReceipts(requests []*wire.Request) []Receipt {
+	receipts := make([]Receipt, len(requests))
+	for i, request := range requests {
+		request.Token = a.Issue()
+		receipts[i] = Receipt{Locker: a.locker, Token: request.Token, agent: a.Client}
+	}
+	return receipts
+}
+
+// Connect does ahead of time what a first request to t would have to wait for.
+func (p *Pool) Connect(ctx context.Context, t Target, b Become, needsAgent bool) error {
+	h, err := p.acquire(t, b)
+	if err != nil {
+		return err
+	}
+	defer p.release(h)
+	if b = b.withDefaults(); needsAgent && !b.isGuest() {
+		_, err = h.agent(ctx, b)
+	} else {
+		_, err = h.connect(ctx)
+	}
+	return blame(ctx, t, err)
 }
 
 func (t Target) carrying(r *wire.Request) *wire.Request {
@@ -87,6 +128,7 @@ func (p *Pool) Run(ctx context.Context, t Target, b Become, command string) (exi
 		return 0, "", "", err
 	}
 	defer p.release(h)
+	h.guests.dismissIdle(nil, Become{})
 	result, err := h.run(ctx, b.withDefaults(), command)
 	return result.exitCode, result.stdout, result.stderr, blame(ctx, t, err)
 }
@@ -106,7 +148,20 @@ func (p *Pool) Reset(t Target) {
 	}
 }
 
-// Close cancels what is running, stops every agent and closes every connection.
+// Stopping names the hosts that are still at work on a request that was cancelled.
+func (p *Pool) Stopping() (names []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for h := range p.users {
+		if slices.ContainsFunc(h.agents.Values(), (*runningAgent).IsStopping) {
+			names = append(names, h.target.label())
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// Close closes every connection. An agent that is still at work finishes that, and then exits.
 func (p *Pool) Close() {
 	p.mu.Lock()
 	p.closed = true
@@ -137,7 +192,10 @@ func (p *Pool) acquire(t Target, b Become) (*host, error) {
 	}
 	h := p.current[sharingKey(t)]
 	if h == nil {
-		h = newHost(t, p.dialer, p.programs)
+		if p.guests[t.machine()] == nil {
+			p.guests[t.machine()] = &guests{}
+		}
+		h = newHost(t, p.dialer, p.programs, p.guests[t.machine()])
 		p.current[sharingKey(t)] = h
 	}
 	p.users[h]++

@@ -79,9 +79,16 @@ func (e *UnreachableError) Error() string { return "cannot reach " + e.Host + ":
 
 func (e *UnreachableError) Unwrap() error { return e.Cause }
 
-var errInDoubt = errors.New("which may or may not have run")
+// ErrInDoubt ends the message of an error that ended a request which the host may have carried out.
+var ErrInDoubt = errors.New("which may or may not have run")
 
 // IsInDoubt reports whether err ended a request that the host may have carried out.
-func IsInDoubt(err error) bool { return errors.Is(err, errInDoubt) }
+func IsInDoubt(err error) bool { return errors.Is(err, ErrInDoubt) }
+
+// IsUnreachable reports whether err is, or wraps, an *UnreachableError.
+func IsUnreachable(err error) bool {
+	_, is := errors.AsType[*UnreachableError](err)
+	return is
+}
 
 func (t Target) givesTerminal() bool { return !t.Local && !t.NoTerminal }

@@ -92,7 +92,7 @@ func (s *session) collect() (commandResult, error) {
 	<-s.process.Exited()
 	exitCode, err := s.wait()
 	if err != nil {
-		return commandResult{}, connectionError{fmt.Errorf("%w during the command, %w", err, errInDoubt)}
+		return commandResult{}, connectionError{fmt.Errorf("%w during the command, %w", err, ErrInDoubt)}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

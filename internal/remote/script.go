@@ -16,12 +16,13 @@ const rawTerminal = "stty raw -echo -iexten 2>/dev/null; "
 // exitNoFolder is the install script's exit code when no folder will hold and run a program.
 const exitNoFolder = 97
 
-// startScript finds an agent that is already in place, and runs it. Until it gets past the home
-// folder it starts no other program, given a recent kernel.
+// startScript finds an agent that is already in place, and runs it.
 type startScript struct {
 	mark     string
 	tempDir  string
 	terminal bool
+	// sparesHome passes over a tempDir in the home, since a service's user may need its home to stay empty.
+	sparesHome bool
 	// self is a program to try before any other. Empty means none.
 	self string
 	// files maps what uname prints to the agent's file name, in pairs.
@@ -59,19 +60,18 @@ func (s startScript) String() string {
 	return out.String()
 }
 
-// folders calls the function ${1} on each place for the agent, best first. A home must be the user's
-// own, since sudo and su can be told to keep the caller's.
+// folders calls the function ${1} on each place for the agent, best first. The home comes last, since tasks
+// work with what it holds. It must be the user's own: sudo and su can be told to keep the caller's.
 func (s startScript) folders() string {
 	const inHome = `[ -O "${HOME}" ] && ${1} "${HOME}"%s; `
 	var first string
-	if rest, ok := cutHome(s.tempDir); ok {
+	if rest, isInHome := cutHome(s.tempDir); isInHome && !s.sparesHome {
 		first = fmt.Sprintf(inHome, shellwords.Quote(rest+"/slipway"))
-	} else if s.tempDir != "" {
-		first = fmt.Sprintf(`${1} %s"/slipway-$(id -u)"; `, shellwords.Quote(s.tempDir))
+	} else if !isInHome && s.tempDir != "" {
+		first = fmt.Sprintf(`${1} %s"/slipway-${sw_u}"; `, shellwords.Quote(s.tempDir))
 	}
-	return first + fmt.Sprintf(inHome, "/.slipway") + oneLine(`
-		sw_u=$(id -u);
-		for sw_d in /var/tmp /tmp "${XDG_RUNTIME_DIR:-/run}" /dev/shm; do ${1} "${sw_d}/slipway-${sw_u}"; done;`)
+	const shared = `for sw_d in /var/tmp /tmp "${XDG_RUNTIME_DIR:-/run}" /dev/shm; do ${1} "${sw_d}/slipway-${sw_u}"; done; `
+	return `sw_u=$(id -u); ` + first + shared + fmt.Sprintf(inHome, "/.slipway")
 }
 
 func cutHome(path string) (rest string, found bool) {

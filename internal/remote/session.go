@@ -22,7 +22,7 @@ const (
 	wordStarting = "starting" // followed by the agent's path
 	wordMissing  = "missing"  // followed by the platform, and gzip's path if there is one
 	wordSend     = "send"
-	wordGreeted  = "greeted" // stands for the agent's own greeting
+	wordGreeted  = "greeted" // stands for the agent's own greeting, and is followed by its locker
 )
 
 const (
@@ -153,8 +153,8 @@ func (s *session) note(c byte, pause bool) (line string, marked bool) {
 	}
 	start := bytes.LastIndexByte(s.chatter, '\n') + 1
 	line = strings.TrimRight(string(s.chatter[start:]), "\r")
-	if strings.HasSuffix(line, wire.Greeting) {
-		line, marked = wordGreeted, true
+	if _, locker, isGreeting := strings.Cut(line, wire.Greeting); isGreeting {
+		line, marked = wordGreeted+" "+locker, true
 	} else {
 		_, line, marked = strings.Cut(line, s.mark+" ")
 	}
@@ -199,13 +199,23 @@ func (s *session) wait() (int, error) {
 	return s.process.Result()
 }
 
-// end gives the process time to exit by itself, and frees what it holds.
-func (s *session) end() {
+// awaitExit gives the process time to exit by itself.
+func (s *session) awaitExit() {
 	select {
 	case <-s.process.Exited():
 	case <-time.After(exitPatience):
 	}
-	s.process.Close()
+}
+
+// hasSucceeded reports whether the process has exited, and without a fault.
+func (s *session) hasSucceeded() bool {
+	select {
+	case <-s.process.Exited():
+		exitCode, err := s.process.Result()
+		return exitCode == 0 && err == nil
+	default:
+		return false
+	}
 }
 
 // abandon makes a process give up by ending its input.
@@ -214,7 +224,8 @@ func (s *session) abandon() {
 	if s.process.HasTerminal {
 		s.process.Close() // a terminal has no end of input, only a hang-up
 	}
-	s.end()
+	s.awaitExit()
+	s.process.Close()
 }
 
 // lastWords returns ": " and the end of what the process printed, or "" if it was silent.

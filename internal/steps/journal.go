@@ -1,34 +1,37 @@
 package steps
 
 import (
+	"cmp"
 	"context"
-	"strings"
-	"sync"
+	"errors"
+	"strconv"
 	"time"
 
+	"github.com/slipway-project/slipway/internal/engine"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/record"
-	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
 // onController is the host of a step that names no node.
 const onController = "(salt)"
 
-func (r *Runner) work(s *Step) *record.Work {
-	host := s.Node
-	if host == "" {
-		host = onController
-	}
+func (r *Runner) engineStep(s *Step) *engine.Step {
 	// The count is the plan's, not the node's, so that steps of one description are told apart in a report.
-	at := record.Place{Host: host, Task: r.Journal.Visit("", record.Digest(s.Description)).Task}
+	at := record.Place{Host: cmp.Or(s.Node, onController), Task: r.Journal.Visit("", engine.Digest(s.Description)).Task}
 	calls := &value.List{}
 	for _, call := range s.Calls {
 		calls.Append(value.StringList(call))
 	}
-	return &record.Work{
-		Try: record.Try{Place: at}, Name: s.Description, Pos: s.Pos, IsIdempotent: s.Kind == Upload || s.Kind == Download, IsShared: true,
-		Inputs: map[string]string{string(s.Kind): record.Digest(s.Command, calls, s.Transfer.LocalPath, s.Transfer.RemotePath, s.Transfer.Glob)},
+	inputs := engine.Digest(s.Command, calls, s.Transfer.LocalPath, s.Transfer.RemotePath, s.Transfer.Glob)
+	step := &engine.Step{
+		Try: record.Try{Place: at}, Name: s.Description, Pos: s.Pos, Inputs: map[string]string{string(s.Kind): inputs},
+		IsShared: true, IsConcurrent: s.Kind == Do && r.Salt != nil,
 	}
+	if s.Kind == Upload || s.Kind == Download {
+		step.Traits = trait.FileEdit
+	}
+	return step
 }
 
 // runOnce is run, unless the record says that the step has been done.
@@ -36,71 +39,60 @@ func (r *Runner) runOnce(ctx context.Context, s *Step) Result {
 	if r.Journal == nil || s.Kind == "" {
 		return r.run(ctx, s)
 	}
-	work, start := r.work(s), time.Now()
+	step, start := r.engineStep(s), time.Now()
+	r.Journal.Pass("", step.Place, s.Pos, s.Description, strconv.Itoa(s.Number))
 	result, heard := Result{Step: s, Status: Passed}, &transcript{Progress: r.Progress}
-	switch verdict, outcome := r.Journal.Begin(work, nil); verdict {
-	case record.Replay:
-		took, _ := value.AsInt(outcome.Get("took"))
-		tries, _ := value.AsInt(outcome.Get("tries"))
-		return Result{Step: s, Status: Status(outcome.GetString("status")), Tries: int(tries), Duration: time.Duration(took)}
-	case record.Halt:
-		return Result{Step: s, Status: Failed}
-	case record.Assume:
-	case record.Perform, record.Repeat:
+	outcome := r.Journal.Do(ctx, step, func(ctx context.Context) engine.Result {
 		listening := *r
 		listening.Progress = heard
 		result = listening.run(ctx, s)
+		return engine.Result{Value: result.stored(), Changed: true, StopsHost: result.Status == Failed}
+	})
+	switch outcome.Source {
+	case engine.Replayed:
+		result = restoreResult(s, outcome.Value)
+	case engine.Halted:
+		return Result{Step: s, Status: Failed}
+	case engine.Assumed, engine.Performed:
 	}
-	switch {
-	case result.Status != Failed:
-		r.Journal.Finish(work, value.DictOf("status", string(result.Status), "tries", result.Tries, "took", int64(result.Duration)), true)
-	case ctx.Err() != nil:
-		return result
-	case !remote.IsInDoubt(result.Err):
-		r.Journal.Fail(work.Place)
+	if result.Status == Failed && !outcome.IsInFlight {
+		r.Journal.Fail(step.Place, false)
 	}
-	e := record.Event{
-		Kind: record.TaskEnded, Time: start, Host: work.Host, Task: work.Task, Name: s.Description, Module: string(s.Kind), Source: s.Pos.String(),
-		Status:  map[Status]record.Status{Passed: record.OK, Forgiven: record.Ignored, Failed: record.Failed}[result.Status],
-		Details: heard.details(),
+	if !outcome.IsOld && ctx.Err() == nil {
+		r.Journal.Show(result.event(step.Place, start, heard.details()), time.Since(start))
 	}
-	if e.Command = s.Command; result.Err != nil {
-		e.Message = result.Err.Error()
-	}
-	r.Journal.Show(e, time.Since(start))
 	return result
 }
 
-// keptLines is how much of each stream's end a transcript holds.
-const keptLines = 200
-
-// transcript keeps the last lines of a step's latest try.
-type transcript struct {
-	Progress
-	mu             sync.Mutex
-	stdout, stderr []string
-}
-
-func (t *transcript) Started(step *Step, attempt int) {
-	t.Progress.Started(step, attempt)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.stdout, t.stderr = nil, nil
-}
-
-func (t *transcript) Line(text string, isError bool) {
-	t.Progress.Line(text, isError)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	lines := &t.stdout
-	if isError {
-		lines = &t.stderr
+func (r Result) stored() *value.Dict {
+	stored := value.DictOf("status", string(r.Status), "tries", r.Tries, "took", int64(r.Duration))
+	if r.Status == Failed {
+		stored.Set("error", r.Err.Error())
 	}
-	*lines = append((*lines)[max(0, len(*lines)+1-keptLines):], text)
+	return stored
 }
 
-func (t *transcript) details() record.Details {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return record.Details{Stdout: strings.Join(t.stdout, "\n"), Stderr: strings.Join(t.stderr, "\n")}
+func restoreResult(s *Step, stored *value.Dict) Result {
+	took, _ := value.AsInt(stored.Get("took"))
+	tries, _ := value.AsInt(stored.Get("tries"))
+	result := Result{Step: s, Status: Status(stored.GetString("status")), Tries: int(tries), Duration: time.Duration(took)}
+	if result.Status == Failed {
+		result.Err = errors.New(stored.GetString("error"))
+	}
+	return result
+}
+
+func (r Result) event(at record.Place, start time.Time, output record.Details) record.Event {
+	e := record.Event{
+		Kind: record.TaskEnded, Time: start, Host: at.Host, Task: at.Task, Name: r.Description, Module: string(r.Kind), Source: r.Pos.String(),
+		Status:  map[Status]record.Status{Passed: record.OK, Forgiven: record.Ignored, Failed: record.Failed}[r.Status],
+		Details: output,
+	}
+	// A run prints a step's output, but its command only if it fails.
+	if r.Err == nil {
+		e.Withheld.Command = r.Command
+	} else {
+		e.Command, e.Message = r.Command, r.Err.Error()
+	}
+	return e
 }

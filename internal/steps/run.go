@@ -10,24 +10,24 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/pylib/shellwords"
-	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
 )
 
 // Runner runs a plan's steps in order.
 type Runner struct {
-	Nodes []string
-	// Call sends a request to a node's agent.
-	Call func(ctx context.Context, node string, request *wire.Request) (*value.Dict, error)
+	Nodes   []string
+	Hosts   *engine.Engine
+	RouteTo engine.RouteTo
 	// Salt, if set, answers argv, a salt or salt-call command that was given on node.
 	// Otherwise the nodes have a Salt of their own, and SaltMaster runs the Do steps that name no node.
 	Salt       func(ctx context.Context, node string, argv []string, stdout, stderr io.Writer) int
 	SaltMaster string
 	Progress   Progress
 	// Journal, if set, records the plan, and answers for what a resumed one has done.
-	Journal *record.Journal
+	Journal *engine.Journal
 }
 
 // Progress hears what happens, from any goroutine.
@@ -84,11 +84,20 @@ func (r *Runner) Check(steps []*Step) error {
 	return mistakes
 }
 
+func (r *Runner) call(ctx context.Context, node string, request *wire.Request) (*value.Dict, error) {
+	route, err := r.RouteTo(node)
+	if err != nil {
+		return nil, err
+	}
+	return r.Hosts.Call(ctx, route, request)
+}
+
 // Run stops after a step that has Failed.
 func (r *Runner) Run(ctx context.Context, steps []*Step) (results []Result) {
 	for _, s := range steps {
 		result := r.runOnce(ctx, s)
-		if results = append(results, result); result.Status == Failed {
+		results = append(results, result)
+		if result.Status == Failed {
 			break
 		}
 	}

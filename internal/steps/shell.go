@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/steps/node"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
@@ -28,6 +29,8 @@ type session struct {
 	node           string
 	stdout, stderr io.Writer
 	pending        []byte
+	// isReplay is set once the messages are those of a command that has ended, whose salt commands have been answered.
+	isReplay bool
 
 	calls   sync.WaitGroup
 	mu      sync.Mutex
@@ -35,9 +38,9 @@ type session struct {
 }
 
 func (r *Runner) shell(ctx context.Context, host, command string, stdout, stderr io.Writer) (int, error) {
-	answering, stop := context.WithCancel(ctx)
+	answering, stop := context.WithCancel(engine.Aside(ctx))
 	s := &session{Runner: r, ctx: answering, node: host, stdout: stdout, stderr: stderr, cancels: map[int]context.CancelFunc{}}
-	result, err := r.Call(ctx, host, &wire.Request{Op: node.OpRun, Args: value.DictOf("command", command, "channel", r.Salt != nil), Sink: s})
+	result, err := r.call(ctx, host, &wire.Request{Op: node.OpRun, Args: value.DictOf("command", command, "channel", r.Salt != nil), Sink: s})
 	s.mu.Lock() // no call starts after this
 	stop()
 	s.mu.Unlock()
@@ -48,6 +51,9 @@ func (r *Runner) shell(ctx context.Context, host, command string, stdout, stderr
 	}
 	return int(code), err
 }
+
+// BeginReplay makes the session a wire.Replayer.
+func (s *session) BeginReplay() { s.isReplay = true }
 
 func (s *session) Write(data []byte) (int, error) {
 	for line := range bytes.Lines(data) {
@@ -80,7 +86,7 @@ func (s *session) receive(m node.Message) error {
 	case cancel != nil:
 		cancel()
 		delete(s.cancels, m.Call)
-	case m.Ended || s.ctx.Err() != nil:
+	case m.Ended || s.isReplay || s.ctx.Err() != nil:
 	case s.Salt == nil || len(m.Argv) == 0 || !slices.Contains([]string{"salt", "salt-call"}, string(m.Argv[0])):
 		return errors.New("the node asked for a command that it was not offered")
 	case len(s.cancels) >= maxSaltCalls:
@@ -97,7 +103,7 @@ func (s *session) answer(ctx context.Context, question node.Message) {
 	deliver := func(m node.Message) error {
 		m.Call = question.Call
 		encoded, _ := json.Marshal(m) // it has only bytes and numbers
-		_, err := s.Call(ctx, s.node, &wire.Request{Op: node.OpAnswer, Args: value.DictOf("socket", question.Socket, "message", string(encoded))})
+		_, err := s.call(ctx, s.node, &wire.Request{Op: node.OpAnswer, Args: value.DictOf("socket", question.Socket, "message", string(encoded))})
 		return err
 	}
 	send := func(m node.Message) (err error) {

@@ -22,8 +22,13 @@ import (
 var errNoFiles = errors.New("no file matches")
 
 func (r *Runner) transfer(ctx context.Context, s *Step) error {
+	if s.Kind == Download {
+		if err := r.Hosts.CheckConfinement("this step would write files on the controller"); err != nil {
+			return err
+		}
+	}
 	t := s.Transfer
-	remote, err := r.Call(ctx, s.Node, &wire.Request{Op: node.OpList, Args: value.DictOf("path", t.RemotePath)})
+	remote, err := r.call(ctx, s.Node, &wire.Request{Op: node.OpList, Args: value.DictOf("path", t.RemotePath)})
 	if err != nil {
 		return err
 	}
@@ -76,7 +81,7 @@ func (r *Runner) uploadTree(ctx context.Context, host, local, remote string) err
 		switch source := filepath.Join(local, name); {
 		case err != nil:
 		case entry.IsDir():
-			_, err = r.Call(ctx, host, &wire.Request{Op: node.OpPut, Args: value.DictOf("path", path.Join(remote, name))})
+			_, err = r.call(ctx, host, &wire.Request{Op: node.OpPut, Args: value.DictOf("path", path.Join(remote, name))})
 		case !files.IsDir(source): // a link to a folder is not followed
 			err = r.upload(ctx, host, source, path.Join(remote, name))
 		}
@@ -93,14 +98,14 @@ func (r *Runner) upload(ctx context.Context, host, local, remote string) error {
 	}
 	r.Progress.Line(local+" -> "+remote, false)
 	file := wire.File{Size: info.Size(), Open: func() (io.ReadCloser, error) { return os.Open(local) }}
-	_, err = r.Call(ctx, host, &wire.Request{Op: node.OpPut, Args: value.DictOf("path", remote), Files: []wire.File{file}})
+	_, err = r.call(ctx, host, &wire.Request{Op: node.OpPut, Args: value.DictOf("path", remote), Files: []wire.File{file}})
 	return err
 }
 
 func (r *Runner) download(ctx context.Context, host, remote, local string) error {
 	r.Progress.Line(remote+" -> "+local, false)
 	_, err := new(files.Editor).Replace(ctx, local, files.Replacement{Write: func(w io.Writer) error {
-		_, err := r.Call(ctx, host, &wire.Request{Op: node.OpGet, Args: value.DictOf("path", remote), Sink: w})
+		_, err := r.call(ctx, host, &wire.Request{Op: node.OpGet, Args: value.DictOf("path", remote), Sink: w})
 		return err
 	}})
 	return err

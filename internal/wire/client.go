@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"sync"
 	"sync/atomic"
@@ -20,6 +21,8 @@ var (
 	ErrNotRun = errors.New("the agent went away before it got the request")
 	// ErrLost means that the agent went away with the request, which may or may not have run.
 	ErrLost = errors.New("the agent went away")
+	// ErrLeaving, as the cause of a context's end, abandons a request without cancelling it: it runs to its end on the host.
+	ErrLeaving = fmt.Errorf("the controller is leaving: %w", context.Canceled)
 )
 
 // Client is the controller's end of the protocol. It is safe for concurrent use.
@@ -36,6 +39,11 @@ type Client struct {
 	calls   map[uint32]*call
 	streams map[uint32]*outgoingFile
 	retired bool
+	// unreleased counts the tokens that are out. released are those that the agent has yet to hear of.
+	unreleased int
+	released   []byte
+	// stopping are the requests that were cancelled, and have not answered yet.
+	stopping map[uint32]bool
 }
 
 // call is a request that awaits its answer.
@@ -52,6 +60,7 @@ func NewClient(fromAgent io.Reader, toAgent io.WriteCloser) *Client {
 		closing:  make(chan struct{}),
 		done:     make(chan struct{}),
 		calls:    map[uint32]*call{},
+		stopping: map[uint32]bool{},
 		streams:  map[uint32]*outgoingFile{},
 	}
 	c.close = sync.OnceFunc(func() { close(c.closing) })
@@ -64,7 +73,7 @@ func NewClient(fromAgent io.Reader, toAgent io.WriteCloser) *Client {
 	return c
 }
 
-// Close tells the agent to cancel everything and exit. It does not wait: see Done.
+// Close tells the agent to exit once it has finished what it is running. It does not wait: see Done.
 func (c *Client) Close() { c.close() }
 
 // Done is closed once the agent's output has ended, or has stopped making sense.
@@ -98,6 +107,13 @@ func (c *Client) Idle() time.Duration {
 	return time.Since(*c.lastHeard.Load())
 }
 
+// IsStopping reports whether the agent is still at work on a request that was cancelled.
+func (c *Client) IsStopping() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.stopping) > 0
+}
+
 // Ping waits for a sign of life.
 func (c *Client) Ping(ctx context.Context) error {
 	return c.exchange(ctx, framePing, make([]byte, headerSize), &Request{}, 1, func(*value.Dict) {})
@@ -126,13 +142,15 @@ func (c *Client) exchange(ctx context.Context, kind frameKind, unsealed []byte, 
 		return ErrNotRun
 	}
 	defer c.unregister(id, pending)
-	if !c.send(seal(unsealed, kind, id), ctx.Done()) {
+	if !c.send(c.withReleases(seal(unsealed, kind, id)), ctx.Done()) {
 		return cmp.Or(ctx.Err(), ErrNotRun)
 	}
 	for replies > 0 {
 		select {
 		case <-ctx.Done():
-			c.cancel(id, pending)
+			if !errors.Is(context.Cause(ctx), ErrLeaving) {
+				c.cancel(id, pending)
+			}
 			return ctx.Err()
 		case <-c.done:
 			return c.err
@@ -168,18 +186,20 @@ func (c *Client) answer(f frame) (*value.Dict, error) {
 	case frameFailure:
 		return nil, errors.New(string(f.payload))
 	case frameStale:
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.retired = true
+		c.Retire()
 		return nil, ErrNotRun
 	default:
-		d := &decoder{rest: f.payload}
-		result := d.dict()
-		if err := d.finish(); err != nil {
-			return nil, &NonsenseError{Cause: err}
-		}
-		return result, nil
+		return decodeResult(f.payload)
 	}
+}
+
+func decodeResult(payload []byte) (*value.Dict, error) {
+	d := &decoder{rest: payload}
+	result := d.dict()
+	if err := d.finish(); err != nil {
+		return nil, &NonsenseError{Cause: err}
+	}
+	return result, nil
 }
 
 // cancel stops a request, and gives it a moment so that it does not overlap the caller's next one.
@@ -193,6 +213,9 @@ func (c *Client) cancel(id uint32, pending *call) {
 				return
 			}
 		case <-patience:
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.stopping[id] = true
 			return
 		case <-c.done:
 			return
@@ -216,9 +239,7 @@ func (c *Client) unregister(id uint32, pending *call) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.calls, id)
-	if c.retired && len(c.calls) == 0 {
-		c.close()
-	}
+	c.leaveIfRetired()
 }
 
 // send reports whether the writer took the frame. If not, none of it was written.
@@ -244,7 +265,7 @@ func (c *Client) writeFrames(toAgent io.WriteCloser) {
 				return
 			}
 		case <-c.closing:
-			_, _ = toAgent.Write(newFrame(frameGoodbye, 0, nil)) // it may be gone already
+			_, _ = toAgent.Write(c.withReleases(c.goodbye())) // it may be gone already
 			return
 		case <-c.done:
 			return
@@ -284,6 +305,9 @@ func (c *Client) dispatch(f frame) error {
 func (c *Client) deliver(f frame) error {
 	c.mu.Lock()
 	pending, neverSent := c.calls[f.id], f.id == 0 || f.id > c.lastID
+	if f.kind != frameSinkData {
+		delete(c.stopping, f.id)
+	}
 	c.mu.Unlock()
 	if neverSent {
 		return nonsense("the agent answered request %d, which was never sent", f.id)

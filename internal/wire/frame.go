@@ -7,8 +7,8 @@ import (
 	"io"
 )
 
-// Greeting is the line that an agent prints before its first frame. It names the protocol's version.
-const Greeting = "slipway-agent speaks protocol 1"
+// Greeting starts the line that an agent prints before its first frame. The rest of the line is its Server's Locker.
+const Greeting = "slipway-agent speaks protocol 2:"
 
 // A frame is its kind (1 byte), an id (4), the payload's length (4) and the payload.
 // The id is a request's, which the controller picks, or a file stream's, which the agent picks.
@@ -22,6 +22,7 @@ const (
 	frameCancel
 	frameFileData
 	frameFileEnd // the payload is an error's text, if the file could not be read
+	frameRelease // the payload is the tokens whose outcomes the controller has recorded
 	frameGoodbye // a terminal cannot carry an end of file
 
 	// From the agent.

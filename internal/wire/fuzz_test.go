@@ -71,14 +71,15 @@ func FuzzAgent(f *testing.F) {
 	f.Add(slices.Concat(short(frameSeries, 1, append([]byte{byte(len(payload))}, payload...)...), short(frameCancel, 1), short(frameGoodbye, 0)))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		said := &agentOutput{}
-		err := Serve(t.Context(), bytes.NewReader(frames(data)), said, func(_ context.Context, r *Request) (*value.Dict, error) {
+		server := Server{Handler: func(_ context.Context, r *Request) (*value.Dict, error) {
 			for _, file := range r.Files {
 				if err := file.Copy(r.Sink); err != nil {
 					return nil, err
 				}
 			}
 			return r.Args, nil
-		})
+		}}
+		_, err := server.Serve(t.Context(), bytes.NewReader(frames(data)), said)
 		if _, isNonsense := errors.AsType[*NonsenseError](err); err != nil && !isNonsense {
 			t.Error(err)
 		}

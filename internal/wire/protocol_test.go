@@ -32,7 +32,9 @@ func connect(t *testing.T, agent func(in io.Reader, out io.Writer)) *Client {
 }
 
 func serving(t *testing.T, handler Handler) *Client {
-	return connect(t, func(in io.Reader, out io.Writer) { _ = Serve(context.Background(), in, out, handler) })
+	return connect(t, func(in io.Reader, out io.Writer) {
+		_, _ = Server{Handler: handler}.Serve(context.Background(), in, out)
+	})
 }
 
 // zeros is an endless file that counts what is read of it.

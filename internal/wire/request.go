@@ -8,6 +8,14 @@ import (
 	"github.com/slipway-project/slipway/internal/value"
 )
 
+// The operations that every agent answers itself.
+const (
+	// OpCollect waits until the agent that announced "locker" has ended, and gives the "outcomes" that it left.
+	OpCollect = "agent.collect"
+	// OpDiscard removes the "lockers".
+	OpDiscard = "agent.discard"
+)
+
 // Request asks an agent to run one operation.
 type Request struct {
 	Op   string
@@ -25,6 +33,10 @@ type Request struct {
 	// Sink receives what the operation streams back. The controller chooses it, never the host.
 	// In the agent it is always set, and fails if the controller gave none.
 	Sink io.Writer
+	// Token, if set, has the agent keep the outcome in case the answer is lost. Client.Issue gives one.
+	Token Token
+	// Detached is set in the agent, and is closed when the controller has gone.
+	Detached <-chan struct{}
 }
 
 // Link describes the way to a host, for the few operations whose result depends on it.
@@ -43,5 +55,5 @@ type File struct {
 }
 
 // Handler runs a request in the agent. Requests run concurrently. ctx ends when the controller
-// cancels the request or goes away. An error means that the operation could not be run at all.
+// cancels the request, but not when it goes away. An error means that the operation could not be run at all.
 type Handler func(ctx context.Context, request *Request) (*value.Dict, error)

@@ -24,6 +24,7 @@ func encodeRequest(r *Request) ([]byte, error) {
 	e.bool(r.Diff)
 	e.bool(r.Sink != nil)
 	e.string(r.Dir)
+	e.string(string(r.Token[:]))
 	e.bool(r.Link.OverSSH)
 	e.bool(r.Link.Terminal)
 	e.string(r.Link.TerminalType)
@@ -73,6 +74,7 @@ func decodeRequest(payload []byte) (r *Request, hasSink bool, err error) {
 	r = &Request{Op: d.string(), Args: d.dict(), Check: d.bool(), Diff: d.bool()}
 	hasSink = d.bool()
 	r.Dir = d.string()
+	copy(r.Token[:], d.bytes())
 	r.Link = Link{OverSSH: d.bool(), Terminal: d.bool(), TerminalType: d.string()}
 	for range d.members(1) {
 		r.Env = append(r.Env, d.string())

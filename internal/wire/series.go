@@ -11,8 +11,15 @@ const seriesSize = 4 << 20
 
 // CallEach runs requests one after another without waiting in between, and hands each result to done,
 // which must not call this client. An error belongs to the first request without a result. Those
-// after it have not run, unless the error is ErrLost, a *NonsenseError or ctx's. No request may have a Sink.
+// after it have not run, unless the error is ErrLost, a *NonsenseError or ctx's. Only a lone request may have a Sink.
 func (c *Client) CallEach(ctx context.Context, requests []*Request, done func(*value.Dict)) error {
+	if len(requests) == 1 {
+		result, err := c.Call(ctx, requests[0])
+		if err == nil {
+			done(result)
+		}
+		return err
+	}
 	for len(requests) > 0 {
 		e, whole, count := newEncoder(), &Request{}, 0
 		for ; count < len(requests) && len(e.buf) < seriesSize; count++ {

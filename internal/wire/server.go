@@ -4,75 +4,110 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/value"
 )
 
-// stopGrace is how long cancelled operations get to clean up before Serve returns without them.
-const stopGrace = 10 * time.Second
+// stopGrace is how long Serve waits for operations that were cancelled. A package manager may need much of it.
+const stopGrace = time.Hour
 
-// ErrStale is what a Handler returns, before it has done anything, to have the request run by a
-// fresh agent instead.
-var ErrStale = errors.New("the agent is out of date")
+var (
+	// ErrStale is what a Handler returns, before it has done anything, to have the request run by a fresh agent instead.
+	ErrStale = errors.New("the agent is out of date")
+	// ErrCutShort is what a Handler returns if it gave up halfway because the controller had gone.
+	ErrCutShort = errors.New("the controller went away during the operation")
+)
 
-type server struct {
+// Server is the agent's end of the protocol.
+type Server struct {
+	Handler Handler
+	// Locker is announced to the controller. It says where the outcomes that Serve returns will be found.
+	Locker string
+	// HangUp, once closed, counts as the controller going away.
+	HangUp <-chan struct{}
+}
+
+// conversation is a Server's work for one controller.
+type conversation struct {
 	handler Handler
 	running sync.WaitGroup
-
-	writing      sync.Mutex
-	toController io.Writer
+	// detached is closed when the controller has gone. No request begins after that.
+	detached chan struct{}
+	outgoing chan outgoingFrame
 
 	mu           sync.Mutex
 	cancels      map[uint32]context.CancelFunc
 	streams      map[uint32]*incomingFile
 	lastStreamID uint32
+	kept         map[Token]Outcome
+	keptSize     int
+	// isSettled is set when the controller has said that it has recorded every outcome.
+	isSettled bool
 }
 
-// Serve is the agent's end of the protocol. When ctx ends or the controller goes away, it cancels
-// the requests that are running, and waits for them. The controller going away is no error.
-func Serve(ctx context.Context, fromController io.Reader, toController io.Writer, handler Handler) error {
-	if _, err := io.WriteString(toController, Greeting+"\n"); err != nil {
-		return err
+type outgoingFrame struct {
+	sealed  []byte
+	written chan struct{}
+}
+
+// Serve answers requests until the controller goes away, which is no error. Requests that are running then
+// go on to their end, unless ctx ends. It returns the sealed outcomes that the controller may lack, or nil.
+func (s Server) Serve(ctx context.Context, fromController io.Reader, toController io.Writer) (outcomes []byte, err error) {
+	if _, err := io.WriteString(toController, Greeting+s.Locker+"\n"); err != nil {
+		return nil, err
 	}
-	s := &server{
-		handler:      handler,
-		toController: toController,
-		cancels:      map[uint32]context.CancelFunc{},
-		streams:      map[uint32]*incomingFile{},
+	c := &conversation{
+		handler: s.Handler, detached: make(chan struct{}), outgoing: make(chan outgoingFrame),
+		cancels: map[uint32]context.CancelFunc{}, streams: map[uint32]*incomingFile{}, kept: map[Token]Outcome{},
 	}
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
+	go c.writeFrames(toController)
 	ended := make(chan error, 1)
-	go func() { ended <- s.readFrames(ctx, bufio.NewReader(fromController)) }()
-	var err error
+	go func() { ended <- c.readFrames(ctx, bufio.NewReader(fromController)) }()
 	select {
 	case err = <-ended:
+	case <-s.HangUp:
 	case <-ctx.Done():
 		err = context.Cause(ctx)
 	}
-	s.mu.Lock() // no request starts after this
-	stop()
-	s.mu.Unlock()
+	c.mu.Lock()
+	close(c.detached)
+	c.mu.Unlock()
+	err = errors.Join(err, c.awaitRequests(ctx))
 
-	idle := make(chan struct{})
-	go func() {
-		s.running.Wait()
-		close(idle)
-	}()
-	select {
-	case <-idle:
-	case <-time.After(stopGrace):
-		err = errors.Join(err, errors.New("an operation did not stop when it was cancelled"))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.isSettled {
+		return nil, err
 	}
-	return err
+	return sealOutcomes(c.kept), err
 }
 
-func (s *server) readFrames(ctx context.Context, fromController io.Reader) error {
+func (c *conversation) awaitRequests(ctx context.Context) error {
+	idle := make(chan struct{})
+	go func() {
+		c.running.Wait()
+		close(idle)
+	}()
+	for {
+		select {
+		case <-idle:
+			return nil
+		case <-time.After(stopGrace):
+		}
+		c.mu.Lock()
+		allCancelled := len(c.cancels) == 0 || ctx.Err() != nil
+		c.mu.Unlock()
+		if allCancelled {
+			return errors.New("an operation did not stop when it was cancelled")
+		}
+	}
+}
+
+func (c *conversation) readFrames(ctx context.Context, fromController io.Reader) error {
 	for {
 		f, err := readFrame(fromController)
 		if _, isNonsense := errors.AsType[*NonsenseError](err); isNonsense {
@@ -82,19 +117,24 @@ func (s *server) readFrames(ctx context.Context, fromController io.Reader) error
 		}
 		switch f.kind {
 		case frameGoodbye:
+			c.mu.Lock()
+			c.isSettled = string(f.payload) == allReleased
+			c.mu.Unlock()
 			return nil
 		case framePing:
-			go s.send(encodeAnswer(f.id, &value.Dict{}, nil))
+			go c.send(encodeAnswer(f.id, &value.Dict{}, nil))
 		case frameRequest, frameSeries:
 			payloads, err := requestsIn(f)
 			if err != nil {
 				return &NonsenseError{Cause: err}
 			}
-			s.start(ctx, f.id, payloads)
+			c.start(ctx, f.id, payloads)
 		case frameCancel:
-			s.cancel(f.id)
+			c.cancel(f.id)
+		case frameRelease:
+			c.release(f.payload)
 		case frameFileData, frameFileEnd:
-			if err := s.receiveFile(f); err != nil {
+			if err := c.receiveFile(f); err != nil {
 				return err
 			}
 		default:
@@ -103,84 +143,57 @@ func (s *server) readFrames(ctx context.Context, fromController io.Reader) error
 	}
 }
 
-// send drops errors: whatever breaks the output also ends the input, and that stops the server.
-func (s *server) send(sealed []byte) {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	_, _ = s.toController.Write(sealed)
-}
-
-func (s *server) start(serving context.Context, id uint32, payloads [][]byte) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if serving.Err() != nil {
-		return
-	}
-	ctx, cancel := context.WithCancel(serving)
-	s.cancels[id] = cancel
-	s.running.Go(func() {
-		defer s.cancel(id)
-		filesBefore := 0
-		for _, payload := range payloads {
-			result, err := s.run(ctx, id, payload, &filesBefore)
-			// What an operation says as the agent is stopped under it is not its result.
-			if serving.Err() != nil {
-				return
-			}
-			answer := encodeAnswer(id, result, err)
-			if s.send(answer); frameKind(answer[0]) != frameReply || ctx.Err() != nil {
-				return
-			}
+// writeFrames has a goroutine of its own, so that a connection which is dead but still open holds up no request for good.
+func (c *conversation) writeFrames(toController io.Writer) {
+	for {
+		select {
+		case f := <-c.outgoing:
+			_, _ = toController.Write(f.sealed) // whatever breaks the output also ends the input
+			close(f.written)
+		case <-c.detached:
+			return
 		}
-	})
+	}
 }
 
-func (s *server) cancel(id uint32) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if cancel := s.cancels[id]; cancel != nil {
+// send returns once the frame is written, or the controller has gone.
+func (c *conversation) send(sealed []byte) {
+	f := outgoingFrame{sealed, make(chan struct{})}
+	select {
+	case c.outgoing <- f:
+	case <-c.detached:
+	}
+	select {
+	case <-f.written:
+	case <-c.detached:
+	}
+}
+
+func (c *conversation) isDetached() bool {
+	select {
+	case <-c.detached:
+		return true
+	default:
+		return false
+	}
+}
+
+func (c *conversation) cancel(id uint32) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if cancel := c.cancels[id]; cancel != nil {
 		cancel()
-		delete(s.cancels, id)
+		delete(c.cancels, id)
 	}
 }
 
-// run counts the request's files in filesBefore, since those of a series are numbered through.
-func (s *server) run(ctx context.Context, id uint32, payload []byte, filesBefore *int) (result *value.Dict, err error) {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	defer func() {
-		if problem := recover(); problem != nil {
-			err = fmt.Errorf("a bug in Slipway's agent: %v\n%s", problem, debug.Stack())
-		}
-	}()
-	request, hasSink, err := decodeRequest(payload)
-	if err != nil {
-		return nil, &NonsenseError{Cause: err}
+func (c *conversation) release(tokens []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for part := range slices.Chunk(tokens, len(Token{})) {
+		var token Token
+		copy(token[:], part)
+		c.keptSize -= c.kept[token].size()
+		delete(c.kept, token)
 	}
-	request.Sink = &sink{ctx: ctx, server: s, requestID: id, wanted: hasSink}
-	for i := range request.Files {
-		if index := *filesBefore + i; request.Files[i].Open == nil {
-			request.Files[i].Open = func() (io.ReadCloser, error) { return s.openFile(ctx, id, index), nil }
-		}
-	}
-	*filesBefore += len(request.Files)
-	return s.handler(ctx, request)
-}
-
-func encodeAnswer(id uint32, result *value.Dict, err error) []byte {
-	if errors.Is(err, ErrStale) {
-		return newFrame(frameStale, id, nil)
-	}
-	if err == nil {
-		e := newEncoder()
-		e.value(result, 0)
-		if len(e.buf) > MaxMessage {
-			e.fail(errTooLarge)
-		}
-		if e.err == nil {
-			return seal(e.buf, frameReply, id)
-		}
-		err = fmt.Errorf("the operation ran, but its result cannot be sent back: %w", e.err)
-	}
-	return newFrame(frameFailure, id, []byte(err.Error()))
 }

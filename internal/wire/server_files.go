@@ -5,12 +5,13 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
 )
 
 // incomingFile reads a file that the controller streams.
 type incomingFile struct {
 	ctx    context.Context
-	server *server
+	op     *operation
 	id     uint32
 	frames chan frame // has room for a whole window and the end, so the server never waits on it
 	unread []byte
@@ -18,26 +19,26 @@ type incomingFile struct {
 	detach func() bool
 }
 
-func (s *server) openFile(ctx context.Context, requestID uint32, index int) io.ReadCloser {
-	file := &incomingFile{ctx: ctx, server: s, frames: make(chan frame, fileWindow+1)}
-	s.mu.Lock()
-	s.lastStreamID++
-	file.id = s.lastStreamID
-	s.streams[file.id] = file
-	s.mu.Unlock()
+func (op *operation) openFile(ctx context.Context, index int) io.ReadCloser {
+	file := &incomingFile{ctx: ctx, op: op, frames: make(chan frame, fileWindow+1)}
+	op.mu.Lock()
+	op.lastStreamID++
+	file.id = op.lastStreamID
+	op.streams[file.id] = file
+	op.mu.Unlock()
 	file.detach = context.AfterFunc(ctx, file.forget)
 
 	e := newEncoder()
-	e.uint(uint64(requestID))
+	e.uint(uint64(op.id))
 	e.uint(uint64(index))
-	s.send(seal(e.buf, frameFileOpen, file.id))
+	op.send(seal(e.buf, frameFileOpen, file.id))
 	return file
 }
 
-func (s *server) receiveFile(f frame) error {
-	s.mu.Lock()
-	file := s.streams[f.id]
-	s.mu.Unlock()
+func (c *conversation) receiveFile(f frame) error {
+	c.mu.Lock()
+	file := c.streams[f.id]
+	c.mu.Unlock()
 	if file == nil {
 		return nil
 	}
@@ -57,11 +58,14 @@ func (f *incomingFile) Read(p []byte) (int, error) {
 		select {
 		case <-f.ctx.Done():
 			f.err = f.ctx.Err()
+		case <-f.op.detached:
+			f.err = ErrCutShort
+			f.op.isStarved.Store(true)
 		case next := <-f.frames:
 			switch {
 			case next.kind == frameFileData:
 				f.unread = next.payload
-				f.server.send(newFrame(frameFileMore, f.id, nil))
+				f.op.send(newFrame(frameFileMore, f.id, nil))
 			case len(next.payload) > 0:
 				f.err = errors.New(string(next.payload))
 			default:
@@ -79,36 +83,52 @@ func (f *incomingFile) Close() error {
 	f.forget()
 	if f.err == nil {
 		f.unread, f.err = nil, io.ErrClosedPipe
-		f.server.send(newFrame(frameFileClose, f.id, nil))
+		f.op.send(newFrame(frameFileClose, f.id, nil))
 	}
 	return nil
 }
 
 func (f *incomingFile) forget() {
-	f.server.mu.Lock()
-	defer f.server.mu.Unlock()
-	delete(f.server.streams, f.id)
+	f.op.mu.Lock()
+	defer f.op.mu.Unlock()
+	delete(f.op.streams, f.id)
 }
 
-// sink streams to the writer that the controller chose for a request.
+// sink streams to the writer that the controller chose for a request. It keeps a copy for the request's outcome.
 type sink struct {
 	ctx       context.Context
-	server    *server
-	requestID uint32
-	wanted    bool
+	operation *operation
+
+	mu         sync.Mutex
+	copied     []byte
+	overflowed bool
 }
 
+// Write goes on taking data after the controller has gone, so that a command which prints runs to its end.
 func (s *sink) Write(p []byte) (int, error) {
-	if !s.wanted {
+	if !s.operation.hasSink {
 		return 0, errors.New("the controller expects no data from this operation")
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.overflowed || len(s.copied)+len(p) > maxKeptOutput {
+		s.copied, s.overflowed = nil, true
+	} else {
+		s.copied = append(s.copied, p...)
 	}
 	written := 0
 	for chunk := range slices.Chunk(p, chunkSize) {
 		if err := s.ctx.Err(); err != nil {
 			return written, err
 		}
-		s.server.send(newFrame(frameSinkData, s.requestID, chunk))
+		s.operation.send(newFrame(frameSinkData, s.operation.id, chunk))
 		written += len(chunk)
 	}
 	return written, nil
+}
+
+func (s *sink) kept() (output []byte, isWhole bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.copied, !s.overflowed
 }

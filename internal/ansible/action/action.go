@@ -19,8 +19,8 @@ type Action struct {
 	// Run returns the task's result. An error becomes a failed (or unreachable) result.
 	// A nil Run sends the arguments to the host's module of the same name.
 	Run func(ctx context.Context, task Task) (*value.Dict, error)
-	// Async is set if Run makes one request, which may therefore run in the background.
-	Async bool
+	// CallsAPI is set if Run does its work from the controller, with no request to a host.
+	CallsAPI bool
 }
 
 // Task is one attempt of a task on one host, as an action sees it.

@@ -16,7 +16,8 @@ import (
 
 // k8sAction renders a task's templates and, for a task on the controller, finds its files.
 func k8sAction(spec module.Spec) *Action {
-	return &Action{Spec: spec, Async: true, Run: func(ctx context.Context, task Task) (*value.Dict, error) {
+	spec.Async = true
+	return &Action{Spec: spec, Run: func(ctx context.Context, task Task) (*value.Dict, error) {
 		if _, err := spec.Bind(task.Args()); err != nil {
 			return nil, err
 		}

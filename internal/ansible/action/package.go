@@ -18,7 +18,7 @@ func packageActions() []*Action {
 	pip := all[slices.IndexFunc(all, func(m *module.Module) bool { return m.Name == "pip" })]
 	return []*Action{newAction(pip.Spec, runPip), {Run: handOverTo(all), Spec: module.Spec{
 		Name: "package", Summary: "Install, upgrade or remove packages with the host's own manager, whose module gets every option but `use`.",
-		Traits:    trait.Repeatable,
+		Traits: trait.Repeatable, Async: true,
 		CheckMode: true, AnyOptions: true,
 		Options: []module.Option{
 			{Name: "name", Type: module.Raw, Doc: "The packages, as that manager spells them."},

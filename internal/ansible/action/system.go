@@ -11,7 +11,7 @@ import (
 
 func systemActions() []*Action {
 	return []*Action{
-		{Spec: modules.ServiceSpec(), Run: runService, Async: true}, newAction(rebootSpec(), runReboot), newAction(modules.SynchronizeSpec(), runSynchronize),
+		{Spec: modules.ServiceSpec(), Run: runService}, newAction(rebootSpec(), runReboot), newAction(modules.SynchronizeSpec(), runSynchronize),
 	}
 }
 

@@ -37,7 +37,7 @@ func Actions(dial aws.Dialer) []*action.Action {
 	} {
 		d.options = append(d.options, connectionOptions(d.retired)...)
 		d.Collection, d.Group, d.CheckMode, d.Options = cmp.Or(d.Collection, "amazon.aws"), "aws", true, declared(d.options)
-		actions = append(actions, &action.Action{Spec: d.Spec, Run: func(ctx context.Context, task action.Task) (*value.Dict, error) {
+		actions = append(actions, &action.Action{Spec: d.Spec, CallsAPI: true, Run: func(ctx context.Context, task action.Task) (*value.Dict, error) {
 			return d.start(ctx, task, dial)
 		}})
 	}

@@ -85,7 +85,7 @@ func setStats() *action.Action {
 func gatherFacts() *action.Action {
 	return define(module.Spec{
 		Name: "gather_facts", Summary: "Run setup, with the same options, and note that the host's facts are known", AnyOptions: true,
-		Traits:  trait.Probe,
+		Traits: trait.Probe, Async: true,
 		Options: []module.Option{{Name: "parallel", Type: module.Bool, Doc: "Has no effect, since setup is the only module that it runs."}},
 	}, func(ctx context.Context, task Task, args *value.Dict) (*value.Dict, error) {
 		args.Delete("parallel")

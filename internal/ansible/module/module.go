@@ -63,6 +63,9 @@ type Spec struct {
 	Traits trait.Declaration
 	// RawOutput modules return what the user's own program printed, which is never altered.
 	RawOutput bool
+	// Async is set for a module whose action makes one request, which may therefore run in the background.
+	// One with no action of its own always may.
+	Async bool
 	// OncePerBatch modules run for the first host only, as pause does.
 	OncePerBatch bool
 
@@ -110,4 +113,10 @@ func (s *Spec) TraitsFor(args *value.Dict) trait.Set {
 		return 0
 	}
 	return rule(bound)
+}
+
+// MayHave reports whether some use of the module may have the traits.
+func (s *Spec) MayHave(wanted trait.Set) bool {
+	fixed, isFixed := s.Traits.(trait.Set)
+	return s.Traits != nil && (!isFixed || fixed.Has(wanted))
 }

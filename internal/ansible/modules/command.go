@@ -46,7 +46,7 @@ func commandModule() *module.Module {
 func shellModule() *module.Module {
 	return define(module.Spec{
 		Name: "shell", Summary: "Run a command line in a shell.", FreeForm: true, CheckMode: true,
-		Traits: trait.Batchable, RawOutput: true,
+		Traits: trait.Batchable, RawOutput: true, Async: true,
 		Options: commandOptions(
 			module.Option{Name: "executable", Doc: "The shell to use instead of `/bin/sh`."},
 			module.Option{Name: "expand_argument_vars", Type: module.Bool, Doc: "An error here; it belongs to `command`."},

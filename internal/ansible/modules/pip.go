@@ -21,7 +21,7 @@ import (
 func pipModule() *module.Module {
 	return define(module.Spec{
 		Name: "pip", Summary: "Install, upgrade or remove Python's packages.", CheckMode: true,
-		Traits: trait.Repeatable,
+		Traits: trait.Repeatable, Async: true,
 		Options: []module.Option{
 			namesOption("name", "Requirements, paths or addresses."),
 			{Name: "version", Doc: "The version of a single `name`."},

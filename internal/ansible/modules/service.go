@@ -47,7 +47,7 @@ func ServiceSpec() module.Spec {
 			}
 		}
 	}
-	spec.Traits = serviceTraits(0)
+	spec.Traits, spec.Async = serviceTraits(0), true
 	return spec
 }
 

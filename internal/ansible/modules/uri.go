@@ -28,7 +28,7 @@ const contentLimit = 64 << 20
 func uriModule() *module.Module {
 	return define(module.Spec{
 		Name: "uri", Summary: "Make an HTTP request from the host.",
-		Traits: trait.Rule(uriTraits),
+		Traits: trait.Rule(uriTraits), Async: true,
 		Options: httpOptions([]module.Option{
 			{Name: "method", Default: "GET", Doc: "The HTTP method."},
 			{Name: "body", Type: module.Raw, Doc: "What to send: text, or data for `body_format` to encode."},

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/event"
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/pylib/pyjson"
 	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/value"
@@ -11,12 +12,23 @@ import (
 
 const recordedDiffContext = 3
 
+// Printed says how much Ansible prints of a task that succeeds, other than debug and its kind.
+type Printed int
+
+// The amounts.
+const (
+	// PrintsStatus is what a playbook prints, PrintsOutput what an ad hoc command does, and PrintsAll what -v does.
+	PrintsStatus Printed = iota
+	PrintsOutput
+	PrintsAll
+)
+
 // WithRecord also passes results to a journal. Of a resumed run, shown gets only what is new.
-func WithRecord(shown event.Sink, journal *record.Journal) event.Sink {
+func WithRecord(shown event.Sink, journal *engine.Journal, printed Printed) event.Sink {
 	if journal.IsResumed() {
 		shown = &onlyNew{shown: shown}
 	}
-	return sinks{shown, &recorded{journal: journal}}
+	return sinks{shown, &recorded{journal: journal, printed: printed}}
 }
 
 // onlyNew holds back a task's heading until something happens under it.
@@ -58,7 +70,8 @@ func (o *onlyNew) announce(task *event.TaskStarted) {
 }
 
 type recorded struct {
-	journal *record.Journal
+	journal *engine.Journal
+	printed Printed
 	play    string
 }
 
@@ -94,6 +107,12 @@ func (s *recorded) describe(r *event.Result) record.Event {
 		return e
 	}
 	e.Stdout, e.Stderr, e.Command = r.Data.GetString("stdout"), r.Data.GetString("stderr"), commandOf(r.Data)
+	if r.Status == event.OK && s.printed < PrintsAll {
+		e.Withheld.Command, e.Command = e.Command, ""
+	}
+	if r.Status == event.OK && s.printed < PrintsOutput {
+		e.Withheld.Stdout, e.Withheld.Stderr, e.Stdout, e.Stderr = e.Stdout, e.Stderr, "", ""
+	}
 	if r.Status != event.OK || r.Loud {
 		e.Message = messageOf(r)
 	}

@@ -22,7 +22,7 @@ func (b *batch) apply(ctx context.Context, x *execution) {
 	h, result := x.host, x.result
 	sharers := []*host{h}
 	if x.once {
-		sharers = hostsWhere(b.hosts, func(h *host) bool { return !h.unreachable })
+		sharers = hostsWhere(b.hosts, func(h *host) bool { return h.presence != unreachable })
 	}
 	if role := x.task.Role; role != nil && (result.Status == event.OK || result.Status == event.Failed) {
 		h.roleRan[role.Key] = true
@@ -62,7 +62,8 @@ func (b *batch) count(x *execution) {
 		}
 	case result.Status == event.Unreachable:
 		tally.Unreachable++
-		h.gone, h.unreachable, h.removed, h.forgiven = true, true, true, false
+		h.loseConnection()
+		b.halted[h.name] = x.halted
 	default:
 		if rescued := h.fail(); !rescued {
 			tally.Failed++

@@ -6,6 +6,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/control"
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/keyvalue"
+	"github.com/slipway-project/slipway/internal/ansible/keyword"
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
@@ -68,7 +69,7 @@ func (a *attempt) addArg(name string, raw value.Value) error {
 }
 
 func (a *attempt) setArg(name string, v value.Value, tainted bool) {
-	if isOmit(a.scope, v) {
+	if keyword.IsOmit(a.scope, v) {
 		a.args.Delete(name) // module_defaults may have set it
 		return
 	}
@@ -111,7 +112,8 @@ func (a *attempt) addDefaults() error {
 	return nil
 }
 
-func (a *attempt) Defaults(module string) (*value.Dict, error) {
+// defaultsOf renders the module_defaults of another module.
+func (a *attempt) defaultsOf(module string) (*value.Dict, error) {
 	other := *a
 	other.args, other.tainted = &value.Dict{}, map[string]bool{}
 	for _, args := range a.x.task.DefaultsFor(module) {
@@ -127,7 +129,7 @@ func (a *attempt) withoutOmitted(v value.Value) value.Value {
 	case *value.Dict:
 		kept := value.NewDict(v.Len())
 		for key, item := range v.All() {
-			if !isOmit(a.scope, item) {
+			if !keyword.IsOmit(a.scope, item) {
 				kept.Set(key, a.withoutOmitted(item))
 			}
 		}
@@ -135,7 +137,7 @@ func (a *attempt) withoutOmitted(v value.Value) value.Value {
 	case *value.List:
 		kept := &value.List{Items: make([]value.Value, 0, len(v.Items))}
 		for _, item := range v.Items {
-			if !a.x.Engine.Modern || !isOmit(a.scope, item) {
+			if !a.x.Engine.Modern || !keyword.IsOmit(a.scope, item) {
 				kept.Append(a.withoutOmitted(item))
 			}
 		}
@@ -146,11 +148,11 @@ func (a *attempt) withoutOmitted(v value.Value) value.Value {
 
 // addInvocation records the arguments where Ansible lets them be seen: in a registered loop, and with -vvv.
 func (a *attempt) addInvocation() {
-	wanted := a.Verbosity() >= 3 || (a.x.task.Loop != nil && a.x.registerName() != "")
+	wanted := a.x.verbosity() >= 3 || (a.x.task.Loop != nil && a.x.registerName() != "")
 	if !wanted && a.module.File != "" {
 		a.data.Delete("invocation")
 	}
-	if !wanted || a.module.File != "" || a.connection == nil || a.data.Has("invocation") {
+	if !wanted || a.module.File != "" || !a.hasConnected || a.data.Has("invocation") {
 		return
 	}
 	if invocation := a.module.Invocation(a.args, a.x.task.Loop != nil && a.x.registerName() != ""); invocation != nil {

@@ -2,39 +2,43 @@ package run
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/control"
 	"github.com/slipway-project/slipway/internal/ansible/event"
+	"github.com/slipway-project/slipway/internal/ansible/keyword"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
-	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/engine"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/record"
-	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/value"
-	"github.com/slipway-project/slipway/internal/wire"
 	"github.com/slipway-project/slipway/internal/yaml"
 )
 
-// attempt is a task, or one item of its loop, on one host, with its retries.
+// attempt is a task, or one item of its loop, on one host, with its retries. It goes through stages, and each fills
+// in one part: prepare reads the task, a call makes a try of it, and judge.go makes the result of that.
 type attempt struct {
 	x        *execution
 	loopVars *value.Dict
 	label    value.Value
 	scope    *templar.Scope
-	keywords *keywords
+	keywords *keyword.Reader
 
+	prepared
+	try
+	recorded
+}
+
+// prepared is a task with its templates rendered.
+type prepared struct {
 	module  *playbook.Module
 	args    *value.Dict
 	tainted map[string]bool
-	// callArgs is the action's own copy of args.
-	callArgs *value.Dict
-
+	traits  trait.Set
 	// delegateTo is the host that does the work, and delegate is how that is shown.
 	delegateTo, delegate string
 	// factsFor is the host that gets the facts, if that is the delegate.
@@ -42,30 +46,30 @@ type attempt struct {
 	check, diff, noLog              bool
 	ignoreErrors, ignoreUnreachable bool
 	notify                          []string
-	// route is the way to the host, which becomes connection once it is used.
-	route, connection *connection
+	// route is worked out when it is first needed.
+	route *connection
+}
 
-	data    *value.Dict
-	effects control.Effects
-	mistake error
-	// unworkable is set if the task's own text could not be worked out, as opposed to its module failing.
-	unworkable bool
-	// claimedChange is what the module said, before changed_when.
-	claimedChange bool
-
+// recorded is where an attempt stands with the journal.
+type recorded struct {
 	began  time.Time
 	place  record.Place
-	memory *record.Memory
-	parcel *record.Parcel
-	ticket *ticket
+	memory *engine.Memory
+	// member is set if the attempt's request travels in a batch.
+	member *engine.Member
 	// worked is set once the host has been asked, and replayed while the latest try comes from the record.
-	// inDoubt is set if the host may or may not have done what it was asked.
-	worked, replayed, inDoubt bool
+	worked, replayed bool
+	// inFlight and changedBefore are as in engine.Outcome.
+	inFlight, changedBefore bool
 }
 
 func (x *execution) newAttempt(loopVars *value.Dict, at record.Place) *attempt {
-	x.memory = x.memoryAt(at)
-	return &attempt{x: x, module: x.task.Module, loopVars: loopVars, noLog: x.started.NoLog, began: time.Now(), place: at, memory: x.memory}
+	x.memory = x.Journal.Memory(at)
+	return &attempt{
+		x: x, loopVars: loopVars,
+		prepared: prepared{module: x.task.Module, noLog: x.started.NoLog},
+		recorded: recorded{began: time.Now(), place: at, memory: x.memory},
+	}
 }
 
 func (a *attempt) isIgnored() bool {
@@ -115,7 +119,8 @@ func (a *attempt) report() *event.Result {
 	}
 	r.IsRescued = status == event.Failed && !r.Ignored && a.x.host.rescuers > 0
 	r.IsReplayed = a.isOld() && (status == event.OK || status == event.Skipped || r.Ignored || r.IsRescued)
-	if r.IsUnjudged = a.isUnjudged(); a.module != nil {
+	r.IsUnjudged = a.isUnjudged()
+	if a.module != nil {
 		r.Module = a.module.Name
 	}
 	if a.noLog || a.effects.NoLog {
@@ -133,18 +138,19 @@ func (a *attempt) report() *event.Result {
 func (a *attempt) begin() {
 	x := a.x
 	a.scope = x.scopeWith(a.loopVars)
-	a.keywords = &keywords{frame: x.task.Frame, scope: a.scope}
-	a.ignoreErrors, a.ignoreUnreachable = a.keywords.flag("ignore_errors", false), a.keywords.flag("ignore_unreachable", false)
-	secrecy := keywords{frame: x.task.Frame, scope: a.scope}
-	a.noLog = secrecy.flag("no_log", x.Config.Bool("DEFAULT_NO_LOG")) || secrecy.err != nil
-	a.keywords.note(secrecy.err)
+	a.keywords = &keyword.Reader{Frame: x.task.Frame, Scope: a.scope}
+	a.ignoreErrors, a.ignoreUnreachable = a.keywords.Flag("ignore_errors", false), a.keywords.Flag("ignore_unreachable", false)
+	a.ignoreErrors = a.ignoreErrors || x.Journal.MustGetPast(a.place)
+	secrecy := keyword.Reader{Frame: x.task.Frame, Scope: a.scope}
+	a.noLog = secrecy.Flag("no_log", x.Config.Bool("DEFAULT_NO_LOG")) || secrecy.Err != nil
+	a.keywords.Note(secrecy.Err)
 }
 
 func (a *attempt) run(ctx context.Context) {
 	x := a.x
 	a.begin()
 	defer a.scope.During(ctx)()
-	unmet, err := firstFalse(a.scope, x.task.When)
+	unmet, err := a.unmetCondition()
 	if unmet != nil && err == nil {
 		a.skip(unmet)
 		return
@@ -174,10 +180,10 @@ func (a *attempt) conclude(err error) {
 func (a *attempt) prepare() error {
 	x, k := a.x, a.keywords
 	if !x.task.IsInclude() {
-		a.delegateTo = k.text("delegate_to", "")
+		a.delegateTo = k.Text("delegate_to", "")
 	}
 	if a.delegateTo != "" {
-		if k.flag("delegate_facts", false) {
+		if k.Flag("delegate_facts", false) {
 			a.factsFor = x.CanonicalName(a.delegateTo)
 		}
 		a.introduceDelegate()
@@ -190,11 +196,12 @@ func (a *attempt) prepare() error {
 	if x.Journal != nil {
 		a.concealArgs()
 	}
-	a.check, a.diff = k.flag("check_mode", x.Check), k.flag("diff", x.Config.Bool("DIFF_ALWAYS"))
-	for _, topic := range k.list("notify") {
+	a.check, a.diff = k.Flag("check_mode", x.Check), k.Flag("diff", x.Config.Bool("DIFF_ALWAYS"))
+	a.traits = a.readTraits()
+	for _, topic := range k.List("notify") {
 		a.notify = append(a.notify, patternsIn(topic)...)
 	}
-	return k.err
+	return k.Err
 }
 
 // retry runs the module until it satisfies until, or as often as retries allows.
@@ -203,107 +210,46 @@ func (a *attempt) retry(ctx context.Context) error {
 	if len(until) > 0 {
 		tries = 4
 	}
-	tries = 1 + max(0, int(a.keywords.number("retries", float64(tries-1))))
-	delay, timeout := a.keywords.number("delay", 5), a.keywords.number("timeout", float64(a.x.Config.Int("TASK_TIMEOUT")))
-	if a.keywords.err != nil {
-		return a.keywords.err
+	tries = 1 + max(0, int(a.keywords.Number("retries", float64(tries-1))))
+	delay, timeout := a.keywords.Number("delay", 5), a.keywords.Number("timeout", float64(a.x.Config.Int("TASK_TIMEOUT")))
+	if a.keywords.Err != nil {
+		return a.keywords.Err
 	}
 	if delay < 0 {
 		delay = 1
 	}
-	for try := 1; ; try++ {
-		if ended := a.runOnce(ctx, timeout, try); ended {
+	for number := 1; ; number++ {
+		a.tryOnce(ctx, timeout, number)
+		if a.isFinal {
+			return nil
+		}
+		a.complete()
+		if a.effects.Aborted {
 			return nil
 		}
 		if tries > 1 {
-			a.data.Set("attempts", try)
+			a.data.Set("attempts", number)
 		}
-		if a.judge(); tries == 1 {
+		a.judge()
+		if tries == 1 {
 			return nil
 		}
 		unmet, err := firstFalse(a.scopeWithResult(), until)
 		switch {
 		case err != nil, unmet == nil && (len(until) > 0 || a.status() != event.Failed):
 			return err
-		case try == tries:
+		case number == tries:
 			a.data.Update(value.DictOf("attempts", tries-1, "failed", true))
 			return nil
 		}
-		if a.data.Set("retries", tries); a.isOld() {
+		a.data.Set("retries", tries)
+		if a.isOld() {
 			continue
 		}
 		wait := time.Duration(delay * float64(time.Second))
-		a.x.emit(event.Retrying{Result: a.report(), Left: tries - try, Delay: wait})
+		a.x.emit(event.Retrying{Result: a.report(), Left: tries - number, Delay: wait})
 		if err := control.Sleep(ctx, wait); err != nil {
 			return err
 		}
 	}
-}
-
-// runOnce makes one try, and reports whether the result is past judging and retrying.
-func (a *attempt) runOnce(ctx context.Context, seconds float64, try int) (ended bool) {
-	if a.performOnce(ctx, seconds, try) {
-		return true
-	}
-	a.complete()
-	return a.effects.Aborted
-}
-
-// perform runs the module within a time limit, and reports whether it gave no result at all.
-func (a *attempt) perform(ctx context.Context, seconds float64) (ended bool) {
-	limited := ctx
-	if seconds > 0 {
-		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, time.Duration(seconds*float64(time.Second)))
-		defer cancel()
-	}
-	if a.effects, a.mistake = (control.Effects{}), nil; a.ticket == nil {
-		a.callArgs = a.args.Copy()
-	}
-	defer a.scope.During(limited)()
-	data, err := a.invoke(limited)
-	var unreachable *remote.UnreachableError
-	var unusable *connectionError
-	switch {
-	case limited.Err() != nil:
-		a.data = value.DictOf("failed", true, "timedout", value.DictOf("frame", nil, "period", int(seconds)), "msg", fmt.Sprintf(
-			"The %s action failed to execute in the expected time frame (%d) and was terminated", value.Str(a.x.task.Action), int(seconds)))
-		return true
-	case errors.As(err, &unreachable):
-		a.data, a.mistake = value.DictOf("unreachable", true, "msg", err.Error(), "changed", false), err
-		return true
-	case errors.As(err, &unusable):
-		a.failWith(err)
-		a.unworkable = true
-		return true
-	case err != nil:
-		a.failWith(err)
-		a.data = vars.Merger(false).Merge(data, a.data)
-	default:
-		a.data = data
-	}
-	if a.data == nil {
-		a.data = &value.Dict{}
-	}
-	a.unworkable = a.effects.Aborted && jinja.IsUndefined(err)
-	return false
-}
-
-func (a *attempt) invoke(ctx context.Context) (*value.Dict, error) {
-	if a.ticket != nil && a.ticket.hasArrived {
-		return a.claim()
-	}
-	if err := a.module.CheckNames(a.args); err != nil {
-		return nil, diag.At(a.x.task.ArgPos(diag.Locate(err).Token), err)
-	}
-	if a.module.File != "" {
-		return a.runExternal(ctx, a.module, a.callArgs)
-	}
-	if a.module.Run != nil {
-		if a.keywords.number("async", 0) > 0 && !a.module.Async && !slices.Contains([]string{"command", "shell", "uri", "package", "pip", "gather_facts"}, a.module.Name) {
-			return nil, fmt.Errorf("This action (%s) does not support async.", value.Str(a.x.task.Action))
-		}
-		return a.module.Run(ctx, a)
-	}
-	return a.Call(ctx, &wire.Request{Op: a.module.Name, Args: a.callArgs})
 }

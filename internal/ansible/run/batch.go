@@ -17,14 +17,16 @@ type batch struct {
 	*Runner
 	plan  *Plan
 	hosts []*host
-	// size also counts the hosts that had failed before the play.
-	size int
+	// names also has the hosts that had failed before the play.
+	names []string
 
 	mu sync.Mutex
 	// playVars is replaced when a role joins the play or a host leaves it.
 	playVars *vars.Play
 	handlers handlerList
-	slots    chan struct{}
+	// identities are the record's names for the tasks that have been loaded.
+	identities map[*playbook.Task]string
+	slots      chan struct{}
 	// throttles limit the hosts in one task when each goes at its own pace.
 	throttles map[string]chan struct{}
 	// fault stops every walk.
@@ -34,7 +36,8 @@ type batch struct {
 
 func newBatch(r *Runner, plan *Plan, names []string) *batch {
 	b := &batch{
-		Runner: r, plan: plan, size: len(names), playVars: plan.vars, slots: make(chan struct{}, r.forks()), throttles: map[string]chan struct{}{},
+		Runner: r, plan: plan, names: names, playVars: plan.vars, identities: map[*playbook.Task]string{},
+		slots: make(chan struct{}, r.slots(plan.strategy)), throttles: map[string]chan struct{}{},
 		handlers: handlerList{groups: slices.Clone(plan.Play.Handlers)},
 	}
 	for _, name := range r.dropped {
@@ -46,6 +49,7 @@ func newBatch(r *Runner, plan *Plan, names []string) *batch {
 			b.hosts = append(b.hosts, &host{name: name, roleRan: map[string]bool{}, roleDone: map[string]bool{}, due: map[*playbook.Task]bool{}})
 		}
 	}
+	b.identifyPlay()
 	b.listHosts()
 	b.ended = len(b.hosts) == 0
 	return b
@@ -53,15 +57,18 @@ func newBatch(r *Runner, plan *Plan, names []string) *batch {
 
 // listHosts brings ansible_play_hosts and its kind up to date.
 func (b *batch) listHosts() {
-	var inBatch []string
-	removed := map[string]bool{}
+	isExpectedBack := func(name string) bool { return b.halted[name] && b.Journal.ExpectsReturns() }
+	isUnlisted := map[string]bool{}
 	for _, h := range b.hosts {
-		if removed[h.name] = h.removed; !h.removed {
-			inBatch = append(inBatch, h.name)
-		}
+		isUnlisted[h.name] = h.isUnlisted
 	}
-	inPlay := slices.DeleteFunc(slices.Clone(b.plan.listed), func(name string) bool {
-		return removed[name] || b.failed[name] || b.unreachable[name]
+	hasLeft := func(name string) bool {
+		return (isUnlisted[name] || b.failed[name] || b.unreachable[name]) && !isExpectedBack(name)
+	}
+	inPlay := slices.DeleteFunc(slices.Clone(b.plan.listed), hasLeft)
+	inBatch := slices.DeleteFunc(slices.Clone(b.names), func(name string) bool {
+		unlisted, hasStarted := isUnlisted[name]
+		return (unlisted || !hasStarted) && !isExpectedBack(name)
 	})
 	b.playVars = b.playVars.WithList(inPlay, "ansible_play_hosts").WithList(inBatch, "ansible_play_batch", "play_hosts")
 }
@@ -76,7 +83,8 @@ func (b *batch) run(ctx context.Context) error {
 				b.slots <- struct{}{}
 			}
 			walks.Go(func() {
-				if b.walk(ctx, []*host{h}); b.plan.strategy == hostPinned {
+				b.walk(ctx, []*host{h})
+				if b.plan.strategy == hostPinned {
 					<-b.slots
 				}
 			})
@@ -89,20 +97,20 @@ func (b *batch) run(ctx context.Context) error {
 	lost := 0
 	for _, h := range b.hosts {
 		switch {
-		case h.forgiven:
+		case h.verdict == errorsCleared:
 			continue
-		case h.unreachable:
+		case h.presence == unreachable:
 			b.unreachable[h.name] = true
-		case h.failing:
+		case h.isSkipping:
 			b.failed[h.name] = true
-		case h.struck:
+		case h.verdict == countsAsFailed:
 			b.dropped = append(b.dropped, h.name)
 		default:
 			continue
 		}
 		lost++
 	}
-	if b.broke || lost == b.size {
+	if b.broke || lost == len(b.names) {
 		return errStopPlaybook
 	}
 	return nil
@@ -159,7 +167,7 @@ func (b *batch) steps(ctx context.Context, steps []playbook.Step, hosts []*host)
 				b.block(ctx, step, active)
 			}
 			for _, h := range active {
-				h.relapses = 0
+				h.leaveBlock()
 			}
 		}
 	}
@@ -178,22 +186,21 @@ func (b *batch) withRescue(ctx context.Context, block *playbook.Block, hosts []*
 		b.steps(ctx, block.Steps, hosts)
 		return
 	}
-	untroubled := hostsWhere(hosts, func(h *host) bool { return !h.troubled })
+	sound := hostsWhere(hosts, func(h *host) bool { return h.failure == noFailure })
 	for _, h := range hosts {
 		h.rescuers++
 	}
 	b.steps(ctx, block.Steps, hosts)
 	var rescued []*host
 	for _, h := range hosts {
-		if h.rescuers--; h.failing && !h.gone && !b.ended && h.mayRecover() {
-			h.failing, rescued = false, append(rescued, h)
+		h.rescuers--
+		if h.isSkipping && h.presence == present && !b.ended && h.enterSection() {
+			rescued = append(rescued, h)
 		}
 	}
 	b.steps(ctx, block.Rescue, rescued)
-	for _, h := range untroubled {
-		if !h.failing && !h.doomed {
-			h.troubled, h.setbacks = false, nil
-		}
+	for _, h := range sound {
+		h.leaveRescue()
 	}
 }
 
@@ -206,13 +213,15 @@ func withCleanup(hosts []*host, work, cleanup func()) {
 	for _, h := range hosts {
 		h.cleanups--
 	}
-	failing := hostsWhere(hosts, func(h *host) bool { return h.failing && h.mayRecover() })
-	for _, h := range failing {
-		h.failing = false
+	var failing []*host
+	for _, h := range hosts {
+		if h.isSkipping && h.enterSection() {
+			failing = append(failing, h)
+		}
 	}
 	cleanup()
 	for _, h := range failing {
-		h.failing = !h.forgiven && (!h.gone || h.unreachable || h.rescuers == 0)
+		h.leaveCleanup()
 	}
 }
 
@@ -238,9 +247,9 @@ func (b *batch) afterFailures(d *dispatch, culprits map[*host]event.Status) {
 	}
 	failOthers := func() {
 		for _, h := range b.hosts {
-			if _, isCulprit := culprits[h]; !h.gone && !isCulprit {
-				h.fail()
-				if h.struck, h.removed = true, true; h.doomed {
+			if _, isCulprit := culprits[h]; h.presence == present && !isCulprit {
+				h.failWithOthers()
+				if h.failure == pastRescue {
 					b.retract(h)
 				}
 			}
@@ -252,8 +261,8 @@ func (b *batch) afterFailures(d *dispatch, culprits map[*host]event.Status) {
 	if d.fatal {
 		failOthers()
 	}
-	struck := len(hostsWhere(b.hosts, func(h *host) bool { return h.struck }))
-	if b.plan.maxFailPercent >= 0 && float64(struck)/float64(b.size) > b.plan.maxFailPercent/100 {
+	failed := len(hostsWhere(b.hosts, func(h *host) bool { return h.verdict == countsAsFailed }))
+	if b.plan.maxFailPercent >= 0 && float64(failed)/float64(len(b.names)) > b.plan.maxFailPercent/100 {
 		failOthers()
 		b.ended, b.broke = true, true
 		b.emit(event.NoHostsLeft{}, event.NoHostsLeft{})

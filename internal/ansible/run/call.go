@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,9 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/control"
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
+	"github.com/slipway-project/slipway/internal/ansible/keyword"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/reach"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
 	"github.com/slipway-project/slipway/internal/diag"
@@ -20,109 +21,138 @@ import (
 	"github.com/slipway-project/slipway/internal/wire"
 )
 
-// This file makes an attempt a control.Task.
+// call is one try of an attempt, as its action sees it. It is a control.Task, and changes nothing in the attempt.
+type call struct {
+	attempt  *attempt
+	x        *execution
+	scope    *templar.Scope
+	keywords *keyword.Reader
+	module   *playbook.Module
+	// args are the action's own to change.
+	args *value.Dict
 
-func (a *attempt) Args() *value.Dict              { return a.callArgs }
-func (a *attempt) Check() bool                    { return a.check }
-func (a *attempt) Diff() bool                     { return a.diff }
-func (a *attempt) Verbosity() int                 { return a.x.Config.Int("DEFAULT_VERBOSITY") }
-func (a *attempt) HostName() string               { return a.x.host.name }
-func (a *attempt) Warn(message string)            { a.x.Warn(message) }
-func (a *attempt) BaseDir() string                { return a.x.task.Play.Dir }
-func (a *attempt) Definition() *playbook.Task     { return a.x.task }
-func (a *attempt) Scope() *templar.Scope          { return a.scope }
-func (a *attempt) Files() *datafile.Reader        { return a.x.Files }
-func (a *attempt) Terminal() control.Terminal     { return a.x.Terminal }
-func (a *attempt) IsTainted(argument string) bool { return a.tainted[argument] }
-func (a *attempt) Effects() *control.Effects      { return &a.effects }
+	effects control.Effects
+	// connection is set once the action has asked for the way to its host. hasConnected also counts the earlier tries.
+	connection   *connection
+	hasConnected bool
+}
 
-func (a *attempt) Var(name string) (value.Value, bool, error) { return a.scope.Var(name) }
+func (a *attempt) newCall() *call {
+	return &call{attempt: a, x: a.x, scope: a.scope, keywords: a.keywords, module: a.module, args: a.args.Copy(), hasConnected: a.hasConnected}
+}
 
-func (a *attempt) FindFile(kind, name string) (string, error) { return a.scope.FindFile(kind, name) }
+// newQuietCall is for a call whose request will not be sent, and so is not to be announced.
+func (a *attempt) newQuietCall() *call {
+	c := a.newCall()
+	c.hasConnected = true
+	return c
+}
 
-func (a *attempt) Open(path string, decrypt bool) (io.ReadCloser, error) {
-	file, err := a.x.Files.Open(path, decrypt)
+func (c *call) Defaults(module string) (*value.Dict, error) { return c.attempt.defaultsOf(module) }
+
+func (c *call) Args() *value.Dict              { return c.args }
+func (c *call) Check() bool                    { return c.attempt.check }
+func (c *call) Diff() bool                     { return c.attempt.diff }
+func (c *call) Verbosity() int                 { return c.x.verbosity() }
+func (c *call) HostName() string               { return c.x.host.name }
+func (c *call) Warn(message string)            { c.x.Warn(message) }
+func (c *call) BaseDir() string                { return c.x.task.Play.Dir }
+func (c *call) Definition() *playbook.Task     { return c.x.task }
+func (c *call) Scope() *templar.Scope          { return c.scope }
+func (c *call) Files() *datafile.Reader        { return c.x.Files }
+func (c *call) Terminal() control.Terminal     { return c.x.Terminal }
+func (c *call) IsTainted(argument string) bool { return c.attempt.tainted[argument] }
+func (c *call) Effects() *control.Effects      { return &c.effects }
+
+func (c *call) Var(name string) (value.Value, bool, error) { return c.scope.Var(name) }
+
+func (c *call) FindFile(kind, name string) (string, error) { return c.scope.FindFile(kind, name) }
+
+func (c *call) Open(path string, decrypt bool) (io.ReadCloser, error) {
+	file, err := c.x.Files.Open(path, decrypt)
 	if errors.Is(err, vault.ErrNoSecret) {
 		err = diag.Errorf(diag.Pos{}, "A vault password or secret must be specified to decrypt %s", path).WithHint("%s", diag.Locate(err).Hint)
 	}
 	return file, err
 }
 
-func (a *attempt) RenderFile(path string, syntax, extra *value.Dict) (string, error) {
+func (c *call) RenderFile(path string, syntax, extra *value.Dict) (string, error) {
 	final := value.NewDict(extra.Len())
 	for name, v := range extra.All() {
 		final.Set(name, templar.Untrusted{Value: v})
 	}
-	text, err := a.scope.RenderFile(path, syntax, final)
+	text, err := c.scope.RenderFile(path, syntax, final)
 	if jinja.IsUndefined(err) {
 		err = fmt.Errorf("AnsibleUndefinedVariable: %w", err)
 	}
 	return text, err
 }
 
-func (a *attempt) Becomes() bool {
-	c, err := a.connect()
-	return err == nil && c.become != remote.Become{}
+func (c *call) Becomes() bool {
+	way, err := c.connect()
+	return err == nil && way.Become != remote.Become{}
 }
 
-func (a *attempt) Call(ctx context.Context, request *wire.Request) (*value.Dict, error) {
-	if own := a.ownSetup(request); own != nil {
-		result, err := a.runExternal(ctx, own, request.Args)
+func (c *call) Call(ctx context.Context, request *wire.Request) (*value.Dict, error) {
+	if own := c.ownSetup(request); own != nil {
+		result, err := c.runExternal(ctx, own, request.Args)
 		if result != nil {
 			result.Delete("invocation")
 		}
 		return result, err
 	}
-	c, err := a.connect()
+	way, err := c.connect()
 	if err != nil {
 		return nil, err
 	}
-	request.Check, request.Diff, request.Env, request.Dir = a.check, a.diff, c.env, c.dir
-	limit := a.keywords.number("async", 0)
-	if request.Op == "setup" && a.module.Name == "package" {
+	request.Check, request.Diff, request.Env, request.Dir = c.attempt.check, c.attempt.diff, way.env, way.dir
+	limit := c.keywords.Number("async", 0)
+	if request.Op == "setup" && c.module.Name == "package" {
 		limit = 0 // it only asks which module is to be the job
 	}
 	if limit > 0 || request.Op == "async_status" {
-		dir := connectionVars{c.scope, a.keywords}.first(a.x.Config.String("ASYNC_DIR"), "ansible_async_dir")
+		dir := reach.Vars{Host: way.scope, Reader: c.keywords}.First(c.x.Config.String("ASYNC_DIR"), "ansible_async_dir")
 		if limit > 0 {
-			return a.inBackground(ctx, request, limit, dir)
+			return c.inBackground(ctx, request, limit, dir)
 		}
 		request.Args.Set("_async_dir", dir)
 	}
-	return a.send(ctx, request)
+	return c.send(ctx, request)
 }
 
-func (a *attempt) send(ctx context.Context, request *wire.Request) (*value.Dict, error) {
-	if a.keywords.err != nil {
-		return nil, &connectionError{a.keywords.err}
+func (c *call) send(ctx context.Context, request *wire.Request) (*value.Dict, error) {
+	if c.keywords.Err != nil {
+		return nil, &connectionError{c.keywords.Err}
 	}
-	if a.ticket != nil {
-		a.ticket.request = request
-		return nil, errBoarded
+	hosts := c.x.Reach.Hosts
+	if request.Sink != nil {
+		if err := hosts.CheckConfinement("this task would write a file on the controller"); err != nil {
+			return nil, &connectionError{err}
+		}
 	}
-	if err := a.parcel.Inspect(request); err != nil {
-		return nil, &connectionError{err}
-	}
-	a.x.releaseAccount(a.connection, request)
-	result, err := a.x.Hosts.Call(ctx, a.connection.target, a.connection.become, request)
+	return hostsAnswer(hosts.Call(ctx, c.connection.Route, request))
+}
+
+// hostsAnswer is what an action gets to see of the engine's answer.
+func hostsAnswer(result *value.Dict, err error) (*value.Dict, error) {
 	if err != nil {
 		return nil, &connectionError{err}
 	}
 	return withoutInternalKeys(result), nil
 }
 
-func (a *attempt) Raw(ctx context.Context, command, executable string) (exitCode int, stdout, stderr string, err error) {
-	c, err := a.connect()
-	if err = cmp.Or(err, a.parcel.Inspect(&wire.Request{})); err != nil {
+func (c *call) Raw(ctx context.Context, command, executable string) (exitCode int, stdout, stderr string, err error) {
+	way, err := c.connect()
+	if err != nil {
 		return 0, "", "", err
 	}
 	if executable != "" {
 		command = executable + " -c " + shellwords.Quote(command)
 	}
-	if c.dir != "" {
-		command = "cd " + shellwords.Quote(c.dir) + " || exit\n" + command
+	if way.dir != "" {
+		command = "cd " + shellwords.Quote(way.dir) + " || exit\n" + command
 	}
-	if exitCode, stdout, stderr, err = a.x.Hosts.Run(ctx, c.target, c.become, command); err != nil {
+	if exitCode, stdout, stderr, err = c.x.Reach.Hosts.Raw(ctx, way.Route, command); err != nil {
 		err = &connectionError{err}
 	}
 	return exitCode, stdout, stderr, err

@@ -4,31 +4,32 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/slipway-project/slipway/internal/ansible/event"
+	"github.com/slipway-project/slipway/internal/ansible/keyword"
+	"github.com/slipway-project/slipway/internal/ansible/reach"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
+	"github.com/slipway-project/slipway/internal/engine"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/value"
-	"github.com/slipway-project/slipway/internal/wire"
 )
 
 // connection is where, as whom and in what environment an attempt's requests run.
 type connection struct {
-	target remote.Target
-	become remote.Become
-	env    []string
-	dir    string
+	engine.Route
+	env []string
+	dir string
 	// scope has the variables of the host that does the work.
 	scope *templar.Scope
 }
 
 func (c *connection) describe() string {
-	text := fmt.Sprintf("<%s> over SSH to %s as user %s", c.target.Name, c.target.Address, cmp.Or(c.target.User, "(default)"))
-	if c.target.Local {
-		text = fmt.Sprintf("<%s> on the controller", c.target.Name)
+	text := fmt.Sprintf("<%s> over SSH to %s as user %s", c.Target.Name, c.Target.Address, cmp.Or(c.Target.User, "(default)"))
+	if c.Target.Local {
+		text = fmt.Sprintf("<%s> on the controller", c.Target.Name)
 	}
-	if c.become != (remote.Become{}) {
-		text += ", through " + c.become.CommandLine()
+	if c.Become != (remote.Become{}) {
+		text += ", through " + c.Become.CommandLine()
 	}
 	return text
 }
@@ -59,7 +60,7 @@ func (a *attempt) introduceDelegate() {
 	extra := &value.Dict{}
 	if _, scope, err := a.workerScope(); err == nil {
 		for _, pair := range synonyms() {
-			text := connectionVars{scope, &keywords{}}.first("", pair[1], pair[0])
+			text := reach.Vars{Host: scope, Reader: &keyword.Reader{}}.First("", pair[1], pair[0])
 			if pair[0] == "ansible_host" {
 				address = cmp.Or(text, address)
 				text = address
@@ -80,20 +81,6 @@ func (a *attempt) introduceDelegate() {
 	a.scope = a.scope.With(extra)
 }
 
-func (a *attempt) connect() (*connection, error) {
-	if a.connection != nil {
-		return a.connection, nil
-	}
-	c, err := a.findRoute()
-	if err != nil {
-		return nil, err
-	}
-	if a.connection = c; a.Verbosity() >= 3 {
-		a.x.emit(event.Note{Verbosity: 3, Text: c.describe()})
-	}
-	return c, nil
-}
-
 func (a *attempt) findRoute() (*connection, error) {
 	if a.route != nil {
 		return a.route, nil
@@ -102,7 +89,7 @@ func (a *attempt) findRoute() (*connection, error) {
 	name, scope, err := a.workerScope()
 	if err == nil {
 		c.scope = scope
-		c.target, c.become, err = a.x.route(name, scope, a.keywords)
+		c.Route, err = a.x.Reach.Route(name, reach.Vars{Host: scope, Reader: a.keywords})
 	}
 	if err == nil {
 		c.env, err = a.environment()
@@ -110,12 +97,15 @@ func (a *attempt) findRoute() (*connection, error) {
 	if err != nil {
 		return nil, &connectionError{err}
 	}
-	if c.target.Local {
-		c.dir = a.BaseDir()
+	// A login shell starts in its user's home.
+	if c.Target.Local && !c.Become.StartsLoginShell() {
+		c.dir = a.x.task.Play.Dir
 	}
-	if a.route = c; a.x.Journal != nil && c.target.Password+c.become.Password != "" {
-		a.x.Journal.Conceal(value.Tuple{c.target.Password, c.become.Password})
+	c.OnlyLooks = a.module.TraitsFor(a.args).Has(trait.Probe)
+	if c.Target.Password+c.Become.Password != "" {
+		a.x.Journal.Conceal(value.Tuple{c.Target.Password, c.Become.Password})
 	}
+	a.route = c
 	return c, nil
 }
 
@@ -133,14 +123,14 @@ func (a *attempt) environment() ([]string, error) {
 		for _, part := range parts {
 			if variables, isDict := part.(*value.Dict); isDict {
 				merged.Update(variables)
-			} else if value.Truthy(part) && !isOmit(a.scope, part) {
-				a.Warn(fmt.Sprintf("could not parse environment value, skipping: it is a %s, not a dictionary (%s)", value.TypeName(part), node.Pos))
+			} else if value.Truthy(part) && !keyword.IsOmit(a.scope, part) {
+				a.x.Warn(fmt.Sprintf("could not parse environment value, skipping: it is a %s, not a dictionary (%s)", value.TypeName(part), node.Pos))
 			}
 		}
 	}
 	var env []string
 	for name, v := range merged.All() {
-		if !isOmit(a.scope, v) {
+		if !keyword.IsOmit(a.scope, v) {
 			env = append(env, value.Str(name)+"="+value.Str(v))
 		}
 	}
@@ -161,24 +151,4 @@ func (a *attempt) renderEnvironment(raw value.Value) (value.Value, error) {
 		}
 	}
 	return kept, nil
-}
-
-// account is a user on a host.
-type account struct {
-	target remote.Target
-	user   string
-}
-
-// releaseAccount stops the agent that runs as a user before the user module changes that user,
-// since userdel and usermod refuse an account that has a process.
-func (r *Runner) releaseAccount(c *connection, request *wire.Request) {
-	if request.Op == "user" {
-		name := cmp.Or(request.Args.GetString("name"), request.Args.GetString("user"))
-		if _, inUse := r.accounts.LoadAndDelete(account{c.target, name}); inUse {
-			r.Hosts.Reset(c.target)
-		}
-	}
-	if c.become.User != "" && c.become.User != "root" {
-		r.accounts.Store(account{c.target, c.become.User}, true)
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/event"
+	"github.com/slipway-project/slipway/internal/ansible/keyword"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/diag"
@@ -48,14 +49,14 @@ func (b *batch) prepare(task *playbook.Task, first *host) (*dispatch, error) {
 		name = value.Str(rendered)
 	}
 	// These two may need the loop's item, and are read again where that is known.
-	lenient := keywords{frame: task.Frame, scope: scope}
-	started := &event.TaskStarted{Task: task, Label: task.Label(name), CheckMode: lenient.flag("check_mode", b.Check)}
-	started.NoLog = lenient.flag("no_log", b.Config.Bool("DEFAULT_NO_LOG")) || lenient.err != nil
+	lenient := keyword.Reader{Frame: task.Frame, Scope: scope}
+	started := &event.TaskStarted{Task: task, Label: task.Label(name), CheckMode: lenient.Flag("check_mode", b.Check)}
+	started.NoLog = lenient.Flag("no_log", b.Config.Bool("DEFAULT_NO_LOG")) || lenient.Err != nil
 
-	k := keywords{frame: task.Frame, scope: scope}
-	d := &dispatch{task: task, started: started, once: k.flag("run_once", false), throttle: int(k.number("throttle", 0))}
-	d.fatal = k.flag("any_errors_fatal", b.Config.Bool("ANY_ERRORS_FATAL"))
-	return d, cmp.Or(k.err, b.Slice.checkTask(task))
+	k := keyword.Reader{Frame: task.Frame, Scope: scope}
+	d := &dispatch{task: task, started: started, once: k.Flag("run_once", false), throttle: int(k.Number("throttle", 0))}
+	d.fatal = k.Flag("any_errors_fatal", b.Config.Bool("ANY_ERRORS_FATAL"))
+	return d, cmp.Or(k.Err, b.Slice.checkTask(task))
 }
 
 func (b *batch) task(ctx context.Context, task *playbook.Task, hosts []*host) {
@@ -64,7 +65,8 @@ func (b *batch) task(ctx context.Context, task *playbook.Task, hosts []*host) {
 		b.stop(err)
 		return
 	}
-	if b.visit(task, hosts); task.Is("meta") {
+	b.visit(d, hosts)
+	if task.Is("meta") {
 		b.meta(ctx, d, hosts)
 		return
 	}
@@ -118,7 +120,7 @@ func (b *batch) withoutLockstep(d *dispatch, firstOnly bool) error {
 // execute runs the task on each host and applies the results. Hosts that work at the same time all
 // see the variables as they were before the task, so the outcome does not depend on who is faster.
 func (b *batch) execute(ctx context.Context, d *dispatch, hosts []*host) []*execution {
-	width := min(len(hosts), b.forks())
+	width := min(len(hosts), b.Reach.Forks())
 	if d.throttle > 0 {
 		width = min(width, d.throttle)
 	}
@@ -126,6 +128,11 @@ func (b *batch) execute(ctx context.Context, d *dispatch, hosts []*host) []*exec
 	executions := make([]*execution, len(hosts))
 	for i, h := range hosts {
 		executions[i] = &execution{Runner: b.Runner, dispatch: d, host: h, playVars: b.playVars, emit: func(e event.Event) { output.add(i, e) }}
+	}
+	if b.pace != nil {
+		for i, turn := range b.pace.Queue(len(hosts)) {
+			executions[i].turn = turn
+		}
 	}
 	if width == 1 {
 		for i, x := range executions {

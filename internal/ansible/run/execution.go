@@ -9,7 +9,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/event"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
-	"github.com/slipway-project/slipway/internal/record"
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -27,6 +27,9 @@ type execution struct {
 	playVars *vars.Play
 	emit     func(event.Event)
 
+	// turn is the host's place in the queue for disruptive work. It is nil if forks sets the pace.
+	turn *engine.Turn
+
 	view *vars.View
 	// learnt is what earlier items and attempts have set, which later ones see.
 	learnt *value.Dict
@@ -36,23 +39,26 @@ type execution struct {
 	result *event.Result
 
 	// memory is that of the attempt in hand.
-	memory *record.Memory
+	memory *engine.Memory
 	// lookahead is set while an item is worked out ahead of its turn.
 	lookahead *templar.Lookahead
-	// catchingUp is set if a resumed run had been past this task, and halted if a rehearsal stops at it.
+	// catchingUp is set if a resumed run had been past this task, and halted if a review stops at it.
 	catchingUp, halted bool
-	// worked, replayed and inDoubt are set if they are for any attempt.
-	worked, replayed, inDoubt bool
+	// worked, replayed and inFlight are set if they are for any attempt.
+	worked, replayed, inFlight bool
 }
 
 func (x *execution) run(ctx context.Context) {
 	whole := x.newAttempt(nil, x.host.place)
-	x.catchingUp = x.Journal != nil && (x.Journal.IsRehearsal() || x.Journal.IsCatchingUp(x.host.place))
+	x.catchingUp = x.Journal.IsCatchingUp(x.host.place)
+	if x.turn != nil {
+		defer x.turn.End()
+	}
 	defer func() {
 		if fault := recover(); fault != nil {
 			whole.failWith(fmt.Errorf("internal error in Slipway, please report it: %v\n%s", fault, debug.Stack()))
 		}
-		if x.Journal != nil && x.Journal.HaltsAt(x.host.place) {
+		if x.Journal.HaltsAt(x.host.place) {
 			whole.halt()
 		}
 		whole.worked, whole.replayed = whole.worked || x.worked, whole.replayed || x.replayed

@@ -7,22 +7,10 @@ import (
 	"github.com/slipway-project/slipway/internal/record"
 )
 
-// host is one host's place in the play.
+// host is one host's place in the play. Only the methods in this file change its standing.
 type host struct {
 	name string
-	// failing hosts skip everything but rescue and always sections.
-	failing bool
-	// relapses counts the times that a failing host was failed again. Each costs it one such
-	// section of the innermost block.
-	relapses int
-	// gone hosts do nothing more: they are unreachable, or were told to end.
-	gone, unreachable bool
-	// removed hosts are out of ansible_play_hosts.
-	removed bool
-	// struck hosts count towards max_fail_percentage, and stay out of later plays even if they are rescued.
-	struck bool
-	// forgiven hosts count as sound once the play is over.
-	forgiven bool
+	standing
 	// rescuers counts the blocks around the host whose rescue would catch a failure, and cleanups
 	// the sections that it would still run after one.
 	rescuers, cleanups int
@@ -37,14 +25,56 @@ type host struct {
 
 	// place is the record's name for the task that the host is at.
 	place record.Place
-	// troubled hosts have failed and are not yet rescued. doomed ones never will be.
-	troubled, doomed bool
-	setbacks         []setback
-	// changedSinceResume is set once a resumed run has notified a handler, which the record then cannot answer for.
-	changedSinceResume bool
+	// sinceFailure are the places that the host has passed since it began to fail.
+	sinceFailure []passedPlace
+	// notifiedSinceResume is set once a resumed run has notified a handler, which the record then cannot answer for.
+	notifiedSinceResume bool
 }
 
-func (h *host) isActive() bool { return !h.failing && !h.gone && h.endingRole == nil }
+// standing is how a host has fared. Ansible keeps these apart, and playbooks can tell.
+type standing struct {
+	presence presence
+	failure  failure
+	verdict  verdict
+	// isSkipping is set while the host skips everything but rescue and always sections.
+	isSkipping bool
+	// extraFailures counts the times that a skipping host was failed again. Each costs it one such
+	// section of the innermost block.
+	extraFailures int
+	// isUnlisted keeps the host out of ansible_play_hosts.
+	isUnlisted bool
+}
+
+// presence says whether a host does anything more in the play.
+type presence int
+
+const (
+	present presence = iota
+	ended
+	unreachable
+)
+
+// failure says whether a host's failure will stand.
+type failure int
+
+const (
+	noFailure failure = iota
+	awaitsRescue
+	pastRescue
+)
+
+// verdict says how a host counts, whatever it goes on to do.
+type verdict int
+
+const (
+	noVerdict verdict = iota
+	// countsAsFailed is for max_fail_percentage, and keeps the host out of later plays even if it is rescued.
+	countsAsFailed
+	// errorsCleared makes the host sound once the play is over.
+	errorsCleared
+)
+
+func (h *host) isActive() bool { return !h.isSkipping && h.presence == present && h.endingRole == nil }
 
 func hostsWhere(hosts []*host, keep func(*host) bool) []*host {
 	return slices.DeleteFunc(slices.Clone(hosts), func(h *host) bool { return !keep(h) })
@@ -52,21 +82,67 @@ func hostsWhere(hosts []*host, keep func(*host) bool) []*host {
 
 // fail marks a host as failing, and reports whether a rescue section will catch it.
 func (h *host) fail() (rescued bool) {
-	if h.failing {
-		h.relapses++
+	if h.isSkipping {
+		h.extraFailures++
 	}
-	h.failing, h.forgiven = true, false
-	h.troubled, h.doomed = true, h.doomed || h.rescuers == 0
-	h.removed = h.removed || h.rescuers == 0
-	h.struck = h.struck || h.rescuers+h.cleanups == 0
+	h.isSkipping = true
+	h.failure = max(h.failure, awaitsRescue)
+	if h.rescuers == 0 {
+		h.failure, h.isUnlisted = pastRescue, true
+	}
+	if h.rescuers+h.cleanups == 0 {
+		h.verdict = countsAsFailed
+	} else if h.verdict == errorsCleared {
+		h.verdict = noVerdict
+	}
 	return h.rescuers > 0
 }
 
-// mayRecover reports whether a failing host enters the rescue or always section that it has reached.
-func (h *host) mayRecover() bool {
-	if h.relapses == 0 {
-		return true
+// failWithOthers is for a host that another's failure stops.
+func (h *host) failWithOthers() {
+	h.fail()
+	h.verdict, h.isUnlisted = countsAsFailed, true
+}
+
+// enterSection reports whether a skipping host enters the rescue or always section that it has reached.
+func (h *host) enterSection() bool {
+	if h.extraFailures > 0 {
+		h.extraFailures--
+		return false
 	}
-	h.relapses--
-	return false
+	h.isSkipping = false
+	return true
+}
+
+// leaveRescue ends a failure that the rescue section has dealt with.
+func (h *host) leaveRescue() {
+	if !h.isSkipping && h.failure != pastRescue {
+		h.failure, h.sinceFailure = noFailure, nil
+	}
+}
+
+// leaveCleanup makes a host skip again after the always section that it entered while failing.
+func (h *host) leaveCleanup() {
+	h.isSkipping = h.verdict != errorsCleared && (h.presence != ended || h.rescuers == 0)
+}
+
+func (h *host) leaveBlock() { h.extraFailures = 0 }
+
+func (h *host) loseConnection() {
+	h.presence, h.isUnlisted = unreachable, true
+	if h.verdict == errorsCleared {
+		h.verdict = noVerdict
+	}
+}
+
+// endPlay is end_host.
+func (h *host) endPlay() { h.presence, h.isUnlisted, h.isSkipping = ended, true, false }
+
+func (h *host) leaveInventory() { h.presence, h.isUnlisted = max(h.presence, ended), true }
+
+func (h *host) clearErrors() {
+	h.verdict, h.failure = errorsCleared, noFailure
+	if h.presence == unreachable {
+		h.presence = present
+	}
 }

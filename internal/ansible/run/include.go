@@ -37,6 +37,7 @@ func (b *batch) include(ctx context.Context, d *dispatch, executions []*executio
 		if len(loaded.Roles) > 0 {
 			b.playVars = b.playVars.WithRoles(loaded.Roles)
 		}
+		b.identifyIncluded(d.task, in, loaded)
 		b.handlers.groups, in.steps = append(b.handlers.groups, loaded.Handlers...), loaded.Steps
 		included := event.Included{Name: in.name, IsItem: d.task.Loop != nil, ItemLabel: in.item.label}
 		if in.item.noLog {

@@ -1,10 +1,15 @@
 package run
 
 import (
+	"slices"
+
+	"github.com/slipway-project/slipway/internal/ansible/event"
+	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/yaml"
 )
 
 // This file makes a task's result of what its module returned.
@@ -53,10 +58,23 @@ func (a *attempt) judge() {
 			a.mistake = err
 			return
 		}
-		if a.data.Set(key, unmet == nil); key == "failed" {
+		a.data.Set(key, unmet == nil)
+		if key == "failed" {
 			a.data.Set("failed_when_result", unmet == nil)
 		}
 	}
+	// An earlier try made the change, so this one finds nothing to do. The handlers must not be lost for that.
+	if a.changedBefore && !a.check && a.status() == event.OK && !a.neverChanges() {
+		a.data.Set("changed", true)
+	}
+}
+
+// neverChanges reports whether the task says "changed_when: false".
+func (a *attempt) neverChanges() bool {
+	return slices.ContainsFunc(a.x.task.List("changed_when"), func(condition *yaml.Node) bool {
+		holds, isConstant := module.ToBool(condition.Value)
+		return isConstant && !holds
+	})
 }
 
 func (a *attempt) scopeWithResult() *templar.Scope {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/control"
 	"github.com/slipway-project/slipway/internal/ansible/event"
+	"github.com/slipway-project/slipway/internal/ansible/keyword"
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
@@ -48,7 +49,7 @@ func (x *execution) loop(ctx context.Context, whole *attempt) {
 	var unworkable *attempt
 	goOn, together := true, x.mayTravelTogether(l)
 	finish := func(item *attempt) bool {
-		x.worked, x.replayed, x.inDoubt = x.worked || item.worked, x.replayed || item.replayed, x.inDoubt || item.inDoubt
+		x.worked, x.replayed, x.inFlight = x.worked || item.worked, x.replayed || item.replayed, x.inFlight || item.inFlight
 		if item.unworkable && !x.Engine.Modern {
 			unworkable, goOn = item, false
 			return false
@@ -59,8 +60,8 @@ func (x *execution) loop(ctx context.Context, whole *attempt) {
 	}
 	for i := 0; goOn && i < len(l.items) && ctx.Err() == nil; i = len(x.items) {
 		if together {
-			convoy, isLast := x.gather(ctx, l, i)
-			together = x.travel(ctx, convoy, finish) == len(convoy) && !isLast
+			group := x.workAhead(ctx, l, i)
+			together = x.sendTogether(ctx, group, finish) == len(group.items) && !group.isLast
 			continue
 		}
 		if isFresh := i > 0 && !x.halted && !x.items[i-1].isOld(); isFresh && l.pause > 0 && control.Sleep(ctx, l.pause) != nil {
@@ -74,7 +75,7 @@ func (x *execution) loop(ctx context.Context, whole *attempt) {
 		// Under the 2.18 rules this ends the loop, and the earlier items' results are lost.
 		whole.data, whole.mistake, whole.ignoreErrors, whole.delegate = item.data, item.mistake, item.ignoreErrors, item.delegate
 		whole.noLog, x.items = item.noLog, nil
-		whole.place, whole.memory, whole.inDoubt = item.place, item.memory, item.inDoubt
+		whole.place, whole.memory, whole.inFlight = item.place, item.memory, item.inFlight
 		return
 	}
 	whole.sumUp(x.items)
@@ -109,7 +110,7 @@ func (l *loop) control(scope *templar.Scope, entry yaml.Entry) error {
 		return nil
 	}
 	v, err := scope.Render(entry.Value.Value)
-	if err != nil || v == nil || isOmit(scope, v) {
+	if err != nil || v == nil || keyword.IsOmit(scope, v) {
 		return err
 	}
 	switch entry.Name() {
@@ -154,7 +155,7 @@ func (l *loop) find(scope *templar.Scope, task *playbook.Task) (err error) {
 		err = diag.Errorf(task.Loop.Pos, "Invalid data passed to 'loop', it requires a list, got this instead: %s.", value.Str(rendered)).
 			WithHint("use query() rather than lookup(), or dict2items on a dictionary")
 	}
-	l.items = slices.DeleteFunc(slices.Clone(l.items), func(item value.Value) bool { return scope.Engine().Modern && isOmit(scope, item) })
+	l.items = slices.DeleteFunc(slices.Clone(l.items), func(item value.Value) bool { return scope.Engine().Modern && keyword.IsOmit(scope, item) })
 	for i, item := range l.items {
 		if pair, isTuple := item.(value.Tuple); isTuple {
 			l.items[i] = value.NewList(pair...)

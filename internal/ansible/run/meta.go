@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/event"
+	"github.com/slipway-project/slipway/internal/ansible/keyword"
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/reach"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -63,7 +65,7 @@ func (b *batch) metaApplies(d *dispatch, h *host, name string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	memory := b.memoryAt(h.place)
+	memory := b.Journal.Memory(h.place)
 	defer memory.Keep()
 	if unmet, err := firstFalse(scope.Remembering(memory), d.task.When); unmet == nil || err != nil {
 		return true, err
@@ -83,7 +85,8 @@ func (b *batch) doMeta(d *dispatch, h *host, name string) (err error) {
 	case "flush_handlers":
 		note = "triggered running handlers for " + h.name
 	case "end_host":
-		h.gone, h.removed, h.failing, note = true, true, false, "ending play for "+h.name
+		h.endPlay()
+		note = "ending play for " + h.name
 	case "end_role":
 		h.endingRole, note = d.task.Role, fmt.Sprintf("ending role %s for %s", d.task.Role.Name, h.name)
 	case "end_batch":
@@ -99,7 +102,7 @@ func (b *batch) doMeta(d *dispatch, h *host, name string) (err error) {
 	case "refresh_inventory":
 		err = b.LoadInventory()
 		for _, h := range hostsWhere(b.hosts, func(h *host) bool { return !b.isListed(h.name) }) {
-			h.gone, h.removed = true, true
+			h.leaveInventory()
 		}
 	case "reset_connection":
 		err = b.resetConnection(d, h)
@@ -115,9 +118,7 @@ func (b *batch) clearHostErrors() {
 		delete(b.unreachable, name)
 	}
 	for _, h := range b.hosts {
-		if h.forgiven, h.struck, h.troubled, h.doomed = true, false, false, false; h.unreachable {
-			h.gone, h.unreachable = false, false
-		}
+		h.clearErrors()
 	}
 }
 
@@ -126,9 +127,9 @@ func (b *batch) resetConnection(d *dispatch, h *host) error {
 	if err != nil {
 		return err
 	}
-	target, _, err := b.route(h.name, scope, &keywords{frame: d.task.Frame, scope: scope})
+	route, err := b.Reach.Route(h.name, reach.Vars{Host: scope, Reader: &keyword.Reader{Frame: d.task.Frame, Scope: scope}})
 	if err == nil {
-		b.Hosts.Reset(target)
+		b.Reach.Hosts.Reset(route)
 	}
 	return err
 }

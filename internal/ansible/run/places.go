@@ -8,6 +8,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/event"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/inventory"
 	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/value"
@@ -15,44 +16,53 @@ import (
 
 // This file names the places of a walk for the record, and says which of them a failure takes back.
 
-// memoryAt is nil in a run that has no journal.
-func (r *Runner) memoryAt(at record.Place) *record.Memory {
-	if r.Journal == nil {
-		return nil
-	}
-	return r.Journal.Memory(at)
-}
-
 func (r *Runner) visitPlay(play *playbook.Play) record.Place {
-	if r.Journal == nil {
-		return record.Place{}
+	return r.Journal.Visit("", engine.Digest(value.Str(play.Name)))
+}
+
+// identify names the tasks of one play, or of one use of an included file. A task is known by its name and by how many
+// of that name stand before it. So its name holds after most edits, and does not depend on which way a host has gone.
+func (b *batch) identify(within string, steps []playbook.Step, handlers [][]*playbook.Task) {
+	if b.Journal == nil {
+		return
 	}
-	return r.Journal.Visit("", record.Digest(value.Str(play.Name)))
-}
-
-// identity leaves out a task's line and arguments, so that it is still known after an edit.
-func (b *batch) identity(task *playbook.Task) string {
-	return record.Digest(b.plan.place.Task, task.Pos.File, cmp.Or(task.WrittenName(), value.Str(task.Action)))
-}
-
-func (b *batch) visit(task *playbook.Task, hosts []*host) {
-	if b.Journal != nil {
-		identity := b.identity(task)
-		for _, h := range hosts {
-			h.place = b.Journal.Visit(h.name, identity)
+	namesakes := map[string]int{}
+	for _, task := range slices.Concat(slices.Collect(playbook.Tasks(steps, false)), slices.Concat(handlers...)) {
+		name := cmp.Or(task.WrittenName(), value.Str(task.Action))
+		key := engine.Digest(within, task.Pos.File, name, task.IsHandler)
+		namesakes[key]++
+		b.identities[task] = engine.Digest(key, int64(namesakes[key]))
+		if b.Journal.IsVersion1() {
+			b.identities[task] = engine.Digest(b.plan.place.Task, task.Pos.File, name)
 		}
+	}
+}
+
+func (b *batch) identifyPlay() {
+	play := b.plan.Play
+	b.identify(b.plan.place.Task, slices.Concat([]playbook.Step{play.GatherFacts}, slices.Concat(play.Sections[:]...)), play.Handlers)
+}
+
+func (b *batch) identifyIncluded(include *playbook.Task, in *inclusion, loaded *playbook.Loaded) {
+	b.identify(b.identities[include]+in.item.place.Part, loaded.Steps, loaded.Handlers)
+}
+
+func (b *batch) visit(d *dispatch, hosts []*host) {
+	for _, h := range hosts {
+		h.place = b.Journal.Visit(h.name, b.identities[d.task])
+		b.Journal.Pass(h.name, h.place, d.task.Pos, d.started.Label, d.task.WrittenName())
 	}
 }
 
 // firstOf picks the host that does a task for all. If one has done it, a host that has come back does not do it again.
 func (b *batch) firstOf(hosts []*host) []*host {
-	i := slices.IndexFunc(hosts, func(h *host) bool { return b.Journal != nil && b.Journal.WasVisited(h.place) })
+	i := slices.IndexFunc(hosts, func(h *host) bool { return b.Journal.WasVisited(h.place) })
 	return hosts[max(i, 0):][:1]
 }
 
 // needsFacts reports whether smart gathering asks a host. What the run itself put in the cache does not count.
 func (b *batch) needsFacts(h *host) bool {
-	return !b.Vars.HasGathered(h.name) || (b.Journal != nil && b.Journal.WasNextVisited(h.name, b.identity(b.plan.Play.GatherFacts)))
+	return !b.Vars.HasGathered(h.name) || b.Journal.WasVisited(b.Journal.NextVisit(h.name, b.identities[b.plan.Play.GatherFacts]))
 }
 
 // itemPlace knows an item by its value, so that the others keep their places when one is added or removed.
@@ -77,8 +87,8 @@ func (r *Runner) noteInventory() {
 	}
 	var names []string
 	r.Vars.WithInventory(false, func(inv *inventory.Inventory) { names = inventory.Names(inv.Hosts) })
-	memory := r.memoryAt(record.Place{Task: "inventory"})
-	before, _ := memory.Recall("hosts", nil, record.Chance, func() (value.Value, error) { return value.StringList(names), nil }) // it cannot fail
+	memory := r.Journal.Memory(record.Place{Task: "inventory"})
+	before, _ := memory.Recall("hosts", nil, engine.Chance, func() (value.Value, error) { return value.StringList(names), nil }) // it cannot fail
 	memory.Keep()
 	known := map[string]bool{}
 	for _, name := range patternsIn(before) {
@@ -91,10 +101,10 @@ func (r *Runner) noteInventory() {
 	}
 }
 
-// setback is a place that a host has passed since it began to fail.
-type setback struct {
+// passedPlace is one that a host has passed since it began to fail.
+type passedPlace struct {
 	record.Place
-	isFailure bool
+	isFailure, changed bool
 }
 
 func (a *attempt) stopsHost() bool {
@@ -114,32 +124,33 @@ func (a *attempt) settle() {
 	if !stops {
 		a.memory.Keep()
 	}
-	if (failed || h.troubled) && (!a.inDoubt || !stops) {
-		h.setbacks = append(h.setbacks, setback{a.place, failed})
+	changed := value.Truthy(a.data.Get("changed"))
+	if (failed || h.failure != noFailure) && !a.inFlight {
+		h.sinceFailure = append(h.sinceFailure, passedPlace{a.place, failed, changed})
 	}
-	if stops || h.doomed {
+	if stops || h.failure == pastRescue {
 		a.x.retract(h)
 	}
-	if a.worked && !h.inHandlers && a.x.Journal.IsResumed() && value.Truthy(a.data.Get("changed")) && a.notify != nil {
-		h.changedSinceResume = true
+	if a.worked && !h.inHandlers && a.x.Journal.IsResumed() && changed && a.notify != nil {
+		h.notifiedSinceResume = true
 	}
 }
 
 func (r *Runner) retract(h *host) {
-	for _, s := range h.setbacks {
-		if s.isFailure {
-			r.Journal.Fail(s.Place)
+	for _, passed := range h.sinceFailure {
+		if passed.isFailure {
+			r.Journal.Fail(passed.Place, passed.changed)
 		} else {
-			r.Journal.CleanedUp(s.Place)
+			r.Journal.CleanedUp(passed.Place)
 		}
 	}
-	h.setbacks = nil
+	h.sinceFailure = nil
 }
 
 // forgetLoop lets a loop that has failed be worked out anew, unless some item of it has been done.
 func (x *execution) forgetLoop() {
 	isDone := func(item *attempt) bool { return item.status() == event.OK }
-	if x.Journal != nil && x.host.rescuers == 0 && !x.result.Ignored && !slices.ContainsFunc(x.items, isDone) && !x.inDoubt {
-		x.Journal.CleanedUp(x.host.place)
+	if x.host.rescuers == 0 && !x.result.Ignored && !slices.ContainsFunc(x.items, isDone) && !x.inFlight {
+		x.Journal.Forget(x.host.place)
 	}
 }

@@ -8,11 +8,13 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/event"
+	"github.com/slipway-project/slipway/internal/ansible/keyword"
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/inventory"
 	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/value"
@@ -53,7 +55,7 @@ func (r *Runner) plan(playVars *vars.Play, play *playbook.Play, at record.Place)
 	if err != nil {
 		return nil, err
 	}
-	memory := r.memoryAt(at)
+	memory := r.Journal.Memory(at)
 	defer memory.Keep()
 	p := &Plan{Play: play, place: at, scope: r.Engine.Scope(view).Remembering(memory)}
 	hosts, err := p.scope.Render(play.Hosts.Value)
@@ -66,32 +68,32 @@ func (r *Runner) plan(playVars *vars.Play, play *playbook.Play, at record.Place)
 	} else if p.Name = value.Str(name); !value.Truthy(name) {
 		p.Name = strings.Join(p.Patterns, ",")
 	}
-	k := keywords{frame: play.Frame, scope: p.scope}
-	p.strategy = module.ShortName(k.text("strategy", r.Config.String("DEFAULT_STRATEGY")))
+	k := keyword.Reader{Frame: play.Frame, Scope: p.scope}
+	p.strategy = module.ShortName(k.Text("strategy", r.Config.String("DEFAULT_STRATEGY")))
 	if !slices.Contains([]string{linear, free, hostPinned}, p.strategy) {
 		return nil, unknownStrategy(p.strategy, play.Pos)
 	}
-	p.serial, p.maxFailPercent = k.list("serial"), k.number("max_fail_percentage", -1)
+	p.serial, p.maxFailPercent = k.List("serial"), k.Number("max_fail_percentage", -1)
 	if p.maxFailPercent >= 0 && p.strategy != linear {
 		r.Warn("Using max_fail_percentage with the " + p.strategy + " strategy is not supported, as tasks are executed independently on each host")
 	}
-	p.force = k.flag("force_handlers", r.Config.Bool("DEFAULT_FORCE_HANDLERS"))
-	p.gatherFacts = k.flag("gather_facts", r.Config.String("DEFAULT_GATHERING") != "explicit")
-	p.check = (&keywords{frame: play.Frame, scope: p.scope}).flag("check_mode", r.Check) // it may need a host's variables
+	p.force = k.Flag("force_handlers", r.Config.Bool("DEFAULT_FORCE_HANDLERS"))
+	p.gatherFacts = k.Flag("gather_facts", r.Config.String("DEFAULT_GATHERING") != "explicit")
+	p.check = (&keyword.Reader{Frame: play.Frame, Scope: p.scope}).Flag("check_mode", r.Check) // it may need a host's variables
 	if p.listed, err = r.Select(p.Patterns); err == nil && r.Slice != (Slice{}) {
 		p.listed, err = r.cut(play, p.listed)
 	}
 	if err == nil {
 		p.Hosts = slices.Clone(p.listed)
-		order := k.text("order", "inventory")
+		order := k.Text("order", "inventory")
 		if err = reorder(p.Hosts, order); order == "shuffle" && memory != nil {
-			first, _ := memory.Recall("order", p.listed, record.Chance, func() (value.Value, error) { return value.StringList(p.Hosts), nil }) // it cannot fail
+			first, _ := memory.Recall("order", p.listed, engine.Chance, func() (value.Value, error) { return value.StringList(p.Hosts), nil }) // it cannot fail
 			p.Hosts = patternsIn(first)
 		}
 	}
-	k.note(diag.At(play.Hosts.Pos, err))
+	k.Note(diag.At(play.Hosts.Pos, err))
 	p.vars = playVars.WithName(p.Name).WithList(p.listed, "ansible_play_hosts_all")
-	return p, k.err
+	return p, k.Err
 }
 
 func patternsIn(hosts value.Value) (patterns []string) {

@@ -11,6 +11,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
 	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/value"
@@ -62,7 +63,7 @@ func (r *Runner) rememberedAnswer(ctx context.Context, question *value.Dict, at 
 		}
 		return answer, err
 	}
-	memory := r.memoryAt(at)
+	memory := r.Journal.Memory(at)
 	if memory == nil {
 		return ask()
 	}
@@ -72,7 +73,7 @@ func (r *Runner) rememberedAnswer(ctx context.Context, question *value.Dict, at 
 		return answer, err
 	}
 	defer memory.Keep()
-	return memory.Recall("answer", nil, record.Chance, ask)
+	return memory.Recall("answer", nil, engine.Chance, ask)
 }
 
 func (r *Runner) answer(ctx context.Context, question *value.Dict) (value.Value, error) {

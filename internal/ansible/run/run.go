@@ -5,37 +5,25 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/control"
 	"github.com/slipway-project/slipway/internal/ansible/event"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/ansible/project"
-	"github.com/slipway-project/slipway/internal/record"
-	"github.com/slipway-project/slipway/internal/remote"
+	"github.com/slipway-project/slipway/internal/ansible/reach"
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/value"
-	"github.com/slipway-project/slipway/internal/wire"
 )
 
-// automaticForks is how many hosts work at once when the user sets no number. A host that waits
-// costs only a goroutine; the bound keeps the machine that tasks are delegated to in working order.
-const automaticForks = 256
-
-// Hosts is the way to the machines; *remote.Pool is one.
-type Hosts interface {
-	Call(ctx context.Context, target remote.Target, become remote.Become, request *wire.Request) (*value.Dict, error)
-	CallEach(ctx context.Context, target remote.Target, become remote.Become, requests []*wire.Request, done func(*value.Dict)) error
-	Run(ctx context.Context, target remote.Target, become remote.Become, command string) (exitCode int, stdout, stderr string, err error)
-	Reset(target remote.Target)
-}
+// defaultPace is how many hosts do disruptive work at once when the user sets no forks. It is Ansible's number of forks.
+const defaultPace = 5
 
 // Options are what the command line asks of a run, beyond the settings in the project's Config.
 type Options struct {
-	Check, Step              bool
-	StartAtTask              string
-	Password, BecomePassword string
-	Slice                    Slice
-	// Redirect, if set, sees every target other than the controller, and may send it elsewhere.
-	Redirect func(remote.Target) (remote.Target, error)
+	Check, Step bool
+	StartAtTask string
+	Slice       Slice
 	// Answers, if set, keeps what vars_prompt was told, so that a second walk does not ask again.
 	Answers map[string]value.Value
 }
@@ -44,19 +32,23 @@ type Options struct {
 type Runner struct {
 	*project.Project
 	Options
-	Hosts    Hosts
+	// Reach is nil until hosts are to be contacted.
+	Reach    *reach.Inventory
 	Events   event.Sink
 	Terminal control.Terminal
 	// Journal, if set, records the run, and answers for what a resumed one has done.
-	Journal *record.Journal
+	Journal *engine.Journal
 
-	accounts            sync.Map // those that agents may be running as
+	// pace is nil if the user has set forks, which then limits every task.
+	pace                *engine.Pace
 	emitting            sync.Mutex
 	tallies             map[string]*event.Tally
 	custom              *value.Dict
 	failed, unreachable map[string]bool
 	// dropped hosts were rescued from another host's fatal error. They count as failed once another batch starts.
 	dropped []string
+	// halted hosts are those that a review has taken as far as the record goes.
+	halted map[string]bool
 }
 
 // errStopPlaybook ends a playbook whose batch has failed.
@@ -66,7 +58,10 @@ var errStopPlaybook = errors.New("no hosts are left")
 func (r *Runner) Playbook(ctx context.Context, book *playbook.Playbook) error {
 	if r.tallies == nil {
 		r.tallies, r.custom = map[string]*event.Tally{}, &value.Dict{}
-		r.failed, r.unreachable = map[string]bool{}, map[string]bool{}
+		r.failed, r.unreachable, r.halted = map[string]bool{}, map[string]bool{}, map[string]bool{}
+		if !r.Config.IsSet("DEFAULT_FORKS") {
+			r.pace = engine.NewPace(defaultPace)
+		}
 		r.noteInventory()
 	}
 	r.emit(event.PlaybookStarted{Playbook: book, CheckMode: r.Check})
@@ -107,9 +102,21 @@ func (r *Runner) tally(host string) *event.Tally {
 	return r.tallies[host]
 }
 
-func (r *Runner) forks() int {
-	if r.Config.IsSet("DEFAULT_FORKS") {
-		return max(1, r.Config.Int("DEFAULT_FORKS"))
+// PaceDelay returns for how long the default limit on disruptive work has held hosts back.
+func (r *Runner) PaceDelay() time.Duration {
+	if r.pace == nil {
+		return 0
 	}
-	return automaticForks
+	return r.pace.Delay()
 }
+
+// slots returns how many hosts may be under way when each goes at its own pace. Under
+// host_pinned a playbook counts on the number, since the others have not begun the play.
+func (r *Runner) slots(strategy string) int {
+	if r.pace != nil && strategy == hostPinned {
+		return defaultPace
+	}
+	return r.Reach.Forks()
+}
+
+func (r *Runner) verbosity() int { return r.Config.Int("DEFAULT_VERBOSITY") }

@@ -28,3 +28,8 @@ func (a *attempt) isUnjudged() bool {
 func (a *attempt) hadNothingToDo() bool {
 	return a.module.Name == "debug" || (a.isGuarded() && strings.Contains(a.data.GetString("msg"), " exist"))
 }
+
+// isGuarded reports whether creates or removes names a path. An empty one guards nothing.
+func (a *attempt) isGuarded() bool {
+	return value.Truthy(a.args.Get("creates")) || value.Truthy(a.args.Get("removes"))
+}

@@ -7,8 +7,8 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/filters"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/jinja"
-	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -33,14 +33,14 @@ func (e *Engine) installGlobals() {
 	}
 	for _, name := range strings.Fields(chanceFilters) {
 		if filter, ok := env.Filters[name]; ok {
-			env.Filters[name] = remembered(name, record.Chance, filter)
+			env.Filters[name] = remembered(name, engine.Chance, filter)
 		}
 	}
 	for _, name := range strings.Fields(readingFilters) {
-		env.Filters[name] = remembered(name, record.Reading, env.Filters[name])
+		env.Filters[name] = remembered(name, engine.Reading, env.Filters[name])
 	}
 	for _, name := range strings.Fields(readingTests) {
-		env.Tests[name] = remembered("is "+name, record.Reading, env.Tests[name])
+		env.Tests[name] = remembered("is "+name, engine.Reading, env.Tests[name])
 	}
 	env.Filters["unvault"] = concealing(env.Filters["unvault"])
 }

@@ -5,13 +5,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/jinja"
-	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
 // Remembering makes the scope take from memory, which may be nil, whatever would differ in a resumed run.
-func (s *Scope) Remembering(memory *record.Memory) *Scope {
+func (s *Scope) Remembering(memory *engine.Memory) *Scope {
 	s.memory = memory
 	return s
 }
@@ -20,13 +20,13 @@ func (s *Scope) now() time.Time {
 	if s.memory == nil {
 		return time.Now()
 	}
-	at, _ := s.memory.Recall("now", nil, record.Chance, func() (value.Value, error) { return time.Now().UnixMicro(), nil }) // it cannot fail
+	at, _ := s.memory.Recall("now", nil, engine.Chance, func() (value.Value, error) { return time.Now().UnixMicro(), nil }) // it cannot fail
 	micros, _ := value.AsInt(at)
 	return time.UnixMicro(micros)
 }
 
 // remembered wraps a filter or test whose result depends on more than its arguments.
-func remembered(name string, volatility record.Volatility, f jinja.Func) jinja.Func {
+func remembered(name string, volatility engine.Volatility, f jinja.Func) jinja.Func {
 	return scoped(func(s *Scope, call *jinja.Call) (value.Value, error) {
 		if s.memory == nil || call.Kwargs.Get("seed") != nil {
 			return f(call)
@@ -47,16 +47,16 @@ func remembered(name string, volatility record.Volatility, f jinja.Func) jinja.F
 
 func (s *Scope) rememberedLookup(name string, terms []value.Value, options *value.Dict) (value.Value, error) {
 	look := func() (value.Value, error) { return s.engine.Lookup(s, name, terms, options) }
-	volatility, short := record.Effect, name[strings.LastIndexByte(name, '.')+1:]
+	volatility, short := engine.Effect, name[strings.LastIndexByte(name, '.')+1:]
 	switch short {
 	// These depend only on variables, the settings and the environment, which no run changes and the user may have put right.
 	case "list", "items", "flattened", "indexed_items", "dict", "nested", "cartesian", "together", "subelements", "sequence",
 		"vars", "varnames", "inventory_hostnames", "config", "env", "template":
 		return look()
 	case "file", "unvault", "fileglob", "first_found", "ini", "csvfile":
-		volatility = record.Reading
+		volatility = engine.Reading
 	case "random_choice":
-		volatility = record.Chance
+		volatility = engine.Chance
 	}
 	if err := s.lookahead.spoil(); err != nil {
 		return nil, err

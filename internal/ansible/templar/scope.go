@@ -11,8 +11,8 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/filters"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/jinja"
-	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -80,7 +80,7 @@ type trace struct {
 	impure  bool // something that may differ next time, so that the result cannot be reused
 	depth   int
 	source  string // of the template being rendered
-	memory  *record.Memory
+	memory  *engine.Memory
 
 	lookahead *Lookahead
 	ctx       context.Context

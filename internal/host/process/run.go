@@ -106,7 +106,7 @@ func (e Environment) Start(ctx context.Context, argv []string, connect func(*exe
 }
 
 // Wait returns the exit code of a command from Start. If ctx or this process ends first, so does the
-// command's process group.
+// command's process group. A package manager in it is first left to finish, unless this process is killed.
 func Wait(ctx context.Context, cmd *exec.Cmd) (int, error) {
 	defer tether(cmd.Process.Pid)()
 	exited := make(chan error, 1)
@@ -117,6 +117,7 @@ func Wait(ctx context.Context, cmd *exec.Cmd) (int, error) {
 			return 0, err
 		}
 	case <-ctx.Done():
+		awaitPackageManagers(cmd.Process.Pid)
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM)
 		select {
 		case <-exited:

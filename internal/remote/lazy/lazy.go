@@ -48,6 +48,22 @@ func (m *Map[K, V]) Get(ctx context.Context, key K, create func() (V, error)) (V
 	}
 }
 
+// Values returns those that have been made and are usable.
+func (m *Map[K, V]) Values() (values []V) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, a := range m.attempts {
+		select {
+		case <-a.done:
+			if !a.spent() {
+				values = append(values, a.value)
+			}
+		default:
+		}
+	}
+	return values
+}
+
 // Drain waits for the values that are being made, and hands over all that there are.
 func (m *Map[K, V]) Drain() []V {
 	m.mu.Lock()

@@ -22,13 +22,18 @@ func (localConn) Usable() bool             { return true }
 func (localConn) Check(time.Duration) bool { return true }
 func (localConn) Close()                   {}
 
-func (localConn) Start(_ context.Context, command Command) (*Process, error) {
+func (localConn) Start(_ context.Context, command Command) (process *Process, err error) {
 	cmd := exec.Command("/bin/sh", "-c", command.Line)
 	if command.Terminal {
-		return spawnOnTerminal(cmd)
+		process, err = spawnOnTerminal(cmd)
+	} else {
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: command.OwnGroup}
+		process, err = spawn(cmd, pipeInput, nil)
 	}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: command.OwnGroup}
-	return spawn(cmd, pipeInput, nil)
+	if err == nil {
+		process.leave = func() { closeFiles(process.files) }
+	}
+	return process, err
 }
 
 // channelMaker makes a stream between this process and a child.
@@ -78,7 +83,7 @@ func supervise(cmd *exec.Cmd, process *Process, files []*os.File, judge func(int
 		closeFiles(files)
 		return nil, err
 	}
-	process.exited = make(chan struct{})
+	process.exited, process.files = make(chan struct{}), files
 	process.Close = sync.OnceFunc(func() {
 		// sudo passes on the first signal, but could not pass on the second.
 		for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {

@@ -112,7 +112,7 @@ func (c *nativeConn) openSession(ctx context.Context) (ssh.Channel, <-chan *ssh.
 			return nil, nil, ErrLost
 		case time.Now().After(giveUp) || sleep(ctx, 100*time.Millisecond) != nil:
 			return nil, nil, diag.Errorf(diag.Pos{}, "the server allows no further session: %w", err).
-				WithHint("each user that tasks become takes one session; see MaxSessions in the host's sshd_config")
+				WithHint("each user that tasks work as at one time takes a session; see MaxSessions in the host's sshd_config")
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -41,10 +42,23 @@ type Process struct {
 	HasTerminal    bool
 	// Close stops the process, as far as the connection can, and frees what it holds.
 	Close func()
+	// leave, if set, frees what the process holds without stopping it.
+	leave func()
+	// files are our ends of the streams of a process on this machine.
+	files []*os.File
 
 	exited   chan struct{}
 	exitCode int
 	err      error
+}
+
+// Leave is Close for a process that ends by itself when its input does, and that may have work to finish first.
+func (p *Process) Leave() {
+	if p.leave != nil {
+		p.leave()
+	} else {
+		p.Close() // the host only sees its connection end
+	}
 }
 
 // Exited is closed when the process has exited, or can no longer be heard of.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/check"
 	"github.com/slipway-project/slipway/internal/check/templates"
-	"github.com/slipway-project/slipway/internal/remote"
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/salt"
 	"github.com/slipway-project/slipway/internal/salt/compile"
 	"github.com/slipway-project/slipway/internal/salt/filters"
@@ -55,7 +55,7 @@ func New(hosts []master.Host, settings master.Settings, hasAllRoots bool, report
 	}
 	for i, host := range hosts {
 		c.tops[host.Name] = host.Top
-		hosts[i].Route = func() (remote.Target, remote.Become, error) { return remote.Target{Local: true}, remote.Become{}, nil }
+		hosts[i].Route = func() (engine.Route, error) { return engine.Route{}, nil }
 	}
 	settings.OnHostData = func() { c.hasGuessed.Store(true) }
 	c.master, c.states = master.New(hosts, standIn{}, settings), states.All(c.renderer)

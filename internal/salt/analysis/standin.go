@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/host/grains"
-	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
 )
@@ -17,11 +17,11 @@ var errNoHost = errors.New("a check asks no host")
 // standIn takes the place of every host's agent. It has the grains of a Debian machine, and no other answer.
 type standIn struct{}
 
-func (standIn) Run(context.Context, remote.Target, remote.Become, string) (int, string, string, error) {
+func (standIn) Raw(context.Context, engine.Route, string) (int, string, string, error) {
 	return 0, "", "", errNoHost
 }
 
-func (standIn) Call(_ context.Context, _ remote.Target, _ remote.Become, request *wire.Request) (*value.Dict, error) {
+func (standIn) Call(_ context.Context, _ engine.Route, request *wire.Request) (*value.Dict, error) {
 	if request.Op != grains.Op {
 		return nil, errNoHost
 	}

@@ -3,21 +3,19 @@ package apply
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/slipway-project/slipway/internal/pylib/pyjson"
-	runrecord "github.com/slipway-project/slipway/internal/record"
+	"github.com/slipway-project/slipway/internal/engine"
+	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/salt"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
 // Recording is the part of the run's record that applies in a context. Any field may be nil.
 type Recording struct {
-	Journal *runrecord.Journal
+	Journal *engine.Journal
 	// Memory keeps what templates ask of hosts, since the states go on to change the answers.
-	Memory *runrecord.Memory
-	Parcel *runrecord.Parcel
+	Memory *engine.Memory
 }
 
 type recordingKey struct{}
@@ -43,17 +41,18 @@ func (r *record) hasOwnChanges() bool {
 // beginRecord takes over the journal. States that a state runs are part of that one's work.
 func (r *run) beginRecord(ctx context.Context) context.Context {
 	recording := RecordingIn(ctx)
-	if r.journal = recording.Journal; r.journal == nil {
+	r.journal = recording.Journal
+	if r.journal == nil {
 		return ctx
 	}
 	for _, n := range r.nodes {
-		n.place = r.journal.Visit(r.minion.ID(), runrecord.Digest(n.SLS, n.ID, n.State))
+		n.place = r.journal.Visit(r.minion.ID(), engine.Digest(n.SLS, n.ID, n.State))
 	}
 	if r.records == nil {
 		recording.Memory.Keep()
 	}
 	for _, refusal := range r.records {
-		r.show(r.journal.Visit(r.minion.ID(), runrecord.Digest(refusal.chunk.SLS, refusal.chunk.ID, "refused")), refusal)
+		r.show(r.journal.Visit(r.minion.ID(), engine.Digest(refusal.chunk.SLS, refusal.chunk.ID, "refused")), refusal)
 	}
 	return WithRecording(ctx, Recording{})
 }
@@ -65,43 +64,37 @@ const (
 	toReact    = "react to "
 )
 
-// once returns what do makes of a state function, unless the record says that it has been done.
-func (r *run) once(ctx context.Context, n *node, reason string, function stateFunction, task salt.Task, do func(stateFunction) *record) *record {
+// once has perform call a state's function, unless the record says that this has been done.
+func (r *run) once(ctx context.Context, n *node, reason string, function stateFunction, task salt.Task, perform func(context.Context) *record) *record {
 	if r.journal == nil {
-		return do(function)
+		return perform(ctx)
 	}
-	through := func(parcel *runrecord.Parcel) stateFunction {
-		return func(ctx context.Context, task salt.Task) (salt.Result, error) {
-			return function(WithRecording(ctx, Recording{Parcel: parcel}), task)
-		}
-	}
-	work := n.work(reason, task.Test)
-	verdict, outcome := r.journal.Begin(work, func(parcel *runrecord.Parcel) { _, _ = through(parcel)(ctx, task) }) // it is meant to fail
+	step := n.step(reason, task.Test)
+	step.Preview = func(ctx context.Context) { _, _ = function(ctx, task) } // it is meant to fail
+	r.journal.Pass(step.Host, n.place, n.Pos, step.Name, n.ID)
 	var rec *record
-	switch verdict {
-	case runrecord.Replay:
-		return restore(n, outcome)
-	case runrecord.Halt:
+	outcome := r.journal.Do(ctx, step, func(ctx context.Context) engine.Result {
+		rec = perform(ctx)
+		return engine.Result{Value: rec.outcome(), Changed: rec.hasChanges(), StopsHost: rec.Outcome == salt.Failed}
+	})
+	switch outcome.Source {
+	case engine.Halted:
 		return r.newRecord(n, salt.Result{Outcome: salt.Failed})
-	case runrecord.Assume:
-		rec = r.newRecord(n, salt.Result{Comment: "It was in flight when the run stopped, and is taken as finished."})
-	case runrecord.Perform, runrecord.Repeat:
-		parcel := &runrecord.Parcel{}
-		rec = do(through(parcel))
-		work.Files = parcel.Digest()
+	case engine.Replayed:
+		rec = restore(n, outcome.Value)
+	case engine.Assumed:
+		rec = r.newRecord(n, salt.Result{Comment: engine.AssumedMessage})
+	case engine.Performed:
 	}
 	switch {
-	case ctx.Err() != nil && rec.Outcome == salt.Failed: // it stays in flight
+	case outcome.IsInFlight:
 	case rec.Outcome == salt.Failed:
-		r.journal.Fail(work.Place)
-	default:
-		if verdict != runrecord.Perform && !task.Test && !rec.hasChanges() {
-			rec.Changes = value.DictOf(unknownChange, "The run was cut short in this state, which may have changed something.")
-		}
-		r.journal.Finish(work, rec.outcome(), rec.hasChanges())
-		if reason == toApply && n.answersFailure() {
-			r.journal.CleanedUp(work.Place)
-		}
+		r.journal.Fail(step.Place, rec.hasChanges())
+	case reason == toApply && !outcome.IsOld && n.answersFailure():
+		r.journal.CleanedUp(step.Place)
+	}
+	if outcome.ChangedBefore && rec.Outcome != salt.Failed && !task.Test && !rec.hasChanges() {
+		rec.Changes = value.DictOf(unknownChange, "An earlier try of this state may have changed something.")
 	}
 	return rec
 }
@@ -118,8 +111,8 @@ func (r *run) listen(ctx context.Context, listener *node, react stateFunction) *
 		}
 	}
 	rec := r.call(ctx, listener, at.Part, react, nil)
-	if r.journal != nil && followsFailure {
-		r.journal.Fail(at)
+	if followsFailure {
+		r.journal.Fail(at, false)
 	}
 	return rec
 }
@@ -131,20 +124,22 @@ func (n *node) answersFailure() bool {
 	})
 }
 
-func (n *node) work(reason string, test bool) *runrecord.Work {
-	w := &runrecord.Work{Name: label(n.Chunk), Pos: n.Pos, Inputs: map[string]string{"the function": n.Function, "name": runrecord.Digest(n.Name)}}
-	w.Place, w.Part = n.place, reason
+func (n *node) step(reason string, test bool) *engine.Step {
+	step := &engine.Step{Name: label(n.Chunk), Pos: n.Pos, Inputs: map[string]string{"the function": n.Function, "name": engine.Digest(n.Name)}}
+	step.Place, step.Part = n.place, reason
 	for name, v := range n.Args.All() {
 		if name := value.Str(name); n.own.Has(name) || isCondition(name) {
-			w.Inputs[name] = runrecord.Digest(v)
+			step.Inputs[name] = engine.Digest(v)
 		}
 	}
-	if test {
-		w.Inputs["test"] = "on"
+	switch {
+	case test:
+		step.Inputs["test"], step.Traits = "on", trait.Repeatable
+	case reason == toApply:
+		// A state's conditions and its check_cmd are commands, so it does more than look.
+		step.Traits = trait.Of(n.state.Traits, n.own) &^ (trait.ReadsOnly | trait.Computed)
 	}
-	runsCode := n.State == "cmd" || n.State == "module"
-	w.IsIdempotent = test || slices.ContainsFunc(n.Args.Names(), isCondition) || (!runsCode && n.Function != "replace" && reason == toApply)
-	return w
+	return step
 }
 
 func isCondition(name string) bool { return name == "creates" || name == "unless" || name == "onlyif" }
@@ -176,46 +171,4 @@ func restore(n *node, outcome *value.Dict) *record {
 		rec.Warnings = append(rec.Warnings, value.Str(warning))
 	}
 	return rec
-}
-
-func (r *run) show(at runrecord.Place, rec *record) {
-	if r.journal == nil {
-		return
-	}
-	c := rec.chunk
-	e := runrecord.Event{
-		Kind: runrecord.TaskEnded, Time: rec.started, Host: at.Host, Task: at.Task, Name: label(c), Group: c.SLS,
-		Module: c.State + "." + c.Function, Source: c.Pos.String(), Status: runrecord.OK, IsReplayed: rec.isReplayed,
-	}
-	if e.Time.IsZero() {
-		e.Time = time.Now()
-	}
-	switch {
-	case rec.Outcome == salt.Failed:
-		e.Status = runrecord.Failed
-	case rec.hasChanges() || rec.Outcome == salt.Pending:
-		e.Status = runrecord.Changed
-	case rec.isExcused || rec.isUntriggered:
-		e.Status = runrecord.Skipped
-	}
-	if e.Status != runrecord.OK {
-		e.Details = details(rec)
-	}
-	r.journal.Show(e, rec.took)
-}
-
-func details(rec *record) runrecord.Details {
-	d, rest := runrecord.Details{Message: rec.Comment}, rec.Changes.Copy()
-	for key, field := range map[string]*string{"diff": &d.Diff, "stdout": &d.Stdout, "stderr": &d.Stderr} {
-		if text, isText := rest.Get(key).(string); isText {
-			*field = text
-			rest.Delete(key)
-		}
-	}
-	if rec.chunk.State == "cmd" {
-		d.Command = value.Str(rec.chunk.Name)
-	} else if rest.Len() > 0 {
-		d.Message = strings.TrimSpace(d.Message + "\n" + pyjson.Show(rest, 2))
-	}
-	return d
 }

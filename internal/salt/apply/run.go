@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/slipway-project/slipway/internal/engine"
 	runrecord "github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/salt"
 	"github.com/slipway-project/slipway/internal/salt/custom"
@@ -46,7 +47,7 @@ type run struct {
 	// calls numbers the records. As in Salt, a retry and a reaction each use up a number.
 	calls   atomic.Int64
 	halted  bool
-	journal *runrecord.Journal
+	journal *engine.Journal
 	watcher *Watcher
 }
 
@@ -123,7 +124,9 @@ func (r *run) take(ctx context.Context, s step) {
 	switch v := s.verdict(); {
 	case s.isForecast && (hadToWait || v == proceed || v == react):
 		task := r.task(s.node, true)
-		s.forecast = r.once(ctx, s.node, toForecast, s.state.Apply, task, func(f stateFunction) *record { return r.attempt(ctx, s.node, f, task) })
+		s.forecast = r.once(ctx, s.node, toForecast, s.state.Apply, task, func(ctx context.Context) *record {
+			return r.attempt(ctx, s.node, s.state.Apply, task)
+		})
 		// Salt counts a watch in a forecast only if the watched state was run for that forecast's sake.
 		if hadToWait && v == react && !s.forecast.hasChanges() {
 			s.forecast.Outcome = salt.Pending
@@ -203,7 +206,7 @@ func (r *run) repeat(ctx context.Context, n *node, reason string, function state
 	task.Changed = changed
 	isNumbered := false
 	r.watcher.begin(n.Chunk)
-	rec := r.once(ctx, n, reason, function, task, func(function stateFunction) *record {
+	rec := r.once(ctx, n, reason, function, task, func(ctx context.Context) *record {
 		attempt := func() *record {
 			rec := r.attempt(ctx, n, function, task)
 			rec.number, isNumbered = number(), true

@@ -13,6 +13,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/bounded"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/pylib/shellwords"
 	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/salt/master"
@@ -32,16 +33,16 @@ type RosterOptions struct {
 	// AsRoot uses sudo wherever the roster does not forbid it, since a minion runs as root.
 	AsRoot bool
 	Forks  int
-	// Redirect, if set, sends connections elsewhere.
-	Redirect func(remote.Target) (remote.Target, error)
+	// Hosts may send the connections to a lab.
+	Hosts *engine.Engine
 }
 
 // LocalHost returns this machine as the only minion.
 func (c *Config) LocalHost(id string) []master.Host {
 	host := master.Host{
 		Name: id,
-		Route: func() (remote.Target, remote.Become, error) {
-			return remote.Target{Local: true, Name: id}, remote.Become{}, nil
+		Route: func() (engine.Route, error) {
+			return engine.Route{Target: remote.Target{Local: true, Name: id}}, nil
 		},
 		Grains: func() (*value.Dict, error) { return c.grains, nil },
 	}
@@ -160,12 +161,7 @@ func (c *Config) rosterHost(entry yaml.Entry, options RosterOptions) (master.Hos
 	grains := host.Options.GetDict("grains").Copy()
 	grains.Update(settings.GetDict("grains"))
 	host.Grains = func() (*value.Dict, error) { return grains, nil }
-	host.Route = func() (_ remote.Target, _ remote.Become, err error) {
-		if options.Redirect != nil {
-			target, err = options.Redirect(target)
-		}
-		return target, become, err
-	}
+	host.Route = func() (engine.Route, error) { return options.Hosts.Route(target, become) }
 	return host, err
 }
 

@@ -5,20 +5,15 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/slipway-project/slipway/internal/remote"
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
 // host is what a master remembers of a Host between commands.
 type host struct {
 	Host
-	route          func() (route, error)
+	route          func() (engine.Route, error)
 	grains, pillar remembered
-}
-
-type route struct {
-	target remote.Target
-	become remote.Become
 }
 
 func newHost(described Host) *host {
@@ -29,10 +24,7 @@ func newHost(described Host) *host {
 		}
 		*source = sync.OnceValues(*source)
 	}
-	h.route = sync.OnceValues(func() (r route, err error) {
-		r.target, r.become, err = described.Route()
-		return r, err
-	})
+	h.route = sync.OnceValues(func() (engine.Route, error) { return described.Route() })
 	return h
 }
 

@@ -36,7 +36,7 @@ func (s *session) work(ctx context.Context, c candidate, do job) answer {
 	ctx, c.lost = context.WithCancelCause(ctx)
 	defer c.lost(nil)
 	a := answer{id: c.ID()}
-	if isLoss(c.doubt) {
+	if remote.IsUnreachable(c.doubt) {
 		c.lost(noReturn{c.doubt})
 	} else if c.doubt != nil {
 		a.Return = failure("ERROR: it is not known whether the target matches: %s", describe(c.doubt))
@@ -151,9 +151,9 @@ func shellJob(words []string) job {
 		if err != nil {
 			return failure("ERROR: %s", describe(err))
 		}
-		r.target.NoTerminal = true
-		code, stdout, stderr, err := m.agents.Run(ctx, r.target, remote.Become{}, strings.Join(words, " "))
-		if isLoss(err) {
+		r.Target.NoTerminal, r.Become = true, remote.Become{}
+		code, stdout, stderr, err := m.agents.Raw(ctx, r, strings.Join(words, " "))
+		if remote.IsUnreachable(err) {
 			m.lost(noReturn{err})
 		}
 		if err != nil {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/pylib/pyjson"
 	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/salt"
@@ -34,6 +36,7 @@ func recorded(call salt.Call, do job) job {
 			return do(ctx, m)
 		}
 		at, start := m.Journal.Visit(m.ID(), call.Function), time.Now()
+		m.Journal.Pass(at.Host, at, diag.Pos{}, call.Function)
 		var returned salt.Return
 		var isReplayed bool
 		if AppliesStates(call.Function) {
@@ -42,13 +45,14 @@ func recorded(call salt.Call, do job) job {
 			if _, haveRun := returned.Value.(*value.Dict); haveRun {
 				return returned
 			}
-			m.Journal.Fail(at)
+			m.Journal.Fail(at, false)
 		} else {
 			returned, isReplayed = m.once(ctx, at, call, do)
 		}
 		if ctx.Err() == nil {
-			e := record.Event{Kind: record.TaskEnded, Time: start, Host: at.Host, Task: at.Task, Name: call.Function, Status: record.OK, IsReplayed: isReplayed}
-			if e.Message = asText(returned.Value); returned.Code != 0 {
+			e := record.Event{Kind: record.TaskEnded, Time: start, Host: at.Host, Task: at.Task, Name: call.Function, IsReplayed: isReplayed}
+			e.Status, e.Message = record.OK, asText(returned.Value)
+			if returned.Code != 0 {
 				e.Status = record.Failed
 			} else if mayReturnSecrets(call.Function) {
 				e.Message = ""
@@ -59,28 +63,31 @@ func recorded(call salt.Call, do job) job {
 	}
 }
 
+// once makes one step of a function that is not a run of states.
 func (m minion) once(ctx context.Context, at record.Place, call salt.Call, do job) (returned salt.Return, isReplayed bool) {
-	module, _, _ := strings.Cut(call.Function, ".")
-	work := &record.Work{
-		Try: record.Try{Place: at}, Name: call.Function, Inputs: map[string]string{"the arguments": record.Digest(call.Args, call.Keywords.Copy())},
-		IsIdempotent: slices.Contains([]string{"test", "pillar", "sys", "state", "config"}, module),
+	step := &engine.Step{
+		Try: record.Try{Place: at}, Name: call.Function,
+		Inputs: map[string]string{"the arguments": engine.Digest(call.Args, call.Keywords.Copy())},
 	}
-	switch verdict, outcome := m.Journal.Begin(work, nil); verdict {
-	case record.Replay:
-		return salt.Return{Value: outcome.Get("value"), Outputter: outcome.GetString("outputter")}, true
-	case record.Halt:
-		return failure("not yet done"), false
-	case record.Assume:
-		returned.Value = "It was in flight when the run stopped, and is taken as finished."
-	case record.Perform, record.Repeat:
+	outcome := m.Journal.Do(ctx, step, func(ctx context.Context) engine.Result {
 		returned = do(ctx, m)
+		stored := value.DictOf("value", returned.Value, "outputter", returned.Outputter, "code", returned.Code)
+		return engine.Result{Value: stored, StopsHost: returned.Code != 0}
+	})
+	switch stored := outcome.Value; outcome.Source {
+	case engine.Replayed:
+		code, _ := value.AsIndex(stored.Get("code"))
+		returned = salt.Return{Value: stored.Get("value"), Outputter: stored.GetString("outputter"), Code: code}
+	case engine.Halted:
+		return failure("not yet done"), false
+	case engine.Assumed:
+		returned.Value = engine.AssumedMessage
+	case engine.Performed:
 	}
-	if returned.Code == 0 {
-		m.Journal.Finish(work, value.DictOf("value", returned.Value, "outputter", returned.Outputter), false)
-	} else if ctx.Err() == nil {
-		m.Journal.Fail(at)
+	if returned.Code != 0 && !outcome.IsInFlight {
+		m.Journal.Fail(at, false)
 	}
-	return returned, false
+	return returned, outcome.IsOld
 }
 
 func mayReturnSecrets(function string) bool {
@@ -98,7 +105,7 @@ func asText(v value.Value) string {
 func (s *session) recordLoss(id string, why error) {
 	if s.Journal != nil {
 		at := s.Journal.Visit(id, "connection")
-		s.Journal.Fail(at)
+		s.Journal.Fail(at, false)
 		s.Journal.Show(record.Event{
 			Kind: record.TaskEnded, Time: time.Now(), Host: id, Task: at.Task, Name: "connection", Status: record.Unreachable,
 			Details: record.Details{Message: describe(why)},
@@ -108,9 +115,5 @@ func (s *session) recordLoss(id string, why error) {
 
 // remembered answers what a template asks as it was answered before the run was resumed.
 func (m minion) remembered(ctx context.Context, question value.Tuple, ask func() (value.Value, error)) (value.Value, error) {
-	memory := apply.RecordingIn(ctx).Memory
-	if memory == nil {
-		return ask()
-	}
-	return memory.Recall(m.ID(), question, record.Chance, ask)
+	return apply.RecordingIn(ctx).Memory.Recall(m.ID(), question, engine.Chance, ask)
 }

@@ -5,11 +5,12 @@ package master
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/slipway-project/slipway/internal/remote"
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/salt"
 	"github.com/slipway-project/slipway/internal/salt/apply"
 	"github.com/slipway-project/slipway/internal/salt/functions"
@@ -20,13 +21,11 @@ import (
 	"github.com/slipway-project/slipway/internal/wire"
 )
 
-const defaultForks = 256
-
 // Host is a minion as an inventory or a roster describes it. Each function is called at most once.
 type Host struct {
 	Name   string
 	Groups []string
-	Route  func() (remote.Target, remote.Become, error)
+	Route  func() (engine.Route, error)
 	// Pillar, if set, is what the pillar tree is merged over. ExternalPillar is merged over the tree.
 	Pillar, ExternalPillar func() (*value.Dict, error)
 	// Grains, if set, win over those that the host reports.
@@ -39,10 +38,10 @@ type Host struct {
 	IsExcluded bool
 }
 
-// Agents carries requests to hosts. A *remote.Pool is one.
+// Agents carries requests to hosts. An *engine.Engine is one.
 type Agents interface {
-	Call(ctx context.Context, t remote.Target, b remote.Become, r *wire.Request) (*value.Dict, error)
-	Run(ctx context.Context, t remote.Target, b remote.Become, command string) (exitCode int, stdout, stderr string, err error)
+	Call(ctx context.Context, route engine.Route, r *wire.Request) (*value.Dict, error)
+	Raw(ctx context.Context, route engine.Route, command string) (exitCode int, stdout, stderr string, err error)
 }
 
 // Settings are what Salt reads from its configuration. The zero value gives Salt's defaults.
@@ -76,7 +75,7 @@ type Master struct {
 
 // New returns a master that has contacted no host yet.
 func New(hosts []Host, agents Agents, settings Settings) *Master {
-	settings.Forks = cmp.Or(settings.Forks, defaultForks)
+	settings.Forks = cmp.Or(settings.Forks, engine.Widest)
 	if settings.OnHostData == nil {
 		settings.OnHostData = func() {}
 	}
@@ -106,6 +105,14 @@ func (m *Master) host(name string) *host {
 		}
 	}
 	return nil
+}
+
+// RouteTo returns the way to a host.
+func (m *Master) RouteTo(name string) (engine.Route, error) {
+	if h := m.host(name); h != nil {
+		return h.route()
+	}
+	return engine.Route{}, fmt.Errorf("there is no host called '%s'", name)
 }
 
 func (m *Master) externalTop(id string) (*value.Dict, error) { return m.host(id).Top() }

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/host/grains"
 	"github.com/slipway-project/slipway/internal/recordedtest"
 	"github.com/slipway-project/slipway/internal/remote"
@@ -24,7 +25,7 @@ type counter struct {
 	asked atomic.Int64
 }
 
-func (c *counter) Call(_ context.Context, _ remote.Target, _ remote.Become, r *wire.Request) (*value.Dict, error) {
+func (c *counter) Call(_ context.Context, _ engine.Route, r *wire.Request) (*value.Dict, error) {
 	if r.Op != grains.Op {
 		return nil, &remote.UnreachableError{Host: "one", Cause: os.ErrClosed}
 	}
@@ -43,7 +44,7 @@ func newMaster(t *testing.T) (*Master, *counter) {
 		}
 	}
 	agents := &counter{}
-	host := Host{Name: "one", Route: func() (remote.Target, remote.Become, error) { return remote.Target{}, remote.Become{}, nil }}
+	host := Host{Name: "one", Route: func() (engine.Route, error) { return engine.Route{}, nil }}
 	return New([]Host{host}, agents, Settings{Files: salt.Roots{"base": {dir + "/states"}}, Pillar: salt.Roots{"base": {dir + "/pillar"}}}), agents
 }
 

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/salt"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -135,7 +136,7 @@ func (m minion) Peers(ctx context.Context, target value.Value, kind string) ([]s
 	}
 	var peers []salt.Minion
 	for _, c := range m.pick(ctx, expression, candidates) {
-		if isLoss(c.doubt) {
+		if remote.IsUnreachable(c.doubt) {
 			m.Warn(fmt.Sprintf("%s is left out of '%s': %v", c.ID(), value.Str(target), c.doubt))
 		} else if c.doubt != nil {
 			return nil, fmt.Errorf("%s: %w", c.ID(), c.doubt)

@@ -7,20 +7,16 @@ import (
 
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/remote"
-	"github.com/slipway-project/slipway/internal/salt/apply"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
 )
 
 func (m minion) Request(ctx context.Context, request *wire.Request) (*value.Dict, error) {
 	if m.isPillarOwner {
-		if r, err := m.host.route(); err != nil || !r.target.Local {
+		if r, err := m.host.route(); err != nil || !r.Target.Local {
 			return nil, errors.Join(err, diag.Errorf(diag.Pos{}, "a pillar file calls a function that Salt would run on the master").
 				WithHint("Slipway runs nothing on the controller for a pillar; call the function from a state file"))
 		}
-	}
-	if err := apply.RecordingIn(ctx).Parcel.Inspect(request); err != nil {
-		return nil, err
 	}
 	answer, err := m.remembered(ctx, value.Tuple{request.Op, request.Args}, func() (value.Value, error) { return m.send(ctx, request) })
 	dict, _ := answer.(*value.Dict)
@@ -32,11 +28,11 @@ func (m minion) send(ctx context.Context, request *wire.Request) (answer *value.
 	if last, found := m.losses.Load(m.host); found && time.Since(last.(loss).at) < lossMemory {
 		err = last.(loss).error
 	} else if err == nil {
-		if answer, err = m.agents.Call(ctx, r.target, r.become, request); isLoss(err) {
+		if answer, err = m.agents.Call(ctx, r, request); remote.IsUnreachable(err) {
 			m.losses.Store(m.host, loss{err, time.Now()})
 		}
 	}
-	if isLoss(err) && m.lost != nil {
+	if remote.IsUnreachable(err) && m.lost != nil {
 		m.lost(noReturn{err})
 	}
 	return answer, err
@@ -54,8 +50,3 @@ type loss struct {
 type noReturn struct{ error }
 
 func (e noReturn) Unwrap() error { return e.error }
-
-func isLoss(err error) bool {
-	_, unreachable := errors.AsType[*remote.UnreachableError](err)
-	return unreachable || errors.Is(err, wire.ErrLost)
-}

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/slipway-project/slipway/internal/diag"
-	"github.com/slipway-project/slipway/internal/record"
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/salt"
 	"github.com/slipway-project/slipway/internal/salt/output"
 	"github.com/slipway-project/slipway/internal/ui"
@@ -44,7 +44,7 @@ type Invocation struct {
 	Stdout, Stderr io.Writer
 	Color          bool
 	// Journal, if set, records the command, and answers for what a resumed one has done.
-	Journal *record.Journal
+	Journal *engine.Journal
 	// View, if set, shows the hosts' answers, in place of an outputter.
 	View *ui.View
 }

@@ -2,6 +2,7 @@ package node
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -9,11 +10,13 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/slipway-project/slipway/internal/host/process"
 	"github.com/slipway-project/slipway/internal/pylib/shellwords"
+	"github.com/slipway-project/slipway/internal/wire"
 )
 
 // channel carries a step's salt commands to the controller. It is a socket and two scripts, in a
@@ -25,6 +28,8 @@ type channel struct {
 
 	mu      sync.Mutex
 	callers []net.Conn
+	// waiting counts the callers that have not gone yet.
+	waiting int
 }
 
 func openChannel(env process.Environment, send func(Message) error) (c *channel, err error) {
@@ -92,6 +97,7 @@ func (c *channel) serve(conn net.Conn) {
 	c.mu.Lock()
 	if m.Argv != nil {
 		c.callers = append(c.callers, conn)
+		c.waiting++
 	}
 	callers := c.callers
 	c.mu.Unlock()
@@ -104,6 +110,25 @@ func (c *channel) serve(conn net.Conn) {
 	if c.send(Message{Call: len(callers), Argv: m.Argv, Socket: c.socket()}) == nil {
 		_, _ = io.Copy(io.Discard, conn) // until the caller goes
 		_ = c.send(Message{Call: len(callers), Ended: true})
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.waiting--
+}
+
+// stopIfUnanswerable ends a step that waits for a salt command after the controller has gone. If it went on
+// with that command failed, it would do its later parts without the earlier.
+func (c *channel) stopIfUnanswerable(ctx context.Context, detached <-chan struct{}, stop context.CancelCauseFunc) {
+	select {
+	case <-detached:
+	case <-ctx.Done():
+	}
+	for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+		c.mu.Lock()
+		if c.waiting > 0 {
+			stop(wire.ErrCutShort)
+		}
+		c.mu.Unlock()
 	}
 }
 

@@ -57,9 +57,16 @@ func run(ctx context.Context, env process.Environment, request *wire.Request) (*
 			return nil, err
 		}
 		defer c.close()
+		var stop context.CancelCauseFunc
+		ctx, stop = context.WithCancelCause(ctx)
+		defer stop(nil)
+		go c.stopIfUnanswerable(ctx, request.Detached, stop)
 		env = env.With("PATH=" + c.dir + ":" + env.Get("PATH"))
 	}
 	argv := []string{cmp.Or(env.Get("SHELL"), "/bin/sh"), "-c", request.Args.GetString("command")}
 	code, err := env.Stream(ctx, argv, Stream{Send: send}, Stream{Send: send, IsError: true})
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
 	return value.DictOf("code", code), err
 }

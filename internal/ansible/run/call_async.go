@@ -15,21 +15,21 @@ import (
 )
 
 // inBackground starts the request as a job on the host and, unless poll is 0, waits for it.
-func (a *attempt) inBackground(ctx context.Context, request *wire.Request, limit float64, dir string) (*value.Dict, error) {
-	if a.check && !a.x.task.Is("setup") && !a.x.task.Is("gather_facts") {
-		return nil, diag.Errorf(a.x.task.Setting("async").Pos, "check mode and async cannot be used on same task.").
+func (c *call) inBackground(ctx context.Context, request *wire.Request, limit float64, dir string) (*value.Dict, error) {
+	if c.attempt.check && !c.x.task.Is("setup") && !c.x.task.Is("gather_facts") {
+		return nil, diag.Errorf(c.x.task.Setting("async").Pos, "check mode and async cannot be used on same task.").
 			WithHint("add 'check_mode: false', or skip the task with 'when: not ansible_check_mode'")
 	}
 	start := *request
 	start.Op, start.Args = "async_start", value.DictOf("module", request.Op, "args", request.Args, "timeout", int(limit), "dir", dir)
-	started, err := a.send(ctx, &start)
-	interval := a.keywords.number("poll", float64(a.x.Config.Int("DEFAULT_POLL_INTERVAL")))
+	started, err := c.send(ctx, &start)
+	interval := c.keywords.Number("poll", float64(c.x.Config.Int("DEFAULT_POLL_INTERVAL")))
 	if err != nil || interval <= 0 || value.Truthy(started.Get("failed")) {
 		return started, err
 	}
 	job := started.GetString("ansible_job_id")
 	ask := func(mode string) (*value.Dict, error) {
-		return a.send(ctx, &wire.Request{Op: "async_status", Env: request.Env, Args: value.DictOf("jid", job, "mode", mode, "_async_dir", dir)})
+		return c.send(ctx, &wire.Request{Op: "async_status", Env: request.Env, Args: value.DictOf("jid", job, "mode", mode, "_async_dir", dir)})
 	}
 	var status *value.Dict
 	for left := limit; left > 0; left -= interval {
@@ -44,7 +44,7 @@ func (a *attempt) inBackground(ctx context.Context, request *wire.Request, limit
 		}
 		failed := value.Truthy(status.Get("failed"))
 		finished := failed || value.Truthy(status.Get("finished"))
-		if a.x.emit(event.AsyncPolled{Host: a.HostName(), Job: job, Finished: finished, Failed: failed}); finished {
+		if c.x.emit(event.AsyncPolled{Host: c.HostName(), Job: job, Finished: finished, Failed: failed}); finished {
 			_, err = ask("cleanup")
 			return status, err
 		}
@@ -52,7 +52,7 @@ func (a *attempt) inBackground(ctx context.Context, request *wire.Request, limit
 	if err != nil {
 		return nil, err
 	}
-	a.x.emit(event.AsyncPolled{Host: a.HostName(), Job: job, Finished: true, Failed: true})
+	c.x.emit(event.AsyncPolled{Host: c.HostName(), Job: job, Finished: true, Failed: true})
 	return value.DictOf("failed", true, "async_result", status,
 		"msg", fmt.Sprintf("async task did not complete within the requested time - %ds", int(limit))), nil
 }

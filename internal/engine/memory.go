@@ -1,15 +1,16 @@
-package record
+package engine
 
 import (
 	"errors"
 	"strconv"
 	"sync"
 
+	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
 )
 
-// ErrHalted is what a rehearsal gives for a value that cannot be had without an effect.
+// ErrHalted is what a review gives for a value that cannot be had without an effect.
 var ErrHalted = errors.New("the record ends here")
 
 // Volatility says why a value may differ from one run to the next.
@@ -29,7 +30,7 @@ const (
 // passes that place as the run did.
 type Memory struct {
 	journal *Journal
-	at      Place
+	at      record.Place
 
 	mu     sync.Mutex
 	values *value.Dict // encoded, by question and repeat
@@ -37,23 +38,32 @@ type Memory struct {
 	isNew  bool
 }
 
-// Memory returns the memory of a place.
-func (j *Journal) Memory(at Place) *Memory { return &Memory{journal: j, at: at} }
+// Memory returns the memory of a place. It is nil in a run that has no journal.
+func (j *Journal) Memory(at record.Place) *Memory {
+	if j == nil {
+		return nil
+	}
+	return &Memory{journal: j, at: at}
+}
 
 // Recall returns what the question gave before, or else computes it. what names it for the user.
 func (m *Memory) Recall(what string, question value.Value, volatility Volatility, compute func() (value.Value, error)) (value.Value, error) {
+	if m == nil {
+		return compute()
+	}
 	j := m.journal
 	key, encoded := m.find(Digest(what, question))
-	if encoded != "" {
+	isReadAgain := volatility == Reading && j.past != nil && j.past.readAgain[m.at.Whole()]
+	if encoded != "" && !isReadAgain {
 		known, err := wire.Unmarshal([]byte(encoded))
-		if volatility == Reading && j.IsRehearsal() {
+		if volatility == Reading && j.IsReview() {
 			if now, err := compute(); err != nil || Digest(now) != Digest(known) {
-				j.note(Finding{Text: what + " now gives something else; the tasks that had finished keep the earlier value"}, m.at.Host)
+				j.review.note(finding{Text: what + " now gives something else; the tasks that had finished keep the earlier value"}, m.at.Host)
 			}
 		}
 		return known, err
 	}
-	if volatility == Effect && j.IsRehearsal() {
+	if volatility == Effect && j.IsReview() {
 		return nil, ErrHalted
 	}
 	computed, err := compute()
@@ -74,8 +84,8 @@ func (m *Memory) find(question string) (key string, encoded value.Bytes) {
 	defer m.mu.Unlock()
 	if m.asked == nil {
 		m.asked, m.values = map[string]int{}, &value.Dict{}
-		if past := m.journal.past; past != nil && past.memories[m.at] != nil {
-			decoded, _ := wire.Unmarshal(past.memories[m.at]) // Keep encoded it, and the frame is authentic
+		if past := m.journal.past; past != nil && past.Memories[m.at] != nil {
+			decoded, _ := wire.Unmarshal(past.Memories[m.at]) // Keep encoded it, and the frame is authentic
 			known, _ := decoded.(*value.Dict)
 			m.values.Update(known)
 		}
@@ -87,7 +97,11 @@ func (m *Memory) find(question string) (key string, encoded value.Bytes) {
 }
 
 // Conceal is the journal's.
-func (m *Memory) Conceal(v value.Value) { m.journal.Conceal(v) }
+func (m *Memory) Conceal(v value.Value) {
+	if m != nil {
+		m.journal.Conceal(v)
+	}
+}
 
 // Keep writes down the values so far. Those of a place that is never finished are better computed anew.
 func (m *Memory) Keep() {
@@ -96,11 +110,11 @@ func (m *Memory) Keep() {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if !m.isNew {
+	if !m.isNew || m.journal.IsReview() {
 		return
 	}
 	if blob, err := wire.Marshal(m.values); err == nil { // else they are computed anew, and compared by their effects
-		m.journal.write(kindMemory, m.at, blob)
+		m.journal.recorder.Remember(m.at, blob)
 	}
 	m.isNew = false
 }

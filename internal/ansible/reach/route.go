@@ -1,0 +1,144 @@
+package reach
+
+import (
+	"os"
+	"os/user"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/slipway-project/slipway/internal/ansible/config"
+	"github.com/slipway-project/slipway/internal/ansible/keyword"
+	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/templar"
+	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/engine"
+	"github.com/slipway-project/slipway/internal/remote"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// Vars reads a host's connection variables, which beat keywords, which beat settings.
+type Vars struct {
+	Host *templar.Scope
+	*keyword.Reader
+}
+
+// First returns the first of the variables that is set, or else fallback.
+func (c Vars) First(fallback string, names ...string) string {
+	for _, name := range names {
+		v, found, err := c.Host.Var(name)
+		if c.Note(err); found && v != nil && !keyword.IsOmit(c.Host, v) {
+			return value.Str(v)
+		}
+	}
+	return fallback
+}
+
+func (c Vars) integer(fallback int, names ...string) int {
+	text := c.First("", names...)
+	if text == "" {
+		return fallback
+	}
+	n, err := strconv.Atoi(strings.TrimSpace(text))
+	if err != nil {
+		c.Invalid(names[len(names)-1], text, diag.Pos{}, "number")
+	}
+	return n
+}
+
+func (c Vars) boolean(fallback bool, names ...string) bool {
+	text := c.First("", names...)
+	if text == "" {
+		return fallback
+	}
+	b, ok := module.ToBool(text)
+	if !ok {
+		c.Invalid(names[len(names)-1], text, diag.Pos{}, "boolean")
+	}
+	return b
+}
+
+// Route works out how to reach the host called name, and as whom.
+func (inv *Inventory) Route(name string, c Vars) (engine.Route, error) {
+	return inv.route(name, c, false)
+}
+
+// route becomes root over SSH if asRoot is set, unless the inventory or the settings say otherwise.
+func (inv *Inventory) route(name string, c Vars, asRoot bool) (engine.Route, error) {
+	target := remote.Target{Local: true, Name: name}
+	kind := c.First(c.Text("connection", inv.Config.String("DEFAULT_TRANSPORT")), "ansible_connection")
+	switch module.ShortName(kind) {
+	case "local":
+	case "ssh", "smart", "paramiko", "paramiko_ssh":
+		target = inv.sshTarget(name, c)
+	default:
+		c.Note(diag.Errorf(diag.Pos{}, "the connection plugin '%s' was not found", kind).WithHint("Slipway connects by ssh or local"))
+	}
+	becomes := inv.Config.Bool("DEFAULT_BECOME") || (asRoot && !target.Local && !inv.Config.IsSet("DEFAULT_BECOME"))
+	become := inv.become(c, target, becomes)
+	if c.Err != nil {
+		return engine.Route{}, c.Err
+	}
+	return inv.Hosts.Route(target, become)
+}
+
+func (inv *Inventory) sshTarget(name string, c Vars) remote.Target {
+	setting := inv.Config.String
+	target := remote.Target{
+		Name:           name,
+		Address:        c.First(name, "ansible_ssh_host", "ansible_host"),
+		Port:           c.integer(int(c.Number("port", float64(inv.Config.Int("DEFAULT_REMOTE_PORT")))), "ansible_ssh_port", "ansible_port"),
+		User:           c.First(c.Text("remote_user", setting("DEFAULT_REMOTE_USER")), "ansible_ssh_user", "ansible_user"),
+		Password:       c.First(inv.Password, "ansible_ssh_password", "ansible_ssh_pass", "ansible_password"),
+		KeyFile:        config.ExpandHome(c.First(setting("DEFAULT_PRIVATE_KEY_FILE"), "ansible_ssh_private_key_file", "ansible_private_key_file")),
+		LeadingSSHArgs: c.First(setting("SSH_ARGS"), "ansible_ssh_args"),
+		SSHArgs: strings.TrimSpace(c.First(setting("SSH_COMMON_ARGS"), "ansible_ssh_common_args") + " " +
+			c.First(setting("SSH_EXTRA_ARGS"), "ansible_ssh_extra_args")),
+		NoTerminal:       !c.boolean(inv.Config.Bool("SSH_USETTY"), "ansible_ssh_use_tty"),
+		SSHProgram:       c.First(setting("SSH_EXECUTABLE"), "ansible_ssh_executable"),
+		SkipHostKeyCheck: !c.boolean(inv.Config.Bool("HOST_KEY_CHECKING"), "ansible_ssh_host_key_checking", "ansible_host_key_checking"),
+		Timeout:          time.Duration(c.integer(inv.Config.Int("DEFAULT_TIMEOUT"), "ansible_ssh_timeout", "ansible_timeout")) * time.Second,
+		Retries:          c.integer(inv.Config.Int("SSH_RETRIES"), "ansible_ssh_retries"),
+		TempDir:          c.First(setting("REMOTE_TMP"), "ansible_remote_tmp"),
+	}
+	if target.SSHProgram == "ssh" {
+		target.SSHProgram = ""
+	}
+	return target
+}
+
+func (inv *Inventory) become(c Vars, target remote.Target, byDefault bool) remote.Become {
+	if !c.boolean(c.Flag("become", byDefault), "ansible_become", "ansible_sudo") {
+		return remote.Become{}
+	}
+	setting := func(name string) string {
+		return c.Text(name, inv.Config.String("DEFAULT_"+strings.ToUpper(name)))
+	}
+	method := module.ShortName(c.First(setting("become_method"), "ansible_become_method"))
+	own := "ansible_" + method
+	password := inv.BecomePassword
+	if password == "" {
+		password = inv.Config.String("BECOME_PASSWORD")
+	}
+	become := remote.Become{
+		Method:   method,
+		User:     c.First(setting("become_user"), own+"_user", "ansible_become_user"),
+		Password: c.First(password, own+"_pass", "ansible_become_pass", "ansible_become_password"),
+		Program:  c.First(setting("become_exe"), own+"_exe", "ansible_become_exe"),
+		Flags:    c.First(setting("become_flags"), own+"_flags", "ansible_become_flags"),
+	}
+	if become.User == loginUser(target) && !inv.Config.Bool("BECOME_ALLOW_SAME_USER") {
+		return remote.Become{}
+	}
+	return become
+}
+
+func loginUser(target remote.Target) string {
+	if !target.Local {
+		return target.User
+	}
+	if current, err := user.Current(); err == nil {
+		return current.Username
+	}
+	return os.Getenv("USER")
+}

@@ -1,0 +1,42 @@
+package engine
+
+import (
+	"github.com/slipway-project/slipway/internal/record"
+	"github.com/slipway-project/slipway/internal/remote"
+)
+
+// Route says how a host is reached, and as whom the work is done there.
+type Route struct {
+	Target remote.Target
+	Become remote.Become
+	// OnlyLooks lets the route lead to the controller in a run that is confined to a lab.
+	OnlyLooks bool
+}
+
+// stored leaves out the passwords.
+func (r Route) stored() record.Route {
+	t, b := r.Target, r.Become
+	if t.Local {
+		t = remote.Target{Local: true} // every local host is the same machine
+	}
+	return record.Route{
+		Local: t.Local, Name: t.Name, Address: t.Address, Port: t.Port, User: t.User, KeyFile: t.KeyFile,
+		LeadingSSHArgs: t.LeadingSSHArgs, SSHArgs: t.SSHArgs, SSHProgram: t.SSHProgram,
+		SkipHostKeyCheck: t.SkipHostKeyCheck, Timeout: t.Timeout, TempDir: t.TempDir,
+		BecomeMethod: b.Method, BecomeUser: b.User, BecomeProgram: b.Program, BecomeFlags: b.Flags,
+	}
+}
+
+func storedRoute(r record.Route) Route {
+	return Route{
+		Target: remote.Target{
+			Local: r.Local, Name: r.Name, Address: r.Address, Port: r.Port, User: r.User, KeyFile: r.KeyFile,
+			LeadingSSHArgs: r.LeadingSSHArgs, SSHArgs: r.SSHArgs, SSHProgram: r.SSHProgram,
+			SkipHostKeyCheck: r.SkipHostKeyCheck, Timeout: r.Timeout, TempDir: r.TempDir,
+		},
+		Become: remote.Become{Method: r.BecomeMethod, User: r.BecomeUser, Program: r.BecomeProgram, Flags: r.BecomeFlags},
+	}
+}
+
+// RouteTo returns the way to a host of the inventory.
+type RouteTo func(host string) (Route, error)
