@@ -42,7 +42,7 @@ func TestFaults(t *testing.T) {
 	}
 }
 
-// blow is a fault that strikes while the host works.
+// blow is a fault that strikes while the host works. One with no message costs the run nothing.
 type blow struct {
 	strike   func(*drill)
 	vars     string
@@ -52,12 +52,20 @@ type blow struct {
 
 func blows() map[string]blow {
 	return map[string]blow{
-		"cut":          {func(d *drill) { d.relay.Cut() }, "", 4, unreachable + ".*" + inDoubt},
-		"cut with ssh": {func(d *drill) { d.relay.Cut() }, "ansible_ssh_executable=/usr/bin/ssh", 4, unreachable + ".*" + inDoubt},
-		"hang":         {func(d *drill) { d.relay.Silence() }, impatient, 4, unreachable + ".*" + inDoubt},
+		"cut":          {func(d *drill) { d.relay.Cut() }, "", 0, ""},
+		"cut with ssh": {func(d *drill) { d.relay.Cut() }, "ansible_ssh_executable=/usr/bin/ssh", 0, ""},
+		"hang":         {func(d *drill) { d.relay.Silence() }, impatient, 0, ""},
 		"reboot":       {(*drill).reboot, "", 4, unreachable + ".*" + inDoubt},
 		"killed agent": {(*drill).killAgent, "", 2, failed + ".*the agent stopped with exit code 137.*" + inDoubt},
 	}
+}
+
+// survivors are the hosts that finish the play.
+func (b blow) survivors() []string {
+	if b.exitCode == 0 {
+		return []string{"faulty", "sound"}
+	}
+	return []string{"sound"}
 }
 
 func (d *drill) killAgent() { _ = syscall.Kill(d.agent(), syscall.SIGKILL) }
@@ -71,11 +79,13 @@ func (d *drill) reboot() {
 	d.relay.Cut()
 }
 
-// lingering is a command that notes its run, and on the faulty host then waits for a child.
+// lingering is a command that notes its run, and on the faulty host then waits for a child, until it is let go.
 func (d *drill) lingering() string {
-	return fmt.Sprintf(`case "$SSH_CONNECTION" in *" %s "*) sleep 600 & echo ran >>%s; wait;; *) echo ran >>%s;; esac`,
-		d.faulty.Address, d.path("faulty/runs"), d.path("sound/runs"))
+	return fmt.Sprintf(`case "$SSH_CONNECTION" in *" %s "*) until [ -e %s ]; do sleep 0.05; done & echo ran >>%s; wait;; *) echo ran >>%s;; esac`,
+		d.faulty.Address, d.path("go"), d.path("faulty/runs"), d.path("sound/runs"))
 }
+
+func (d *drill) letGo() { sshtest.WriteFile(d, d.path("go"), "") }
 
 func (d *drill) awaitRuns(want string) {
 	d.await("the command", func() bool { return d.read("faulty/runs") == want && d.read("sound/runs") != "" })
@@ -88,8 +98,11 @@ func faultsDuringACommand(t *testing.T, user string) {
 			c := d.startPlay("\n  - shell: '" + d.lingering() + "'")
 			d.awaitRuns("ran\n")
 			b.strike(d)
+			if b.exitCode == 0 {
+				d.letGo()
+			}
 			c.ends(b.exitCode, b.message)
-			d.aftermath("sound")
+			d.aftermath(b.survivors()...)
 			d.expectFile("faulty/runs", "ran\n")
 		})
 	}
@@ -100,7 +113,12 @@ func faultsDuringACommand(t *testing.T, user string) {
 			c := d.start("exec slipway salt -i hosts --states . '*' state.apply job")
 			d.awaitRuns("ran\n")
 			blows()[name].strike(d)
-			c.ends(1, inDoubt, `Summary for sound\n-+\nSucceeded: 1`)
+			if name == "cut" {
+				d.letGo()
+				c.ends(0, `Summary for faulty\n-+\nSucceeded: 1`)
+			} else {
+				c.ends(1, inDoubt, `Summary for sound\n-+\nSucceeded: 1`)
+			}
 			d.aftermath()
 			d.expectFile("faulty/runs", "ran\n")
 		})
@@ -111,7 +129,12 @@ func faultsDuringACommand(t *testing.T, user string) {
 			c := d.start("exec slipway steps -i hosts plan.yml")
 			d.awaitRuns("ran\n")
 			blows()[name].strike(d)
-			c.ends(blows()[name].exitCode, inDoubt)
+			if name == "cut" {
+				d.letGo()
+				c.ends(0, "2 ok")
+			} else {
+				c.ends(2, inDoubt)
+			}
 			d.aftermath()
 			d.expectFile("faulty/runs", "ran\n")
 		})
@@ -153,10 +176,15 @@ func faultsDuringACopy(t *testing.T, user string) {
 			b.strike(d)
 			d.relay.Flow()
 			c.ends(b.exitCode, b.message)
-			d.aftermath("sound")
+			d.aftermath(b.survivors()...)
 			d.expectFile("sound/big", big)
-			d.expectFile("faulty/big", "old")
-			d.expect("big\n", "ls", "-A", "faulty")
+			if b.exitCode == 0 {
+				d.expectFile("faulty/big", big)
+				d.expect("big\nfinished\n", "ls", "-A", "faulty")
+			} else {
+				d.expectFile("faulty/big", "old")
+				d.expect("big\n", "ls", "-A", "faulty")
+			}
 		})
 	}
 }
@@ -166,12 +194,11 @@ func cutDuringALoop(t *testing.T, user string) {
 	c := d.startPlay("\n  - {shell: '{{ item }}', loop: ['echo first >>{{ dir }}/runs', '" + d.lingering() + "', 'echo last >>{{ dir }}/runs']}")
 	d.awaitRuns("first\nran\n")
 	d.relay.Cut()
-	c.ends(4, inDoubt)
-	d.aftermath("sound")
+	d.letGo()
+	c.ends(0)
+	d.aftermath("faulty", "sound")
 	d.expectFile("sound/runs", "first\nran\nlast\n")
-	if runs := d.read("faulty/runs"); strings.Count(runs, "first") != 1 || strings.Count(runs, "ran") != 1 || strings.Count(runs, "last") > 1 {
-		t.Errorf("an item ran twice: %q", runs)
-	}
+	d.expectFile("faulty/runs", "first\nran\nlast\n")
 }
 
 func rebootBetweenTasks(t *testing.T, user string) {
@@ -201,12 +228,20 @@ func stoppedAgent(t *testing.T, user string) {
 }
 
 func killedController(t *testing.T, user string) {
-	d := newDrill(t, user, trouble{})
-	c := d.startPlay("\n  - shell: '" + d.lingering() + "'")
-	d.awaitRuns("ran\n")
-	_ = c.cmd.Process.Kill()
-	c.ends(-1)
-	d.aftermath()
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGHUP} {
+		t.Run(signal.String(), func(t *testing.T) {
+			d := newDrill(t, user, trouble{})
+			c := d.startPlay("\n  - shell: '" + d.lingering() + "; echo ended >>{{ dir }}/runs'")
+			d.awaitRuns("ran\n")
+			_ = c.cmd.Process.Signal(signal)
+			_ = c.cmd.Wait()
+			resumed := d.start("exec slipway resume")
+			d.letGo()
+			resumed.ends(0)
+			d.aftermath("faulty", "sound")
+			d.expectFile("faulty/runs", "ran\nended\n")
+		})
+	}
 }
 
 func fullDisk(t *testing.T, user string) {
@@ -338,7 +373,7 @@ func gigabytesOfOutput(t *testing.T, user string) {
 func nonsenseFromTheAgent(t *testing.T, user string) {
 	d := newDrill(t, user, trouble{Options: sshtest.Options{Setup: fmt.Sprintf(`
 		printf '#!/bin/sh\necho %s; head -c 1 >/dev/null; echo asked >>%%s/faulty/runs; echo What a lovely day; cat >/dev/null\n' "$PWD" >impostor
-		chmod 755 impostor; mount --bind impostor /home/%s/.slipway/agent-*`, wire.Greeting, user)}})
+		chmod 755 impostor; mount --bind impostor /var/tmp/slipway-$(id -u %s)/agent-*`, wire.Greeting, user)}})
 	d.startPlay(noteRun).ends(2, failed+".*makes no sense.*"+inDoubt)
 	d.aftermath("sound")
 	d.expectFile("faulty/runs", "asked\n")

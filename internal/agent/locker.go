@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -41,7 +42,7 @@ const (
 
 func newLocker() locker {
 	for _, dir := range lockerFolders() {
-		if !makePrivateFolder(dir) {
+		if !filepath.IsAbs(dir) || !makePrivateFolder(dir) {
 			continue
 		}
 		pruneLockers(dir)
@@ -64,7 +65,7 @@ func lockerFolders() (dirs []string) {
 	if self, err := os.Executable(); err == nil && strings.HasPrefix(filepath.Base(self), "agent-") {
 		dirs = append(dirs, filepath.Dir(self))
 	}
-	for _, parent := range []string{"/var/tmp", "/tmp", "/dev/shm"} {
+	for _, parent := range []string{cmp.Or(os.Getenv("TMPDIR"), "/var/tmp"), "/tmp", "/dev/shm"} {
 		dirs = append(dirs, fmt.Sprintf("%s/slipway-%d", parent, os.Geteuid()))
 	}
 	return dirs

@@ -117,7 +117,7 @@ func (a *app) recorded(ctx context.Context, hosts *engine.Engine, job engine.Job
 			return exit{exitBadOptions, fmt.Errorf("--events: %w", err)}
 		}
 		defer file.Close()
-		recording.Events = file
+		recording.Events = a.Watch("the events", file)
 	}
 	job.Start.Args, job.Start.Env, job.Start.Rules = a.args, keptEnvironment(), a.rules
 	ending, err := hosts.Run(ctx, recording, job)

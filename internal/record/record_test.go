@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/wire"
 )
 
 func newStore(t *testing.T) Store {
@@ -32,14 +33,15 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func start(t *testing.T, s Store) (*Recorder, *Journal) {
+func start(t *testing.T, s Store) *Recorder {
 	r := &Recorder{Secrets: &Secrets{}, Warn: func(text string) { t.Error(text) }}
 	check(t, r.Create(s))
-	return r, r.Start(Start{Title: "play site.yml", Args: []string{"slipway", "play", "site.yml"}, Dir: "/srv"})
+	r.Start(Start{Title: "play site.yml", Args: []string{"slipway", "play", "site.yml"}, Dir: "/srv"})
+	return r
 }
 
-func sampleWork(j *Journal, name string) *Work {
-	return &Work{Try: Try{Place: j.Visit("web1", Digest(name))}, Name: name, Inputs: map[string]string{"path": Digest("/etc/" + name)}}
+func sampleWork(name string) Work {
+	return Work{Try: Try{Place: Place{Host: "web1", Task: name}}, Name: name}
 }
 
 func sampleResult() *value.Dict {
@@ -48,23 +50,20 @@ func sampleResult() *value.Dict {
 
 // writeSample leaves one task finished, one failed and one in flight.
 func writeSample(t *testing.T, s Store) string {
-	r, j := start(t, s)
-	finished, failed := sampleWork(j, "finished"), sampleWork(j, "failed")
-	memory := j.Memory(finished.Place)
-	must(memory.Recall("random", 100, Chance, func() (value.Value, error) { return int64(42), nil }))
-	memory.Keep()
-	for w, status := range map[*Work]Status{finished: Changed, failed: Failed} {
-		j.Begin(w, nil)
-		j.Finish(w, sampleResult(), true)
-		j.Show(Event{Kind: TaskEnded, Host: w.Host, Task: w.Task, Name: w.Name, Status: status}, time.Second)
+	r := start(t, s)
+	for name, status := range map[string]Status{"finished": Changed, "failed": Failed} {
+		w := sampleWork(name)
+		r.Intend(w, false)
+		r.Finish(Done{Try: w.Try, Changed: true}, must(wire.Marshal(sampleResult())))
+		r.Show(Event{Kind: TaskEnded, Host: w.Host, Task: w.Task, Name: w.Name, Status: status}, time.Second)
 	}
-	j.Fail(failed.Place)
-	j.Begin(sampleWork(j, "begun"), nil)
+	r.Retract(Retraction{Place: sampleWork("failed").Place})
+	r.Intend(sampleWork("begun"), false)
 	r.Close(Interrupted)
 	return r.ID()
 }
 
-// TestVersion1 reads a file that writeSample once made. It must never be made again.
+// TestVersion1 reads a file of that version with the same tasks as writeSample. It must never be made again.
 func TestVersion1(t *testing.T) {
 	h := must(Store{"testdata/v1", "testdata/v1/key"}.Read("sample"))
 	var shown []string
@@ -80,20 +79,15 @@ func TestVersion1(t *testing.T) {
 	check(t, os.WriteFile(s.path("sample"), must(os.ReadFile("testdata/v1/sample.run")), 0o600))
 	h = must(s.Claim("sample"))
 	defer h.Release()
-	r := &Recorder{Secrets: &Secrets{}, Warn: func(text string) { t.Error(text) }}
-	check(t, r.Continue(h))
-	j := r.Start(Start{})
-	finished := sampleWork(j, "finished")
-	if verdict, result := j.Begin(finished, nil); verdict != Replay || value.Repr(result) != value.Repr(sampleResult()) {
-		t.Errorf("the finished task gives %v, %s", verdict, value.Repr(result))
+	works := h.AllWork()
+	if len(works) != 2 || len(h.Failing) != 1 || len(h.Memories) != 1 {
+		t.Fatalf("got %+v", h.Past)
 	}
-	if drawn, err := j.Memory(finished.Place).Recall("random", 100, Chance, func() (value.Value, error) { return nil, nil }); drawn != int64(42) {
-		t.Errorf("the random number is %v, %v", drawn, err)
+	if result := must(wire.Unmarshal(works[0].Result)); value.Repr(result) != value.Repr(sampleResult()) {
+		t.Errorf("the finished task gives %s", value.Repr(result))
 	}
-	for name, want := range map[string]Verdict{"failed": Perform, "begun": Repeat, "new": Perform} {
-		if verdict, _ := j.Begin(sampleWork(j, name), nil); verdict != want {
-			t.Errorf("%s: got the verdict %v, want %v", name, verdict, want)
-		}
+	if !works[1].IsInFlight() || works[1].HasReceipts {
+		t.Errorf("the task that was begun is not in doubt: %+v", works[1])
 	}
 }
 
@@ -128,7 +122,7 @@ func TestATornTailIsDroppedAndDamageIsNoticed(t *testing.T) {
 			t.Errorf("damage at %d: %q", at, h.Gap)
 		}
 	}
-	check(t, os.WriteFile(s.path(id), []byte(strings.Replace(string(whole), "record 1", "record 12", 1)), 0o600))
+	check(t, os.WriteFile(s.path(id), []byte(strings.Replace(string(whole), "record 2", "record 12", 1)), 0o600))
 	if _, err := s.Read(id); err == nil || !strings.Contains(err.Error(), "version 12") {
 		t.Errorf("a later version: %v", err)
 	}
@@ -136,9 +130,9 @@ func TestATornTailIsDroppedAndDamageIsNoticed(t *testing.T) {
 
 func TestARunningRunCannotBeClaimedOrPruned(t *testing.T) {
 	s := newStore(t)
-	r, j := start(t, s)
+	r := start(t, s)
 	defer r.Close(OK)
-	j.Begin(sampleWork(j, "long"), nil)
+	r.Intend(sampleWork("long"), false)
 	if _, err := s.Claim(r.ID()); !errors.Is(err, errInUse) {
 		t.Errorf("claiming it: %v", err)
 	}

@@ -43,6 +43,7 @@ func TestConformance(t *testing.T) {
 			"callers share one agent":           callersShareOneAgent,
 			"cancelling stops only the request": cancellingStopsOnlyTheRequest,
 			"closing leaves nothing behind":     closingLeavesNothingBehind,
+			"closing lets work finish":          closingLetsWorkFinish,
 			"a signal leaves nothing behind":    aSignalLeavesNothingBehind,
 			"a killed agent is not retried":     aKilledAgentIsNotRetried,
 			"reset spares running requests":     resetSparesRunningRequests,
@@ -60,11 +61,11 @@ func TestConformance(t *testing.T) {
 
 func requestsArriveWhole(t *testing.T, pool *remote.Pool, target remote.Target) {
 	args := value.DictOf("z", "\xff\x00\r\n~.", "a", new(big.Int).Lsh(big.NewInt(-1), 80), "m", value.NewList(nil, 1.5))
-	got, err := pool.Call(t.Context(), target, noBecome, &wire.Request{Op: "echo", Args: args, Diff: true, Env: []string{"A=b"}, Dir: "/x"})
+	got, err := pool.Call(t.Context(), target, noBecome, &wire.Request{Op: "echo", Args: args, Diff: true, Env: []string{"A=b"}, Dir: "/usr"})
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := value.DictOf("args", args, "check", false, "diff", true, "env", []string{"A=b"}, "dir", "/x")
+	want := value.DictOf("args", args, "check", false, "diff", true, "env", []string{"A=b"}, "dir", "/usr")
 	expect(t, "echo", value.Repr(got), value.Repr(want))
 	_, err = pool.Call(t.Context(), target, noBecome, &wire.Request{Op: "unheard of"})
 	expectFailure(t, err, false, "no such operation")
@@ -103,21 +104,64 @@ func cancellingStopsOnlyTheRequest(t *testing.T, pool *remote.Pool, target remot
 }
 
 func closingLeavesNothingBehind(t *testing.T, pool *remote.Pool, target remote.Target) {
-	pid, path := agentPID(t, pool, target, noBecome), filepath.Join(t.TempDir(), "half")
-	ended := hold(t.Context(), t, pool, target, noBecome, path)
+	pid := agentPID(t, pool, target, noBecome)
+	receipt, ended := sendWithReceipt(t, pool, target, "true")
+	expect(t, "error", <-ended, nil)
+	expect(t, "the locker is there", exists(receipt.Locker), true)
+	receipt.Release()
 	pool.Close()
-	expect(t, "file is left", exists(path), false)
+	expect(t, "locker is left", exists(receipt.Locker), false)
 	expect(t, "agent is left", isRunning(pid), false)
-	expect(t, "request failed", <-ended != nil, true)
 	_, err := pool.Call(t.Context(), target, noBecome, script("true"))
 	expectFailure(t, err, false, "closed")
+}
+
+func sendWithReceipt(t *testing.T, pool *remote.Pool, target remote.Target, text string) (remote.Receipt, <-chan error) {
+	issued, ended := make(chan remote.Receipt, 1), make(chan error, 1)
+	progress := remote.Progress{Sending: func(receipts []remote.Receipt) { issued <- receipts[0] }, Answered: func(*value.Dict) {}}
+	go func() { ended <- pool.Send(t.Context(), target, noBecome, []*wire.Request{script(text)}, progress) }()
+	return <-issued, ended
+}
+
+// startSlowWork returns once a request is running that ends only when finish is called.
+func startSlowWork(t *testing.T, pool *remote.Pool, target remote.Target) (receipt remote.Receipt, ended <-chan error, finish func()) {
+	dir := t.TempDir()
+	receipt, ended = sendWithReceipt(t, pool, target, "cd '"+dir+"'; touch begun; until [ -e finish ]; do sleep 0.02; done; echo a-secret")
+	eventually(t, "the request starts", func() bool { return exists(dir + "/begun") })
+	return receipt, ended, func() { sshtest.WriteFile(t, dir+"/finish", "") }
+}
+
+// expectOutcome collects what startSlowWork's agent has left.
+func expectOutcome(t *testing.T, pool *remote.Pool, target remote.Target, receipt remote.Receipt) {
+	t.Helper()
+	answer, err := pool.Call(t.Context(), target, noBecome, &wire.Request{Op: wire.OpCollect, Args: value.DictOf("locker", receipt.Locker)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	sealed := string(answer.Get("outcomes").(value.Bytes))
+	expect(t, "the output is readable on the host", strings.Contains(sealed, "a-secret"), false)
+	outcomes := wire.ReadOutcomes([]byte(sealed))
+	result, err := outcomes.Find(receipt.Token).Result()
+	expect(t, "outcome", fmt.Sprint(result.GetString("output"), " ", err), "a-secret <nil>")
+	expect(t, "fate of a request that was never sent", outcomes.Find(wire.NewToken()).Fate, wire.NotRun)
+	expect(t, "fate in a list that is cut short", wire.ReadOutcomes([]byte(sealed[:len(sealed)-1])).Find(receipt.Token).Fate, wire.Unknown)
+	_, err = pool.Call(t.Context(), target, noBecome, &wire.Request{Op: wire.OpDiscard, Args: value.DictOf("lockers", []string{receipt.Locker})})
+	expect(t, "discarded", err == nil && !exists(receipt.Locker), true)
+}
+
+func closingLetsWorkFinish(t *testing.T, pool *remote.Pool, target remote.Target) {
+	receipt, ended, finish := startSlowWork(t, pool, target)
+	pool.Close()
+	expect(t, "request failed", <-ended != nil, true)
+	finish()
+	expectOutcome(t, newPool(t), target, receipt)
 }
 
 func aSignalLeavesNothingBehind(t *testing.T, pool *remote.Pool, target remote.Target) {
 	pid, path := agentPID(t, pool, target, noBecome), filepath.Join(t.TempDir(), "half")
 	ended := hold(t.Context(), t, pool, target, noBecome, path)
-	expect(t, "kill", syscall.Kill(pid, syscall.SIGINT), nil)
-	expectFailure(t, <-ended, false, "testhost", "the agent stopped", "interrupt")
+	expect(t, "kill", syscall.Kill(pid, syscall.SIGTERM), nil)
+	expectFailure(t, <-ended, false, "testhost", "the agent stopped", "terminated")
 	expect(t, "file is left", exists(path), false)
 }
 
@@ -192,13 +236,15 @@ func TestCutConnection(t *testing.T) {
 		t.Parallel()
 		host := startHost(t)
 		relay := sshtest.NewRelay(t, host)
-		pool, target, path := newPool(t), relay.Route(through(host.Target())), filepath.Join(t.TempDir(), "half")
+		pool, target := newPool(t), relay.Route(through(host.Target()))
 		pid := agentPID(t, pool, target, noBecome)
-		ended := hold(t.Context(), t, pool, target, noBecome, path)
+		receipt, ended, finish := startSlowWork(t, pool, target)
 		expect(t, "connections", relay.Connections(), 1)
 		relay.Cut()
 		expectFailure(t, <-ended, true, "testhost", "connection was lost", "may or may not have run")
-		eventually(t, "the agent cleans up and exits", func() bool { return !exists(path) && !isRunning(pid) })
+		finish()
+		expectOutcome(t, pool, target, receipt)
+		eventually(t, "the agent exits", func() bool { return !isRunning(pid) })
 
 		pid = agentPID(t, pool, target, noBecome)
 		relay.Cut()
@@ -218,9 +264,12 @@ func TestSilentHostIsGivenUp(t *testing.T) {
 		relay := sshtest.NewRelay(t, host)
 		pool, target := newPool(t), relay.Route(through(host.Target()))
 		target.SSHArgs += " -o ServerAliveInterval=1 -o ServerAliveCountMax=2"
-		ended := hold(t.Context(), t, pool, target, noBecome, filepath.Join(t.TempDir(), "half"))
+		receipt, ended, finish := startSlowWork(t, pool, target)
 		relay.Silence()
 		expectFailure(t, <-ended, true, "connection was lost")
+		// The host has not noticed, so its agent must be told to give the connection up.
+		finish()
+		expectOutcome(t, pool, target, receipt)
 	})
 }
 

@@ -182,6 +182,10 @@ func (h *host) startAgent(b Become) (*runningAgent, error) {
 		return nil, err
 	}
 	agent, err := h.launch(b)
+	// Nothing has run yet, so a connection that is lost just now is simply made again.
+	if lost, is := errors.AsType[connectionError](err); is && errors.Is(lost.error, transport.ErrLost) {
+		agent, err = h.launch(b)
+	}
 	if err != nil {
 		h.processes.Done()
 		return nil, err

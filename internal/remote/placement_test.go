@@ -70,8 +70,10 @@ func TestLinkIsNotTakenForTheAgentsFolder(t *testing.T) {
 	target := host.Target()
 	target.TempDir = t.TempDir()
 	expect(t, "link", os.Symlink(elsewhere, filepath.Join(target.TempDir, fmt.Sprint("slipway-", os.Getuid()))), nil)
-	sh(t, newPool(t), target, noBecome, "true")
-	placedAgent(t, filepath.Join(host.Dir, "home"))
+	pool := newPool(t)
+	sh(t, pool, target, noBecome, "true")
+	pool.Close()
+	placedAgent(t, host.Dir)
 	entries, _ := os.ReadDir(elsewhere)
 	expect(t, "files behind the link", len(entries), 0)
 }

@@ -174,16 +174,16 @@ func TestBannersAndChattyProfiles(t *testing.T) {
 	})
 }
 
-func TestUnusableHomes(t *testing.T) {
+func TestUnusableFolders(t *testing.T) {
 	for name, setup := range map[string]string{
-		"noexec":    "mount -o remount,noexec /root",
-		"read-only": "mount -o remount,ro /root",
-		"not ours":  "chown nobody /root",
+		"noexec":    "mount -t tmpfs -o noexec tmpfs /var/tmp",
+		"read-only": "mount -t tmpfs -o ro tmpfs /var/tmp",
+		"not ours":  "mount -t tmpfs tmpfs /var/tmp; install -d -o nobody /var/tmp/slipway-0",
 	} {
 		t.Run(name, func(t *testing.T) {
-			host := sshtest.Start(t, sshtest.Options{Setup: setup + "; mount -t tmpfs -o noexec tmpfs /var/tmp"})
+			host := sshtest.Start(t, sshtest.Options{Setup: setup})
 			expect(t, "agent's folder, and litter", sh(t, newPool(t), host.Target(), noBecome,
-				"dirname $(readlink /proc/$PPID/exe); find /root /var/tmp -mindepth 1"), "/tmp/slipway-0")
+				"dirname $(readlink /proc/$PPID/exe); find /root /var/tmp -mindepth 1 ! -user nobody"), "/tmp/slipway-0")
 		})
 	}
 }
@@ -197,9 +197,9 @@ func TestNoRoomForTheAgent(t *testing.T) {
 	target.TempDir = "/opt"
 	expect(t, "with a folder given", tryCall(t, target, noBecome), nil)
 
-	full := sshtest.Start(t, sshtest.Options{Setup: "mount -o remount,size=100k /root; rm -rf /tmp/slipway-0 /var/tmp/slipway-0"}).Target()
+	full := sshtest.Start(t, sshtest.Options{Setup: "mount -t tmpfs -o size=100k tmpfs /var/tmp; rm -rf /tmp/slipway-0"}).Target()
 	expectFailure(t, tryCall(t, full, noBecome), false, "cannot copy the agent", "No space left")
-	_, litter, _, err := newPool(t).Run(t.Context(), full, noBecome, "ls -A .slipway")
+	_, litter, _, err := newPool(t).Run(t.Context(), full, noBecome, "ls -A /var/tmp/slipway-0")
 	expect(t, "litter", fmt.Sprint(litter, err), "<nil>")
 }
 

@@ -70,7 +70,7 @@ func (s startScript) folders() string {
 	} else if !isInHome && s.tempDir != "" {
 		first = fmt.Sprintf(`${1} %s"/slipway-${sw_u}"; `, shellwords.Quote(s.tempDir))
 	}
-	const shared = `for sw_d in /var/tmp /tmp "${XDG_RUNTIME_DIR:-/run}" /dev/shm; do ${1} "${sw_d}/slipway-${sw_u}"; done; `
+	const shared = `for sw_d in "${TMPDIR:-/var/tmp}" /tmp "${XDG_RUNTIME_DIR:-/run}" /dev/shm; do ${1} "${sw_d}/slipway-${sw_u}"; done; `
 	return `sw_u=$(id -u); ` + first + shared + fmt.Sprintf(inHome, "/.slipway")
 }
 

@@ -21,7 +21,7 @@ import (
 const Password = "open sesame"
 
 // StartInProcess starts a small SSH server that runs commands as the current user, whatever name
-// they log in with. Their home is the folder "home" in the host's Dir.
+// they log in with. Their home is the folder "home" in the host's Dir, and that Dir is their TMPDIR.
 func StartInProcess(t testing.TB) *Host {
 	t.Helper()
 	if signal.Ignored(syscall.SIGHUP) { // as under nohup; commands must not inherit that
@@ -100,7 +100,7 @@ func serveConnection(conn net.Conn, config *ssh.ServerConfig, home string, serve
 }
 
 func serveSession(channel ssh.Channel, requests <-chan *ssh.Request, home string) {
-	env := []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
+	env := []string{"HOME=" + home, "TMPDIR=" + filepath.Dir(home), "PATH=" + os.Getenv("PATH")}
 	wantsTerminal, onLeaving := false, func() {}
 	for request := range requests {
 		var variable struct{ Name, Value string }

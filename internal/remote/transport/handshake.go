@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"slices"
 	"strings"
@@ -133,6 +134,8 @@ func handshake(ctx context.Context, stream net.Conn, s *sshconfig.Settings, conf
 		return nil, networkError{fmt.Errorf("%s timed out during the SSH handshake", address(s))}
 	case is[*ssh.AlgorithmNegotiationError](err):
 		return nil, needsSystemError{err}
+	case identified.Load() && (errors.Is(err, io.EOF) || is[*net.OpError](err)):
+		return nil, networkError{fmt.Errorf("the connection to %s was lost while logging in: %w", address(s), err)}
 	case identified.Load():
 		return nil, err
 	case isProxied:

@@ -47,11 +47,11 @@ func (s loopSite) read(name string) string {
 const findController = `
   - set_fact: {controller: "{{ lookup('pipe', 'echo $PPID') }}"}`
 
-// Only the host can wake the controller, so the run ends only if the last item came with the first.
+// Only the host can wake the controller, so the run, which is recorded, ends only if the last item came with the first.
 func TestLoopItemsTravelTogether(t *testing.T) {
 	s := newLoopSite(t, true, findController+`
   - {command: "kill -{{ item }} {{ controller }}", loop: [STOP, skipped, 0, CONT], when: item != 'skipped', register: out, changed_when: out.rc == 0}`)
-	if output := s.run("play", "-i", "hosts", "site.yml", "--no-record"); !strings.Contains(output, "ok=2    changed=1") {
+	if output := s.run("play", "-i", "hosts", "site.yml"); !strings.Contains(output, "ok=2    changed=1") {
 		t.Fatal(output)
 	}
 }
@@ -115,7 +115,7 @@ func TestLoopsGiveTheSameEitherWay(t *testing.T) {
 	}
 }
 
-func TestAgentDiesInAConvoy(t *testing.T) {
+func TestAgentDiesInABatch(t *testing.T) {
 	s := newLoopSite(t, true, `
   - {shell: "echo {{ item }} >>{{ dir }}/log; test {{ item }} != b || kill -9 $PPID", loop: [a, b, c]}`)
 	output := s.run("play", "-i", "hosts", "site.yml", "--no-record")
@@ -124,28 +124,35 @@ func TestAgentDiesInAConvoy(t *testing.T) {
 	}
 }
 
-func TestResumeInAConvoy(t *testing.T) {
-	s := newLoopSite(t, true, findController+`
-  - shell: "echo {{ item }} >>log; touch {{ item }}; test {{ item }} != b || kill -9 {{ controller }}"
-    args: {chdir: "{{ dir }}", creates: "{{ item }}"}
-    loop: [a, b, c, d]
-  - {copy: {dest: "{{ dir }}/end", content: reached}}`)
+// The second item overwrites what the first has read, so going through them again would lose the old file.
+const rotation = findController + `
+  - {copy: {dest: "{{ dir }}/{{ item }}", content: "{{ item }}"}, loop: [current, incoming]}
+  - copy:
+      remote_src: true
+      src: "{{ dir }}/{{ item[0] }}"
+      dest: "{{ dir }}/{{ item[1] }}"
+      validate: "sh -c '{{ item[2] }}' %s"
+    loop:
+      - [current, previous, "kill -STOP {{ controller }}"]
+      - [incoming, current, "true"]
+      - [incoming, spare, "test -e {{ dir }}/struck || { touch {{ dir }}/struck; kill -9 {{ controller }} VICTIM; }"]
+  - {copy: {dest: "{{ dir }}/end", content: reached}}`
+
+func TestResumeCollectsABatch(t *testing.T) {
+	s := newLoopSite(t, true, strings.Replace(rotation, "VICTIM", "", 1))
 	if output := s.run("play", "-i", "hosts", "site.yml"); strings.Contains(output, "RECAP") {
 		t.Fatalf("the controller lived:\n%s", output)
 	}
-	if output := s.run("resume"); s.read("end") != "reached" || !strings.HasPrefix(s.read("log"), "a\nb\nc\n") || !strings.HasSuffix(s.read("log"), "d\n") {
-		t.Fatalf("ran %q:\n%s", s.read("log"), output)
+	if output := s.run("resume"); s.read("end") != "reached" || s.read("previous") != "current" {
+		t.Fatalf("previous holds %q:\n%s", s.read("previous"), output)
 	}
 }
 
-func TestEmptyGuardIsNotRepeatedUnasked(t *testing.T) {
-	s := newLoopSite(t, true, findController+`
-  - shell: "echo {{ item }} >>log; test {{ item }} != a || kill -9 {{ controller }}"
-    args: {chdir: "{{ dir }}", creates: ""}
-    loop: [a, b]`)
+func TestBatchInDoubtIsNotRepeatedUnasked(t *testing.T) {
+	s := newLoopSite(t, true, strings.Replace(rotation, "VICTIM", "$PPID", 1))
 	s.run("play", "-i", "hosts", "site.yml")
-	if output := s.run("resume"); s.read("log") != "a\n" {
-		t.Fatalf("ran %q:\n%s", s.read("log"), output)
+	if output := s.run("resume"); s.read("end") != "" || s.read("previous") != "current" || s.read("current") != "incoming" {
+		t.Fatalf("previous holds %q:\n%s", s.read("previous"), output)
 	}
 }
 

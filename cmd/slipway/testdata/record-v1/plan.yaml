@@ -1,0 +1,2 @@
+- {description: First, node_name: a, cmd: echo first >>plan.log}
+- {description: Second, node_name: a, cmd: test -e fixed && echo second >>plan.log}
