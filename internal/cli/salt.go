@@ -172,7 +172,9 @@ func (c *saltCommand) start(args []string) record.Start {
 			return strings.ContainsAny(arg, "={") && !strings.HasPrefix(arg, "test=")
 		})...)
 	}
-	isDry := slices.ContainsFunc(args, func(arg string) bool { return strings.EqualFold(arg, "test=true") || arg == "state.test" })
+	isDry := slices.ContainsFunc(args, func(arg string) bool {
+		return strings.EqualFold(arg, "test=true") || strings.EqualFold(arg, "mock=true") || arg == "state.test"
+	})
 	chosen := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return strings.HasPrefix(arg, "pillar=") })
 	return record.Start{
 		Title: c.reach.title(c.program, words...), Scope: scope(append(chosen, c.reach.limit, c.common.Obstacle())...),

@@ -29,10 +29,10 @@ func (s *saltFlags) applyTo(settings *master.Settings) error {
 			}
 		}
 		if given != nil {
-			*roots = salt.Roots{}
+			roots.Folders = map[string][]string{}
 		}
 		for _, dir := range given {
-			(*roots)[salt.BaseEnv] = append((*roots)[salt.BaseEnv], filepath.Clean(dir))
+			roots.Folders[salt.BaseEnv] = append(roots.Folders[salt.BaseEnv], filepath.Clean(dir))
 		}
 	}
 	return nil

@@ -55,13 +55,16 @@ func IsModel(dir string) bool {
 		_, err := os.Stat(dir + "/" + name)
 		return err == nil
 	}
-	return exists(ConfigName) || (exists("nodes/") && exists("classes/"))
+	return exists(ConfigName) || (exists("classes/") && (exists("nodes/") || exists("targets/")))
 }
 
 // OpenDir opens the model in dir, with the settings that it holds.
 func OpenDir(dir string, warn func(string)) (*Model, error) {
 	s := DefaultSettings()
 	s.BaseDir = "."
+	if !isFolder(filepath.Join(dir, s.NodesDir)) && isFolder(filepath.Join(dir, "targets")) {
+		s.NodesDir = "targets" // as Kapitan calls them
+	}
 	if err := s.Read(filepath.Join(dir, ConfigName), warn); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -71,6 +74,11 @@ func OpenDir(dir string, warn func(string)) (*Model, error) {
 	}
 	s.BaseDir = within(dir, s.BaseDir)
 	return Open(s, warn)
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 func within(dir, path string) string {

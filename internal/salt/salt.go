@@ -22,9 +22,6 @@ const CacheDir = "/var/cache/salt/minion"
 // ErrNoNodeGroup is the cause of the error for a target that names a node group which is not defined.
 var ErrNoNodeGroup = errors.New("no such node group")
 
-// Roots are the folders that are searched, in order, for each environment's files.
-type Roots map[string][]string
-
 // Minion is one host, as functions, states and templates see it. It is safe for concurrent use.
 // The dicts that it returns are shared: copy before changing.
 type Minion interface {
@@ -68,6 +65,12 @@ type Adjustable interface {
 	Minion
 	// WithOptions returns the same host with more laid over its Options.
 	WithOptions(more *value.Dict) Minion
+}
+
+// Configurable is a Minion whose host may have a configuration of its own.
+type Configurable interface {
+	// WithOwnSettings asks the host the first time, and returns it with those settings among its Options.
+	WithOwnSettings(ctx context.Context) (Minion, error)
 }
 
 // Call is one call of an execution function, such as "cmd.run".

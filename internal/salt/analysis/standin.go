@@ -6,6 +6,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/host/grains"
+	"github.com/slipway-project/slipway/internal/salt/minion"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
 )
@@ -14,7 +15,7 @@ const standInName = "minion"
 
 var errNoHost = errors.New("a check asks no host")
 
-// standIn takes the place of every host's agent. It has the grains of a Debian machine, and no other answer.
+// standIn takes the place of every host's agent. It has the grains of a Debian machine, no minion and no other answer.
 type standIn struct{}
 
 func (standIn) Raw(context.Context, engine.Route, string) (int, string, string, error) {
@@ -22,6 +23,9 @@ func (standIn) Raw(context.Context, engine.Route, string) (int, string, string, 
 }
 
 func (standIn) Call(_ context.Context, _ engine.Route, request *wire.Request) (*value.Dict, error) {
+	if request.Op == minion.FunctionOp+minion.OwnSettings || request.Op == minion.FunctionOp+minion.LoadMine {
+		return &value.Dict{}, nil
+	}
 	if request.Op != grains.Op {
 		return nil, errNoHost
 	}

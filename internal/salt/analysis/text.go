@@ -65,7 +65,7 @@ func (c *Checker) mayBeDeclared(word string) bool {
 
 func (c *Checker) loadTemplate(name, from string) (*jinja.Template, error) {
 	if first, _, _ := strings.Cut(name, "/"); first == "." || first == ".." {
-		for _, root := range c.roots[salt.BaseEnv] {
+		for _, root := range c.roots.Folders[salt.BaseEnv] {
 			if below, err := filepath.Rel(root, filepath.Dir(from)); err == nil && filepath.IsLocal(below) {
 				name = path.Join(below, name)
 				break

@@ -54,7 +54,7 @@ func Below(roots []string, path string) (below string, found bool) {
 
 // Path checks an sls file, or every one in a folder. A whole root, or its top file, stands for each host's highstate too.
 func (c *Checker) Path(ctx context.Context, path string) error {
-	below, _ := Below(c.roots[salt.BaseEnv], path)
+	below, _ := Below(c.roots.Folders[salt.BaseEnv], path)
 	if below == "." || below == topFile {
 		c.Highstates(ctx)
 	}

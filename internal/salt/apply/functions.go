@@ -134,7 +134,7 @@ func (r *request) top(ctx context.Context) (*value.Dict, error) {
 
 func (r *request) compile(ctx context.Context) (*compile.Highstate, error) {
 	wanted := r.Request
-	if len(r.minion.Files()) == 0 && wanted.Data == nil {
+	if len(r.minion.Files().Folders) == 0 && wanted.Data == nil {
 		return nil, notCompiled(diag.Errorf(diag.Pos{}, "there is no folder of states").WithHint("name one with --states, or in file_roots"))
 	}
 	if wanted.SLS == nil && wanted.Data == nil {

@@ -203,10 +203,33 @@ func (s step) before() (steps []step) {
 			continue
 		}
 		for _, target := range need.targets {
-			steps = append(steps, step{target, need.kind == prereq})
+			steps = append(steps, step{target, need.kind == prereq || s.isHeldBackWith(target)})
 		}
 	}
 	return steps
+}
+
+// isHeldBackWith reports whether s is a forecast for a state that other is waiting for too. Other cannot
+// run before that state has its answer, so it is only forecast as well.
+func (s step) isHeldBackWith(other *node) bool {
+	askers := other.targetsOf(prerequired)
+	return s.isForecast && slices.ContainsFunc(s.targetsOf(prerequired), func(n *node) bool { return slices.Contains(askers, n) })
+}
+
+// isBlind reports whether s is a forecast that must do without the result of a state that it needs.
+func (s step) isBlind() bool {
+	return slices.ContainsFunc(s.needs, func(n need) bool {
+		return n.kind != prereq && n.kind != prerequired && slices.ContainsFunc(n.targets, s.isHeldBackWith)
+	})
+}
+
+func (n *node) targetsOf(kind string) []*node {
+	for _, need := range n.needs {
+		if need.kind == kind {
+			return need.targets
+		}
+	}
+	return nil
 }
 
 func (g *graph) findCycles() {

@@ -25,7 +25,7 @@ type request struct {
 }
 
 // sharedKeywords are those that every function takes. Those after "whitelist" have nothing to do here.
-const sharedKeywords = "test exclude queue pillar saltenv pillarenv concurrent terse whitelist state_events sync_mods"
+const sharedKeywords = "test mock exclude queue pillar saltenv pillarenv concurrent terse whitelist state_events sync_mods"
 
 func newRequest(rt *runtime, minion salt.Minion, call salt.Call, signature string) (*request, error) {
 	r := &request{runtime: rt, minion: minion, args: &value.Dict{}}
@@ -39,7 +39,7 @@ func newRequest(rt *runtime, minion salt.Minion, call salt.Call, signature strin
 	}
 	shared, isSingle := strings.Fields(sharedKeywords), call.Function == "state.single"
 	for _, key := range r.stateArgs.Names() {
-		if slices.Contains(shared, key) && (!isSingle || key != "exclude") {
+		if slices.Contains(shared, key) && (!isSingle || key != "exclude" && key != "mock") {
 			v, _ := r.stateArgs.Delete(key)
 			r.args.Set(key, v)
 		} else if !isSingle || slices.Contains([]string{"localconfig", "mock", "pillar_enc"}, key) {
@@ -153,6 +153,7 @@ func (r *request) runOptions(ctx context.Context) (options Options, err error) {
 		wish = pillar.Get("test")
 	}
 	options.Test = value.Truthy(r.option("test", "test")) || (r.args.Get("test") == nil && wish == true)
+	options.Mock = value.Truthy(r.args.Get("mock"))
 	options.FailHard = value.Truthy(r.minion.Options().Get("failhard"))
 	options.Custom = r.renderer.Custom(r.minion.Files())
 	if err := refuseHostSettings(grains, pillar); err != nil {

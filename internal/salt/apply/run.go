@@ -27,6 +27,8 @@ const requisiteFailed = "One or more requisite failed: "
 // Options say how to run states.
 type Options struct {
 	Test, FailHard bool
+	// Mock calls no state function. Requisites and conditions still count.
+	Mock bool
 	// OnlyID, if set, runs just the states with that ID and those that they need.
 	OnlyID string
 	// Disabled are globs of the state functions that the host forbids.
@@ -38,12 +40,12 @@ type Options struct {
 // run is one application of states to a host.
 type run struct {
 	*graph
-	minion         salt.Minion
-	states         salt.States
-	custom         *custom.Code
-	shared         *salt.Run
-	test, failHard bool
-	records        []*record
+	minion               salt.Minion
+	states               salt.States
+	custom               *custom.Code
+	shared               *salt.Run
+	test, failHard, mock bool
+	records              []*record
 	// calls numbers the records. As in Salt, a retry and a reaction each use up a number.
 	calls   atomic.Int64
 	halted  bool
@@ -55,7 +57,7 @@ type run struct {
 // retcode. If any chunk has a mistake, only those are in the results, and nothing has run.
 func Run(ctx context.Context, minion salt.Minion, states salt.States, chunks []*salt.Chunk, options Options) (*value.Dict, int, error) {
 	r := &run{graph: newGraph(chunks, states), minion: minion, states: states, test: options.Test, failHard: options.FailHard}
-	r.shared, r.custom = &salt.Run{Chunks: chunks}, options.Custom
+	r.shared, r.custom, r.mock = &salt.Run{Chunks: chunks}, options.Custom, options.Mock
 	ctx = r.takeWatcher(ctx)
 	wanted := r.nodes
 	if options.OnlyID != "" {
@@ -239,6 +241,9 @@ func (r *run) startParallel(ctx context.Context, n *node) *record {
 // attempt calls a state function once, between its conditions and its check_cmd.
 func (r *run) attempt(ctx context.Context, n *node, function stateFunction, task salt.Task) *record {
 	rec := r.newRecord(n, salt.Result{})
+	if r.mock {
+		function = mocked
+	}
 	var err error
 	if rec.isExcused, rec.Comment, err = r.isExcused(ctx, n); err == nil && !rec.isExcused {
 		rec.Result, err = function(ctx, task)
@@ -251,6 +256,10 @@ func (r *run) attempt(ctx context.Context, n *node, function stateFunction, task
 	}
 	rec.took = time.Since(rec.started)
 	return rec
+}
+
+func mocked(context.Context, salt.Task) (salt.Result, error) {
+	return salt.Result{Comment: "Not called, mocked", Changes: &value.Dict{}}, nil
 }
 
 func (r *run) reload(ctx context.Context, n *node, rec *record) {

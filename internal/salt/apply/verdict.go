@@ -54,6 +54,9 @@ func (n need) recordOf(target *node) *record {
 }
 
 func (s step) verdict() verdict {
+	if s.isBlind() {
+		return proceed
+	}
 	var isBlocked, watchFired, awaitsFailure, awaitsChange, hasChange bool
 	var forecasts tally
 	for _, need := range s.needs {

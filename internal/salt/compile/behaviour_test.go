@@ -186,6 +186,7 @@ pillar:
 	}
 	for _, m := range all {
 		m.peers = all
+		m.Options().Set("cachedir", t.TempDir())
 	}
 	web, db := all[0], all[2]
 	const get = "{{ salt.mine.get('web*', 'network.ip_addrs') }}"

@@ -118,7 +118,7 @@ type loader struct {
 
 func (l *loader) loadAll(env string, patterns []string) {
 	roots := l.minion.Files()
-	if _, exists := roots[env]; !exists {
+	if _, exists := roots.Folders[env]; !exists {
 		l.fail(diag.Pos{}, "No matching salt environment for environment '%s' found", env).suggest(env, render.Environments(roots))
 		return
 	}
@@ -133,7 +133,7 @@ func (l *loader) loadAll(env string, patterns []string) {
 
 func (l *loader) suggest(mistake advice, missing source) {
 	name := strings.ReplaceAll(missing.sls, ".", "/")
-	mistake.hint("there is no %s.sls or %s/init.sls in %s", name, name, strings.Join(l.minion.Files()[missing.env], " or ")).
+	mistake.hint("there is no %s.sls or %s/init.sls in %s", name, name, strings.Join(l.minion.Files().Folders[missing.env], " or ")).
 		suggest(missing.sls, l.renderer.List(l.minion.Files(), missing.env).States)
 }
 
@@ -245,7 +245,7 @@ func (l *loader) include(f file, item *yaml.Node) {
 	if !isText {
 		l.fail(f.Pos(item), "Badly formatted include %s found in include in SLS '%s'", value.Repr(item.Value), f.source)
 		return
-	} else if _, exists := roots[env]; !exists {
+	} else if _, exists := roots.Folders[env]; !exists {
 		l.fail(f.Pos(item), "Nonexistent saltenv '%s' found in include of '%s' within SLS '%s'", env, pattern, f.source).
 			suggest(env, render.Environments(roots))
 		return

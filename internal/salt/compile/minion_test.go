@@ -10,8 +10,10 @@ import (
 
 	"github.com/slipway-project/slipway/internal/salt"
 	"github.com/slipway-project/slipway/internal/salt/matcher"
+	onhost "github.com/slipway-project/slipway/internal/salt/minion"
 	"github.com/slipway-project/slipway/internal/salt/render"
 	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/wire"
 )
 
 // minion has the local functions, and answers those of a host from a table.
@@ -47,10 +49,10 @@ func (m *minion) Warn(message string) {
 }
 
 func (m *minion) roots(option string) salt.Roots {
-	roots := salt.Roots{}
+	roots := salt.Roots{Folders: map[string][]string{}}
 	for env, folders := range m.options.GetDict(option).All() {
 		for _, folder := range folders.(*value.List).Items {
-			roots[value.Str(env)] = append(roots[value.Str(env)], value.Str(folder))
+			roots.Folders[value.Str(env)] = append(roots.Folders[value.Str(env)], value.Str(folder))
 		}
 	}
 	return roots
@@ -75,6 +77,11 @@ func (m *minion) Call(ctx context.Context, call salt.Call) (salt.Return, error) 
 		return salt.Return{Value: value.DeepCopy(answer)}, nil
 	}
 	return salt.Return{}, errors.New("the host was not expected to be asked " + key)
+}
+
+// Request goes to a real agent's handler, which keeps what the mine is sent.
+func (m *minion) Request(ctx context.Context, request *wire.Request) (*value.Dict, error) {
+	return onhost.NewHandler()(ctx, request)
 }
 
 func (m *minion) Peers(ctx context.Context, target value.Value, kind string) (picked []salt.Minion, _ error) {

@@ -67,7 +67,7 @@ func collect(ctx context.Context, minion salt.Minion, rule topfile.Rule, matches
 		key, v, isOption := argumentOf(item)
 		if !isOption {
 			own.Append(item)
-		} else if _, isEnv := minion.Files()[key]; isEnv {
+		} else if _, isEnv := minion.Files().Folders[key]; isEnv {
 			listOf(key).Append(v)
 		} else if narrower, isDict := v.(*value.Dict); isDict && key == "subfilter" {
 			for target, items := range narrower.All() {

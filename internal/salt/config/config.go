@@ -79,6 +79,7 @@ func ReadMinion(dir string, isLocal bool, warn func(string)) (*Config, error) {
 	c.MinionOptions.Update(value.DictOf("config_dir", c.dir, "conf_file", filepath.Join(c.dir, "minion")))
 	c.MinionOptions.Set("cachedir", c.belowRoot(cmp.Or(c.entries.text("cachedir"), salt.CacheDir)))
 	followOldNames(c.MinionOptions)
+	c.IsMinion = true
 	if isLocal {
 		c.MinionOptions.Set("file_client", "local")
 	}

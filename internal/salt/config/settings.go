@@ -9,6 +9,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/inventory/target"
+	"github.com/slipway-project/slipway/internal/pylib/pyre"
 	"github.com/slipway-project/slipway/internal/salt"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
@@ -34,7 +35,7 @@ func refusal(entry yaml.Entry) *diag.Error {
 
 func (c *Config) interpret() error {
 	var mistakes diag.List
-	c.Files, c.Pillar = salt.Roots{salt.BaseEnv: {"/srv/salt", "/srv/spm/salt"}}, salt.Roots{salt.BaseEnv: {"/srv/pillar", "/srv/spm/pillar"}}
+	c.Files, c.Pillar = salt.BaseRoots("/srv/salt", "/srv/spm/salt"), salt.BaseRoots("/srv/pillar", "/srv/spm/pillar")
 	for _, key := range c.entries.keys() {
 		if entry := c.entries[key]; !entry.Value.IsNull() {
 			if err := c.apply(entry); err != nil {
@@ -52,9 +53,11 @@ func (c *Config) apply(entry yaml.Entry) (err error) {
 	v := entry.Value.Value
 	switch key := entry.Name(); key {
 	case "file_roots":
-		c.Files, err = roots(entry)
+		c.Files.Folders, err = roots(entry)
 	case "pillar_roots":
-		c.Pillar, err = roots(entry)
+		c.Pillar.Folders, err = roots(entry)
+	case "file_ignore_glob", "file_ignore_regex":
+		err = c.ignoreFiles(key, texts(v))
 	case "nodegroups":
 		c.NodeGroups = map[string][]string{}
 		for _, group := range entry.Value.Entries {
@@ -111,11 +114,29 @@ func (c *Config) applyNumber(key string, v value.Value) error {
 	return nil
 }
 
-func roots(entry yaml.Entry) (salt.Roots, error) {
+func (c *Config) ignoreFiles(key string, patterns []string) error {
+	for _, pattern := range patterns {
+		matches := func(path string) bool { return pyre.Glob(pattern, path) }
+		if key == "file_ignore_regex" {
+			compiled, err := pyre.Compile(pattern, 0)
+			if err != nil {
+				return err
+			}
+			matches = func(path string) bool {
+				found, err := compiled.Search(path)
+				return found != nil || err != nil // when in doubt, a file is kept from the hosts
+			}
+		}
+		c.Files.Ignored = append(c.Files.Ignored, matches)
+	}
+	return nil
+}
+
+func roots(entry yaml.Entry) (map[string][]string, error) {
 	if !entry.Value.IsDict() {
 		return nil, diag.Errorf(entry.Value.Pos, "'%s' must list folders by environment", entry.Name()).WithHint("write it as 'base: [/srv/salt]'")
 	}
-	all := salt.Roots{}
+	all := map[string][]string{}
 	for _, env := range entry.Value.Entries {
 		all[env.Name()] = nil
 		for _, dir := range append(texts(env.Value.Value), "") {

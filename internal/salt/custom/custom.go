@@ -5,11 +5,9 @@ package custom
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/bounded"
@@ -37,8 +35,8 @@ type grain struct{ name, file string }
 // Scan reads the custom code below roots.
 func Scan(roots salt.Roots) *Code {
 	c := &Code{modules: map[module]string{}}
-	for _, env := range slices.Sorted(maps.Keys(roots)) {
-		for _, root := range roots[env] {
+	for _, env := range roots.Environments() {
+		for _, root := range roots.Folders[env] {
 			for folder := range strings.FieldsSeq("_modules _states _grains _renderers _serializers _matchers") {
 				c.scanFolder(root, folder)
 			}

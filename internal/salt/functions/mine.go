@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -96,17 +97,37 @@ func (c *call) mineFunctions() (*value.Dict, error) {
 	return definitions, err
 }
 
+// learn finds what a host has under a name: what it has sent, or else the result of one of its mine_functions.
+func (e *mineEntry) learn(asked *call, name string) (err error) {
+	id := asked.minion.ID()
+	if host, isConfigurable := asked.minion.(salt.Configurable); isConfigurable {
+		if asked.minion, err = host.WithOwnSettings(asked.ctx); err != nil {
+			return fmt.Errorf("the mine of %s: %w", id, err)
+		}
+	}
+	definitions, err := asked.mineFunctions()
+	if err != nil {
+		return err
+	}
+	entries, err := asked.keptEntries()
+	if err != nil {
+		return err
+	}
+	definition, isDefined := definitions.Find(name)
+	if kept := entries.GetDict(name); kept != nil && (!isDefined || !asked.isOverwritten(kept)) {
+		e.restore(kept)
+	} else if isDefined {
+		_, err = e.fill(asked, mineCallOf(name, definition))
+	}
+	return err
+}
+
 // read returns what a peer has for the caller under a name.
 func (m *mine) read(c *call, peer salt.Minion, name string) (v value.Value, present bool, _ error) {
 	entry := m.lock(peer.ID(), name)
 	defer entry.Unlock()
 	if !entry.known {
-		asked := &call{ctx: render.BeginRun(c.ctx), minion: peer}
-		definitions, err := asked.mineFunctions()
-		if definition, defined := definitions.Find(name); defined && err == nil {
-			_, err = entry.fill(asked, mineCallOf(name, definition))
-		}
-		if err != nil {
+		if err := entry.learn(&call{ctx: render.BeginRun(c.ctx), minion: peer}, name); err != nil {
 			return nil, false, err
 		}
 		entry.known = true
@@ -190,7 +211,10 @@ func (m *mine) send(c *call) (value.Value, error) {
 func (m *mine) store(c *call, name string, function mineCall) (bool, error) {
 	entry := m.lock(c.minion.ID(), name)
 	defer entry.Unlock()
-	return entry.fill(c, function)
+	if isFilled, err := entry.fill(c, function); !isFilled {
+		return false, err
+	}
+	return true, c.keep(value.DictOf(name, entry.kept()), nil)
 }
 
 // each visits the caller's entries, locked.
@@ -216,14 +240,13 @@ func (m *mine) update(c *call) (value.Value, error) {
 		if definitions.Len() == 0 {
 			return nil, nil
 		}
-		m.each(c, func(name string, entry *mineEntry) {
-			if clearAll || definitions.Has(name) {
-				entry.known, entry.present = false, false
-			}
-		})
-		return true, nil
+		return true, m.forget(c, func(name string) bool { return clearAll || definitions.Has(name) })
 	}
-	m.each(c, func(_ string, entry *mineEntry) { entry.present = entry.present && !clearAll })
+	if clearAll {
+		if err := m.drop(c, definitions, func(string) bool { return true }); err != nil {
+			return nil, err
+		}
+	}
 	names, err := value.Items(given)
 	definitions, _ = given.(*value.Dict)
 	for i := 0; err == nil && i < len(names); i++ {
@@ -233,19 +256,43 @@ func (m *mine) update(c *call) (value.Value, error) {
 	return true, err
 }
 
-func (m *mine) drop(host, name string) {
-	entry := m.lock(host, name)
-	entry.known, entry.present = true, false
-	entry.Unlock()
+// forget makes the caller's chosen entries unknown, so that the next reader runs their mine_functions.
+func (m *mine) forget(c *call, isChosen func(name string) bool) error {
+	kept, err := c.keptEntries()
+	if err != nil {
+		return err
+	}
+	err = c.keep(nil, slices.DeleteFunc(kept.Names(), func(name string) bool { return !isChosen(name) }))
+	m.each(c, func(name string, entry *mineEntry) {
+		if isChosen(name) {
+			entry.known, entry.present = false, false
+		}
+	})
+	return err
+}
+
+// drop deletes the caller's chosen entries. Those of its mine_functions stay away until the next update.
+func (m *mine) drop(c *call, definitions *value.Dict, isChosen func(name string) bool) error {
+	deleted := &value.Dict{}
+	for _, name := range definitions.Names() {
+		if isChosen(name) {
+			deleted.Set(name, (&mineEntry{}).kept())
+		}
+	}
+	if err := c.keep(deleted, nil); err != nil {
+		return err
+	}
+	m.each(c, func(name string, entry *mineEntry) { entry.known = entry.known && !deleted.Has(name) })
+	return m.forget(c, func(name string) bool { return isChosen(name) && !deleted.Has(name) })
 }
 
 func (m *mine) delete(c *call) (value.Value, error) {
-	var name string
-	if err := c.bind("fun", &name); err != nil {
+	var unwanted string
+	definitions, err := c.mineFunctions()
+	if err = cmp.Or(c.bind("fun", &unwanted), err); err != nil {
 		return nil, err
 	}
-	m.drop(c.minion.ID(), name)
-	return true, nil
+	return true, m.drop(c, definitions, func(name string) bool { return name == unwanted })
 }
 
 func (m *mine) flush(c *call) (value.Value, error) {
@@ -253,11 +300,7 @@ func (m *mine) flush(c *call) (value.Value, error) {
 	if err = cmp.Or(c.bind(""), err); err != nil {
 		return nil, err
 	}
-	for _, name := range definitions.Names() {
-		m.drop(c.minion.ID(), name)
-	}
-	m.each(c, func(_ string, entry *mineEntry) { entry.present = false })
-	return true, nil
+	return true, m.drop(c, definitions, func(string) bool { return true })
 }
 
 func validMineFunctions(c *call) (value.Value, error) {

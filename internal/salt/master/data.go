@@ -67,6 +67,12 @@ func (m minion) Grains(ctx context.Context) (*value.Dict, error) {
 		if err != nil {
 			return nil, err
 		}
+		own, err := m.ownSettings(ctx)
+		if err != nil {
+			return nil, err
+		}
+		told = told.Copy()
+		told.Update(own.GetDict("grains"))
 		all, err := m.host.givenGrains(told)
 		if err != nil {
 			return nil, err
@@ -114,7 +120,7 @@ func (m minion) mergePillars(layers ...*value.Dict) (merged *value.Dict, err err
 }
 
 func (m minion) renderPillar(ctx context.Context) (tree *value.Dict, err error) {
-	if len(m.settings.Pillar) > 0 {
+	if len(m.settings.Pillar.Folders) > 0 {
 		owner := minion{session: m.session, host: m.host, lost: m.lost, inPillar: true, isPillarOwner: true}
 		if m.otherPillar != nil {
 			owner.adjusted = m.adjusted

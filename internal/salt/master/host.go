@@ -12,12 +12,13 @@ import (
 // host is what a master remembers of a Host between commands.
 type host struct {
 	Host
-	route          func() (engine.Route, error)
-	grains, pillar remembered
+	route                    func() (engine.Route, error)
+	grains, pillar, settings remembered
 }
 
 func newHost(described Host) *host {
 	h := &host{Host: described, grains: remembered{turn: make(chan struct{}, 1)}, pillar: remembered{turn: make(chan struct{}, 1)}}
+	h.settings.turn = make(chan struct{}, 1)
 	for _, source := range []*func() (*value.Dict, error){&h.Pillar, &h.ExternalPillar, &h.Grains, &h.Top} {
 		if *source == nil {
 			*source = func() (*value.Dict, error) { return nil, nil }

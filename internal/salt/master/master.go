@@ -56,6 +56,8 @@ type Settings struct {
 	FailHard, Summary bool
 	// MinionOptions are laid over the defaults of "opts".
 	MinionOptions *value.Dict
+	// IsMinion says that MinionOptions are the host's own configuration, so that the host is not asked for it.
+	IsMinion bool
 	// Forks is how many hosts work at once.
 	Forks int
 	// OnHostData, if set, is called whenever a host's grains or peers are asked for.

@@ -14,6 +14,7 @@ import (
 	"github.com/slipway-project/slipway/internal/recordedtest"
 	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/salt"
+	onhost "github.com/slipway-project/slipway/internal/salt/minion"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
 )
@@ -23,9 +24,14 @@ import (
 type counter struct {
 	Agents
 	asked atomic.Int64
+	// own is the configuration of the host's minion.
+	own *value.Dict
 }
 
 func (c *counter) Call(_ context.Context, _ engine.Route, r *wire.Request) (*value.Dict, error) {
+	if r.Op == onhost.FunctionOp+onhost.OwnSettings {
+		return value.DictOf("value", c.own.Copy()), nil
+	}
 	if r.Op != grains.Op {
 		return nil, &remote.UnreachableError{Host: "one", Cause: os.ErrClosed}
 	}
@@ -45,7 +51,7 @@ func newMaster(t *testing.T) (*Master, *counter) {
 	}
 	agents := &counter{}
 	host := Host{Name: "one", Route: func() (engine.Route, error) { return engine.Route{}, nil }}
-	return New([]Host{host}, agents, Settings{Files: salt.Roots{"base": {dir + "/states"}}, Pillar: salt.Roots{"base": {dir + "/pillar"}}}), agents
+	return New([]Host{host}, agents, Settings{Files: salt.BaseRoots(dir + "/states"), Pillar: salt.BaseRoots(dir + "/pillar")}), agents
 }
 
 func run(t *testing.T, m *Master, line string) (string, int) {
@@ -116,4 +122,24 @@ func TestArgumentsAreReadAsSaltReadsThem(t *testing.T) {
 		call := ParseCall("test.arg", []string{word}, nil)
 		return value.Repr(value.Tuple{value.NewList(call.Args...), call.Keywords}), nil
 	})
+}
+
+func TestAHostsOwnConfigurationCounts(t *testing.T) {
+	own := value.DictOf("backup_mode", "minion", "site", "north", "renderer", "py", "grains", value.DictOf("rack", "r1"))
+	for line, want := range map[string]string{
+		"salt one config.get backup_mode": "minion", "salt-ssh one config.get backup_mode": "minion",
+		"salt one config.get site": "north", "salt-ssh one config.get site none": "none",
+		"salt one config.get renderer": "jinja|yaml", "salt one grains.get rack": "r1",
+	} {
+		m, agents := newMaster(t)
+		agents.own = own
+		if got, _ := run(t, m, line+" --out=txt"); got != "one: "+want+"\n" {
+			t.Errorf("%s gave %q, want %s", line, got, want)
+		}
+	}
+	m, agents := newMaster(t)
+	agents.own = value.DictOf("state_aggregate", true)
+	if got, code := run(t, m, "salt one state.sls a"); code == 0 || !strings.Contains(got, "'state_aggregate', in the host's /etc/salt/minion") {
+		t.Errorf("a setting that is not supported gave %q", got)
+	}
 }

@@ -27,6 +27,8 @@ type minion struct {
 	// inPillar is set while a pillar tree is rendered. No host's tree can be seen from there, or two
 	// hosts could wait for each other. isPillarOwner marks the host whose tree it is.
 	inPillar, isPillarOwner bool
+	// hasOwnSettings is set once the host's own configuration is among the options.
+	hasOwnSettings bool
 	// lost, if set, ends the host's job when its connection fails.
 	lost context.CancelCauseFunc
 }
@@ -77,8 +79,8 @@ func (m minion) cliName() string {
 
 func rootsValue(roots salt.Roots) *value.Dict {
 	d := &value.Dict{}
-	for _, env := range slices.Sorted(maps.Keys(roots)) {
-		d.Set(env, roots[env])
+	for _, env := range roots.Environments() {
+		d.Set(env, roots.Folders[env])
 	}
 	return d
 }
@@ -108,12 +110,21 @@ func (m minion) Call(ctx context.Context, call salt.Call) (salt.Return, error) {
 		})
 		return salt.Return{Value: drawn}, err
 	}
+	if readsSettings(call.Function) {
+		var err error
+		if m, err = m.withOwnSettings(ctx); err != nil {
+			return salt.Return{}, err
+		}
+	}
 	defer m.host.forgetAfter(call.Function)
 	return m.functions[call.Function](ctx, m, call)
 }
 
 // forgetAfter drops what a function may have made stale. The pillar depends on the grains.
 func (h *host) forgetAfter(function string) {
+	if AppliesStates(function) {
+		h.settings.forget() // states configure minions too
+	}
 	for _, prefix := range []string{"saltutil.refresh_", "saltutil.sync_", "saltutil.pillar_refresh", "grains.set", "grains.del", "grains.append", "grains.remove"} {
 		if strings.HasPrefix(function, prefix) {
 			h.grains.forget()

@@ -17,21 +17,16 @@ func saveGrains(c *call) (value.Value, error) {
 		return nil, err
 	}
 	defer files.LockEdits(c.ctx, grains.StaticFile)()
-	text, err := files.ReadSettings(grains.StaticFile)
+	saved, err := readMapping(grains.StaticFile)
 	if err != nil {
 		return nil, err
-	}
-	saved := &value.Dict{}
-	if parsed, err := yaml.Parse([]byte(text), grains.StaticFile, yaml.Dialect{}); err != nil {
-		return nil, err
-	} else if parsed.IsDict() {
-		saved = parsed.Value.(*value.Dict)
 	}
 	saved.Update(c.args.GetDict("set"))
 	for _, name := range c.list("delete") {
 		saved.Delete(name)
 	}
-	if text, err = yaml.Dump(saved, yaml.DumpOptions{NoAliases: true}); err != nil {
+	text, err := yaml.Dump(saved, yaml.DumpOptions{NoAliases: true})
+	if err != nil {
 		return nil, err
 	}
 	return saved, c.disk.WriteSettings(c.ctx, grains.StaticFile, text)

@@ -107,7 +107,11 @@ type function func(*call) (value.Value, error)
 func functions() map[string]function {
 	return merge(
 		commandFunctions(), fileFunctions(), accountFunctions(), serviceFunctions(), packageFunctions(), x509Functions(),
-		hostsFunctions(), networkFunctions(), map[string]function{SetGrains: with("set delete", saveGrains)},
+		hostsFunctions(), networkFunctions(), mineFunctions(),
+		map[string]function{
+			SetGrains:   with("set delete", saveGrains),
+			OwnSettings: func(*call) (value.Value, error) { return ownSettings() },
+		},
 	)
 }
 

@@ -1,6 +1,7 @@
 package minion
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -46,6 +47,11 @@ func wantMounted(t *task) error {
 	if err := t.mount(entry, options); err != nil || t.result == nil || !t.unlessOff("persist") {
 		return err
 	}
+	if t.unlessOff("mount") {
+		if err := t.rememberOptions(entry, options); err != nil {
+			return err
+		}
+	}
 	listed := false
 	before, after, err := t.editTable(func(table string) string {
 		listed = table != mounts.WithoutEntries(table, func(e mounts.Entry, _ string) bool { return e.Is(entry.Path, "") })
@@ -68,17 +74,21 @@ func wantMounted(t *task) error {
 func (t *task) mount(entry mounts.Entry, options []string) error {
 	mounter := mounts.Mounter{Env: t.env}
 	now, mounted := mounter.At(files.RealPath(entry.Path))
-	switch lacking := t.lackingOptions(now, options); {
+	dropped, err := t.droppedOptions(files.RealPath(entry.Path), options)
+	if err != nil {
+		return err
+	}
+	switch differing := cmp.Or(t.lackingOptions(now, options), dropped); {
 	case mounted && now.Device != entry.Source && !mounter.Shows(entry) && strings.HasPrefix(entry.Source, "/"):
 		return fmt.Errorf("%s has %s mounted, not %s; unmount it first", entry.Path, now.Device, entry.Source)
-	case mounted && lacking != "" && t.unlessOff("mount"):
+	case mounted && differing != "" && t.unlessOff("mount"):
 		if err := mounter.Remount(t.ctx, entry, ""); err != nil {
 			return err
 		}
 		if t.test {
-			return t.pending("Remount would be forced because options (%s) changed", lacking)
+			return t.pending("Remount would be forced because options (%s) changed", differing)
 		}
-		t.changes.Set("umount", "Forced remount because options ("+lacking+") changed")
+		t.changes.Set("umount", "Forced remount because options ("+differing+") changed")
 		return t.done("Target was already mounted")
 	case mounted:
 		return t.done("Target was already mounted")

@@ -1,11 +1,15 @@
 package minion
 
 import (
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/host/facts"
+	"github.com/slipway-project/slipway/internal/host/files"
+	"github.com/slipway-project/slipway/internal/host/mounts"
+	"github.com/slipway-project/slipway/internal/value"
 )
 
 // unshownOptions are those that mount(8), its helpers or the kernel's defaults account for. The kernel
@@ -61,4 +65,34 @@ func optionValue(mount facts.Mount, name, usual string) string {
 		}
 	}
 	return usual
+}
+
+// CacheDir is the argument in which the controller names the minion's cachedir.
+const CacheDir = "_cachedir"
+
+// mountCache is Salt's own record of the options that each mount was last given. The kernel cannot tell
+// which of a mount's options were asked for.
+func (t *task) mountCache() string { return filepath.Join(t.text(CacheDir), "mounts") }
+
+// droppedOptions returns the options that a mount was last given and that are no longer wanted, joined by commas.
+func (t *task) droppedOptions(path string, wanted []string) (string, error) {
+	cache, err := readMapping(t.mountCache())
+	last := arguments{cache.GetDict("mounts").GetDict(path)}.texts("opts")
+	dropped := slices.DeleteFunc(last, func(option string) bool { return option == "remount" || slices.Contains(wanted, option) })
+	return strings.Join(dropped, ","), err
+}
+
+func (t *task) rememberOptions(entry mounts.Entry, options []string) error {
+	defer files.LockEdits(t.ctx, t.mountCache())()
+	cache, err := readMapping(t.mountCache())
+	if err != nil {
+		return err
+	}
+	all, path := cache.GetDict("mounts").Copy(), files.RealPath(entry.Path)
+	if slices.Equal(arguments{all.GetDict(path)}.texts("opts"), options) {
+		return nil
+	}
+	all.Set(path, value.DictOf("device", entry.Source, "fstype", entry.Type, "mkmnt", t.flag("mkmnt"), "opts", options))
+	cache.Set("mounts", all)
+	return t.savePrivately(t.mountCache(), cache)
 }

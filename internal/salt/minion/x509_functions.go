@@ -5,7 +5,6 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/pki"
 	"github.com/slipway-project/slipway/internal/value"
-	"github.com/slipway-project/slipway/internal/yaml"
 )
 
 func x509Functions() map[string]function {
@@ -50,24 +48,8 @@ func x509Functions() map[string]function {
 }
 
 func configuredPolicies(*call) (value.Value, error) {
-	policies := &value.Dict{}
-	for _, path := range append([]string{"/etc/salt/minion"}, slices.Sorted(slices.Values(files.Glob("/", "/etc/salt/minion.d/*.conf")))...) {
-		text, err := files.ReadSettings(path)
-		if err != nil {
-			return nil, err
-		}
-		if !strings.Contains(text, "x509_signing_policies") {
-			continue
-		}
-		parsed, err := yaml.Parse([]byte(text), path, yaml.Dialect{})
-		if err != nil {
-			return nil, err
-		}
-		if parsed.IsDict() {
-			policies.Update(parsed.Value.(*value.Dict).GetDict("x509_signing_policies"))
-		}
-	}
-	return policies, nil
+	settings, err := ownSettings()
+	return settings.GetDict("x509_signing_policies").Copy(), err
 }
 
 func colonHex(data []byte) string { return strings.ReplaceAll(fmt.Sprintf("% X", data), " ", ":") }

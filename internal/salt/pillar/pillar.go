@@ -133,7 +133,7 @@ func (l *loader) merge(under, over *value.Dict) *value.Dict {
 func (l *loader) load(sls string, defaults *value.Dict, from diag.Pos, optional bool) *value.Dict {
 	file, isInit, found := render.FindSLS(l.roots, l.env, sls)
 	if !found {
-		if _, hasEnv := l.roots[l.env]; !optional || !hasEnv {
+		if _, hasEnv := l.roots.Folders[l.env]; !optional || !hasEnv {
 			l.mistakes = append(l.mistakes, diag.Errorf(from, "Specified SLS '%s' in environment '%s' is not available on the salt master", sls, l.env).
 				Suggesting(sls, l.renderer.List(l.roots, l.env).States))
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
-	"maps"
 	"net/url"
 	"os"
 	"path"
@@ -31,9 +30,9 @@ func (missing) Unwrap() error { return fs.ErrNotExist }
 func Find(roots salt.Roots, env, address string) (string, error) {
 	name, env := SplitURL(address, env)
 	if below := strings.TrimLeft(name, "/"); filepath.IsLocal(below) {
-		for _, root := range roots[env] {
+		for _, root := range roots.Folders[env] {
 			file := filepath.Join(root, below)
-			if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
+			if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && !roots.Ignores(file) {
 				return file, nil
 			}
 		}
@@ -63,7 +62,7 @@ func FindSLS(roots salt.Roots, env, sls string) (file string, isInit, found bool
 
 // Environments returns the names of the environments, with base first.
 func Environments(roots salt.Roots) []string {
-	names := slices.Sorted(maps.Keys(roots))
+	names := roots.Environments()
 	if i := slices.Index(names, salt.BaseEnv); i > 0 {
 		names = slices.Insert(slices.Delete(names, i, i+1), 0, salt.BaseEnv)
 	}
@@ -75,11 +74,13 @@ type Listing struct{ Files, Folders, States []string }
 
 // List returns what an environment holds.
 func (r *Renderer) List(roots salt.Roots, env string) Listing {
-	listing, _ := r.listings.get(strings.Join(roots[env], "\x00"), func() (Listing, error) {
+	listing, _ := r.listings.get(fmt.Sprint(len(roots.Ignored), strings.Join(roots.Folders[env], "\x00")), func() (Listing, error) {
 		var l Listing
-		for _, root := range roots[env] {
+		for _, root := range roots.Folders[env] {
 			l.walk(root, "", nil)
 		}
+		// As in Salt, a listing tests the path below the root, and Find the whole path.
+		l.Files, l.Folders = slices.DeleteFunc(l.Files, roots.Ignores), slices.DeleteFunc(l.Folders, roots.Ignores)
 		for _, file := range l.Files {
 			if name, isSLS := strings.CutSuffix(file, ".sls"); isSLS {
 				l.States = append(l.States, strings.ReplaceAll(strings.TrimSuffix(name, "/init"), "/", "."))

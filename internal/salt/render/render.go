@@ -88,7 +88,7 @@ func (r *Renderer) Read(file string) (string, error) {
 func (r *Renderer) Custom(roots salt.Roots) *custom.Code {
 	var key strings.Builder
 	for _, env := range Environments(roots) {
-		key.WriteString(strings.Join(roots[env], "\x00") + "\x00")
+		key.WriteString(strings.Join(roots.Folders[env], "\x00") + "\x00")
 	}
 	code, _ := r.customCode.get(key.String(), func() (*custom.Code, error) { return custom.Scan(roots), nil })
 	return code
@@ -141,7 +141,7 @@ func (r *Renderer) jinja(ctx context.Context, minion salt.Minion, t Template, so
 			return nil, err
 		}
 	}
-	if t.Env = cmp.Or(t.Env, salt.BaseEnv); t.Roots == nil {
+	if t.Env = cmp.Or(t.Env, salt.BaseEnv); t.Roots.Folders == nil {
 		t.Roots = minion.Files()
 	}
 	env, variables := r.strict, newScope(ctx, minion, t, isSLS)

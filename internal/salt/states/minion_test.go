@@ -46,7 +46,7 @@ func (m *localMinion) ID() string                                  { return m.id
 func (m *localMinion) Grains(context.Context) (*value.Dict, error) { return &value.Dict{}, nil }
 func (m *localMinion) Pillar(context.Context) (*value.Dict, error) { return m.pillar, nil }
 func (m *localMinion) Options() *value.Dict                        { return m.options }
-func (m *localMinion) Files() salt.Roots                           { return salt.Roots{salt.BaseEnv: {"testdata/roots"}} }
+func (m *localMinion) Files() salt.Roots                           { return salt.BaseRoots("testdata/roots") }
 func (m *localMinion) Warn(message string)                         { m.warnings = append(m.warnings, message) }
 
 func (m *localMinion) Knows(function string) error {

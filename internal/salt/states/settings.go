@@ -17,6 +17,9 @@ func (j *job) passSettings(ctx context.Context, declared *minion.State) error {
 	if j.State == "pkg" && j.Run.IsFirst("pkg") {
 		j.args.Set(minion.NewRun, true)
 	}
+	if j.State == "mount" {
+		j.args.Set(minion.CacheDir, cmp.Or(j.Minion.Options().GetString("cachedir"), salt.CacheDir))
+	}
 	writesWholeFiles := j.State == "x509" || slices.Contains([]string{"managed", "serialize", "recurse"}, j.Function)
 	if !writesWholeFiles || !slices.Contains(strings.Fields(declared.Takes), "backup") {
 		return nil

@@ -24,6 +24,8 @@ job_changed: {cron.present: [name: echo ho, identifier: echo hi, hour: 1, minute
 parameter: {sysctl.present: [name: net.ipv4.ip_nonlocal_bind, value: 1]}
 alternative: {alternatives.install: [name: thing, link: /usr/local/bin/thing, path: /bin/true, priority: 5]}
 mounted: {mount.mounted: [name: /mnt/t, device: tmpfs, fstype: tmpfs, mkmnt: true, opts: noexec]}
+relaxed: {mount.mounted: [name: /mnt/t, device: tmpfs, fstype: tmpfs, opts: rw]}
+options: {cmd.run: [name: 'grep " /mnt/t " /proc/mounts | grep -c noexec; true']}
 unmounted: {mount.unmounted: [name: /mnt/t, persist: true]}
 about_user: {module.run: [user.info: [ann]]}
 about_group: {module.run: [group.info: [crew]]}
