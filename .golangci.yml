@@ -32,7 +32,7 @@ linters:
           allow: [$gostd, github.com/slipway-project/slipway/internal/diag]
         language-neutral:
           files:
-            - "**/internal/{check,yaml,pylib,python,jmespath,ui,jinja,inventory,wire,remote,agent,host,kube,lab,origin,record,report,reclass,aws}/**"
+            - "**/internal/{check,yaml,pylib,python,jmespath,ui,jinja,inventory,wire,remote,agent,host,kube,lab,origin,engine,record,report,reclass,aws}/**"
             - "!**/internal/ansible/**"
             - "!$test"
           deny:
@@ -44,6 +44,7 @@ linters:
           deny:
             - {pkg: github.com/slipway-project/slipway/internal/remote, desc: the agent knows nothing of the controller}
             - {pkg: github.com/slipway-project/slipway/internal/inventory, desc: the agent knows nothing of the controller}
+            - {pkg: github.com/slipway-project/slipway/internal/engine$, desc: the agent knows nothing of the controller}
             - {pkg: github.com/slipway-project/slipway/internal/jinja, desc: nothing is rendered on a host}
         aws-sdk:
           files: ["!**/internal/aws/sdk/**"]
@@ -56,8 +57,12 @@ linters:
         no-ssh-in-languages:
           files: ["**/internal/{ansible,salt,steps}/**", "!$test"]
           deny:
-            - {pkg: golang.org/x/crypto/ssh, desc: reach hosts through the remote package}
+            - {pkg: golang.org/x/crypto/ssh, desc: reach hosts through the engine}
             - {pkg: github.com/slipway-project/slipway/internal/cli, desc: commands sit on top}
+        engine-below-languages:
+          files: ["**/internal/{engine,record,remote,wire}/**", "!$test"]
+          deny:
+            - {pkg: github.com/slipway-project/slipway/internal/steps, desc: the engine knows no language}
         languages-apart:
           files: ["**/internal/{salt,steps}/**", "!$test"]
           deny:

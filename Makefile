@@ -62,9 +62,9 @@ test:
 
 # Needs a C compiler. Some of the commands' tests drive the runners; each process that they start reports to a file.
 RACE = CGO_ENABLED=1 $(GO) test -race -vet=off -tags noaws
-RACE_COMMANDS = TestScripts/^(concurrency|steps)$$|TestRecorded/^(handlers|failures|order|loops|salt_master)$$|TestAgentDiesInABatch|TestInterrupt
+RACE_COMMANDS = TestScripts/^(concurrency|steps|resume_safety)$$|TestRecordedAtOnce|TestRecorded/^salt_master$$|TestResumeCollects|TestAgentDiesInABatch|TestInterrupt
 test-race:
-	GORACE=atexit_sleep_ms=0 $(RACE) ./internal/wire ./internal/remote ./internal/reclass ./internal/record ./internal/salt/master ./internal/host/process ./internal/ui
+	GORACE=atexit_sleep_ms=0 $(RACE) ./internal/engine ./internal/wire ./internal/remote ./internal/reclass ./internal/record ./internal/salt/master ./internal/host/process ./internal/ui
 	@reports=$$(mktemp -d) && trap 'rm -rf "$$reports"' EXIT && \
 	GORACE="atexit_sleep_ms=0 log_path=$$reports/race" $(RACE) -run '$(RACE_COMMANDS)' ./cmd/slipway; \
 	status=$$?; for report in "$$reports"/*; do [ ! -f "$$report" ] || { cat "$$report"; status=1; }; done; exit $$status

@@ -17,13 +17,17 @@ import (
 	"github.com/slipway-project/slipway/internal/remote/sshtest"
 )
 
+const nodeSetup = "../examples/node-setup/site.yml"
+
 // peers finds the programs in BENCH_PEERS, or else the ansible-playbook on PATH, and Debian's Mitogen.
-func peers() (found []contender) {
+func peers(b *testing.B) (found []contender) {
 	const debianAnsible, mitogen = "/usr/bin/ansible-playbook", "/usr/lib/python3/dist-packages/ansible_mitogen/plugins/strategy"
 	for program := range strings.FieldsSeq(cmp.Or(os.Getenv("BENCH_PEERS"), "ansible-playbook")) {
 		about, err := exec.Command(program, "--version").Output()
 		if version := regexp.MustCompile(`core [\d.]+`).Find(about); err == nil && !strings.Contains(string(about), "slipway") {
 			found = append(found, contender{name: "ansible-" + string(version), command: []string{program}})
+		} else if os.Getenv("BENCH_PEERS") != "" {
+			b.Fatalf("%s is not an ansible-playbook that runs: %v", program, err)
 		}
 	}
 	if _, err := os.Stat(mitogen); err == nil {
@@ -66,9 +70,9 @@ func BenchmarkConverge(b *testing.B) {
 	table := newTable(b, fmt.Sprintf("%d hosts\tfirst run\tconverged run\tto Slipway's\tcontroller memory", size))
 	var ours time.Duration
 	var ourRecap string
-	for i, c := range append([]contender{slipway()}, peers()...) {
-		first, peak, recap := f.play(b, c, webTier, strconv.Itoa(i))
-		converged := f.timeOf(b, c, webTier, strconv.Itoa(i))
+	for i, c := range append([]contender{slipway()}, peers(b)...) {
+		first, peak, recap := f.play(b, c, nodeSetup, strconv.Itoa(i))
+		converged := f.timeOf(b, c, nodeSetup, strconv.Itoa(i))
 		if i == 0 {
 			ours, ourRecap = converged, recap
 		} else if recap != ourRecap {
@@ -78,7 +82,7 @@ func BenchmarkConverge(b *testing.B) {
 	}
 	floor := median(func() time.Duration { return f.floor(b, hosts) })
 	fmt.Fprintf(table, "ssh HOST true\t\t%.2f s\t%.1f\t\n", floor.Seconds(), float64(floor)/float64(ours))
-	unrecorded := f.timeOf(b, slipway("--no-record"), webTier, "0")
+	unrecorded := f.timeOf(b, slipway("--no-record"), nodeSetup, "0")
 	fmt.Fprintf(table, "Slipway --no-record\t\t%.2f s\t%.2f\t\n", unrecorded.Seconds(), float64(unrecorded)/float64(ours))
 	b.ReportMetric(float64(ours), "ns/op")
 }

@@ -23,7 +23,7 @@ func TestModuleReferenceIsCurrent(t *testing.T) {
 func TestLinksLeadSomewhere(t *testing.T) {
 	pages, _ := filepath.Glob("../../docs/*.md") // the pattern is sound
 	link, dropped := regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`), regexp.MustCompile(`[^\w #\n-]`)
-	for _, page := range append(pages, "../../README.md") {
+	for _, page := range append(pages, "../../README.md", "../../CONTRIBUTING.md", "../../CHANGELOG.md") {
 		text, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)

@@ -21,6 +21,31 @@ const recordFrom = "SLIPWAY_RECORD_FROM"
 // and exit codes that ansible-core gave for them.
 func TestRecorded(t *testing.T) { runRecorded(t, "testdata/recorded") }
 
+// TestRecordedAtOnce runs the same cases with all hosts working at once. The answers were recorded with one
+// fork, so the lines may come in another order. A case whose hosts see each other's work says "# One fork".
+func TestRecordedAtOnce(t *testing.T) {
+	paths, _ := filepath.Glob("testdata/recorded/*.txtar") // the pattern is sound
+	sorted := func(text string) string { return strings.Join(slices.Sorted(strings.Lines(text)), "") }
+	for _, path := range paths {
+		archive, err := txtar.ParseFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		commands, last := string(archive.Comment), len(archive.Files)-1
+		if !strings.Contains(commands, "ansible-playbook") || strings.Contains(commands, "# One fork") || strings.Contains(path, "python_") {
+			continue
+		}
+		t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) {
+			t.Parallel()
+			want := sorted(string(archive.Files[last].Data))
+			archive.Files = archive.Files[:last]
+			if got, complaints := transcript(t, archive); sorted(got) != want {
+				t.Errorf("%s\nstandard error:\n%s", udiff.Unified("ansible", "slipway", want, sorted(got)), complaints)
+			}
+		})
+	}
+}
+
 func runRecorded(t *testing.T, dir string) {
 	checkRecorded(t, dir, func(output string) string { return output })
 }
@@ -45,7 +70,7 @@ func checkRecorded(t *testing.T, dir string, steady func(string) string) {
 			if last := len(archive.Files) - 1; archive.Files[last].Name == "recorded" {
 				want, archive.Files = string(archive.Files[last].Data), archive.Files[:last]
 			}
-			got, complaints := transcript(t, archive)
+			got, complaints := transcript(t, archive, "ANSIBLE_FORKS=1")
 			if got = steady(got); os.Getenv(recordFrom) != "" {
 				archive.Files = append(archive.Files, txtar.File{Name: "recorded", Data: []byte(got)})
 				if err := os.WriteFile(path, txtar.Format(archive), 0o644); err != nil {
@@ -58,7 +83,7 @@ func checkRecorded(t *testing.T, dir string, steady func(string) string) {
 	}
 }
 
-func transcript(t *testing.T, archive *txtar.Archive) (stdout, stderr string) {
+func transcript(t *testing.T, archive *txtar.Archive, settings ...string) (stdout, stderr string) {
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	if err == nil {
 		err = txtar.Write(archive, dir)
@@ -67,7 +92,8 @@ func transcript(t *testing.T, archive *txtar.Archive) (stdout, stderr string) {
 		t.Fatal(err)
 	}
 	env := slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "ANSIBLE_") })
-	env = append(env, "HOME="+dir, "LC_ALL=C.UTF-8", "ANSIBLE_FORKS=1", "ANSIBLE_TRANSPORT=local")
+	env = append(env, "HOME="+dir, "LC_ALL=C.UTF-8", "ANSIBLE_TRANSPORT=local")
+	env = append(env, settings...)
 	if peer := os.Getenv(recordFrom); peer != "" {
 		// Naming the interpreter keeps Ansible from adding it to each host's first result.
 		env = append(env, "PATH="+peer+":"+os.Getenv("PATH"), "ANSIBLE_PYTHON_INTERPRETER="+filepath.Join(peer, "python3"))

@@ -34,6 +34,19 @@ const rehearsedPlaybook = `
     - ping:
 `
 
+const localPlaybook = `
+- hosts: web
+  gather_facts: false
+  ignore_errors: true
+  tasks:
+    - {stat: {path: hosts.ini}, delegate_to: localhost, register: found, failed_when: not found.stat.exists}
+    - {command: touch escaped1, delegate_to: localhost}
+    - {raw: touch escaped2, connection: local}
+    - {local_action: {module: copy, content: x, dest: ./escaped3}}
+    - {fetch: {src: /etc/hostname, dest: escaped4, flat: true}}
+    - {debug: {msg: "{{ lookup('pipe', 'touch escaped5') }}"}, when: inventory_hostname == 'web1'}
+`
+
 func TestRehearsal(t *testing.T) {
 	dir, name := t.TempDir(), labtest.Name(t)
 	program := filepath.Join(t.TempDir(), "slipway")
@@ -66,6 +79,18 @@ func TestRehearsal(t *testing.T) {
 	slipway(0, `STATE\n\S+ +web1 +\S+ +running\n\S+ +db1 +\S+ +running\n$`, "lab", "-n", name, "up", "-i", "hosts.ini")
 	slipway(2, `no host for 'added'.*web1 +: ok=5 +changed=4 +unreachable=0 +failed=0`, play...)
 	slipway(0, "^delegated$", "lab", "-n", name, "ssh", "db1", "cat", "/etc/rehearsed")
+
+	// Work that would act on this machine is refused unless it is let through. Looking is not.
+	write("local.yml", localPlaybook)
+	local := []string{"play", "-i", "hosts.ini", "local.yml", "--lab=" + name}
+	slipway(0, `(not in the lab|--lab-allow-local).*web1 +: ok=6 +changed=0 .*ignored=5`, local...)
+	if left, _ := filepath.Glob(filepath.Join(dir, "escaped*")); left != nil {
+		t.Errorf("the rehearsal made %q", left)
+	}
+	slipway(0, `web1 +: ok=6 .*ignored=0`, append(local, "--lab-allow-local")...)
+	if left, _ := filepath.Glob(filepath.Join(dir, "escaped*")); len(left) != 5 {
+		t.Errorf("with the flag, the rehearsal made %q", left)
+	}
 
 	slipway(0, "^$", "lab", "-n", name, "stop", "web1")
 	slipway(0, `web1 +\S+ +stopped.*db1 +\S+ +running`, "lab", "-n", name, "ls")

@@ -102,6 +102,11 @@ func (a *authentication) denial(allowed []string) error {
 	if a.systemMay != "" && !a.gavePassword {
 		return needsSystemError{errors.New(a.systemMay)}
 	}
+	// A server that refuses a key names the methods that are left. With none, it has hung up or the network has failed.
+	if len(allowed) == 0 && !a.gavePassword {
+		return networkError{diag.Errorf(diag.Pos{}, "%s@%s: the connection ended while logging in", s.User, s.HostName).
+			WithHint("a server hangs up after too many wrong keys; %d were offered, and IdentitiesOnly limits them", a.offered)}
+	}
 	message := fmt.Sprintf("%s@%s: Permission denied (%s)", s.User, s.HostName, strings.Join(allowed, ","))
 	hint := fmt.Sprintf("the server took none of the %d keys offered; check the user, and the key file or ssh-agent", a.offered)
 	switch {

@@ -1,0 +1,2 @@
+- name: Load the parameters
+  shell: echo parameters >>{{ root }}/var/log/handlers

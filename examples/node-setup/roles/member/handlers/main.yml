@@ -1,0 +1,2 @@
+- name: Restart the kubelet
+  shell: echo kubelet >>{{ root }}/var/log/handlers

@@ -1,0 +1,2 @@
+- name: Restart the runtime
+  shell: echo runtime >>{{ root }}/var/log/handlers
