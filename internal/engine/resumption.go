@@ -128,6 +128,7 @@ func (r *Resumption) settle(ctx context.Context, e *Engine, job Job, recorder *r
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	retractions = append(retractions, r.past.retractCleanups()...)
 	doubts := append(r.doubtsInFlight(first), r.doubtsOfMovedTasks(second)...)
 	if err := r.decide(ctx, first.conclude(), doubts, recorder.Secrets); err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/record"
+	"github.com/slipway-project/slipway/internal/wire"
 )
 
 // This file chooses the finished work that a resumed run does again: what the user names with --from, and probes.
@@ -93,6 +94,18 @@ func (p *past) rewind(tasks []record.Place, withMemories bool) (retractions []re
 		retraction := record.Retraction{Place: at, IsRewind: true, Changed: hadChanged}
 		p.Retract(retraction)
 		retractions = append(retractions, retraction)
+	}
+	return retractions
+}
+
+// retractCleanups treats a cleanup that has ended since the run stopped like one that had ended before.
+func (p *past) retractCleanups() (retractions []record.Retraction) {
+	for _, work := range p.InFlight() {
+		if fate, _ := p.fateOf(work); work.IsCleanup && fate == wire.Answered {
+			retraction := record.Retraction{Place: work.Place, IsCleanup: true}
+			p.Retract(retraction)
+			retractions = append(retractions, retraction)
+		}
 	}
 	return retractions
 }

@@ -32,6 +32,8 @@ type Step struct {
 
 	// IsShared marks work that one host does for all.
 	IsShared bool
+	// IsCleanup marks a step on the way out from a failure that stands, which a resumed run will go back to.
+	IsCleanup bool
 	// IsDue asks for the step even if it had finished, since there is a new reason for it.
 	IsDue bool
 	// CallsAPI marks a step that the controller carries out itself, so that no agent can say what became of it.
@@ -41,7 +43,10 @@ type Step struct {
 }
 
 func (s *Step) work() record.Work {
-	return record.Work{Try: s.Try, Name: s.Name, Pos: s.Pos, Inputs: s.Inputs, IsShared: s.IsShared, HasReceipts: !s.CallsAPI}
+	return record.Work{
+		Try: s.Try, Name: s.Name, Pos: s.Pos, Inputs: s.Inputs,
+		IsShared: s.IsShared, IsCleanup: s.IsCleanup, HasReceipts: !s.CallsAPI,
+	}
 }
 
 // Perform does a step's work. It must make its requests with the context that it is given.

@@ -82,6 +82,8 @@ type Work struct {
 	Files string `json:"files,omitempty"`
 	// IsShared marks work that one host does for all.
 	IsShared bool `json:"shared,omitempty"`
+	// IsCleanup marks work on the way out from a failure that stands.
+	IsCleanup bool `json:"cleanup,omitempty"`
 	// HasReceipts says that the work has no effect but through its Sent entries. With none of those, it has not begun.
 	HasReceipts bool `json:"receipts,omitempty"`
 }

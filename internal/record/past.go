@@ -162,7 +162,7 @@ func (p *Past) Retract(r Retraction) {
 	if tries := p.Works[r.Place]; len(tries) > 0 {
 		last = tries[len(tries)-1]
 	}
-	hadChanged := last != nil && last.Changed
+	hadChanged := last != nil && (last.Changed || last.IsInFlight())
 	switch {
 	case r.IsCleanup && hadChanged:
 		p.Cleanups[r.Host] = append(p.Cleanups[r.Host], last)

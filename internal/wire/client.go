@@ -21,7 +21,7 @@ var (
 	ErrNotRun = errors.New("the agent went away before it got the request")
 	// ErrLost means that the agent went away with the request, which may or may not have run.
 	ErrLost = errors.New("the agent went away")
-	// ErrLeaving, as the cause of a context's end, abandons a request without cancelling it: it runs to its end on the host.
+	// ErrLeaving is a cause for a context's end that abandons a request without cancelling it: it runs to its end on the host.
 	ErrLeaving = fmt.Errorf("the controller is leaving: %w", context.Canceled)
 )
 

@@ -34,7 +34,8 @@ func (a *attempt) step(number int) *engine.Step {
 	x := a.x
 	step := &engine.Step{
 		Try: record.Try{Place: a.place, Number: number}, Name: x.started.Label, Pos: x.task.Pos, Traits: a.traits,
-		Memory: a.memory, CallsAPI: a.module.CallsAPI, IsDue: x.host.inHandlers && x.host.notifiedSinceResume,
+		Memory: a.memory, CallsAPI: a.module.CallsAPI,
+		IsCleanup: x.host.failure == pastRescue, IsDue: x.host.inHandlers && x.host.notifiedSinceResume,
 	}
 	if x.Journal == nil || a.traits.Has(trait.Computed) {
 		return step

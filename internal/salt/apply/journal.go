@@ -70,6 +70,7 @@ func (r *run) once(ctx context.Context, n *node, reason string, function stateFu
 		return perform(ctx)
 	}
 	step := n.step(reason, task.Test)
+	step.IsCleanup = reason == toApply && n.answersFailure()
 	step.Preview = func(ctx context.Context) { _, _ = function(ctx, task) } // it is meant to fail
 	r.journal.Pass(step.Host, n.place, n.Pos, step.Name, n.ID)
 	var rec *record
@@ -90,7 +91,7 @@ func (r *run) once(ctx context.Context, n *node, reason string, function stateFu
 	case outcome.IsInFlight:
 	case rec.Outcome == salt.Failed:
 		r.journal.Fail(step.Place, rec.hasChanges())
-	case reason == toApply && !outcome.IsOld && n.answersFailure():
+	case step.IsCleanup && !outcome.IsOld:
 		r.journal.CleanedUp(step.Place)
 	}
 	if outcome.ChangedBefore && rec.Outcome != salt.Failed && !task.Test && !rec.hasChanges() {
