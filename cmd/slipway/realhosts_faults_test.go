@@ -230,7 +230,8 @@ func stoppedAgent(t *testing.T, user string) {
 func killedController(t *testing.T, user string) {
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGHUP} {
 		t.Run(signal.String(), func(t *testing.T) {
-			d := newDrill(t, user, trouble{})
+			loner := sshtest.AddUser(t, sshtest.User{})
+			d := newDrill(t, user, trouble{user: loner})
 			c := d.startPlay("\n  - shell: '" + d.lingering() + "; echo ended >>{{ dir }}/runs'")
 			d.awaitRuns("ran\n")
 			_ = c.cmd.Process.Signal(signal)
@@ -240,6 +241,7 @@ func killedController(t *testing.T, user string) {
 			resumed.ends(0)
 			d.aftermath("faulty", "sound")
 			d.expectFile("faulty/runs", "ran\nended\n")
+			d.expect("", "sh", "-c", "find /var/tmp/slipway-$(id -u "+loner+") -name 'outcomes-*'")
 		})
 	}
 }

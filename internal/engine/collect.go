@@ -96,7 +96,7 @@ func (e *Engine) noteLeftovers(p *past) {
 	}
 	byRoute := map[record.Route][]string{}
 	for path, locker := range p.Lockers {
-		if locker.IsCollected || !slices.Contains(needed, path) {
+		if !locker.IsCollected && !slices.Contains(needed, path) {
 			byRoute[locker.Route] = append(byRoute[locker.Route], path)
 		}
 	}

@@ -31,7 +31,8 @@ type doubt struct {
 }
 
 // collect asks the hosts what became of the work in flight, and waits for what is still running.
-func (r *Resumption) collect(ctx context.Context, e *Engine, first *review, routes []RouteTo) []*record.PastLocker {
+// It returns the lockers that it has read, with the way to each.
+func (r *Resumption) collect(ctx context.Context, e *Engine, first *review, routes []RouteTo) map[*record.PastLocker]Route {
 	waitingFor := map[*record.PastLocker]*record.PastWork{}
 	for _, work := range r.past.InFlight() {
 		for _, request := range work.Requests {
@@ -41,7 +42,7 @@ func (r *Resumption) collect(ctx context.Context, e *Engine, first *review, rout
 			}
 		}
 	}
-	var collected []*record.PastLocker
+	collected := map[*record.PastLocker]Route{}
 	var asking sync.WaitGroup
 	var mu sync.Mutex
 	slots := make(chan struct{}, Widest)
@@ -61,7 +62,7 @@ func (r *Resumption) collect(ctx context.Context, e *Engine, first *review, rout
 			}
 			locker.Outcomes, locker.IsCollected = sealed, true
 			r.past.outcomes[locker.Path] = wire.ReadOutcomes(sealed)
-			collected = append(collected, locker)
+			collected[locker] = route
 		})
 	}
 	asking.Wait()

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/record"
@@ -137,8 +138,11 @@ func (r *Resumption) settle(ctx context.Context, e *Engine, job Job, recorder *r
 	if err := recorder.Continue(r.past.History); err != nil {
 		return fmt.Errorf("cannot go on with the record: %w", err)
 	}
-	for _, locker := range collected {
+	var discarding sync.WaitGroup
+	defer discarding.Wait()
+	for locker, route := range collected {
 		recorder.Collect(locker.Locker, locker.Outcomes)
+		discarding.Go(func() { e.discard(ctx, route, []string{locker.Path}) })
 	}
 	for _, retraction := range retractions {
 		recorder.Retract(retraction)
