@@ -45,12 +45,16 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script",
 		Condition: func(name string) (bool, error) {
+			if name == "ansible-runner" {
+				return exec.Command("/usr/bin/python3", "-c", "import ansible_runner").Run() == nil, nil
+			}
 			if name != "ansible-core" {
 				return false, fmt.Errorf("unknown condition %q", name)
 			}
 			return exec.Command(corePython(), "-c", "import ansible.module_utils.basic").Run() == nil, nil
 		},
 		Setup: func(env *testscript.Env) error {
+			env.Setenv("RUNNER_PATH", os.Getenv("PYTHONPATH"))
 			env.Setenv("CORE_PYTHON", corePython())
 			env.Setenv("SLIPWAY_COMPAT", "2.18")
 			env.Setenv("HOME", env.WorkDir)

@@ -49,6 +49,7 @@ const (
 	MissingFile       Rule = "missing-file"
 	Unsupported       Rule = "unsupported"
 	NeedsPython       Rule = "needs-python"
+	NeedsCore         Rule = "needs-ansible-core"
 	Unchecked         Rule = "unchecked"
 )
 
@@ -65,6 +66,7 @@ func (r Rule) summary() string {
 		MissingFile:       "A file, role or state file does not exist",
 		Unsupported:       "Slipway cannot run this",
 		NeedsPython:       "This runs in Python",
+		NeedsCore:         "This needs ansible-core on the controller",
 		Unchecked:         "The check could not look into this",
 	}[r]
 }

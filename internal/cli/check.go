@@ -64,6 +64,9 @@ func (a *app) runCheck(ctx context.Context, settings *config.Config, f *checkFla
 	if err := a.showFindings(findings, f.format); err != nil {
 		return err
 	}
+	if f.format == "text" && byLanguage["playbook"] != nil {
+		a.Say(check.Verdict(findings))
+	}
 	if check.Count(findings, check.Error) > 0 || (f.strict && check.Count(findings, check.Warning) > 0) {
 		return exit{code: exitError}
 	}

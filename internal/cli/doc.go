@@ -14,6 +14,8 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/filters"
 	"github.com/slipway-project/slipway/internal/ansible/lookup"
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/plugins"
 	"github.com/slipway-project/slipway/internal/ansible/project"
 	"github.com/slipway-project/slipway/internal/ansible/reference"
 	"github.com/slipway-project/slipway/internal/diag"
@@ -23,7 +25,7 @@ import (
 )
 
 type docFlags struct {
-	kind                          string
+	kind, playbookDir             string
 	list, json, snippet, markdown bool
 }
 
@@ -36,14 +38,19 @@ func newDocCommand(a *app) *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringVarP(&f.kind, "type", "t", "module", "what to list: module, lookup, filter or test")
+	flags.StringVar(&f.playbookDir, "playbook-dir", "", "also see the modules and collections beside a playbook in this folder")
 	flags.BoolVarP(&f.list, "list", "l", false, "list the names")
 	flags.BoolVarP(&f.json, "json", "j", false, "write JSON")
 	flags.BoolVarP(&f.snippet, "snippet", "s", false, "show a task to start from")
 	flags.BoolVar(&f.markdown, "markdown", false, "write the reference page of all modules")
-	return a.ansibleCommand(command, func(_ context.Context, _ *config.Config, args []string) error {
+	return a.ansibleCommand(command, func(ctx context.Context, settings *config.Config, args []string) error {
+		catalog := a.pythonRuntime(ctx, settings).Catalog
+		if f.playbookDir != "" {
+			catalog.Note(config.ExpandPath(f.playbookDir, ""))
+		}
 		switch {
 		case f.list:
-			return a.listPlugins(&f)
+			return a.listPlugins(&f, catalog)
 		case f.kind != "module":
 			return exit{exitBadOptions, fmt.Errorf("only modules are described; -t %s -l lists the names", f.kind)}
 		case f.markdown:
@@ -52,7 +59,7 @@ func newDocCommand(a *app) *cobra.Command {
 		case len(args) == 0:
 			return exit{exitBadOptions, errors.New("Missing name(s), incorrect options passed for detailed documentation.")}
 		}
-		return a.describeModules(&f, args)
+		return a.describeModules(&f, catalog, args)
 	})
 }
 
@@ -64,7 +71,7 @@ func moduleSpecs() (specs []*module.Spec) {
 	return specs
 }
 
-func (a *app) listPlugins(f *docFlags) error {
+func (a *app) listPlugins(f *docFlags, catalog *plugins.Catalog) error {
 	env := jinja.NewEnv()
 	filters.Install(env, filters.Options{})
 	summaries := &value.Dict{}
@@ -81,6 +88,12 @@ func (a *app) listPlugins(f *docFlags) error {
 		for _, spec := range moduleSpecs() {
 			summaries.Set(spec.FullName(), spec.Summary)
 		}
+		installed := catalog.InstalledModules()
+		for _, name := range slices.Sorted(maps.Keys(installed)) {
+			if !summaries.Has(name) {
+				summaries.Set(name, reference.Summary(installed[name]))
+			}
+		}
 	}
 	if f.json {
 		a.Say(pyjson.Show(summaries, 4))
@@ -92,19 +105,32 @@ func (a *app) listPlugins(f *docFlags) error {
 	return nil
 }
 
-func (a *app) describeModules(f *docFlags, names []string) error {
-	actions, described := project.Actions(), &value.Dict{}
+// findSpec describes the module that a play would run under that name.
+func findSpec(loader *playbook.Loader, name string) (*module.Spec, error) {
+	m, err := loader.ResolveModule(name, nil)
+	switch {
+	case err != nil:
+		known := slices.Collect(maps.Keys(loader.Actions))
+		return nil, diag.Errorf(diag.Pos{}, "the module %s was not found", name).Suggesting(module.ShortName(name), known)
+	case m.File != "":
+		return reference.Documented(loader.Plugins, m.Name, m.File)
+	}
+	return &m.Spec, m.Unsupported
+}
+
+func (a *app) describeModules(f *docFlags, catalog *plugins.Catalog, names []string) error {
+	loader := &playbook.Loader{Config: catalog.Config, Files: catalog.Files, Actions: project.Actions(), Plugins: catalog, Warn: a.Warn}
+	described := &value.Dict{}
 	for _, name := range names {
-		short := module.ShortName(name)
-		switch action := actions[short]; {
-		case action == nil:
-			return diag.Errorf(diag.Pos{}, "the module %s was not found", name).Suggesting(short, slices.Collect(maps.Keys(actions)))
+		switch spec, err := findSpec(loader, name); {
+		case err != nil:
+			return err
 		case f.json:
-			described.Set(name, reference.Data(&action.Spec))
+			described.Set(name, reference.Data(spec))
 		case f.snippet:
-			a.Say(reference.Snippet(&action.Spec))
+			a.Say(reference.Snippet(spec))
 		default:
-			a.Say(reference.Text(&action.Spec))
+			a.Say(reference.Text(spec))
 		}
 	}
 	if f.json {

@@ -112,6 +112,16 @@ func (g *galaxyCommand) collectionPaths() ([]string, error) {
 	return g.searchPaths("COLLECTIONS_PATHS")
 }
 
+// withBundled adds the folder of the collections that came with the ansible package, which a play sees too.
+func (g *galaxyCommand) withBundled(ctx context.Context, paths []string) []string {
+	bundled := g.app.pythonRuntime(ctx, g.config).Catalog.BundledRoot()
+	isListed := func(path string) bool { return galaxy.CollectionsRoot(path) == galaxy.CollectionsRoot(bundled) }
+	if bundled == "" || slices.ContainsFunc(paths, isListed) {
+		return paths
+	}
+	return append(paths, bundled)
+}
+
 func (g *galaxyCommand) installWantedCollections(ctx context.Context, wanted []galaxy.Requirement) error {
 	if len(wanted) == 0 {
 		return nil
@@ -126,7 +136,7 @@ func (g *galaxyCommand) installWantedCollections(ctx context.Context, wanted []g
 		g.app.Warn(fmt.Sprintf("The specified collections path '%s' is not part of the configured Ansible collections paths '%s'. "+
 			"A play finds what is installed there only if it is the 'collections' folder beside the playbook.", paths[0], strings.Join(configured, ":")))
 	}
-	return g.InstallCollections(ctx, wanted, paths)
+	return g.InstallCollections(ctx, wanted, g.withBundled(ctx, paths))
 }
 
 func (g *galaxyCommand) downloadCollections(ctx context.Context, args []string) error {
@@ -178,7 +188,7 @@ func (g *galaxyCommand) initCollection(_ context.Context, args []string) error {
 	return nil
 }
 
-func (g *galaxyCommand) listCollections(_ context.Context, args []string) error {
+func (g *galaxyCommand) listCollections(ctx context.Context, args []string) error {
 	if !slices.Contains([]string{"human", "yaml", "json"}, g.format) {
 		return usageError{errors.New("--format must be one of: human yaml json")}
 	}
@@ -186,6 +196,7 @@ func (g *galaxyCommand) listCollections(_ context.Context, args []string) error 
 	if err != nil {
 		return err
 	}
+	paths = g.withBundled(ctx, paths)
 	if paths = slices.DeleteFunc(paths, func(path string) bool { _, err := os.Stat(path); return err != nil }); len(paths) == 0 {
 		return exit{exitBadOptions, errors.New("- None of the provided paths were usable. Please specify a valid path with --collections-path")}
 	}

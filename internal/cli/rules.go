@@ -5,11 +5,14 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-project/slipway/internal/ansible/config"
+	"github.com/slipway-project/slipway/internal/ansible/datafile"
+	"github.com/slipway-project/slipway/internal/ansible/external"
 	"github.com/slipway-project/slipway/internal/ui"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -44,16 +47,45 @@ func (a *app) showVersion(command *cobra.Command, settings *config.Config) error
 	}
 	major, minor, revision := settings.AnsibleVersion()
 	program, _ := os.Executable() // only shown
+	python, core := a.pythonRuntime(command.Context(), settings).Installed()
 	a.Say(strings.Join([]string{
 		fmt.Sprintf("%s [core %d.%d.%d]", command.Root().Name(), major, minor, revision),
 		"config file = " + cmp.Or(settings.File, "None"),
 		"configured module search path = " + value.Repr(settings.Value("DEFAULT_MODULE_PATH")),
+		"ansible python module location = " + cmp.Or(core, "None"),
 		"ansible collection location = " + strings.Join(settings.List("COLLECTIONS_PATHS"), ":"),
 		"executable location = " + program,
+		"python version = " + describePython(command.Context(), python),
+		"jinja version = " + jinjaRelease,
+		describeYAML(settings),
 		"slipway version = " + version(),
 		"rules = " + describeRules(settings),
 	}, "\n  "))
 	return nil
+}
+
+// jinjaRelease is the release of Jinja2 whose behaviour Slipway's templates have. Roles test for it.
+const jinjaRelease = "3.1.6"
+
+func describePython(ctx context.Context, python string) string {
+	full, err := exec.CommandContext(ctx, python, "-I", "-c", "import sys; print(*sys.version.split())").Output()
+	if err != nil {
+		return "None"
+	}
+	return fmt.Sprintf("%s (%s)", strings.TrimSpace(string(full)), python)
+}
+
+// describeYAML has the name of the last line that Ansible prints. Slipway uses neither library.
+func describeYAML(settings *config.Config) string {
+	if settings.IsModern() {
+		return "pyyaml version = None"
+	}
+	return "libyaml = False"
+}
+
+// pythonRuntime is for a command that looks at what is installed, without opening a project.
+func (a *app) pythonRuntime(ctx context.Context, settings *config.Config) *external.Runtime {
+	return external.New(ctx, settings, &datafile.Reader{DuplicateKeys: "ignore", Warn: a.Warn}, a.Warn)
 }
 
 // addVersionFlag makes 'slipway --version' name the rules too. Cobra's own flag could print only a fixed text.

@@ -115,6 +115,7 @@ func Playbooks(ctx context.Context, p *project.Project, names []string, report *
 	for _, walked := range plays {
 		a.judgeNotifications(walked)
 	}
+	a.judgeVarsPlugins()
 	a.judgeFiles()
 	a.judgeUses()
 	a.publish()

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/ansible/plugins"
 	"github.com/slipway-project/slipway/internal/check"
@@ -33,12 +34,8 @@ func (a *analysis) judgeModule(t *playbook.Task, s site) {
 		a.add(s, check.FromError(check.Unsupported, check.ErrorIf(s.reach == certain), diag.At(t.Pos, m.Unsupported)))
 	case m.File == "":
 		a.judgeOptions(t, s)
-	case a.isFirst("module " + m.File):
-		a.keep(s, check.Finding{
-			Rule: check.NeedsPython, Severity: check.Note, Pos: t.Pos, Token: written,
-			Message: fmt.Sprintf("the module '%s' is not native: %s", written, needOnHost(m.File)),
-			Hint:    "its code is " + check.Place(diag.Pos{File: m.File}),
-		})
+	default:
+		a.judgeForeignModule(m, written, t.Pos, s)
 	}
 }
 
@@ -85,6 +82,9 @@ func (a *analysis) judgeOptions(t *playbook.Task, s site) {
 			// An option that renders to omit is never seen.
 			f.Severity = check.ErrorIf(!value.IsTemplate(given) || !strings.Contains(value.Str(given), "omit"))
 			a.add(s, f)
+		} else if option := spec.Option(name); option != nil && isRefused(option, given) {
+			err := diag.Errorf(t.ArgPos(name), "the option '%s' of %s is not supported", name, spec.Name).WithToken(name)
+			a.add(s, check.FromError(check.Unsupported, check.ErrorIf(s.reach == certain && !value.IsTemplate(given)), err))
 		} else if text, isPlain := given.(string); isPlain && text != "" && spec.Option(name) != nil && spec.Option(name).Choices != nil {
 			if _, err := spec.Option(name).Convert(text); err != nil {
 				a.add(s, mistake(name, err))
@@ -98,4 +98,13 @@ func (a *analysis) judgeOptions(t *playbook.Task, s site) {
 			a.add(s, f)
 		}
 	}
+}
+
+// isRefused reports whether a module would refuse an option for having that value, which may be a template.
+func isRefused(option *module.Option, given value.Value) bool {
+	if !strings.HasPrefix(option.Doc, "Not supported") {
+		return false
+	}
+	converted, err := option.Convert(given)
+	return value.IsTemplate(given) || (err == nil && value.Truthy(converted))
 }

@@ -49,12 +49,11 @@ func (a *analysis) judgePlugin(kind plugins.Kind, name string, isNative func(str
 		a.unknownPlugin(kind, name, at(), s)
 	case plugin == nil || plugin.Native != "":
 		return true
-	case a.isFirst(string(kind) + " " + name):
-		a.keep(s, check.Finding{
-			Rule: check.NeedsPython, Severity: check.Note, Pos: at(), Token: name,
-			Message: fmt.Sprintf("the %s '%s' is not native: it needs Python on the controller", kind, name),
-			Hint:    "its code is " + check.Place(diag.Pos{File: plugin.File}),
-		})
+	default:
+		a.judgeForeign(foreignCode{
+			kind: string(kind), name: name, file: plugin.File, pos: at(),
+			need: needOnController, needsCore: a.Python.NeedsCore(plugin.File), obstacle: plugin.Obstacle(),
+		}, s)
 	}
 	return false
 }
@@ -79,7 +78,11 @@ func (a *analysis) unknownPlugin(kind plugins.Kind, name string, pos diag.Pos, s
 	// Only Python can list some files' plugins.
 	mayBeUnlisted := a.Python.HasUnlisted(kind, "") || (plugins.IsQualified(short) && kind != plugins.Lookup)
 	f.Severity = check.ErrorIf(isSlip || !mayBeUnlisted)
-	if a.Python.HasUnlisted(kind, short+"=") || a.Python.HasUnlisted(kind, "def "+short+"(") {
+	if a.Python.HasUnlisted(kind, short+"=") || a.Python.HasUnlisted(kind, "def "+short+"(") ||
+		(!isSlip && a.Python.HasImportedTable(kind)) {
+		if !a.isFirst("unlisted " + string(kind) + " " + name) {
+			return
+		}
 		f.Rule, f.Severity, nearest = check.NeedsPython, check.Note, ""
 		f.Message = fmt.Sprintf("the %s '%s' seems to be the project's own: it needs Python on the controller", kind, name)
 	}

@@ -13,7 +13,7 @@ const inertKeys = "" +
 	"libvirt_lxc_noseclabel local_tmp localized_prompts log_filter log_verbosity look_for_keys max_diff_size module_compression " +
 	"module_ignore_exts module_strict_utf8_response netconf_plugins network_group_modules no_target_syslog nocows ok " +
 	"old_plugin_cache_clear pager pipelining pkcs11_provider proxy_command pty python_module_rlimit_nofile record_host_keys " +
-	"required_valid_signature_count role_skeleton role_skeleton_ignore run_vars_plugins scp_executable scp_extra_args " +
+	"required_valid_signature_count role_skeleton role_skeleton_ignore scp_executable scp_extra_args " +
 	"sftp_batch_mode sftp_executable sftp_extra_args special_context_filesystems ssh_config sshpass_prompt " +
 	"string_conversion_action su syslog_facility system_warnings target_log_info task_debugger_ignore_errors terminal_plugins " +
 	"token_path transfer_method unreachable use_persistent_connections use_rsa_sha2_algorithms user validate_action_group_metadata " +

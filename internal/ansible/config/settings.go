@@ -217,6 +217,7 @@ func Settings() []Setting {
 		{Name: "FACTS_MODULES", Env: "FACTS_MODULES", INI: "facts_modules", Kind: List, Default: "smart", Fixed: true},
 		{Name: "PLUGIN_FILTERS_CFG", INI: "plugin_filters_cfg", Fixed: true},
 		{Name: "STRING_TYPE_FILTERS", Env: "STRING_TYPE_FILTERS", INI: "jinja2.dont_type_filters", Kind: List, Default: "string,to_json,to_nice_json,to_yaml,to_nice_yaml,ppretty,json", Fixed: true},
-		{Name: "VARIABLE_PLUGINS_ENABLED", Env: "VARS_ENABLED", INI: "vars_plugins_enabled", Kind: List, Default: "host_group_vars", Fixed: true},
+		{Name: "VARIABLE_PLUGINS_ENABLED", Env: "VARS_ENABLED", INI: "vars_plugins_enabled", Kind: List, Default: "host_group_vars"},
+		{Name: "RUN_VARS_PLUGINS", Env: "RUN_VARS_PLUGINS", INI: "run_vars_plugins", Default: "demand"},
 	}
 }

@@ -127,6 +127,9 @@ type Included struct {
 	ItemLabel value.Value
 }
 
+// Notified says that a handler has become due on a host.
+type Notified struct{ Handler, Host string }
+
 // Note is a remark that is shown from a certain verbosity on.
 type Note struct {
 	Verbosity int

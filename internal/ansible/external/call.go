@@ -10,6 +10,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/plugins"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/python"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -19,7 +20,7 @@ func (f *pluginFile) call(scope *templar.Scope, name string, args []value.Value,
 	if err := f.obstacle(); err != nil {
 		return nil, err
 	}
-	c, ctx := newCodec(scope), f.runtime.ctx
+	c, ctx := f.runtime.newCodec(scope), f.runtime.ctx
 	request := value.DictOf("kind", string(f.kind), "file", f.origin, "module", f.name, "name", name)
 	if scope != nil {
 		// A lookup sees variables as they were written.
@@ -66,7 +67,14 @@ func (f *pluginFile) raised(name string, e *python.Exception) error {
 func (c *codec) answer(question string, args []value.Value) (value.Value, error) {
 	switch question {
 	case "template":
-		return c.template(args[0], args[1].(*value.Dict), args[2] == true, args[3] == true, args[4] == true)
+		return c.template(args[0], args[1].(*value.Dict), args[2] == true, args[3].(*value.Dict))
+	case "decrypt":
+		sealed, isBytes := args[0].(value.Bytes)
+		if !isBytes {
+			sealed = value.Bytes(value.Str(args[0]))
+		}
+		plain, _, err := c.files.Keyring.Open([]byte(sealed))
+		return value.Bytes(plain), err
 	case "yaml":
 		node, err := (&datafile.Reader{DuplicateKeys: "ignore"}).Parse([]byte(value.Str(args[0])), "DOCUMENTATION")
 		if err != nil || node.IsNull() {
@@ -78,7 +86,8 @@ func (c *codec) answer(question string, args []value.Value) (value.Value, error)
 }
 
 // template renders a plugin's data with the task's variables and extra, or with only the latter.
-func (c *codec) template(data value.Value, extra *value.Dict, only, lenient, keepText bool) (value.Value, error) {
+// manner holds the options that lib/slipway_plugins/templating.py names.
+func (c *codec) template(data value.Value, extra *value.Dict, only bool, manner *value.Dict) (value.Value, error) {
 	marked, err := c.mark(value.Tuple{data, extra})
 	if err != nil {
 		return nil, err
@@ -88,24 +97,36 @@ func (c *codec) template(data value.Value, extra *value.Dict, only, lenient, kee
 	if only {
 		scope = c.scope.Only(extra)
 	}
-	if lenient {
-		return scope.RenderLenient(data)
+	options := templar.TemplateOptions{
+		KeepText: manner.Get("keep_text") == true, AsJinja: manner.Has("is_jinja"),
+		Overrides: manner.GetDict("syntax"), Escapes: manner.Get("plain_backslashes") == true,
 	}
-	if t, isTemplate := data.(*value.Template); isTemplate && keepText {
-		return scope.Template(t, templar.TemplateOptions{KeepText: true})
+	folders, _ := value.AsSlice(manner.Get("folders"))
+	for _, folder := range folders {
+		options.SearchPath = append(options.SearchPath, value.Str(folder))
 	}
-	return scope.Render(data)
+	if text, isText := data.(string); isText && options.Overrides.Len() > 0 && c.mayRender(text) {
+		data = &value.Template{Source: text} // it may have other delimiters
+	}
+	return templar.MapLeaves(data, func(leaf value.Value) (value.Value, error) {
+		t, isTemplate := leaf.(*value.Template)
+		if !isTemplate {
+			return scope.Render(leaf)
+		}
+		rendered, err := scope.Template(t, options)
+		if jinja.IsUndefined(err) && manner.Get("lenient") == true {
+			return t.Source, nil
+		}
+		return rendered, err
+	})
 }
 
 // mark makes templates of a plugin's text, except of what it was given as mere data.
 func (c *codec) mark(data value.Value) (value.Value, error) {
 	return templar.MapLeaves(data, func(leaf value.Value) (value.Value, error) {
 		text, isText := leaf.(string)
-		if !isText || !datafile.HasTemplate(text) || slices.Contains(c.inert, text) {
+		if !isText || !datafile.HasTemplate(text) || !c.mayRender(text) {
 			return leaf, nil
-		}
-		if c.scope.Engine().Modern && !slices.Contains(c.written, text) && !slices.Contains(c.vouched, text) {
-			return leaf, nil // since 2.19, not even a plugin's own text is a template unless it says so
 		}
 		if !slices.Contains(c.written, text) && slices.ContainsFunc(c.inert, func(inert string) bool { return strings.Contains(text, inert) || strings.Contains(inert, text) }) {
 			return nil, errors.New("a plugin asked to render text that came from a host or was marked unsafe")

@@ -1,6 +1,8 @@
 package external
 
 import (
+	"slices"
+
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
@@ -13,14 +15,15 @@ import (
 type codec struct {
 	python.Codec
 	scope *templar.Scope
+	files *datafile.Reader
 	// inert holds the text that the plugin was given which looks like a template, but is none.
 	inert []string
 	// written holds the templates that it was given, and vouched those that it declared itself.
 	written, vouched []string
 }
 
-func newCodec(scope *templar.Scope) *codec {
-	c := &codec{scope: scope}
+func (r *Runtime) newCodec(scope *templar.Scope) *codec {
+	c := &codec{scope: scope, files: r.Catalog.Files}
 	c.EncodeOwn, c.DecodeOwn = c.encodeOwn, c.decodeOwn
 	return c
 }
@@ -49,9 +52,23 @@ func (c *codec) encodeOwn(v value.Value) (encoded value.Value, isOwn bool, err e
 }
 
 func (c *codec) decodeOwn(tag string, items []value.Value) (decoded value.Value, isOwn bool) {
-	if tag != "template" {
+	switch tag {
+	case "template":
+		c.vouched = append(c.vouched, value.Str(items[0]))
+	case "inert":
+		if text := value.Str(items[0]); datafile.HasTemplate(text) {
+			c.inert = append(c.inert, text)
+		}
+	default:
 		return nil, false
 	}
-	c.vouched = append(c.vouched, value.Str(items[0]))
 	return items[0], true
+}
+
+// mayRender reports whether text from a plugin counts as a template. Since 2.19 it does only if the plugin says so.
+func (c *codec) mayRender(text string) bool {
+	if slices.Contains(c.inert, text) {
+		return false
+	}
+	return !c.scope.Engine().Modern || slices.Contains(c.written, text) || slices.Contains(c.vouched, text)
 }

@@ -39,3 +39,22 @@ func (f *pluginFile) likelyNames() (names []string) {
 	}
 	return names
 }
+
+// HasImportedTable reports whether one of the project's files takes its filters or tests from elsewhere, and shows no name.
+func (r *Runtime) HasImportedTable(kind plugins.Kind) bool {
+	return kind != plugins.Lookup && slices.ContainsFunc(r.Catalog.OwnFiles(kind), func(path string) bool {
+		file := r.file(kind, path, "")
+		return file.written == nil && file.likelyNames() == nil
+	})
+}
+
+// NeedsCore reports whether a plugin that has been found uses more of Ansible's API than Slipway's library has.
+func (r *Runtime) NeedsCore(path string) bool {
+	for _, kind := range []plugins.Kind{plugins.Action, plugins.Filter, plugins.Test, plugins.Lookup, plugins.Vars} {
+		if known, ok := r.files.Load([2]string{string(kind), path}); ok {
+			lack, _ := known.(*pluginFile).gap() // its obstacle has the error
+			return lack != nil
+		}
+	}
+	return false
+}

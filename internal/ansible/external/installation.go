@@ -55,3 +55,9 @@ func needsCore(what string, lack *gap) error {
 	return diag.Errorf(diag.Pos{}, "%s needs ansible-core on the controller: %s uses %s", what, lack.pos, lack.name).
 		WithHint("install it ('pipx install ansible-core'), or set SLIPWAY_PYTHON to a Python that has it")
 }
+
+// Installed returns the controller's Python and the folder of its ansible package. Either may be empty.
+func (r *Runtime) Installed() (python, core string) {
+	found := r.installation()
+	return found.python, found.core
+}

@@ -48,7 +48,8 @@ var missingMembers = regexp.MustCompile(`\.(find_mount_point|is_special_selinux_
 	`|safe_eval|validator|validation_result|_legal_inputs|_options_context|_selinux_\w+|_record_module_result` +
 	`|get_option_and_origin|option_definitions|_load_name|ansible_name|ansible_aliases|_get_file_contents|get_real_file|load_from_file` +
 	`|get_text_file_contents|path_dwim\w*|_templar\.(?:environment|do_template|evaluate_conditional|resolve_\w+)` +
-	`|_loader\.(?:load|_\w+|list_directory|is_file|is_directory|path_exists)|prompt_until|banner|do_var_prompt)\b`)
+	`|_loader\.(?:load|_\w+|list_directory|is_file|is_directory|path_exists)|prompt_until|banner|do_var_prompt` +
+	`|validate_argument_spec|_get_diff_data|_compute_environment_string|get_(?:plugin|become|connection|shell)_option)\b`)
 
 // missingFromStar matches what "from ansible.module_utils.basic import *" gives only in Ansible.
 var missingFromStar = regexp.MustCompile(`[^.\w](get_distribution\w*|get_platform\w*|load_platform_subclass|get_all_subclasses|heuristic_log_sanitize` +

@@ -34,6 +34,9 @@ var usesModuleUtils = regexp.MustCompile(`from +\.\.+module_utils.* +import |(?:
 
 // Module is a module that is ready to be sent to hosts.
 type Module struct {
+	// NeedsCore is set if it uses more of module_utils than Slipway's library has.
+	NeedsCore bool
+
 	runtime *Runtime
 	file    string
 	style   style
@@ -105,10 +108,14 @@ func (m *Module) bundle(name, what string, text []byte) error {
 		return err
 	}
 	fromCore, library := c.gap != nil, r.ownLibrary
+	m.NeedsCore = fromCore
 	if fromCore {
 		if library = r.coreLibrary; r.installation().core == "" {
 			return needsCore(what, c.gap)
 		}
+	}
+	if r.isInert {
+		return nil // it will not be sent
 	}
 	var own, replacements []*source
 	for _, s := range c.sources {

@@ -22,6 +22,8 @@ type pluginFile struct {
 	kind    plugins.Kind
 	// obstacle says why the file cannot be run here, if it cannot.
 	obstacle func() error
+	// gap is its first use of something that Slipway's library lacks, or nil.
+	gap func() (*gap, error)
 	// written holds the names of its filters or tests if its text shows them all. listed asks Python.
 	written []string
 	listed  func() ([]string, error)
@@ -41,6 +43,7 @@ func (r *Runtime) file(kind plugins.Kind, path, collection string) *pluginFile {
 		f.name = "ansible_collections." + collection + strings.ReplaceAll(inside, "/", ".")
 	}
 	f.written, f.listed = f.writtenNames(), sync.OnceValues(f.list)
+	f.gap = sync.OnceValues(f.findGap)
 	f.obstacle = sync.OnceValue(func() error {
 		if unreadable != nil {
 			return unreadable
@@ -60,19 +63,24 @@ func (f *pluginFile) findObstacle() error {
 	case found.core != "":
 		return nil
 	}
+	lack, err := f.gap()
+	if lack != nil {
+		return needsCore(what, lack)
+	}
+	return err
+}
+
+func (f *pluginFile) findGap() (*gap, error) {
 	c, err := f.runtime.closureOf(&f.source, false)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if c.gap == nil && f.kind == plugins.Lookup {
 		if at := needsConfigManager.FindIndex(f.text); at != nil {
 			c.gap = &gap{string(f.text[at[0]:at[1]]), diag.Pos{File: f.origin, Line: 1 + bytes.Count(f.text[:at[0]], []byte("\n"))}}
 		}
 	}
-	if c.gap != nil {
-		return needsCore(what, c.gap)
-	}
-	return nil
+	return c.gap, nil
 }
 
 var (

@@ -1,5 +1,5 @@
 // Package external runs the modules and plugins that are not native: modules on the host, and
-// filters, tests and lookups in one process on the controller.
+// plugins on the controller.
 package external
 
 import (
@@ -28,13 +28,15 @@ type Runtime struct {
 	files                   sync.Map // by kind and path: *pluginFile
 	findings                sync.Map // by search: finding
 
-	worker python.Worker
+	// actionWorker forks for each call, which is safe only where no other kind of plugin runs in a thread.
+	worker, actionWorker python.Worker
 }
 
 // New returns the runtime of one project.
 func New(ctx context.Context, settings *config.Config, files *datafile.Reader, warn func(string)) *Runtime {
 	r := &Runtime{ctx: ctx, config: settings, warn: warn}
 	r.worker.Program, r.worker.Warn = r.program, warn
+	r.actionWorker.Program, r.actionWorker.Warn = r.program, warn
 	r.installation = sync.OnceValue(func() installation { return findInstallation(ctx, settings.String("CONTROLLER_PYTHON")) })
 	r.Catalog = &plugins.Catalog{Config: settings, Files: files, CoreDir: func() string { return r.installation().core }}
 	r.ownLibrary = sync.OnceValues(func() (*archive, error) { return r.packLibrary(false, nil) })

@@ -7,7 +7,7 @@ import (
 	"github.com/slipway-project/slipway/internal/value"
 )
 
-// program describes the process that runs filters, tests and lookups.
+// program describes a process that runs plugins.
 func (r *Runtime) program() (python.Program, error) {
 	root, err := fs.Sub(library, "lib")
 	if err != nil {

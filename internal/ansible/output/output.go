@@ -55,10 +55,16 @@ func New(console *ui.Console, settings *config.Config, name string, others []str
 		all = sinks{oneline{s}}
 	case "json":
 		all = sinks{&jsonReport{screen: s}}
+	case RunnerCallback:
+		events, err := newRunnerEvents(s)
+		if err != nil {
+			return nil, err
+		}
+		all = sinks{events}
 	case "null":
 	default:
 		return nil, diag.Errorf(diag.Pos{}, "Invalid callback for stdout specified: %s", name).
-			WithHint("Slipway has default, minimal, oneline, yaml, json and null, and runs no callback plugin")
+			WithHint("Slipway has default, minimal, oneline, yaml, json, awx_display and null, and runs no callback plugin")
 	}
 	return s.withOthers(all, others), nil
 }

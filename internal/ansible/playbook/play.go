@@ -162,9 +162,7 @@ func (l *Loader) AdHoc(definition *value.Dict, dir string) (*Play, error) {
 }
 
 func (l *Loader) play(node *yaml.Node, dir string, imported *Frame) (*Play, error) {
-	if err := l.Plugins.Note(dir); err != nil {
-		return nil, err
-	}
+	l.Plugins.Note(dir)
 	entries := slices.Clone(node.Entries)
 	if at := slices.IndexFunc(entries, func(e yaml.Entry) bool { return e.Name() == "user" }); at >= 0 {
 		if node.Get("remote_user") != nil {

@@ -79,6 +79,8 @@ type Module struct {
 	*action.Action
 	// File is set for a module that is not native. It holds the code that the host runs.
 	File string
+	// PluginName is set if File is an action plugin instead, which runs on the controller. It is its qualified name.
+	PluginName string
 	// Unsupported is set for a module that Ansible would find but Slipway cannot run.
 	Unsupported error
 	// Unknown says that Ansible would not find it either. See Loader.Tolerate.

@@ -1,7 +1,10 @@
 package playbook
 
 import (
+	"cmp"
 	"maps"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,8 +23,23 @@ const wellKnownModules = " ansible.posix.acl ansible.posix.seboolean community.g
 // languageActions are part of the playbook's grammar, so no file replaces them.
 const languageActions = " meta include include_tasks include_role import_tasks import_role import_playbook "
 
-// Resolve finds the module that a task names.
+// search is one attempt to resolve a name.
+type search struct {
+	*Loader
+	skipsActionPlugins bool
+}
+
+// Resolve finds the module or action plugin that a task names.
 func (l *Loader) Resolve(name string, collections []string) (*Module, error) {
+	return search{Loader: l}.resolve(name, collections)
+}
+
+// ResolveModule is Resolve for an action plugin that asks for a module, often the one of its own name.
+func (l *Loader) ResolveModule(name string, collections []string) (*Module, error) {
+	return search{Loader: l, skipsActionPlugins: true}.resolve(name, collections)
+}
+
+func (l search) resolve(name string, collections []string) (*Module, error) {
 	found, err := l.findModule(name, collections, 0)
 	if found != nil && found.File == "" && found.Unsupported == nil {
 		found.Unsupported = l.replacedHelper(found.Name)
@@ -55,18 +73,23 @@ func helpersOf(action string) string {
 }
 
 // replacedHelper refuses a native action that would pass over one of the project's own modules.
-func (l *Loader) replacedHelper(action string) error {
+func (l search) replacedHelper(action string) error {
+	var path string
 	for helper := range strings.FieldsSeq(helpersOf(action)) {
-		if path := l.Plugins.Own(plugins.Module, helper); path != "" {
-			why := "Ansible would hand its work to " + path + ", and Slipway's does that work itself"
-			return unsupported(action, why, "rename the file, and use the new name in the tasks that need it").Unsupported
-		}
+		path = cmp.Or(path, l.Plugins.Own(plugins.Module, helper))
 	}
-	return nil
+	if helper := map[string]string{"template": "copy", "shell": "command"}[action]; helper != "" && !l.skipsActionPlugins {
+		path = cmp.Or(path, l.Plugins.Own(plugins.Action, helper))
+	}
+	if path == "" {
+		return nil
+	}
+	why := "Ansible would hand its work to " + path + ", and Slipway's does that work itself"
+	return unsupported(action, why, "rename the file, and use the new name in the tasks that need it").Unsupported
 }
 
 // findModule returns nil if there is no such module.
-func (l *Loader) findModule(name string, collections []string, redirects int) (*Module, error) {
+func (l search) findModule(name string, collections []string, redirects int) (*Module, error) {
 	if redirects > plugins.MaxRedirects {
 		return nil, diag.Errorf(diag.Pos{}, "plugin redirect loop resolving %s", name).WithHint("see plugin_routing in its collection's meta/runtime.yml")
 	}
@@ -102,7 +125,7 @@ func (l *Loader) findModule(name string, collections []string, redirects int) (*
 	return l.findModule(moved, nil, redirects+1)
 }
 
-func (l *Loader) collectionModule(name string, redirects int) (*Module, error) {
+func (l search) collectionModule(name string, redirects int) (*Module, error) {
 	collection, rest := plugins.Split(name)
 	if native := l.Actions[rest]; native != nil && native.Collection == currentName(collection) {
 		return &Module{Action: native}, nil
@@ -116,8 +139,8 @@ func (l *Loader) collectionModule(name string, redirects int) (*Module, error) {
 			l.Warn(route.Deprecation)
 		}
 	}
-	if path := l.Plugins.InCollection(plugins.Action, name); path != "" {
-		return actionPlugin(name, path), nil
+	if path := l.Plugins.InCollection(plugins.Action, name); path != "" && !l.skipsActionPlugins {
+		return actionPlugin(name, name, path), nil
 	}
 	if route.Redirect != "" {
 		return l.findModule(route.Redirect, nil, redirects+1)
@@ -126,8 +149,8 @@ func (l *Loader) collectionModule(name string, redirects int) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	if handler := route.Action + actionRoute.Redirect; handler != "" {
-		return actionPlugin(name, handler), nil
+	if handler := route.Action + actionRoute.Redirect; handler != "" && !l.skipsActionPlugins {
+		return l.sharedActionPlugin(name, handler)
 	}
 	if path := l.Plugins.InCollection(plugins.Module, name); path != "" {
 		return external(name, path), nil
@@ -135,9 +158,11 @@ func (l *Loader) collectionModule(name string, redirects int) (*Module, error) {
 	return nil, nil
 }
 
-func (l *Loader) ownModule(name string) *Module {
-	if path := l.Plugins.Own(plugins.Action, name); path != "" {
-		return actionPlugin(name, path)
+func (l search) ownModule(name string) *Module {
+	if path := l.Plugins.Own(plugins.Action, name); path != "" && !l.skipsActionPlugins {
+		own := actionPlugin("ansible.legacy."+name, "ansible.legacy."+name, path)
+		own.FreeForm = own.FreeForm || (l.Actions[name] != nil && l.Actions[name].FreeForm)
+		return own
 	}
 	path := l.Plugins.Own(plugins.Module, name)
 	if path == "" {
@@ -156,8 +181,38 @@ func external(name, path string) *Module {
 	return &Module{Action: &action.Action{Spec: module.Spec{Name: name, AnyOptions: true}}, File: path}
 }
 
-func actionPlugin(name, where string) *Module {
-	return unsupported(name, "it is an action plugin ("+where+"), and Slipway runs none", "use a module, a filter or a lookup in its place")
+var (
+	bypassesHostLoop = regexp.MustCompile(`(?m)^\s+BYPASS_HOST_LOOP\b[^=\n]*=\s*True`)
+	takesFreeForm    = regexp.MustCompile(`(?m)^\s+supports_raw_params\b[^=\n]*=\s*True`)
+)
+
+// actionPlugin has no traits, and counts as calling an API: it may have effects that no host knows of.
+func actionPlugin(name, pluginName, path string) *Module {
+	text, _ := os.ReadFile(path) // whoever runs it reports a file that cannot be read
+	spec := module.Spec{Name: name, AnyOptions: true, OncePerBatch: bypassesHostLoop.Match(text), FreeForm: takesFreeForm.Match(text)}
+	return &Module{Action: &action.Action{Spec: spec, CallsAPI: true}, File: path, PluginName: pluginName}
+}
+
+// sharedActionPlugin resolves a module that its collection's routing hands to the action plugin called handler.
+func (l search) sharedActionPlugin(name, handler string) (*Module, error) {
+	if !plugins.IsQualified(handler) {
+		collection, _ := plugins.Split(name)
+		handler = collection + "." + handler
+	}
+	for range plugins.MaxRedirects {
+		if path := l.Plugins.InCollection(plugins.Action, handler); path != "" {
+			return actionPlugin(name, handler, path), nil
+		}
+		route, err := l.Plugins.Route(plugins.Action, handler)
+		if err != nil {
+			return nil, err
+		}
+		if !plugins.IsQualified(route.Redirect) {
+			break
+		}
+		handler = route.Redirect
+	}
+	return unsupported(name, "its action plugin "+handler+" is in no installed collection", "see plugin_routing in its meta/runtime.yml"), nil
 }
 
 func unsupported(name, why, hint string) *Module {

@@ -120,9 +120,7 @@ func (l *Loader) loadRole(outer *Frame, use roleUse, out *Loaded) (*Role, *Block
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := l.Plugins.Note(role.Path); err != nil {
-		return nil, nil, err
-	}
+	l.Plugins.Note(role.Path)
 	role.Parent, role.Included = outer.Role, use.included
 	role.Key = fmt.Sprint([]string{role.Name, role.Path}, use.included, use.conditions, use.from, sortedRepr(use.params), sortedRepr(use.vars))
 	f := *outer

@@ -11,7 +11,6 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
-	"github.com/slipway-project/slipway/internal/diag"
 )
 
 // Kind is a kind of plugin, spelt as its folder in a collection.
@@ -51,6 +50,8 @@ type Catalog struct {
 	Files  *datafile.Reader
 	// CoreDir returns the folder of the installed ansible-core's package, or "".
 	CoreDir func() string
+	// FoundVarsPlugin, if set, is called when a playbook or role brings one, since variables may then differ.
+	FoundVarsPlugin func()
 
 	noting      sync.Mutex
 	current     atomic.Pointer[listing]
@@ -85,12 +86,12 @@ func (c *Catalog) listing() *listing {
 }
 
 // Note adds the plugin folders of a playbook or role.
-func (c *Catalog) Note(base string) error {
+func (c *Catalog) Note(base string) {
 	c.noting.Lock()
 	defer c.noting.Unlock()
 	old := c.listing()
 	if slices.Contains(old.bases, base) {
-		return nil
+		return
 	}
 	next := &listing{bases: append(slices.Clone(old.bases), base), own: map[Kind][]string{}, configured: old.configured}
 	for _, kind := range fileKinds() {
@@ -98,10 +99,9 @@ func (c *Catalog) Note(base string) error {
 		next.own[kind] = slices.Concat(old.own[kind], filesIn(filepath.Join(base, name), kind, 0))
 	}
 	c.current.Store(next)
-	if found := c.OwnFiles(Vars); len(found) > 0 {
-		return diag.Errorf(diag.Pos{File: found[0]}, "vars plugins are not supported").WithHint("put the variables in group_vars or host_vars")
+	if len(next.own[Vars]) > len(old.own[Vars]) && c.FoundVarsPlugin != nil {
+		c.FoundVarsPlugin()
 	}
-	return nil
 }
 
 func filesIn(dir string, kind Kind, depth int) (files []string) {

@@ -53,8 +53,8 @@ func (c *Catalog) CollectionDir(collection, playDir string) string {
 		roots = append([]string{filepath.Join(playDir, "collections")}, roots...)
 	}
 	dir := collectionIn(collection, roots...)
-	if dir == "" && c.Config.Bool("COLLECTIONS_SCAN_SYS_PATH") && c.CoreDir() != "" {
-		dir = collectionIn(collection, filepath.Dir(c.CoreDir())) // where the ansible package puts its own
+	if dir == "" && c.BundledRoot() != "" {
+		dir = collectionIn(collection, c.BundledRoot())
 	}
 	if dir != "" {
 		c.collections.Store(key, dir)

@@ -25,6 +25,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/vault"
 	"github.com/slipway-project/slipway/internal/aws"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/inventory"
 	"github.com/slipway-project/slipway/internal/origin"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -132,7 +133,8 @@ func (p *Project) assemble(runtime *external.Runtime) {
 		Modern: c.IsModern(), Native: c.Bool("DEFAULT_JINJA2_NATIVE"), Managed: c.String("DEFAULT_MANAGED_STR"),
 		Files: p.Files, Lookup: lookups, Find: p.Python.Find, Warn: p.Warn, Context: p.Context,
 	})
-	p.Vars.Engine = p.Engine
+	p.Vars.Engine, p.Vars.Plugins = p.Engine, p.withVarsPlugins
+	p.Python.Catalog.FoundVarsPlugin = func() { p.Vars.WithInventory(true, func(*inventory.Inventory) {}) }
 	if p.Confined && !p.Inert {
 		p.confine()
 	}

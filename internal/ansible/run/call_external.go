@@ -40,7 +40,7 @@ func (c *call) ownSetup(request *wire.Request) *playbook.Module {
 	if request.Op != "setup" || c.module.Name != "gather_facts" {
 		return nil
 	}
-	if m, err := c.x.Loader.Resolve("setup", nil); err == nil && m.File != "" {
+	if m, err := c.x.Loader.ResolveModule("setup", nil); err == nil && m.File != "" {
 		return m
 	}
 	return nil

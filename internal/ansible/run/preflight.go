@@ -61,6 +61,10 @@ func (r *Runner) warnIfUnsupported(task *playbook.Task) {
 func (r *Runner) obstacle(task *playbook.Task) error {
 	if m := task.Module; m != nil && m.Unsupported != nil {
 		return m.Unsupported
+	} else if m != nil && m.PluginName != "" {
+		if _, err := r.actionPlugin(m); err != nil {
+			return err
+		}
 	} else if m != nil && m.File != "" {
 		if _, err := r.Python.Module(m.Name, m.File); err != nil {
 			return err

@@ -2,6 +2,7 @@ package run
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,17 +20,20 @@ import (
 func (r *Runner) preflightPlugins(book *playbook.Playbook) error {
 	builtin := map[plugins.Kind][]string{
 		plugins.Strategy: {linear, free, hostPinned}, plugins.Become: {"sudo", "su"},
-		plugins.Connection: {"local", "ssh", "smart", "paramiko", "paramiko_ssh"},
+		plugins.Connection: {"local", "ssh", "smart", "paramiko", "paramiko_ssh"}, plugins.Action: {"normal"},
 	}
-	for _, kind := range []plugins.Kind{plugins.Strategy, plugins.Connection, plugins.Become} {
+	for _, kind := range []plugins.Kind{plugins.Strategy, plugins.Connection, plugins.Become, plugins.Action} {
 		for _, name := range builtin[kind] {
 			if path := r.Loader.Plugins.Own(kind, name); path != "" {
-				return diag.Errorf(diag.Pos{File: path}, "the %s plugin '%s' would replace the built-in one, and Slipway runs no %[1]s plugin", kind, name).
+				return diag.Errorf(diag.Pos{File: path}, "the %s plugin '%s' would replace the built-in one, which is not supported", kind, name).
 					WithHint("move the file away to use the built-in one")
 			}
 		}
 	}
 	for _, path := range r.Loader.Plugins.OwnFiles(plugins.Callback) {
+		if filepath.Base(path) == "awx_display.py" {
+			continue // ansible-runner's own, which is native
+		}
 		r.Warn("The callback plugin " + path + " is not run: Slipway runs none. The json output and the junit callback can feed other tools.")
 	}
 	for _, play := range book.Plays {

@@ -35,6 +35,7 @@ func (t *try) stored() *value.Dict {
 	stored := value.DictOf("data", t.data)
 	for name, isSet := range map[string]bool{
 		"ended": t.isFinal, "unworkable": t.unworkable, "quiet": t.effects.Quiet, "aborted": t.effects.Aborted, "connected": t.hasConnected,
+		"loud": t.effects.Loud, "no_log": t.effects.NoLog,
 	} {
 		if isSet {
 			stored.Set(name, true)
@@ -45,7 +46,9 @@ func (t *try) stored() *value.Dict {
 
 func restoreTry(stored *value.Dict) try {
 	return try{
-		data: stored.GetDict("data"), effects: control.Effects{Quiet: stored.Has("quiet"), Aborted: stored.Has("aborted")},
+		data: stored.GetDict("data"), effects: control.Effects{
+			Quiet: stored.Has("quiet"), Aborted: stored.Has("aborted"), Loud: stored.Has("loud"), NoLog: stored.Has("no_log"),
+		},
 		isFinal: stored.Has("ended"), unworkable: stored.Has("unworkable"), hasConnected: stored.Has("connected"),
 	}
 }
@@ -74,6 +77,8 @@ func (c *call) invoke(ctx context.Context) (*value.Dict, error) {
 		return nil, diag.At(c.x.task.ArgPos(diag.Locate(err).Token), err)
 	}
 	switch {
+	case m.PluginName != "":
+		return c.runActionPlugin(ctx)
 	case m.File != "":
 		return c.runExternal(ctx, m, c.args)
 	case m.Run == nil:

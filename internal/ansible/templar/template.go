@@ -14,6 +14,13 @@ import (
 type TemplateOptions struct {
 	// KeepText leaves as text a result that looks like a list, a dict or a boolean.
 	KeepText bool
+	// The next four are what Python plugins may ask for. AsJinja makes no exception for a lone variable.
+	AsJinja bool
+	// Overrides are Jinja's settings of syntax. Escapes lets a backslash escape in the strings inside {{ }}.
+	Overrides *value.Dict
+	Escapes   bool
+	// SearchPath, if set, is where includes are sought.
+	SearchPath []string
 	// intermediate is set for a result that another template will use.
 	intermediate bool
 }
@@ -28,11 +35,11 @@ func (s *Scope) Template(t *value.Template, options TemplateOptions) (value.Valu
 }
 
 func (s *Scope) templateInPieces(t *value.Template, options TemplateOptions) (value.Value, []value.Value, error) {
-	compiled, err := s.engine.Parse(t)
+	compiled, load, err := s.parseWith(t, options)
 	if err != nil {
 		return nil, nil, diag.At(t.Pos, err)
 	}
-	if name, ok := compiled.SoleName(); ok && !s.engine.Modern {
+	if name, ok := compiled.SoleName(); ok && !s.engine.Modern && !options.AsJinja {
 		if kept, ok := s.bareScalar(name); ok && bareVariable.MatchString(t.Source) {
 			return kept, nil, nil
 		}
@@ -41,7 +48,7 @@ func (s *Scope) templateInPieces(t *value.Template, options TemplateOptions) (va
 	if options.KeepText && !s.engine.Native {
 		env = s.engine.text
 	}
-	pieces, err := s.pieces(env, compiled, t.Source)
+	pieces, err := s.piecesLoading(env, compiled, t.Source, load)
 	if err != nil {
 		return nil, nil, diag.At(t.Pos, err)
 	}
@@ -79,8 +86,38 @@ func (s *Scope) bareScalar(name string) (value.Value, bool) {
 }
 
 func (s *Scope) pieces(env *jinja.Env, t *jinja.Template, source string) (pieces []value.Value, err error) {
+	return s.piecesLoading(env, t, source, nil)
+}
+
+// includeLoader finds a template that another includes. nil stands for the usual one.
+type includeLoader = func(name string) (*jinja.Template, error)
+
+func (s *Scope) parseWith(t *value.Template, options TemplateOptions) (*jinja.Template, includeLoader, error) {
+	if options.Overrides == nil && options.SearchPath == nil && !options.Escapes {
+		compiled, err := s.engine.Parse(t)
+		return compiled, nil, err
+	}
+	syntax, dirs := jinja.Syntax{TrimBlocks: true}, options.SearchPath
+	for name, setting := range options.Overrides.All() {
+		if err := setSyntax(&syntax, value.Str(name), setting); err != nil {
+			return nil, nil, err
+		}
+	}
+	if dirs == nil {
+		dirs = []string{s.BaseDir()}
+	}
+	ofIncludes := syntax
+	syntax.LiteralBackslashes = !options.Escapes
+	compiled, err := s.engine.compile(templateKey{source: t.Source, pos: t.Pos, syntax: syntax})
+	return compiled, func(name string) (*jinja.Template, error) { return s.engine.loadIncluded(name, dirs, ofIncludes) }, err
+}
+
+func (s *Scope) piecesLoading(env *jinja.Env, t *jinja.Template, source string, load includeLoader) (pieces []value.Value, err error) {
+	if load == nil {
+		load = s.loadFromBaseDir
+	}
 	err = s.nested(source, func() error {
-		pieces, err = env.RenderPieces(t, s, s.loadFromBaseDir)
+		pieces, err = env.RenderPieces(t, s, load)
 		return err
 	})
 	return pieces, err

@@ -31,6 +31,8 @@ type Store struct {
 	Cache          FactCache
 	// Share is nil if this controller runs all the hosts.
 	Share *Share
+	// Plugins, if set, adds what vars plugins give.
+	Plugins PluginLayers
 
 	mu        sync.Mutex
 	inventory *inventory.Inventory
@@ -53,10 +55,11 @@ type hostState struct {
 
 // listing is everything derived from the inventory, dropped when that changes.
 type listing struct {
-	names     []string
-	groups    value.Value
-	hosts     map[hostInDir]*listedHost
-	filesVars map[string]*value.Dict
+	names        []string
+	groups       value.Value
+	hosts        map[hostInDir]*listedHost
+	filesVars    map[string]*value.Dict
+	folderLayers map[string][]*value.Dict
 }
 
 type hostInDir struct{ host, playDir string }
@@ -108,7 +111,7 @@ func (s *Store) listed() *listing {
 		names := inventory.Names(s.inventory.Hosts)
 		s.listing = &listing{
 			names: names, groups: templar.Naming(groups, names, groups.Names()),
-			hosts: map[hostInDir]*listedHost{}, filesVars: map[string]*value.Dict{},
+			hosts: map[hostInDir]*listedHost{}, filesVars: map[string]*value.Dict{}, folderLayers: map[string][]*value.Dict{},
 		}
 	}
 	return s.listing
@@ -134,11 +137,11 @@ func (s *Store) listedHost(name, playDir string) (*listedHost, error) {
 	}
 	layers = append(layers, host.Vars)
 	for _, dir := range append(slices.Clone(s.sourceDirs), playDir) {
-		vars, err := s.filesVars(dir, "host_vars", host.Name)
+		vars, err := s.folderLayers(dir, "host_vars", host.Name)
 		if err != nil {
 			return nil, err
 		}
-		layers = append(layers, vars)
+		layers = append(layers, vars...)
 	}
 	slices.Sort(names)
 	known := &listedHost{
@@ -177,13 +180,11 @@ func (s *Store) groupLayers(groups []string, playDir string) (layers []*value.Di
 			return nil, fmt.Errorf("the setting VARIABLE_PRECEDENCE has an unknown entry '%s'", level)
 		}
 		for _, dir := range dirs {
-			for _, name := range names {
-				vars, err := s.filesVars(dir, "group_vars", name)
-				if err != nil {
-					return nil, err
-				}
-				layers = append(layers, vars)
+			vars, err := s.folderLayers(dir, "group_vars", names...)
+			if err != nil {
+				return nil, err
 			}
+			layers = append(layers, vars...)
 		}
 	}
 	return layers, nil
@@ -229,11 +230,13 @@ func (s *Store) OwnVars(vars *value.Dict, folder, name, playDir string) (*value.
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, dir := range append(slices.Clone(s.sourceDirs), playDir) {
-		more, err := s.filesVars(dir, folder, name)
+		layers, err := s.folderLayers(dir, folder, name)
 		if err != nil {
 			return nil, err
 		}
-		vars = s.Merge(vars, more)
+		for _, more := range layers {
+			vars = s.Merge(vars, more)
+		}
 	}
 	return vars.Copy(), nil
 }

@@ -44,11 +44,13 @@ type Outline struct {
 	Bound []string
 	// Changed are the variables that it may add keys to.
 	Changed []string
+
+	macros map[string]macro
 }
 
 // Of outlines a template.
 func Of(t *jinja.Template) *Outline {
-	o := &Outline{Template: t}
+	o := &Outline{Template: t, macros: macrosIn(t.Body)}
 	o.all(t.Body, true)
 	if o.Bound != nil {
 		o.Uses = slices.DeleteFunc(o.Uses, func(u Use) bool { return slices.Contains(o.Bound, u.Name) })

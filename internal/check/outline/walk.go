@@ -150,6 +150,10 @@ func (o *Outline) arguments(a jinja.Arguments) {
 
 func (o *Outline) invoke(n *jinja.Invoke, certain bool) {
 	o.Parts = append(o.Parts, Part{n, certain})
+	if callee, isName := n.Callee.(*jinja.Name); isName && o.macros[callee.Name].tested != nil {
+		o.macroArguments(o.macros[callee.Name], n.Arguments)
+		return
+	}
 	o.arguments(n.Arguments)
 	method, isMethod := n.Callee.(*jinja.Attr)
 	if !isMethod {

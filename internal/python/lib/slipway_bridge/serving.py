@@ -14,7 +14,7 @@ from slipway_bridge import channel
 from slipway_bridge.values import Call
 
 
-def _account_of(error: BaseException, file: str) -> Dict[str, Any]:
+def account_of(error: BaseException, file: str) -> Dict[str, Any]:
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if os.path.realpath(frame.filename) == os.path.realpath(file)]
     if isinstance(error, SyntaxError) and error.filename == file:
         lines.append(error.lineno)
@@ -31,7 +31,7 @@ def _answer(program: Any, request: Dict[str, Any], calls: Dict[int, Call]) -> No
     try:
         reply = program.perform(request, call)
     except BaseException as error:
-        reply = _account_of(error, request.get("file", ""))
+        reply = account_of(error, request.get("file", ""))
     call.is_over = True
     del calls[call.number]
     try:

@@ -1,1 +1,1 @@
-"""The process that runs filter, test and lookup plugins for the controller."""
+"""The process that runs plugins for the controller."""

@@ -14,11 +14,12 @@ from slipway_bridge.values import Lazy
 from slipway_plugins.templating import Templar
 from slipway_plugins.values import Call
 
-_lock = threading.RLock()
+# Whoever imports holds this.
+lock = threading.RLock()
 
 
 @functools.lru_cache(maxsize=None)
-def _prepare_ansible() -> Any:
+def prepare_ansible() -> Any:
     """Makes collections importable. It returns ansible-core's plugin loader, which takes a while to import."""
     roots = [os.path.dirname(root) if root.endswith("/ansible_collections") else root for root in channel.settings["collections"]]
     if not channel.settings["has_core"]:
@@ -38,10 +39,10 @@ def _prepare_ansible() -> Any:
 
 
 @functools.lru_cache(maxsize=None)
-def _import(name: str, file: str) -> Any:
+def import_file(name: str, file: str) -> Any:
     with open(file, "rb") as source:
         if b"ansible" in source.read() or name.startswith("ansible_collections."):
-            _prepare_ansible()
+            prepare_ansible()
     if name.startswith("ansible_collections."):
         return importlib.import_module(name)
     spec: Any = importlib.util.spec_from_file_location(name, file)
@@ -52,33 +53,44 @@ def _import(name: str, file: str) -> Any:
 
 @functools.lru_cache(maxsize=None)
 def _functions(kind: str, name: str, file: str) -> Dict[str, Any]:
-    module = _import(name, file)
+    module = import_file(name, file)
     return dict(module.FilterModule().filters() if kind == "filter" else module.TestModule().tests())
 
 
 def prepare_core() -> None:
-    with _lock:
-        _prepare_ansible()
+    with lock:
+        prepare_ansible()
+
+
+def data_loader(base: str, call: Call) -> Any:
+    """Returns what a plugin knows as its loader."""
+    if not channel.settings["has_core"]:
+        return types.SimpleNamespace(get_basedir=lambda: base, _basedir=base)
+    files = importlib.import_module("ansible.parsing.dataloader").DataLoader()
+    files.set_basedir(base)
+    # The vault's passwords stay on the controller. The loader only has to believe that there are some.
+    files._vault.secrets = [("default", None)]
+    files._vault.decrypt = lambda text, *args, **kwargs: call.ask("decrypt", text)
+    return files
 
 
 def functions(request: Dict[str, Any]) -> Dict[str, Any]:
-    with _lock:
+    with lock:
         return _functions(request["kind"], request["module"], request["file"])
 
 
 def lookup(request: Dict[str, Any], call: Call, variables: Lazy) -> Any:
     name, base = request["name"], request["base"]
-    with _lock:
-        core = _prepare_ansible()
+    with lock:
+        core = prepare_ansible()
         if core is None:
-            module = _import(request["module"], request["file"])
+            module = import_file(request["module"], request["file"])
             plugin = module.LookupModule
             if "_declared" not in vars(plugin):
                 plugin._name, plugin._declared = name, (call.ask("yaml", getattr(module, "DOCUMENTATION", "")) or {}).get("options") or {}
-            files: Any = types.SimpleNamespace(get_basedir=lambda: base)
+            files = data_loader(base, call)
             return plugin(loader=files, templar=Templar(call, variables, files))
-        files = importlib.import_module("ansible.parsing.dataloader").DataLoader()
-        files.set_basedir(base)
+        files = data_loader(base, call)
         if "." not in name:
             core.lookup_loader.add_directory(os.path.dirname(request["file"]))
         instance = core.lookup_loader.get(name, loader=files, templar=Templar(call, variables, files))

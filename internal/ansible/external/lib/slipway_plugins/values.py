@@ -21,6 +21,17 @@ class Template(str):
     """Text that is meant to be rendered."""
 
 
+def vouched(data: Any) -> Any:
+    """Marks a plugin's text as templates, if the library that it runs on has given it no way to do so itself."""
+    if loaded("ansible.template", "trust_as_template", None):
+        return data
+    if isinstance(data, str):
+        return data if hasattr(data, "__UNSAFE__") else Template(data)
+    if isinstance(data, dict):
+        return {key: vouched(item) for key, item in data.items()}
+    return [vouched(item) for item in data] if isinstance(data, list) else data
+
+
 class Call(values.Call):
     saw_unsafe = False
 
@@ -39,6 +50,8 @@ class Call(values.Call):
     def encode_text(self, value: Any) -> Any:
         self.saw_unsafe = self.saw_unsafe or hasattr(value, "__UNSAFE__")
         encoded = super().encode_text(value)
+        if isinstance(encoded, str) and hasattr(value, "__UNSAFE__"):
+            return ["inert", encoded]
         is_trusted = loaded("ansible.template", "is_trusted_as_template", None)
         if isinstance(encoded, str) and (isinstance(value, Template) or (is_trusted and is_trusted(value))):
             return ["template", encoded]

@@ -56,3 +56,27 @@ class AnsibleLookupError(AnsibleTemplateError):
 
 class AnsibleUndefinedVariable(AnsibleTemplateError):
     pass
+
+
+class AnsibleConnectionFailure(AnsibleRuntimeError):
+    pass
+
+
+class AnsibleAction(AnsibleRuntimeError):
+    """Ends an action with a result."""
+
+    _verdict = ""
+
+    def __init__(self, message: Any = "", *args: Any, result: Any = None, **kwargs: Any) -> None:
+        super().__init__(message, *args, **kwargs)
+        self.result = dict(result or {})
+        if self._verdict:
+            self.result.update({self._verdict: True, "msg": self.message})
+
+
+class AnsibleActionFail(AnsibleAction):
+    _verdict = "failed"
+
+
+class AnsibleActionSkip(AnsibleAction):
+    _verdict = "skipped"
