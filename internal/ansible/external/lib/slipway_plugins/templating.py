@@ -84,9 +84,7 @@ class Templar:
     def set_available_variables(self, variables: Mapping[str, Any]) -> None:
         self.available_variables = variables
 
-    def copy_with_new_env(
-        self, available_variables: Optional[Mapping[str, Any]] = None, searchpath: Any = None, **overrides: Any
-    ) -> "Templar":
+    def copy_with_new_env(self, available_variables: Optional[Mapping[str, Any]] = None, searchpath: Any = None, **overrides: Any) -> "Templar":
         variables = self.available_variables if available_variables is None else available_variables
         other = Templar(self._call, variables, self._loader)
         other._overrides = {**self._overrides, **overrides}

@@ -13,9 +13,7 @@ class ActionBase:
     _display = Display()
     _early_needs_tmp_path: Any
 
-    def __init__(
-        self, task: Any, connection: Any, play_context: Any, loader: Any, templar: Any, shared_loader_obj: Any = None
-    ) -> None:
+    def __init__(self, task: Any, connection: Any, play_context: Any, loader: Any, templar: Any, shared_loader_obj: Any = None) -> None:
         self._task, self._connection, self._play_context = task, connection, play_context
         self._loader, self._templar, self._shared_loader_obj = loader, templar, shared_loader_obj
         self._supports_check_mode, self._supports_async = getattr(self, "_supports_check_mode", True), False
