@@ -37,7 +37,7 @@ func subjects(findings []Finding, rule Rule) (names []string) {
 		if f.Rule != rule {
 			continue
 		}
-		if f.Token == "" || f.IsSecret || rule == Unchecked {
+		if f.Token == "" || (f.IsSecret && !f.NamesOnly) || rule == Unchecked {
 			names = append(names, Place(f.Pos))
 		} else {
 			names = append(names, f.Token)

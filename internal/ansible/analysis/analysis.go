@@ -116,6 +116,7 @@ func Playbooks(ctx context.Context, p *project.Project, names []string, report *
 		a.judgeNotifications(walked)
 	}
 	a.judgeVarsPlugins()
+	a.judgePluginFiles()
 	a.judgeFiles()
 	a.judgeUses()
 	a.publish()

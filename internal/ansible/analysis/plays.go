@@ -29,6 +29,7 @@ func (a *analysis) walkPlay(loaded *playbook.Play) *play {
 		patterns = append(patterns, value.Str(node.Value))
 	}
 	a.Foresee(patterns, "", func(string, value.Value) { s.reach = certain })
+	a.judgeWays(loaded, patterns, s)
 	a.readVarsFolders(p.Dir)
 	a.defineAll(p.PlayVars, source{play: p})
 	for _, prompt := range p.VarsPrompts {

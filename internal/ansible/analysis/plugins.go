@@ -83,7 +83,7 @@ func (a *analysis) unknownPlugin(kind plugins.Kind, name string, pos diag.Pos, s
 		if !a.isFirst("unlisted " + string(kind) + " " + name) {
 			return
 		}
-		f.Rule, f.Severity, nearest = check.NeedsPython, check.Note, ""
+		f.Rule, f.Severity, f.NamesOnly, nearest = check.NeedsPython, check.Note, true, ""
 		f.Message = fmt.Sprintf("the %s '%s' seems to be the project's own: it needs Python on the controller", kind, name)
 	}
 	a.add(s, f.Suggesting(nearest, diag.Pos{}))

@@ -40,7 +40,7 @@ func (a *analysis) judgeForeign(code foreignCode, s site) {
 		rule, code.need = check.NeedsCore, code.need+", and ansible-core must stay installed"
 	}
 	a.keep(s, check.Finding{
-		Rule: rule, Severity: check.Note, Pos: code.pos, Token: code.name,
+		Rule: rule, Severity: check.Note, Pos: code.pos, Token: code.name, NamesOnly: true,
 		Message: fmt.Sprintf("the %s '%s' is not native: %s", code.kind, code.name, code.need),
 		Hint:    "its code is " + check.Place(diag.Pos{File: code.file}),
 	})

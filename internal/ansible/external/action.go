@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/plugins"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
@@ -45,6 +46,9 @@ type ActionHost interface {
 
 // Action returns the action plugin with that qualified name, or why it cannot be run here.
 func (r *Runtime) Action(name, file string) (*Action, error) {
+	if r.RefuseAction != nil {
+		return nil, r.RefuseAction(strings.TrimPrefix(name, "ansible.legacy."))
+	}
 	collection, _ := plugins.Split(name)
 	if collection == "ansible.legacy" {
 		collection = ""

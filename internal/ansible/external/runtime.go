@@ -15,6 +15,8 @@ import (
 // Runtime starts nothing until something needs it. It is safe for concurrent use.
 type Runtime struct {
 	Catalog *plugins.Catalog
+	// RefuseAction, if set, says why no action plugin may run.
+	RefuseAction func(name string) error
 
 	// ctx ends the work that belongs to no task.
 	ctx          context.Context

@@ -30,6 +30,9 @@ func refusedInLab(module, effect string) error {
 // confine keeps the loader's modules from acting outside the lab. Those that always would are refused when they are
 // loaded, so that a run which is sure to reach one does not start. The others are judged by their arguments.
 func (p *Project) confine() {
+	p.Python.RefuseAction = func(name string) error {
+		return refusedInLab(name, "is an action plugin, which may do anything on this machine")
+	}
 	p.Loader.Refused = map[*action.Action]error{}
 	for name, a := range p.Loader.Actions {
 		switch {

@@ -157,3 +157,10 @@ func TestARehearsalJudgesModulesByTheirArguments(t *testing.T) {
 		}
 	}
 }
+
+func TestARehearsalRefusesActionPlugins(t *testing.T) {
+	p, _ := openConfined(t, "2.18", map[string]string{"own.py": "class ActionModule: pass"})
+	if _, err := p.Python.Action("ansible.legacy.own", "own.py"); !isRefusal(err) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -9,11 +9,9 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/control"
 	"github.com/slipway-project/slipway/internal/ansible/external"
-	"github.com/slipway-project/slipway/internal/ansible/lookup"
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/ansible/reach"
-	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/remote"
@@ -22,17 +20,8 @@ import (
 
 // This file runs an action plugin, and does the work that it asks for.
 
-// actionPlugin returns the plugin behind a module, or why it cannot be run.
-func (r *Runner) actionPlugin(m *playbook.Module) (*external.Action, error) {
-	if r.Confined {
-		return nil, diag.Errorf(diag.Pos{}, "the action plugin %s is refused in a rehearsal: it may do anything on this machine", m.File).
-			WithHint(lookup.AllowLocalHint)
-	}
-	return r.Python.Action(m.PluginName, m.File)
-}
-
 func (c *call) runActionPlugin(ctx context.Context) (*value.Dict, error) {
-	plugin, err := c.x.actionPlugin(c.module)
+	plugin, err := c.x.Python.Action(c.module.PluginName, c.module.File)
 	if err != nil {
 		return nil, &connectionError{err}
 	}
@@ -126,7 +115,7 @@ func (h pluginHost) Find(name string, asModule bool) (plugin *external.Action, e
 	}
 	m, unknown := h.resolve(name, asModule)
 	if unknown == nil && m.PluginName != "" {
-		plugin, err = h.outer.x.actionPlugin(m)
+		plugin, err = h.outer.x.Python.Action(m.PluginName, m.File)
 	}
 	return plugin, unknown == nil, err
 }

@@ -62,7 +62,7 @@ func (r *Runner) obstacle(task *playbook.Task) error {
 	if m := task.Module; m != nil && m.Unsupported != nil {
 		return m.Unsupported
 	} else if m != nil && m.PluginName != "" {
-		if _, err := r.actionPlugin(m); err != nil {
+		if _, err := r.Python.Action(m.PluginName, m.File); err != nil {
 			return err
 		}
 	} else if m != nil && m.File != "" {

@@ -18,17 +18,8 @@ import (
 
 // preflightPlugins reports the kinds of plugin that Slipway does not run.
 func (r *Runner) preflightPlugins(book *playbook.Playbook) error {
-	builtin := map[plugins.Kind][]string{
-		plugins.Strategy: {linear, free, hostPinned}, plugins.Become: {"sudo", "su"},
-		plugins.Connection: {"local", "ssh", "smart", "paramiko", "paramiko_ssh"}, plugins.Action: {"normal"},
-	}
-	for _, kind := range []plugins.Kind{plugins.Strategy, plugins.Connection, plugins.Become, plugins.Action} {
-		for _, name := range builtin[kind] {
-			if path := r.Loader.Plugins.Own(kind, name); path != "" {
-				return diag.Errorf(diag.Pos{File: path}, "the %s plugin '%s' would replace the built-in one, which is not supported", kind, name).
-					WithHint("move the file away to use the built-in one")
-			}
-		}
+	if err := r.Loader.Plugins.CheckReplacements(); err != nil {
+		return err
 	}
 	for _, path := range r.Loader.Plugins.OwnFiles(plugins.Callback) {
 		if filepath.Base(path) == "awx_display.py" {
@@ -37,10 +28,10 @@ func (r *Runner) preflightPlugins(book *playbook.Playbook) error {
 		r.Warn("The callback plugin " + path + " is not run: Slipway runs none. The json output and the junit callback can feed other tools.")
 	}
 	for _, play := range book.Plays {
-		if name, pos := literal(play.Frame, "strategy"); name != "" && !slices.Contains(builtin[plugins.Strategy], name) {
+		if name, pos := literal(play.Frame, "strategy"); name != "" && !slices.Contains(plugins.Native(plugins.Strategy), name) {
 			return unknownStrategy(name, pos)
 		}
-		r.preflightConnections(play, builtin[plugins.Connection])
+		r.preflightConnections(play, plugins.Native(plugins.Connection))
 	}
 	return nil
 }
