@@ -114,7 +114,7 @@ func (g *galaxyCommand) collectionPaths() ([]string, error) {
 
 // withBundled adds the folder of the collections that came with the ansible package, which a play sees too.
 func (g *galaxyCommand) withBundled(ctx context.Context, paths []string) []string {
-	bundled := g.app.pythonRuntime(ctx, g.config).Catalog.BundledRoot()
+	bundled := g.pythonRuntime(ctx, g.config).Catalog.BundledRoot()
 	isListed := func(path string) bool { return galaxy.CollectionsRoot(path) == galaxy.CollectionsRoot(bundled) }
 	if bundled == "" || slices.ContainsFunc(paths, isListed) {
 		return paths
