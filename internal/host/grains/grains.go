@@ -35,6 +35,7 @@ func Gather(ctx context.Context, h facts.Host) (*value.Dict, error) {
 	for _, more := range []*value.Dict{system(h, kernel.Machine), network(), names(ctx, h, fqdn), virtual(h), processor(h), systemd(ctx, h), ownProcess()} {
 		found.Update(more)
 	}
+	found.Update(machine(ctx, h))
 	data, err := os.ReadFile(h.Root + StaticFile)
 	if err != nil {
 		return found, nil // few hosts have the file

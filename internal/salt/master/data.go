@@ -39,8 +39,8 @@ func pythonVersion() *value.List {
 }
 
 // uncollectedGrains are those that Salt has on every Linux host, and that the agent does not collect.
-const uncollectedGrains = "cwd disks efi efi-secure-boot fqdns gpus ip_gw ip4_gw ip6_gw kernelparams locale_info master " +
-	"num_gpus ps pythonexecutable pythonpath saltpath ssds transactional zfs_feature_flags zfs_support zmqversion"
+const uncollectedGrains = "cwd fqdns gpus locale_info master " +
+	"num_gpus pythonexecutable pythonpath saltpath zfs_feature_flags zfs_support zmqversion"
 
 // CheckAbsentGrain makes the minion a salt.GrainJudge.
 func (m minion) CheckAbsentGrain(name string) error {

@@ -60,6 +60,9 @@ func extractArchive(t *task) error {
 	if path, isLocal := LocalPath(source); isLocal && !files.Exists(path) {
 		return fmt.Errorf("Source file '%s' does not exist", source)
 	}
+	if t.test && IsWebAddress(source) { // as in Salt, a test downloads nothing
+		return t.pending("Archive %s would be cached (if necessary) and checked to discover if extraction is needed", redacted(source))
+	}
 	digest := ""
 	if len(t.uploads) == 0 {
 		if digest, err = t.sourceDigest(); err != nil {

@@ -28,7 +28,9 @@ func cronStates() map[string]*State {
 			Takes: takes, Traits: trait.FileEdit,
 			limit: refuseRandomRange, apply: func(t *task) error { return t.wantJob(true) },
 		},
-		"cron.absent": {Takes: takes, Traits: trait.FileEdit, apply: func(t *task) error { return t.wantJob(false) }},
+		"cron.env_present": {Takes: "value user", Traits: trait.FileEdit, apply: func(t *task) error { return t.wantVariable(true) }},
+		"cron.env_absent":  {Takes: "user", Traits: trait.FileEdit, apply: func(t *task) error { return t.wantVariable(false) }},
+		"cron.absent":      {Takes: takes, Traits: trait.FileEdit, apply: func(t *task) error { return t.wantJob(false) }},
 	}
 }
 

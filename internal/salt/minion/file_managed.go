@@ -48,10 +48,10 @@ func fileStates() map[string]*State {
 			Refuses: "merge_if_exists encoding serializer_opts deserializer_opts", Traits: trait.FileEdit, apply: serializeFile,
 		},
 		"file.recurse": {
-			// sym_mode concerns only the links that keep_symlinks would make.
+			// sym_mode has no effect on Linux, where a link has no mode of its own.
 			Takes: "source user owner group dir_mode file_mode template context defaults clean replace include_empty backup " +
-				"include_pat exclude_pat maxdepth keep_source sym_mode",
-			Refuses: "keep_symlinks force_symlinks mode", Lenient: true, Traits: trait.FileEdit, apply: onPath(manageTree),
+				"include_pat exclude_pat maxdepth keep_source sym_mode keep_symlinks",
+			Refuses: "force_symlinks mode", Lenient: true, Traits: trait.FileEdit, apply: onPath(manageTree),
 		},
 		"file.directory": {
 			Takes:   "user owner group mode dir_mode file_mode recurse max_depth makedirs clean exclude_pat follow_symlinks force backupname allow_symlink children_only",

@@ -3,6 +3,7 @@ package minion
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -11,7 +12,7 @@ import (
 )
 
 // Tree is the argument in which the controller describes a folder: "files" are the paths of the
-// request's files, "modes" are theirs, and "folders" are those to make besides their parents.
+// request's files, "modes" are theirs, "folders" are those to make besides their parents, and "links" has each link's target.
 const Tree = "_tree"
 
 func manageTree(t *task) error {
@@ -46,7 +47,10 @@ func manageTree(t *task) error {
 			return err
 		}
 	}
-	var keep []string
+	keep, err := t.makeLinks(tree.args.GetDict("links"))
+	if err != nil {
+		return err
+	}
 	for i, relative := range tree.texts("files") {
 		path, want := filepath.Join(t.name, relative), file
 		if keep = append(keep, path); t.text("file_mode") == "keep" {
@@ -83,6 +87,25 @@ func manageTree(t *task) error {
 		return t.done("The directory %s is in the correct state", t.name)
 	}
 	return t.changed("The directory %s is set to be updated", "Recursively updated %s", t.name)
+}
+
+// makeLinks returns the links' paths.
+func (t *task) makeLinks(targets *value.Dict) (paths []string, _ error) {
+	for _, relative := range targets.Names() {
+		path, target := filepath.Join(t.name, relative), targets.GetString(relative)
+		paths = append(paths, path)
+		if present, _ := os.Readlink(path); present == target { // what is no link has no target
+			continue
+		}
+		if lexists(path) && !files.IsLink(path) {
+			return nil, fmt.Errorf("File exists where the symlink %s should be", path)
+		}
+		if err := t.disk.Symlink(t.ctx, target, path); err != nil {
+			return nil, err
+		}
+		t.changes.Set(path, value.DictOf("new", path))
+	}
+	return paths, nil
 }
 
 func serializeFile(t *task) error {

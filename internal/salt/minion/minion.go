@@ -99,6 +99,7 @@ func States() map[string]*State {
 		commandStates(), fileStates(), serviceStates(), packageStates(), kernelStates(), x509States(),
 		entryStates(), editStates(), accountStates(), authorizationStates(), cronStates(), alternativeStates(),
 		hostsStates(), mountStates(), archiveStates(), gitStates(), repositoryStates(), pipStates(),
+		networkStates(), timezoneStates(), localeStates(), aliasStates(), debconfStates(), iniStates(), knownHostsStates(), gitConfigStates(),
 	)
 }
 
@@ -107,10 +108,11 @@ type function func(*call) (value.Value, error)
 func functions() map[string]function {
 	return merge(
 		commandFunctions(), fileFunctions(), accountFunctions(), serviceFunctions(), packageFunctions(), x509Functions(),
-		hostsFunctions(), networkFunctions(), mineFunctions(),
+		hostsFunctions(), networkFunctions(), mineFunctions(), systemFunctions(), digFunctions(), writingFunctions(),
 		map[string]function{
-			SetGrains:   with("set delete", saveGrains),
-			OwnSettings: func(*call) (value.Value, error) { return ownSettings() },
+			"pkg.list_upgrades": with("refresh? dist_upgrade?", listUpgrades),
+			SetGrains:           with("set delete", saveGrains),
+			OwnSettings:         func(*call) (value.Value, error) { return ownSettings() },
 		},
 	)
 }

@@ -24,6 +24,7 @@ func networkFunctions() map[string]function {
 		"network.get_fqdn":     with("", func(c *call) (value.Value, error) { return facts.Host{Env: c.env}.FQDN(c.ctx, facts.Uname().Node), nil }),
 		"network.interface":    with("iface", func(c *call) (value.Value, error) { return c.aboutInterface("inet") }),
 		"network.hw_addr":      with("iface", func(c *call) (value.Value, error) { return c.aboutInterface("hwaddr") }),
+		"network.calc_net":     with("ip_addr netmask?", calculateNetwork),
 		"network.interface_ip": with("iface", func(c *call) (value.Value, error) {
 			all, err := c.aboutInterface("inet")
 			if addresses := AsList(all); len(addresses) > 0 {
@@ -96,4 +97,19 @@ func interfaces() (*value.Dict, error) {
 		all.Set(link.Name, about)
 	}
 	return all, err
+}
+
+func calculateNetwork(c *call) (value.Value, error) {
+	text := c.text("ip_addr") + pick(c.has("netmask"), "/"+c.text("netmask"), "")
+	host, length, hasLength := strings.Cut(text, "/")
+	if ones, bits := net.IPMask(net.ParseIP(length).To4()).Size(); bits > 0 {
+		length = strconv.Itoa(ones)
+	} else if !hasLength {
+		length = strconv.Itoa(addressIn(host).BitLen())
+	}
+	prefix, err := netip.ParsePrefix(host + "/" + length)
+	if err != nil {
+		return nil, value.Errorf("ValueError", "'%s' does not appear to be an IPv4 or IPv6 network", text)
+	}
+	return prefix.Masked().String(), nil
 }

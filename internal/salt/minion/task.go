@@ -82,10 +82,11 @@ func textsOf(items []value.Value) []string {
 type task struct {
 	host
 	arguments
-	name    string
-	result  value.Value
-	comment string
-	changes *value.Dict
+	name     string
+	result   value.Value
+	comment  string
+	changes  *value.Dict
+	warnings []string
 }
 
 func newTask(on host, args *value.Dict) *task {
@@ -96,7 +97,17 @@ func (t *task) answer(run func(*task) error) *value.Dict {
 	if err := run(t); err != nil {
 		t.result, t.comment = false, web.MaskPasswords(err.Error())
 	}
-	return value.DictOf("result", t.result, "comment", t.comment, "changes", t.changes)
+	return value.DictOf("result", t.result, "comment", t.comment, "changes", t.changes, "warnings", t.warnings)
+}
+
+// warn tells of a failure that does not fail the state.
+func (t *task) warn(err error) { t.warnings = append(t.warnings, web.MaskPasswords(err.Error())) }
+
+// made reports a change, for the states that report none under test=True.
+func (t *task) made(key string, v value.Value) {
+	if !t.test {
+		t.changes.Set(key, v)
+	}
 }
 
 // done ends a state that is as it should be.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/url"
 	"os"
 	"path"
@@ -70,17 +71,22 @@ func Environments(roots salt.Roots) []string {
 }
 
 // Listing is what an environment holds, as sorted paths below its roots. It must not be changed.
-type Listing struct{ Files, Folders, States []string }
+type Listing struct {
+	Files, Folders, States []string
+	// Links has the target of each link that stays within its root.
+	Links map[string]string
+}
 
 // List returns what an environment holds.
 func (r *Renderer) List(roots salt.Roots, env string) Listing {
 	listing, _ := r.listings.get(fmt.Sprint(len(roots.Ignored), strings.Join(roots.Folders[env], "\x00")), func() (Listing, error) {
-		var l Listing
+		l := Listing{Links: map[string]string{}}
 		for _, root := range roots.Folders[env] {
 			l.walk(root, "", nil)
 		}
 		// As in Salt, a listing tests the path below the root, and Find the whole path.
 		l.Files, l.Folders = slices.DeleteFunc(l.Files, roots.Ignores), slices.DeleteFunc(l.Folders, roots.Ignores)
+		maps.DeleteFunc(l.Links, func(link, _ string) bool { return roots.Ignores(link) })
 		for _, file := range l.Files {
 			if name, isSLS := strings.CutSuffix(file, ".sls"); isSLS {
 				l.States = append(l.States, strings.ReplaceAll(strings.TrimSuffix(name, "/init"), "/", "."))
@@ -97,6 +103,11 @@ func (r *Renderer) List(roots salt.Roots, env string) Listing {
 
 // walk follows links, other than to a folder that it is inside. What cannot be read is not served.
 func (l *Listing) walk(root, name string, inside []fs.FileInfo) {
+	if target, err := os.Readlink(filepath.Join(root, name)); err == nil && name != "" && l.Links[name] == "" {
+		if !filepath.IsAbs(target) && filepath.IsLocal(path.Join(path.Dir(name), target)) {
+			l.Links[name] = target
+		}
+	}
 	info, err := os.Stat(filepath.Join(root, name))
 	switch {
 	case err != nil || slices.ContainsFunc(inside, func(outer fs.FileInfo) bool { return os.SameFile(outer, info) }):

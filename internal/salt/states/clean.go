@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
@@ -50,7 +51,7 @@ func (j *job) membersOf(recurse *salt.Chunk) ([]string, error) {
 	}
 	other := &job{Task: salt.Task{Minion: j.Minion, Chunk: &moved}, renderer: j.renderer, args: recurse.Args}
 	found, err := other.listTree()
-	return append(found.files, found.folders...), err
+	return slices.Concat(found.files, found.folders, found.links.Names()), err
 }
 
 // requiredFiles returns the file states that "require" names. Salt heeds only "file: NAME", and so deletes

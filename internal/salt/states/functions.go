@@ -19,6 +19,7 @@ import (
 func Functions(renderer *render.Renderer) salt.Functions {
 	all := testFunctions()
 	maps.Copy(all, grainFunctions())
+	maps.Copy(all, copyingFunctions(renderer))
 	for _, name := range minion.FunctionNames() {
 		all[name] = func(ctx context.Context, on salt.Minion, call salt.Call) (salt.Return, error) {
 			return callAgent(ctx, on, name, call)

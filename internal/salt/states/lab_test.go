@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/slipway-project/slipway/internal/lab"
@@ -25,10 +26,12 @@ func TestOnALabHost(t *testing.T) {
 	if out, err := exec.Command("cp", "-r", os.Args[0], "testdata", dir).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	l := labtest.Up(t, 2, lab.Settings{Packages: []string{"cron", "unzip"}, Shares: []lab.Share{{Source: dir, Target: "/cases"}}})
+	packages := []string{"cron", "unzip", "git", "ifupdown", "locales", "tzdata", "debconf-utils", "bind9-dnsutils", "dnsmasq-base"}
+	l := labtest.Up(t, 3, lab.Settings{Packages: packages, Shares: []lab.Share{{Source: dir, Target: "/cases"}}})
 	run := "cd /cases && " + throwAway + "=1 ./" + filepath.Base(os.Args[0]) + " -test.run "
 	l.Run(t, "node1", run+"'Recorded/system'")
 	l.Run(t, "node2", "apt-get install -y cron; "+run+"'Recorded/administration'")
+	l.Run(t, "node3", "apt-get install -y "+strings.Join(packages, " ")+"; "+run+"'Recorded/network'")
 	// A kernel without modules gets a list of them, in a mount namespace of its own.
 	const modules = "grep -qs . /proc/modules || { mount -t tmpfs none /proc; echo loop 1 0 - Live >/proc/modules; }; " +
 		"mkdir -p /lib/modules/$(uname -r); touch /lib/modules/$(uname -r)/modules.builtin; "

@@ -32,9 +32,9 @@ const (
 func TestRecorded(t *testing.T) {
 	defer syscall.Umask(syscall.Umask(0o022))
 	t.Setenv("SHELL", "/bin/sh")
-	for _, name := range []string{"files", "edits", "commands", "system", "administration"} {
+	for _, name := range []string{"files", "edits", "commands", "settings", "system", "administration", "network"} {
 		t.Run(name, func(t *testing.T) {
-			if (name == "system" || name == "administration") && os.Getenv(throwAway) == "" {
+			if (name == "system" || name == "administration" || name == "network") && os.Getenv(throwAway) == "" {
 				t.Skip("it changes the system, so TestOnALabHost runs it")
 			}
 			dir, answers := files.RealPath(t.TempDir()), filepath.Join("testdata", name+".answers")

@@ -20,6 +20,11 @@ func (j *job) passSettings(ctx context.Context, declared *minion.State) error {
 	if j.State == "mount" {
 		j.args.Set(minion.CacheDir, cmp.Or(j.Minion.Options().GetString("cachedir"), salt.CacheDir))
 	}
+	if j.State == "alias" {
+		path, err := salt.Setting(ctx, j.Minion, "aliases.file")
+		j.args.Set(minion.AliasesFile, path)
+		return err
+	}
 	writesWholeFiles := j.State == "x509" || slices.Contains([]string{"managed", "serialize", "recurse"}, j.Function)
 	if !writesWholeFiles || !slices.Contains(strings.Fields(declared.Takes), "backup") {
 		return nil

@@ -109,7 +109,14 @@ func (j *job) send(ctx context.Context, op string) (salt.Result, error) {
 	} else if given && outcome == nil {
 		result.Outcome = salt.Pending
 	}
-	return result, nil
+	for _, warning := range minion.AsList(reply.Get("warnings")) {
+		result.Warnings = append(result.Warnings, value.Str(warning))
+	}
+	const refresh = "saltutil.refresh_grains"
+	if j.State == "network" && result.Changes.Has("status") && j.Minion.Knows(refresh) == nil {
+		_, err = ask(ctx, j.Minion, refresh)
+	}
+	return result, err
 }
 
 // ask runs an execution function for a state.

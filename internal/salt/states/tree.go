@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,6 +20,8 @@ import (
 type tree struct {
 	env, prefix    string
 	files, folders []string
+	// links has the targets of the links that keep_symlinks keeps.
+	links *value.Dict
 }
 
 // prepareTree sends every file below a salt:// folder. The agent reads only those that differ.
@@ -35,7 +38,7 @@ func prepareTree(ctx context.Context, j *job) error {
 		}
 		modes, j.uploads = append(modes, mode), append(j.uploads, content)
 	}
-	j.args.Set(minion.Tree, value.DictOf("files", found.files, "modes", modes, "folders", found.folders))
+	j.args.Set(minion.Tree, value.DictOf("files", found.files, "modes", modes, "folders", found.folders, "links", found.links.Copy()))
 	return prepareCleaning(ctx, j)
 }
 
@@ -68,7 +71,12 @@ func (j *job) listTree() (tree, error) {
 			return found, err
 		}
 	}
-	for _, relative := range found.files {
+	if value.Truthy(j.args.Get("keep_symlinks")) {
+		if err := j.separateLinks(&found, listing.Links); err != nil {
+			return found, err
+		}
+	}
+	for _, relative := range slices.Concat(found.files, found.links.Names()) {
 		for dir := filepath.Dir(relative); dir != "."; dir = filepath.Dir(dir) {
 			found.folders = append(found.folders, dir)
 		}
@@ -76,6 +84,22 @@ func (j *job) listTree() (tree, error) {
 	slices.Sort(found.folders)
 	found.folders = slices.Compact(found.folders)
 	return found, nil
+}
+
+// separateLinks moves the links, and all that is reached through them, out of a tree's files and folders.
+func (j *job) separateLinks(found *tree, targets map[string]string) error {
+	links, err := j.wantedBelow(found.prefix, slices.Sorted(maps.Keys(targets)))
+	found.links = &value.Dict{}
+	isBehindLink := func(path string) bool {
+		return slices.ContainsFunc(found.links.Names(), func(link string) bool { return strings.HasPrefix(path+"/", link+"/") })
+	}
+	for _, link := range links {
+		if !isBehindLink(link) {
+			found.links.Set(link, targets[found.prefix+link])
+		}
+	}
+	found.files, found.folders = slices.DeleteFunc(found.files, isBehindLink), slices.DeleteFunc(found.folders, isBehindLink)
+	return err
 }
 
 func (j *job) wantedBelow(prefix string, paths []string) (wanted []string, _ error) {

@@ -21,7 +21,9 @@ mount -t tmpfs none mounted
 echo 'none /srv/mounted tmpfs defaults 0 0' >>/etc/fstab
 echo '192.0.2.9 old' >>/etc/hosts
 echo 'deb http://old.invalid/ a b' >/etc/apt/sources.list.d/old.list
-printf '# Lines below here are managed by Salt, do not edit\n# SALT_CRON_IDENTIFIER:old\n0 0 1 1 * old\n' | crontab -
+printf '# Lines below here are managed by Salt, do not edit\nOLD=1\n# SALT_CRON_IDENTIFIER:old\n0 0 1 1 * old\n' | crontab -
+echo 'old: root' >>/etc/aliases
+echo 'old ssh-ed25519 AAAA' >known_hosts
 useradd -m old
 groupadd unused
 mkdir -p /root/.ssh /etc/modules-load.d /etc/salt

@@ -1,0 +1,110 @@
+package minion
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/slipway-project/slipway/internal/host/facts"
+	"github.com/slipway-project/slipway/internal/host/sysctl"
+	"github.com/slipway-project/slipway/internal/host/tool"
+	"github.com/slipway-project/slipway/internal/value"
+)
+
+// systemFunctions tell how a host is doing, and restart it.
+func systemFunctions() map[string]function {
+	return map[string]function{
+		"system.reboot":  with("at_time?", reboot),
+		"disk.usage":     with("", diskUsage),
+		"status.uptime":  with("", uptime),
+		"status.loadavg": with("", loadAverage),
+		"status.meminfo": with("", memory),
+		"status.nproc":   with("", func(c *call) (value.Value, error) { return value.From(facts.Host{Env: c.env}.Processors().Usable), nil }),
+		"status.version": with("", func(*call) (value.Value, error) { return facts.Host{}.Read("/proc/version"), nil }),
+		"sysctl.get": with("name", func(c *call) (value.Value, error) {
+			setting, err := sysctl.Kernel{Env: c.env}.Get(c.text("name"))
+			return strings.TrimSuffix(setting, "\n"), err
+		}),
+		"alternatives.show_current": with("name", func(c *call) (value.Value, error) { return c.currentAlternative(), nil }),
+		"alternatives.check_installed": with("name path", func(c *call) (value.Value, error) {
+			return c.currentAlternative() == c.text("path"), nil
+		}),
+	}
+}
+
+// currentAlternative is False if there is none.
+func (c *call) currentAlternative() value.Value {
+	target, err := os.Readlink(filepath.Join("/etc/alternatives", c.text("name")))
+	return pick[value.Value](err == nil, target, false)
+}
+
+func reboot(c *call) (value.Value, error) {
+	result, err := tool.Change(c.ctx, c.env, "shutdown", "-r", pick(c.flag("at_time"), c.text("at_time"), "now"))
+	return strings.TrimSpace(result.Stdout + result.Stderr), err
+}
+
+func diskUsage(c *call) (value.Value, error) {
+	result, err := tool.Ask(c.ctx, tool.InEnglish(c.env), "df", "-Pk") // it fails if one mount is closed to us, and lists the rest
+	usage := &value.Dict{}
+	for _, row := range regexp.MustCompile(`(?m)^(.+?) +(\d+) +(\d+) +(\d+) +(\S+) +(/.*)$`).FindAllStringSubmatch(result.Stdout, -1) {
+		usage.Set(row[6], value.DictOf("filesystem", row[1], "1K-blocks", row[2], "used", row[3], "available", row[4], "capacity", row[5]))
+	}
+	return usage, err
+}
+
+func uptime(c *call) (value.Value, error) {
+	whole, _, _ := strings.Cut(facts.Host{}.Read("/proc/uptime"), ".")
+	seconds, err := strconv.Atoi(whole)
+	if err != nil {
+		return nil, fmt.Errorf("/proc/uptime cannot be read: %w", err)
+	}
+	const minute, hour, day = 60, 60 * 60, 24 * 60 * 60
+	since := time.Now().UTC().Add(-time.Duration(seconds) * time.Second)
+	about := value.DictOf("seconds", seconds, "since_iso", since.Format("2006-01-02T15:04:05.000000"), "since_t", since.Unix(),
+		"days", seconds/day, "time", fmt.Sprintf("%d:%d", seconds%day/hour, seconds%hour/minute))
+	if who, err := tool.Read(c.ctx, c.env, "who", "-s"); err == nil {
+		about.Set("users", max(1, strings.Count(who.Stdout, "\n"))) // Salt counts nobody as one
+	}
+	return about, nil
+}
+
+func loadAverage(*call) (value.Value, error) {
+	var one, five, fifteen float64
+	_, err := fmt.Sscan(facts.Host{}.Read("/proc/loadavg"), &one, &five, &fifteen)
+	return value.DictOf("1-min", one, "5-min", five, "15-min", fifteen), err
+}
+
+func memory(*call) (value.Value, error) {
+	all := &value.Dict{}
+	for name, amount := range facts.Pairs(facts.Host{}.Read("/proc/meminfo"), ":") {
+		number, unit, hasUnit := strings.Cut(amount, " ")
+		all.Set(name, pick(hasUnit, value.DictOf("value", number, "unit", unit), value.DictOf("value", number)))
+	}
+	return all, nil
+}
+
+// listUpgrades gives the version that an upgrade would bring each package to.
+func listUpgrades(c *call) (value.Value, error) {
+	s, err := c.software(arguments{&value.Dict{}})
+	if err != nil {
+		return nil, err
+	}
+	if _, err := s.apt(); err != nil {
+		return nil, err
+	}
+	if c.unlessOff("refresh") {
+		if err := s.fetchIndexes(); err != nil {
+			return nil, err
+		}
+	}
+	plan, err := tool.Read(c.ctx, tool.InEnglish(c.env), "apt-get", "--just-print", pick(c.unlessOff("dist_upgrade"), "dist-upgrade", "upgrade"))
+	upgrades := &value.Dict{}
+	for _, line := range regexp.MustCompile(`(?m)^Conf (\S+) \((\S+)`).FindAllStringSubmatch(plan.Stdout, -1) {
+		upgrades.Set(line[1], line[2])
+	}
+	return upgrades, err
+}
