@@ -12,7 +12,7 @@ import (
 // TestEverySaltNameIsTested fails when a state or execution function is added with no case that calls it.
 func TestEverySaltNameIsTested(t *testing.T) {
 	called := map[string]bool{}
-	dotted := regexp.MustCompile(`[a-z][a-z0-9_]*\.[a-z][a-z0-9_]*`)
+	dotted := regexp.MustCompile(`[a-z][a-z0-9_]*\.[a-zA-Z][a-zA-Z0-9_]*`)
 	for _, path := range saltCases(t) {
 		text, err := os.ReadFile(path)
 		if err != nil {

@@ -21,15 +21,14 @@ func CheckGrain(ctx context.Context, minion Minion, key string) error {
 		return nil
 	}
 	name, _, _ := strings.Cut(key, ":")
-	refusal := judge.CheckAbsentGrain(name)
-	if refusal == nil {
+	if judge.CheckAbsentGrain(name) == nil {
 		return nil
 	}
 	grains, err := minion.Grains(ctx)
 	if err != nil || grains.Has(name) {
 		return err
 	}
-	return refusal
+	return judge.CheckAbsentGrain(name) // custom grains have been run by now
 }
 
 // CheckedGrains returns a minion's grains as a mapping that refuses what CheckGrain refuses.

@@ -73,6 +73,23 @@ type Configurable interface {
 	WithOwnSettings(ctx context.Context) (Minion, error)
 }
 
+// Extensible is a Minion that also has functions and states which are written in Python.
+type Extensible interface {
+	// Loads reports whether the host can run a function that the minion Knows. A module decides that for itself.
+	Loads(ctx context.Context, function string) (bool, error)
+	// State returns any state function, or an error that names it.
+	State(name string) (*State, error)
+}
+
+// As returns the minion as an optional interface, such as Extensible. It looks through minions that wrap another.
+func As[T any](minion Minion) (T, bool) {
+	found, is := minion.(T)
+	if wrapper, wraps := minion.(interface{ Unwrap() Minion }); wraps && !is {
+		return As[T](wrapper.Unwrap())
+	}
+	return found, is
+}
+
 // Call is one call of an execution function, such as "cmd.run".
 type Call struct {
 	Function string

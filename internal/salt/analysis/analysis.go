@@ -57,6 +57,7 @@ func New(hosts []master.Host, settings master.Settings, hasAllRoots bool, report
 		c.tops[host.Name] = host.Top
 		hosts[i].Route = func() (engine.Route, error) { return engine.Route{}, nil }
 	}
+	settings.KeepsPythonOff = true
 	settings.OnHostData = func() { c.hasGuessed.Store(true) }
 	c.master, c.states = master.New(hosts, standIn{}, settings), states.All(c.renderer)
 	c.minions = c.master.Minions()

@@ -9,8 +9,8 @@ import (
 
 	"github.com/slipway-project/slipway/internal/check"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/salt"
 	"github.com/slipway-project/slipway/internal/salt/apply"
-	"github.com/slipway-project/slipway/internal/salt/custom"
 	"github.com/slipway-project/slipway/internal/salt/states"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -28,7 +28,7 @@ func (a *attempt) judgeStates() {
 			a.add(check.Finding{Rule: check.BadOption, Severity: check.ErrorIf(a.isMeant), Pos: state.Pos, Message: message, Hint: hint})
 		}
 		switch name := state.State + "." + state.Function; {
-		case a.states[name] == nil:
+		case !a.hasState(name):
 			a.add(a.unknownState(name, state.Pos, a.isMeant))
 		case state.Fault != nil:
 			a.refused(state)
@@ -55,14 +55,19 @@ func (a *attempt) judgeRequisites(state apply.Inspection) {
 	}
 }
 
+// hasState also counts the states that Python answers for.
+func (c *Checker) hasState(name string) bool {
+	if len(c.minions) == 0 {
+		return c.states[name] != nil
+	}
+	_, err := c.minions[0].(salt.Extensible).State(name)
+	return err == nil
+}
+
 func (c *Checker) unknownState(name string, pos diag.Pos, isSure bool) check.Finding {
 	f := check.Finding{
 		Rule: check.UnknownModule, Severity: check.ErrorIf(isSure), Pos: pos, Token: name,
 		Message: fmt.Sprintf("Slipway has no state function '%s'", name), Hint: "sys.list_state_functions lists those that it has",
-	}
-	if err := custom.Scan(c.roots).CheckState(name); err != nil {
-		f.Rule, f.Message, f.Hint = check.Unsupported, err.Error(), ""
-		return f
 	}
 	nearest, _ := check.Nearest(name, slices.Collect(maps.Keys(c.states)))
 	return f.Suggesting(nearest, diag.Pos{})

@@ -40,7 +40,7 @@ func (c *Checker) readLines(path string) {
 	for i, line := range strings.Split(text, "\n") {
 		var f check.Finding
 		pos := diag.Pos{File: path, Line: i + 1}
-		if match := functionLine.FindStringSubmatch(line); match != nil && c.states[match[1]] == nil {
+		if match := functionLine.FindStringSubmatch(line); match != nil && !c.hasState(match[1]) {
 			f = c.unknownState(match[1], pos, true)
 		} else if match := sourceLine.FindStringSubmatch(line); match != nil && c.dialect.HasAllFiles {
 			if below := strings.Trim(match[1], "/"); !slices.Contains(c.listing().Files, below) && !slices.Contains(c.listing().Folders, below) {

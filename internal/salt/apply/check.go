@@ -30,7 +30,7 @@ func (r *run) check(n *node, disabled []string) {
 		n.refuse("State '%s' was not found in SLS '%s'\nReason: %s", name, n.SLS, r.whyUnknown(n))
 		return
 	}
-	if err := r.custom.CheckState(name); err != nil {
+	if err := r.custom.CheckState(name); err != nil && n.state == r.states[name] {
 		n.refuse("%s", describe(err))
 	}
 	if _, isText := value.AsString(n.Name); !isText && value.Truthy(n.Name) {
@@ -66,12 +66,12 @@ func (n *node) handles(key string) bool { return slices.Contains(n.state.Handles
 
 func (r *run) whyUnknown(n *node) string {
 	name := n.State + "." + n.Function
-	if err := r.custom.CheckState(name); err != nil {
-		return err.Error() + "."
-	}
-	reason := "'" + name + "' is not available."
-	if nearest, found := diag.Nearest(name, slices.Sorted(maps.Keys(r.states))); found {
+	reason, hint := n.whyUnknown.Error(), diag.Locate(n.whyUnknown).Hint
+	if nearest, found := diag.Nearest(name, slices.Sorted(maps.Keys(r.states))); found && nearest != name {
 		reason += "\nhint: did you mean '" + nearest + "'?"
+	}
+	if hint != "" {
+		reason += "\nhint: " + hint
 	}
 	return reason
 }

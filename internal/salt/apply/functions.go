@@ -230,7 +230,7 @@ func (r *request) applySingle(ctx context.Context) (salt.Return, error) {
 		return salt.Return{Value: "Invalid function passed", Code: codeNotCompiled}, nil
 	}
 	chunk := &salt.Chunk{ID: value.Str(name), Name: name, Env: cmp.Or(r.Env, salt.BaseEnv), State: module, Function: function, Args: r.stateArgs}
-	if r.states[module+"."+function] == nil {
+	if _, err := findState(r.minion, r.states, module+"."+function); err != nil {
 		return salt.Return{}, notCompiled(fmt.Errorf("Specified state '%s.%s' was not found", module, function))
 	}
 	return r.run(ctx, []*salt.Chunk{chunk}, options)

@@ -33,8 +33,10 @@ const (
 type node struct {
 	*salt.Chunk
 	state *salt.State
-	own   *value.Dict
-	retry *retry
+	// whyUnknown is set in place of state.
+	whyUnknown error
+	own        *value.Dict
+	retry      *retry
 	// needs are in the order in which they are run.
 	needs    []need
 	mistakes []string
@@ -65,7 +67,17 @@ type graph struct {
 	byWord map[string][]*node
 }
 
-func newGraph(chunks []*salt.Chunk, states salt.States) *graph {
+// findState returns a state function: the minion's choice, if it knows more than the states that are ours.
+func findState(minion salt.Minion, states salt.States, name string) (*salt.State, error) {
+	if extensible, isExtensible := minion.(salt.Extensible); isExtensible {
+		return extensible.State(name)
+	} else if states[name] == nil {
+		return nil, fmt.Errorf("'%s' is not available.", name)
+	}
+	return states[name], nil
+}
+
+func newGraph(chunks []*salt.Chunk, minion salt.Minion, states salt.States) *graph {
 	g := &graph{byWord: map[string][]*node{}}
 	tags := map[string]bool{}
 	for _, chunk := range chunks {
@@ -73,7 +85,8 @@ func newGraph(chunks []*salt.Chunk, states salt.States) *graph {
 			continue // a name that is listed twice runs once
 		}
 		tags[chunk.Tag()] = true
-		n := &node{Chunk: chunk, state: states[chunk.State+"."+chunk.Function]}
+		n := &node{Chunk: chunk}
+		n.state, n.whyUnknown = findState(minion, states, chunk.State+"."+chunk.Function)
 		g.nodes = append(g.nodes, n)
 		for _, word := range slices.Compact([]string{chunk.ID, value.Str(chunk.Name)}) {
 			g.byWord[word] = append(g.byWord[word], n)

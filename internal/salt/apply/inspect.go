@@ -26,7 +26,7 @@ type LostRequisite struct {
 
 // Inspect makes the checks that Run makes before the first state, and runs none.
 func Inspect(minion salt.Minion, states salt.States, chunks []*salt.Chunk) (all []Inspection) {
-	r := &run{graph: newGraph(chunks, states), minion: minion, states: states, shared: &salt.Run{Chunks: chunks}}
+	r := &run{graph: newGraph(chunks, minion, states), minion: minion, states: states, shared: &salt.Run{Chunks: chunks}}
 	r.custom = custom.Scan(minion.Files())
 	for _, n := range r.nodes {
 		if n.state != nil {

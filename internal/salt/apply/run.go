@@ -33,7 +33,7 @@ type Options struct {
 	OnlyID string
 	// Disabled are globs of the state functions that the host forbids.
 	Disabled []string
-	// Custom is the tree's own Python. The states that it would have a part in are refused.
+	// Custom is the tree's own Python. Those of our states that it would have a part in are refused.
 	Custom *custom.Code
 }
 
@@ -56,7 +56,7 @@ type run struct {
 // Run applies chunks, in their order but for requisites, and returns the results by tag with Salt's
 // retcode. If any chunk has a mistake, only those are in the results, and nothing has run.
 func Run(ctx context.Context, minion salt.Minion, states salt.States, chunks []*salt.Chunk, options Options) (*value.Dict, int, error) {
-	r := &run{graph: newGraph(chunks, states), minion: minion, states: states, test: options.Test, failHard: options.FailHard}
+	r := &run{graph: newGraph(chunks, minion, states), minion: minion, states: states, test: options.Test, failHard: options.FailHard}
 	r.shared, r.custom, r.mock = &salt.Run{Chunks: chunks}, options.Custom, options.Mock
 	ctx = r.takeWatcher(ctx)
 	wanted := r.nodes

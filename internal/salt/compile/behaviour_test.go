@@ -72,9 +72,9 @@ same: test.nop
 pad1: test.nop
 {% endif %}
 -- states/base/python.sls --
-#!py
+#!mako
 -- states/base/secret.sls --
-#!jinja|yaml|gpg
+#!gpg|yaml
 -- states/base/late.sls --
 #!yaml|jinja
 -- states/base/custom.sls --
@@ -92,8 +92,8 @@ a: {{ '/etc'|list_files }}
 		"part.yaml:2 mapping values are not allowed",
 		"looped.sls:3 found conflicting ID 'same'",
 		"again.sls:4 The conflicting ID is 'pad1'|all.sls:2",
-		"python.sls:1 the renderer 'py' is not supported",
-		"secret.sls:1 the renderer 'gpg' is not supported",
+		"python.sls:1 the renderer 'mako' is not supported",
+		"secret.sls:1 the renderer 'yaml' is not supported at that place",
 		"late.sls:1 the renderer 'jinja' is not supported at that place",
 		"custom.sls:1 'mymodule.run' is not available",
 		"filter.sls:1 the filter 'list_files' is not supported",

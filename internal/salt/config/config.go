@@ -33,7 +33,9 @@ type Config struct {
 	dir     string
 	entries entries
 	grains  *value.Dict
-	warn    func(string)
+	// pythonPillars are the items of ext_pillar other than reclass.
+	pythonPillars []yaml.Entry
+	warn          func(string)
 }
 
 // entries are the settings of a file and of those that it includes.
@@ -60,6 +62,7 @@ func ReadMaster(dir string, warn func(string)) (*Config, error) {
 		return nil, err
 	}
 	c.MinionOptions = c.options(sharedWithMinions)
+	c.MinionOptions.Set("gpg_keydir", cmp.Or(c.entries.text("gpg_keydir"), filepath.Join(c.dir, "gpgkeys")))
 	return c, c.interpret()
 }
 

@@ -22,9 +22,13 @@ func (c *Config) readExternal(setting yaml.Entry) error {
 		}
 	}
 	for i, source := range sources {
+		if source.Name() != "reclass" && setting.Name() == "ext_pillar" {
+			c.pythonPillars = append(c.pythonPillars, source)
+			continue
+		}
 		if source.Name() != "reclass" || i > 0 {
 			return diag.Errorf(source.Key.Pos, "the %s '%s' is not supported", setting.Name(), source.Name()).
-				WithToken(source.Name()).WithHint("only one source, reclass, is supported")
+				WithToken(source.Name()).WithHint("reclass must be the first source, and master_tops can have no other")
 		}
 		if propagate := source.Value.Get("propagate_pillar_data_to_reclass"); propagate != nil && value.Truthy(propagate.Value) {
 			return diag.Errorf(propagate.Pos, "propagate_pillar_data_to_reclass is not supported")

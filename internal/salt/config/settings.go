@@ -17,7 +17,7 @@ import (
 
 // aboutSources are the settings that say where a master's files and pillar come from.
 const aboutSources = "file_roots pillar_roots ext_pillar ext_pillar_first master_tops fileserver_backend gitfs_remotes decrypt_pillar " +
-	"external_nodes file_ignore_regex file_ignore_glob pillar_opts " +
+	"extension_modules gpg_keydir external_nodes file_ignore_regex file_ignore_glob pillar_opts " +
 	"fileserver_followsymlinks fileserver_ignoresymlinks hgfs_remotes svnfs_remotes env_order pillarenv_from_saltenv"
 
 // sharedWithMinions reports whether a master's setting governs how its minions' states and pillars are compiled.
@@ -42,6 +42,9 @@ func (c *Config) interpret() error {
 				mistakes = append(mistakes, diag.At(entry.Value.Pos, err))
 			}
 		}
+	}
+	if err := c.findPythonPillars(); err != nil {
+		mistakes = append(mistakes, err)
 	}
 	if mistakes != nil {
 		return mistakes

@@ -29,7 +29,7 @@ func refuseUnsupported(entry yaml.Entry) error {
 }
 
 func holdsCustomCode(dir string) bool {
-	return slices.ContainsFunc([]string{"modules", "states", "grains", "renderers"}, func(kind string) bool {
+	return slices.ContainsFunc([]string{"renderers"}, func(kind string) bool {
 		entries, _ := os.ReadDir(filepath.Join(dir, kind)) // Salt makes these folders only when it needs them
 		return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return strings.HasSuffix(entry.Name(), ".py") })
 	})

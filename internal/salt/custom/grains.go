@@ -5,48 +5,86 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
 const giveIt = "give the grain in the inventory's variable 'grains', the roster or the minion's configuration"
 
-// CheckGrains refuses a host's grains if custom code may override one. As in Salt, the grains that
+// Grains are those that files of _grains may set, which could not be run on a host.
+type Grains struct {
+	grains []grain
+	// opaque is the refusal for a file whose grains cannot be told without running it.
+	opaque error
+}
+
+// grain is one that a file may set. A name that ends in "*" stands for all that start so.
+type grain struct {
+	name string
+	file *File
+	why  error
+}
+
+// Grains reads the files that could not be run. Each comes with the reason.
+func (c *Code) Grains(unrun map[*File]error) *Grains {
+	g := &Grains{}
+	for _, file := range c.Library("grains").Files {
+		why := unrun[file]
+		if why == nil {
+			continue
+		}
+		names, areAll := grainNames(file.Text)
+		for _, name := range names {
+			g.grains = append(g.grains, grain{name, file, why})
+		}
+		if !areAll {
+			g.opaque = notRun("any grain may be set by", file, why).WithHint("let that file run, or take it out of the tree")
+		}
+	}
+	return g
+}
+
+func notRun(what string, file *File, why error) *diag.Error {
+	message := fmt.Sprintf("%s custom Python code (%s), which could not be run: %v", what, file.Shown, why)
+	return &diag.Error{Message: message, Cause: ErrNotRun}
+}
+
+// Check refuses a host's grains if one may be overridden. As in Salt, the grains that
 // the operator has given win over custom code, so they are safe.
-func (c *Code) CheckGrains(all, given *value.Dict) error {
-	if c.opaqueGrains != "" {
-		return refusal("any grain may be set by", c.opaqueGrains).
-			WithHint("take that file out of the tree, and give its grains in the inventory or the minion's configuration")
+func (g *Grains) Check(all, given *value.Dict) error {
+	if g.opaque != nil {
+		return g.opaque
 	}
 	for _, name := range all.Names() {
-		if err := c.CheckAbsentGrain(name); err != nil && !given.Has(name) {
+		if err := g.CheckAbsent(name); err != nil && !given.Has(name) {
 			return err
 		}
 	}
 	return nil
 }
 
-// CheckAbsentGrain refuses to take a grain for absent if custom code may set it.
-func (c *Code) CheckAbsentGrain(name string) error {
-	for _, grain := range c.grains {
+// CheckAbsent refuses to take a grain for absent if custom code may set it.
+func (g *Grains) CheckAbsent(name string) error {
+	for _, grain := range g.grains {
 		prefix, isFamily := strings.CutSuffix(grain.name, "*")
 		if name == grain.name || isFamily && strings.HasPrefix(name, prefix) {
-			return refusal(fmt.Sprintf("the grain '%s' is set by", name), grain.file).WithHint(giveIt)
+			return notRun(fmt.Sprintf("the grain '%s' is set by", name), grain.file, grain.why).WithHint(giveIt)
 		}
 	}
 	return nil
 }
 
-// functionBodies returns the text of each top-level function of a Python file, by its name.
-func functionBodies(source string) map[string]string {
+// functionBodies returns the text of the wanted top-level functions of a Python file, by its name.
+func functionBodies(source string, isWanted func(name string) bool) map[string]string {
 	bodies, current := map[string]string{}, ""
 	heading := regexp.MustCompile(`^def\s+(\w+)`)
 	for line := range strings.Lines(strings.TrimPrefix(source, "\ufeff")) {
-		if match := heading.FindStringSubmatch(line); match != nil {
-			current = match[1]
+		if strings.HasPrefix(line, "def") && heading.MatchString(line) {
+			current = heading.FindStringSubmatch(line)[1]
 		} else if strings.HasPrefix(line, "class ") {
 			current = ""
 		}
-		if current != "" && !strings.HasPrefix(strings.TrimSpace(line), "#") {
+		if isWanted(current) && !strings.HasPrefix(strings.TrimSpace(line), "#") {
 			bodies[current] += line
 		}
 	}
@@ -59,7 +97,7 @@ func functionBodies(source string) map[string]string {
 func grainNames(source string) (names []string, areAll bool) {
 	areAll = true
 	returns := regexp.MustCompile(`(?m)(?:^|:)[ \t]*return\b[ \t]*`)
-	for function, body := range functionBodies(source) {
+	for function, body := range functionBodies(source, func(name string) bool { return name != "" }) {
 		if strings.HasPrefix(function, "_") {
 			continue
 		}

@@ -48,7 +48,7 @@ func (m minion) CheckAbsentGrain(name string) error {
 		return diag.Errorf(diag.Pos{}, "the grain '%s' is not supported", name).
 			WithHint("give it in the inventory's variable 'grains', the roster or /etc/salt/grains")
 	}
-	return m.renderer.Custom(m.Files()).CheckAbsentGrain(name)
+	return m.doubtfulGrains().CheckAbsent(name)
 }
 
 func versionInfo() *value.List {
@@ -71,7 +71,9 @@ func (m minion) Grains(ctx context.Context) (*value.Dict, error) {
 		if err != nil {
 			return nil, err
 		}
-		told = told.Copy()
+		if told, err = m.withCustomGrains(ctx, told.Copy()); err != nil {
+			return nil, err
+		}
 		told.Update(own.GetDict("grains"))
 		all, err := m.host.givenGrains(told)
 		if err != nil {
@@ -81,7 +83,7 @@ func (m minion) Grains(ctx context.Context) (*value.Dict, error) {
 		if err != nil {
 			return nil, err
 		}
-		return all, m.renderer.Custom(m.Files()).CheckGrains(all, given)
+		return all, m.doubtfulGrains().Check(all, given)
 	})
 }
 
@@ -120,16 +122,19 @@ func (m minion) mergePillars(layers ...*value.Dict) (merged *value.Dict, err err
 }
 
 func (m minion) renderPillar(ctx context.Context) (tree *value.Dict, err error) {
+	owner := minion{session: m.session, host: m.host, lost: m.lost, inPillar: true, isPillarOwner: true}
+	if m.otherPillar != nil {
+		owner.adjusted = m.adjusted
+	}
 	if len(m.settings.Pillar.Folders) > 0 {
-		owner := minion{session: m.session, host: m.host, lost: m.lost, inPillar: true, isPillarOwner: true}
-		if m.otherPillar != nil {
-			owner.adjusted = m.adjusted
-		}
 		if tree, err = pillar.Load(ctx, m.renderer, owner, m.settings.Pillar); err != nil {
 			return nil, err
 		}
 	}
-	return m.withExternalPillar(tree)
+	if tree, err = m.withExternalPillar(tree); err != nil {
+		return nil, err
+	}
+	return m.withPythonPillars(ctx, owner, tree)
 }
 
 func (m minion) withExternalPillar(tree *value.Dict) (*value.Dict, error) {

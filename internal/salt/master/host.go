@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/slipway-project/slipway/internal/engine"
+	"github.com/slipway-project/slipway/internal/salt/custom"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -14,6 +15,8 @@ type host struct {
 	Host
 	route                    func() (engine.Route, error)
 	grains, pillar, settings remembered
+	// unrunGrains is set once the tree's _grains have been tried.
+	unrunGrains atomic.Pointer[custom.Grains]
 }
 
 func newHost(described Host) *host {

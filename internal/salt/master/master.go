@@ -13,6 +13,8 @@ import (
 	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/salt"
 	"github.com/slipway-project/slipway/internal/salt/apply"
+	"github.com/slipway-project/slipway/internal/salt/bridge"
+	"github.com/slipway-project/slipway/internal/salt/custom"
 	"github.com/slipway-project/slipway/internal/salt/functions"
 	"github.com/slipway-project/slipway/internal/salt/output"
 	"github.com/slipway-project/slipway/internal/salt/render"
@@ -58,6 +60,10 @@ type Settings struct {
 	MinionOptions *value.Dict
 	// IsMinion says that MinionOptions are the host's own configuration, so that the host is not asked for it.
 	IsMinion bool
+	// ExternalPillars are merged over the pillar, in order.
+	ExternalPillars []ExternalPillar
+	// KeepsPythonOff keeps Python off the controller. What the pillar would run there is asked of the agents instead.
+	KeepsPythonOff bool
 	// Forks is how many hosts work at once.
 	Forks int
 	// OnHostData, if set, is called whenever a host's grains or peers are asked for.
@@ -73,6 +79,7 @@ type Master struct {
 	renderer  *render.Renderer
 	states    salt.States
 	functions salt.Functions
+	python    *bridge.Bridge
 }
 
 // New returns a master that has contacted no host yet.
@@ -94,6 +101,7 @@ func New(hosts []Host, agents Agents, settings Settings) *Master {
 	} {
 		maps.Copy(m.functions, some)
 	}
+	m.python = bridge.New(func() *custom.Code { return m.renderer.Custom(settings.Files) }, m.functions, m.states)
 	return m
 }
 

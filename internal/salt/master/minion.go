@@ -11,6 +11,7 @@ import (
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/salt"
+	"github.com/slipway-project/slipway/internal/salt/bridge"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -86,14 +87,22 @@ func rootsValue(roots salt.Roots) *value.Dict {
 }
 
 func (m minion) Knows(function string) error {
-	if err := m.renderer.Custom(m.Files()).CheckFunction(function); err != nil || m.functions[function] != nil {
+	_, err := m.python.Runs(bridge.Modules, function)
+	if err == nil || diag.Locate(err).Hint != "" {
 		return err
 	}
-	err := diag.Errorf(diag.Pos{}, "'%s' is not available.", function)
 	if nearest, found := diag.Nearest(function, slices.Sorted(maps.Keys(m.functions))); found {
-		return err.WithHint("did you mean '%s'?", nearest)
+		return diag.Errorf(diag.Pos{}, "%w", err).WithHint("did you mean '%s'?", nearest)
 	}
-	return err.WithHint("sys.list_functions lists the functions that Slipway has")
+	hint := "sys.list_functions lists the functions that Slipway has; " + m.python.Advice(bridge.Modules, function)
+	return diag.Errorf(diag.Pos{}, "%w", err).WithHint("%s", strings.TrimSuffix(hint, "; "))
+}
+
+// Conceal makes the minion a render.SecretKeeper.
+func (m minion) Conceal(secret value.Value) {
+	if m.Journal != nil {
+		m.Journal.Conceal(secret)
+	}
 }
 
 func (m minion) Call(ctx context.Context, call salt.Call) (salt.Return, error) {
@@ -102,6 +111,9 @@ func (m minion) Call(ctx context.Context, call salt.Call) (salt.Return, error) {
 	}
 	if m.inPillar && strings.HasPrefix(call.Function, "state.") {
 		return salt.Return{}, fmt.Errorf("%s cannot be called from a pillar file", call.Function)
+	}
+	if inPython, _ := m.python.Runs(bridge.Modules, call.Function); inPython { // Knows has returned its error
+		return m.callPython(ctx, call)
 	}
 	if strings.HasPrefix(call.Function, "random.") {
 		drawn, err := m.remembered(ctx, value.Tuple{call.Function, call.Args, call.Keywords.Copy()}, func() (value.Value, error) {

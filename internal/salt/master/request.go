@@ -14,13 +14,17 @@ import (
 func (m minion) Request(ctx context.Context, request *wire.Request) (*value.Dict, error) {
 	if m.isPillarOwner {
 		if r, err := m.host.route(); err != nil || !r.Target.Local {
-			return nil, errors.Join(err, diag.Errorf(diag.Pos{}, "a pillar file calls a function that Salt would run on the master").
-				WithHint("Slipway runs nothing on the controller for a pillar; call the function from a state file"))
+			return nil, errors.Join(err, errOnMaster())
 		}
 	}
 	answer, err := m.remembered(ctx, value.Tuple{request.Op, request.Args}, func() (value.Value, error) { return m.send(ctx, request) })
 	dict, _ := answer.(*value.Dict)
 	return dict, err
+}
+
+func errOnMaster() error {
+	return diag.Errorf(diag.Pos{}, "a pillar file calls a function that Salt would run on the master").
+		WithHint("Slipway runs only the tree's own Python on the controller for a pillar; call the function from a state file")
 }
 
 func (m minion) send(ctx context.Context, request *wire.Request) (answer *value.Dict, err error) {

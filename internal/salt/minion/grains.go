@@ -12,6 +12,11 @@ import (
 // SetGrains is the controller's way to save grains. It takes those to set, and the names to delete.
 const SetGrains = "grains._save"
 
+// StaticGrains is the controller's way to read the saved grains, which win over those of a tree's _grains.
+const StaticGrains = "grains._static"
+
+func staticGrains(*call) (value.Value, error) { return readSettingsFile(grains.StaticFile) }
+
 func saveGrains(c *call) (value.Value, error) {
 	if _, _, err := c.disk.MakeDirs(c.ctx, filepath.Dir(grains.StaticFile), files.Attributes{}); err != nil {
 		return nil, err

@@ -17,6 +17,7 @@ import (
 	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/process"
+	"github.com/slipway-project/slipway/internal/salt/pyrun"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
 )
@@ -111,6 +112,7 @@ func functions() map[string]function {
 		hostsFunctions(), networkFunctions(), mineFunctions(), systemFunctions(), digFunctions(), writingFunctions(),
 		map[string]function{
 			"pkg.list_upgrades": with("refresh? dist_upgrade?", listUpgrades),
+			StaticGrains:        staticGrains,
 			SetGrains:           with("set delete", saveGrains),
 			OwnSettings:         func(*call) (value.Value, error) { return ownSettings() },
 		},
@@ -134,7 +136,7 @@ func merge[T any](groups ...map[string]T) map[string]T {
 func NewHandler() wire.Handler {
 	states, callable := sync.OnceValue(States), sync.OnceValue(functions)
 	resolverChanged := agent.SnapshotOnFirstUse(agent.ResolverFiles())
-	index := &packageIndex{}
+	index, relay := &packageIndex{}, pyrun.NewRelay()
 	return func(ctx context.Context, request *wire.Request) (reply *value.Dict, err error) {
 		defer func() { // a fault in one function must not end every other request
 			if fault := recover(); fault != nil {
@@ -143,6 +145,9 @@ func NewHandler() wire.Handler {
 		}()
 		if looksUpNames(request.Args) && resolverChanged() {
 			return nil, wire.ErrStale
+		}
+		if request.Op == pyrun.Op {
+			return relay.Handle(ctx, request.Args, request.Env)
 		}
 		ctx = change.Through(ctx, change.Door{Check: request.Check})
 		env := process.Environment{Vars: request.Env, Dir: request.Dir}

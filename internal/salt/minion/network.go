@@ -24,7 +24,12 @@ func networkFunctions() map[string]function {
 		"network.get_fqdn":     with("", func(c *call) (value.Value, error) { return facts.Host{Env: c.env}.FQDN(c.ctx, facts.Uname().Node), nil }),
 		"network.interface":    with("iface", func(c *call) (value.Value, error) { return c.aboutInterface("inet") }),
 		"network.hw_addr":      with("iface", func(c *call) (value.Value, error) { return c.aboutInterface("hwaddr") }),
-		"network.calc_net":     with("ip_addr netmask?", calculateNetwork),
+		"network.ip_in_subnet": with("ip_addr cidr", func(c *call) (value.Value, error) {
+			address, err := netip.ParseAddr(c.text("ip_addr"))
+			network, _ := netip.ParsePrefix(c.text("cidr")) // as in Salt, what is no network holds nothing
+			return network == network.Masked() && network.Contains(address), err
+		}),
+		"network.calc_net": with("ip_addr netmask?", calculateNetwork),
 		"network.interface_ip": with("iface", func(c *call) (value.Value, error) {
 			all, err := c.aboutInterface("inet")
 			if addresses := AsList(all); len(addresses) > 0 {

@@ -188,22 +188,18 @@ func manageRoutes(t *task) error {
 			return err
 		}
 		t.changes.Set("network_routes", pick(isNew, fmt.Sprintf("Added interface %s routes.", t.name), diff))
-		t.restartNetworking()
-		return t.done("Interface %s routes %s.", t.name, pick(isNew, "added", "updated"))
+		t.comment = fmt.Sprintf("Interface %s routes %s.", t.name, pick(isNew, "added", "updated"))
+		return t.restartNetworking()
 	})
 }
 
 // restartNetworking starts the service even if stopping it fails, or the run is interrupted between the two.
-// As in Salt, a failure does not fail the state.
-func (t *task) restartNetworking() {
+func (t *task) restartNetworking() error {
 	if t.isOn("require_reboot") {
-		return
+		return nil
 	}
 	networking := t.service("networking", t.arguments)
 	networking.ctx = context.WithoutCancel(t.ctx)
-	for _, action := range []services.Action{services.Stop, services.Start} {
-		if err := networking.control(action); err != nil {
-			t.warn(err)
-		}
-	}
+	stopErr := networking.control(services.Stop)
+	return errors.Join(stopErr, networking.control(services.Start))
 }

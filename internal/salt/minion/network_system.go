@@ -99,8 +99,7 @@ func manageNetworking(t *task) error {
 			return err
 		}
 		t.changes.Set("network_settings", diff)
-		t.restartNetworking()
-		return nil
+		return t.restartNetworking()
 	})
 }
 

@@ -67,6 +67,9 @@ func (o owner) Knows(function string) error {
 	return o.Minion.Knows(function)
 }
 
+// Unwrap lets the renderer find what else the minion can do.
+func (o owner) Unwrap() salt.Minion { return o.Minion }
+
 type loader struct {
 	ctx      context.Context
 	renderer *render.Renderer

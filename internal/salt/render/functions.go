@@ -2,7 +2,6 @@ package render
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/salt"
-	"github.com/slipway-project/slipway/internal/salt/custom"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -35,9 +33,16 @@ func (f *functions) Lookup(key value.Value) (value.Value, bool, error) {
 	if !strings.Contains(name, ".") {
 		return module{f, name}, true, nil
 	}
-	// Salt would find a custom function, so a test for it must not take the other branch. Calling it is the error.
-	if err := f.minion.Knows(name); err != nil && !errors.Is(err, custom.ErrNotRun) {
+	if err := f.minion.Knows(name); err != nil {
 		return f.refusal(name, err)
+	}
+	if host, isExtensible := salt.As[salt.Extensible](f.minion); isExtensible {
+		// If that cannot be told, a test for the function must not take the other branch. Calling it is the error.
+		if loads, err := host.Loads(f.ctx, name); err == nil && !loads {
+			return &value.Undefined{Err: func() error { return fmt.Errorf("'%s' is not available: its module does not load on this host", name) }}, true, nil
+		} else if err != nil {
+			f.minion.Warn(fmt.Sprintf("it is not known whether the module of %s loads: %v", name, err))
+		}
 	}
 	return jinja.Func(func(c *jinja.Call) (value.Value, error) { return f.call(name, c) }), true, nil
 }

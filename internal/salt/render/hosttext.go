@@ -21,16 +21,17 @@ func hasTags(text string) bool {
 	return strings.Contains(text, "{{") || strings.Contains(text, "{%") || strings.Contains(text, "{#")
 }
 
-func holdsTags(v value.Value) bool {
+// HoldsTags reports whether any text in v has Jinja's tags.
+func HoldsTags(v value.Value) bool {
 	if d, isDict := v.(*value.Dict); isDict {
 		for key, item := range d.All() {
-			if holdsTags(key) || holdsTags(item) {
+			if HoldsTags(key) || HoldsTags(item) {
 				return true
 			}
 		}
 		return false
 	} else if items, isList := value.AsSlice(v); isList {
-		return slices.ContainsFunc(items, holdsTags)
+		return slices.ContainsFunc(items, HoldsTags)
 	}
 	text, _ := value.AsString(v)
 	return hasTags(text)
@@ -38,7 +39,7 @@ func holdsTags(v value.Value) bool {
 
 // noteHostText and refuseHostText are called while the run is held.
 func noteHostText(ctx context.Context, origin string, v value.Value) {
-	if holdsTags(v) {
+	if HoldsTags(v) {
 		ctx.Value(runKey{}).(*run).suspect = origin
 	}
 }

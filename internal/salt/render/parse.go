@@ -16,7 +16,7 @@ func (r *Renderer) Parse(path string, isSLS bool) (*jinja.Template, error) {
 	}
 	if isSLS {
 		source = strings.TrimPrefix(source, "\ufeff")
-		if templated, _, err := pipelineOf(source, "jinja|yaml", diag.Pos{File: path, Line: 1, Column: 1}); !templated {
+		if stages, err := pipelineOf(source, "jinja|yaml", diag.Pos{File: path, Line: 1, Column: 1}); !stages.isTemplated {
 			return nil, err
 		}
 	}

@@ -64,23 +64,26 @@ func (r *Renderer) Document(ctx context.Context, minion salt.Minion, t Template)
 	}
 	text = strings.TrimPrefix(text, "\ufeff")
 	top := diag.Pos{File: t.Path, Line: 1, Column: 1}
-	templated, format, err := pipelineOf(text, cmp.Or(t.Pipeline, minion.Options().GetString("renderer"), "jinja|yaml"), top)
+	stages, err := pipelineOf(text, cmp.Or(t.Pipeline, minion.Options().GetString("renderer"), "jinja|yaml"), top)
 	if err != nil {
 		return nil, err
 	}
 	d := &Document{file: t.Path}
-	if templated && t.Inert {
+	if stages.format == "py" {
+		return d, r.runPython(ctx, minion, t, text, d)
+	}
+	if stages.isTemplated && t.Inert {
 		if hasTags(text) {
 			return nil, diag.Errorf(diag.Pos{}, "a string is not rendered as a template, since it may hold a host's text").
 				WithHint("put the template in a file below the roots")
 		}
-	} else if templated {
+	} else if stages.isTemplated {
 		if d.output, err = r.jinja(ctx, minion, t, text, true); err != nil {
 			return nil, err
 		}
 		text = d.output.Text
 	}
-	switch format {
+	switch stages.format {
 	case "yaml":
 		if d.Root, err = data.ParseYAML(text, t.Path, true); err != nil {
 			return nil, d.relocate(err)
@@ -99,7 +102,33 @@ func (r *Renderer) Document(ctx context.Context, minion salt.Minion, t Template)
 	default:
 		d.Root = &yaml.Node{Pos: top, Value: text}
 	}
+	if stages.isEncrypted && t.Inert {
+		return nil, diag.Errorf(diag.Pos{}, "a string is not decrypted, since it may come from a host")
+	} else if stages.isEncrypted {
+		return d, r.decrypt(ctx, minion, d)
+	}
 	return d, nil
+}
+
+// PythonRenderer is a Minion that can run a file whose renderer is py.
+type PythonRenderer interface {
+	RenderPython(ctx context.Context, t Template, text string) (value.Value, error)
+}
+
+func (r *Renderer) runPython(ctx context.Context, minion salt.Minion, t Template, text string, d *Document) error {
+	python, canRun := salt.As[PythonRenderer](minion)
+	if !canRun || t.Path == "" {
+		return diag.Errorf(diag.Pos{File: t.Path}, "the renderer 'py' is supported only for a file below the roots")
+	}
+	ctx, release := hold(ctx)
+	defer release()
+	result, err := python.RenderPython(ctx, t, text)
+	if !value.Truthy(result) {
+		result = &value.Dict{}
+	}
+	noteHostText(ctx, "the result of "+t.Path, result)
+	d.Root = yaml.NodeOf(result, diag.Pos{File: t.Path})
+	return err
 }
 
 // relocate moves an error in the rendered text to the template. The rendered line is not shown,
@@ -114,9 +143,15 @@ func (d *Document) relocate(err error) error {
 	return &moved
 }
 
-// pipelineOf returns whether the text is a template, and the format of its output: "" for text.
-// Jinja only ever comes first, so what a host's answers put into the output is never evaluated.
-func pipelineOf(text, pipeline string, top diag.Pos) (templated bool, format string, err error) {
+// stages are the renderers of one file.
+type stages struct {
+	isTemplated, isEncrypted bool
+	// format is that of the text, or "" if it stays text.
+	format string
+}
+
+// pipelineOf reads a file's #! line. Jinja only ever comes first, so what a host's answers put into the output is never evaluated.
+func pipelineOf(text, pipeline string, top diag.Pos) (s stages, _ error) {
 	if first, _, _ := strings.Cut(text, "\n"); strings.HasPrefix(first, "#!") && !strings.HasPrefix(first, "#!/") {
 		pipeline = strings.TrimSpace(first[2:])
 	}
@@ -126,16 +161,18 @@ func pipelineOf(text, pipeline string, top diag.Pos) (templated bool, format str
 	for i, stage := range strings.Split(pipeline, "|") {
 		switch stage = strings.TrimSpace(stage); {
 		case stage == "jinja" && i == 0:
-			templated = true
-		case (stage == "yaml" || stage == "json") && format == "":
-			format = stage
-		case stage == "jinja" || stage == "yaml" || stage == "json":
-			return false, "", diag.Errorf(top, "the renderer '%s' is not supported at that place in '%s'", stage, pipeline).
-				WithToken(stage).WithHint("a pipeline is jinja, then yaml or json")
+			s.isTemplated = true
+		case (stage == "yaml" || stage == "json") && s.format == "" && !s.isEncrypted, stage == "py" && stage == pipeline:
+			s.format = stage
+		case stage == "gpg":
+			s.isEncrypted = true
+		case stage == "jinja" || stage == "yaml" || stage == "json" || stage == "py":
+			return s, diag.Errorf(top, "the renderer '%s' is not supported at that place in '%s'", stage, pipeline).
+				WithToken(stage).WithHint("a pipeline is jinja, then yaml or json, then gpg; or py alone")
 		default:
-			return false, "", diag.Errorf(top, "the renderer '%s' is not supported", stage).
-				WithToken(stage).WithHint("the renderers are jinja, yaml and json")
+			return s, diag.Errorf(top, "the renderer '%s' is not supported", stage).
+				WithToken(stage).WithHint("the renderers are jinja, yaml, json, gpg and py")
 		}
 	}
-	return templated, format, nil
+	return s, nil
 }

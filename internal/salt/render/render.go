@@ -25,6 +25,7 @@ type Renderer struct {
 	templates       memo[templateKey, *jinja.Template]
 	listings        memo[string, Listing]
 	customCode      memo[string, *custom.Code]
+	plaintexts      memo[string, string]
 	grainUses       memo[string, []grainUse]
 	grainUse        *regexp.Regexp
 }

@@ -31,6 +31,7 @@ func TestOnALabHost(t *testing.T) {
 	run := "cd /cases && " + throwAway + "=1 ./" + filepath.Base(os.Args[0]) + " -test.run "
 	l.Run(t, "node1", run+"'Recorded/system'")
 	l.Run(t, "node2", "apt-get install -y cron; "+run+"'Recorded/administration'")
+	l.Run(t, "node3", "echo node >/etc/hostname; echo LANG=C.UTF-8 >/etc/default/locale")
 	l.Run(t, "node3", "apt-get install -y "+strings.Join(packages, " ")+"; "+run+"'Recorded/network'")
 	// A kernel without modules gets a list of them, in a mount namespace of its own.
 	const modules = "grep -qs . /proc/modules || { mount -t tmpfs none /proc; echo loop 1 0 - Live >/proc/modules; }; " +

@@ -11,6 +11,8 @@ start:
         dnsmasq --no-resolv --listen-address 127.0.0.9 --bind-interfaces --host-record a.test,192.0.2.1,2001:db8::1 \
           --cname b.test,a.test --txt-record a.test,hello --mx-host test,a.test,5 --dns-rr test,2,0161047465737400
         touch /SCRATCH/started
+second: {network.managed: [name: two, proto: manual, hotplug: true]}
+changed: {network.managed: [name: two, proto: static, ipaddr: 198.51.100.5/24]}
 first:
   network.managed:
     - name: one
@@ -22,20 +24,17 @@ first:
     - ipv6proto: static
     - ipv6ipaddr: 2001:db8::5
     - ipv6netmask: 64
-    - ipv6dad-attempts: 0
-second: {network.managed: [name: two, proto: manual, hotplug: true]}
-changed: {network.managed: [name: two, proto: static, ipaddr: 198.51.100.5/24]}
 routes:
   network.routes:
-    - name: one
+    - name: two
     - routes:
-      - {name: services, ipaddr: 10.254.0.0, netmask: 255.255.0.0, gateway: 192.0.2.5}
+      - {name: services, ipaddr: 10.254.0.0, netmask: 255.255.0.0, gateway: 198.51.100.5}
       - {ipaddr: 203.0.113.0/24, metric: 7}
 system: {network.system: [enabled: true, require_reboot: true]}
 network:
   cmd.run:
     - name: |
-        cat /etc/network/interfaces /etc/network/if-*.d/route-one; ip route show dev one; grep ^CONF /etc/default/networking
+        cat /etc/network/interfaces /etc/network/if-*.d/route-two; ip route show dev two; grep ^CONF /etc/default/networking
 git_value: {git.config_set: [name: a.b, value: 1, global: true]}
 git_values: {git.config_set: [name: a.c, multivar: [x, y], global: true, user: root]}
 git_gone: {git.config_unset: [name: a.gone, global: true]}

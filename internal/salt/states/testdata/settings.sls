@@ -20,4 +20,4 @@ write: {module.run: [file.write: [/SCRATCH/lines, one, two], file.append: [/SCRA
 replace: {module.run: [file.replace: [/SCRATCH/lines, 't(w)o', '\1', backup: false]]}
 fetch: {module.run: [cp.get_file: [salt://greeting, /SCRATCH/new/copy, makedirs: true]]}
 render: {module.run: [cp.get_template: [salt://greeting, /SCRATCH/rendered, who: you]]}
-nets: {module.run: [network.calc_net: [10.1.2.3, netmask: 255.255.240.0], sysctl.get: [kernel.ostype]]}
+nets: {module.run: [network.calc_net: [10.1.2.3, netmask: 255.255.240.0], network.ip_in_subnet: [10.1.2.3, 10.0.0.0/8], sysctl.get: [kernel.ostype]]}
