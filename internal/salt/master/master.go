@@ -98,6 +98,7 @@ func New(hosts []Host, agents Agents, settings Settings) *Master {
 	m.states, m.functions = states.All(m.renderer), salt.Functions{}
 	for _, some := range []salt.Functions{
 		states.Functions(m.renderer), functions.Local(m.renderer), apply.Functions(m.renderer, m.states, m.externalTop), m.sysFunctions(),
+		{"state.template": m.applyTemplate},
 	} {
 		maps.Copy(m.functions, some)
 	}

@@ -97,13 +97,16 @@ func (k *knownHost) describe(entries []knownhosts.Entry) value.Value {
 
 // isWanted reports whether an entry has the state's key or fingerprint, if it gives one.
 func (k *knownHost) isWanted(entry knownhosts.Entry) bool {
-	return (!k.flag("key") || entry.Key == k.text("key")) && (!k.flag("fingerprint") || k.fingerprint(entry) == k.text("fingerprint"))
+	if k.flag("key") {
+		return entry.Key == k.text("key")
+	}
+	return !k.flag("fingerprint") || k.fingerprint(entry) == k.text("fingerprint")
 }
 
 func wantKnownHost(k *knownHost) error {
 	isHashed, isKnown := k.unlessOff("hash_known_hosts"), slices.ContainsFunc(k.entries, k.isWanted)
 	switch {
-	case k.flag("key") && k.flag("fingerprint"):
+	case k.flag("key") && k.flag("fingerprint") && k.test: // Salt's real run takes the key
 		return errors.New(`Specify either "key" or "fingerprint", not both.`)
 	case k.flag("key") && !k.flag("enc"):
 		return errors.New(`Required argument "enc" if using "key" argument.`)
