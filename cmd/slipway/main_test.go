@@ -16,7 +16,7 @@ func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == "agent" {
 		main()
 	}
-	programs := map[string]func(){"slipway": main, "ansible": main, "salt": main, "salt-ssh": main, "salt-call": main, "reclass": main}
+	programs := map[string]func(){"slipway": main, "ansible": main, "salt": main, "salt-ssh": main, "salt-run": main, "salt-call": main, "reclass": main}
 	for _, tool := range []string{"playbook", "inventory", "vault", "config", "doc"} {
 		programs["ansible-"+tool] = main
 	}

@@ -53,6 +53,7 @@ func shims() []shim {
 		{"salt", newSaltCommand},
 		{"salt-ssh", newSaltSSHCommand},
 		{"salt-call", newSaltCallCommand},
+		{"salt-run", newSaltRunCommand},
 	}
 }
 

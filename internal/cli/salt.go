@@ -23,9 +23,11 @@ type saltCommand struct {
 	*app
 	*cobra.Command
 	program string
-	common  *master.Flags
-	roots   saltFlags
-	reach   runFlags
+	// isRunner makes the program salt-run, which finds its hosts as salt does.
+	isRunner bool
+	common   *master.Flags
+	roots    saltFlags
+	reach    runFlags
 
 	configDir, saltfile, id string
 	roster                  config.RosterOptions
@@ -37,6 +39,18 @@ func newSaltCommand(a *app) *cobra.Command {
 		Short: "Run Salt's functions and states on hosts, with no master and no minions",
 		Example: "  slipway salt -i hosts.ini '*' test.ping\n" +
 			"  slipway salt -i model --states formulas -C 'I@etcd:server' -b 1 state.sls etcd.server",
+	}}
+	if a.tool == "" {
+		c.roots.register(c.Flags())
+	}
+	return c.finish()
+}
+
+func newSaltRunCommand(a *app) *cobra.Command {
+	c := &saltCommand{app: a, program: master.Salt, isRunner: true, Command: &cobra.Command{
+		Use:     "salt-run state.orchestrate SLS [ARGS]",
+		Short:   "Run an orchestration of Salt's states and functions",
+		Example: "  slipway salt-run -i hosts.ini --states states state.orchestrate upgrade",
 	}}
 	if a.tool == "" {
 		c.roots.register(c.Flags())
@@ -126,7 +140,7 @@ func (c *saltCommand) run(ctx context.Context, args []string) error {
 		return err
 	}
 	inv := master.Invocation{Program: c.program, Args: args, Host: c.id, Stdout: c.Out, Stderr: c.Err, Color: c.UseColor}
-	if c.mayShowView() && !m.ChoosesOutput(c.common, args) {
+	if inv.IsRunner = c.isRunner; !c.isRunner && c.mayShowView() && !m.ChoosesOutput(c.common, args) {
 		c.UseColor = c.UseColor && !c.common.WantsNoColor()
 		inv.View, inv.Stdout, inv.Stderr = c.newView(), c.Above(c.Out), c.Above(c.Err)
 	}
@@ -153,7 +167,7 @@ func (c *saltCommand) run(ctx context.Context, args []string) error {
 
 // leadingArgs counts the arguments up to the function's name.
 func (c *saltCommand) leadingArgs() int {
-	if c.program == master.SaltCall {
+	if c.program == master.SaltCall || c.isRunner {
 		return 1
 	}
 	return 2

@@ -82,6 +82,8 @@ type State struct {
 	React func(ctx context.Context, task Task) (Result, error)
 	// Handles names the runtime's arguments, such as "check_cmd", that this function takes as its own.
 	Handles []string
+	// RecordsItself marks a state whose work is recorded piece by piece, so that a resumed run goes through it again.
+	RecordsItself bool
 	// Traits say what the engine may assume about Apply. A Rule gets the task's Own arguments. A reaction has none.
 	Traits trait.Declaration
 }

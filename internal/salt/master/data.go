@@ -44,6 +44,9 @@ const uncollectedGrains = "cwd fqdns gpus locale_info master " +
 
 // CheckAbsentGrain makes the minion a salt.GrainJudge.
 func (m minion) CheckAbsentGrain(name string) error {
+	if m.host.isOrchestrator && name != "get" && name != "items" {
+		return diag.Errorf(diag.Pos{}, "the grain '%s' of the controller is not supported in an orchestration", name)
+	}
 	if !strings.Contains(name, " ") && strings.Contains(" "+uncollectedGrains+" ", " "+name+" ") {
 		return diag.Errorf(diag.Pos{}, "the grain '%s' is not supported", name).
 			WithHint("give it in the inventory's variable 'grains', the roster or /etc/salt/grains")
@@ -61,6 +64,9 @@ func versionInfo() *value.List {
 }
 
 func (m minion) Grains(ctx context.Context) (*value.Dict, error) {
+	if m.host.isOrchestrator {
+		return m.host.givenGrains(nil)
+	}
 	m.settings.OnHostData()
 	return m.host.grains.get(ctx, func() (*value.Dict, error) {
 		told, err := m.send(ctx, &wire.Request{Op: grains.Op})

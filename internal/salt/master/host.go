@@ -15,6 +15,8 @@ type host struct {
 	Host
 	route                    func() (engine.Route, error)
 	grains, pillar, settings remembered
+	// isOrchestrator marks the stand-in whose states are an orchestration's.
+	isOrchestrator bool
 	// unrunGrains is set once the tree's _grains have been tried.
 	unrunGrains atomic.Pointer[custom.Grains]
 }

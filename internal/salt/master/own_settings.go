@@ -22,8 +22,8 @@ const mastersOwn = "id file_roots pillar_roots ext_pillar master_tops nodegroups
 
 // ownSettings returns what the host's own /etc/salt/minion says, less what a master would decide.
 func (m minion) ownSettings(ctx context.Context) (*value.Dict, error) {
-	if m.settings.IsMinion {
-		return &value.Dict{}, nil // the file has been read already
+	if m.settings.IsMinion || m.host.isOrchestrator {
+		return &value.Dict{}, nil // the file has been read already, or there is none
 	}
 	all, err := m.host.settings.get(ctx, func() (*value.Dict, error) {
 		reply, err := m.send(ctx, &wire.Request{Op: onhost.FunctionOp + onhost.OwnSettings, Args: &value.Dict{}})

@@ -68,6 +68,9 @@ func (m minion) Loads(ctx context.Context, function string) (bool, error) {
 
 // State makes the minion a salt.Extensible.
 func (m minion) State(name string) (*salt.State, error) {
+	if m.host.isOrchestrator {
+		return m.orchestrationState(name)
+	}
 	runs, err := m.python.Runs(bridge.States, name)
 	if err != nil {
 		return nil, m.advise(err, bridge.States, name)

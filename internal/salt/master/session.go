@@ -40,7 +40,9 @@ type Invocation struct {
 	// Host is whom salt-call runs as.
 	Host string
 	// Restricted marks a command that came from a host. It cannot name a file on the controller.
-	Restricted     bool
+	Restricted bool
+	// IsRunner makes the command salt-run, with the flags of salt.
+	IsRunner       bool
 	Stdout, Stderr io.Writer
 	Color          bool
 	// Journal, if set, records the command, and answers for what a resumed one has done.
@@ -60,6 +62,8 @@ type session struct {
 	task ui.Task
 	// options are each host's opts, and losses the last failure of its connection.
 	options, losses sync.Map
+	// boots has the boot of each host that an orchestration will wait for, by its name.
+	boots sync.Map
 
 	writing sync.Mutex
 	logged  map[string]bool
@@ -99,6 +103,8 @@ func (m *Master) RunParsed(ctx context.Context, inv Invocation, flags *Flags) in
 	switch {
 	case flags.version:
 		s.say(inv.Program + " " + salt.Version + " (Sulfur)")
+	case inv.IsRunner:
+		code = s.orchestrate(ctx)
 	case inv.Program == SaltCall:
 		code = s.callLocally(ctx)
 	default:
@@ -113,6 +119,9 @@ func (m *Master) RunParsed(ctx context.Context, inv Invocation, flags *Flags) in
 }
 
 func (s *session) usageLine() string {
+	if s.IsRunner {
+		return "Usage: salt-run [options] state.orchestrate <sls> [arguments]"
+	}
 	if s.Program == SaltCall {
 		return "Usage: salt-call [options] <function> [arguments]"
 	}

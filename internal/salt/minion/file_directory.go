@@ -168,12 +168,19 @@ func (d *directory) clearTheWay() error {
 }
 
 func (d *directory) create() error {
-	d.changes.Set(d.name, value.DictOf("directory", "new"))
-	return d.change(change.Write(d.name), d.announce, func() error {
+	report := func() { d.changes.Set(d.name, value.DictOf("directory", "new")) }
+	predict := func() error {
+		report()
+		return d.announce()
+	}
+	return d.change(change.Write(d.name), predict, func() error {
 		if !files.IsDir(filepath.Dir(d.name)) && !d.flag("makedirs") {
 			return fmt.Errorf("No directory to create %s in", d.name)
 		}
 		_, _, err := d.disk.MakeDirs(d.ctx, d.name, d.own.attributes())
+		if files.IsDir(d.name) { // a failure that has made nothing must not set off what listens for a change
+			report()
+		}
 		return err
 	})
 }

@@ -88,6 +88,9 @@ func addRepository(t *task, apt *packages.Apt, sources *packages.Sources, source
 				err = sources.Save(t.ctx)
 			}
 		}
+		if err != nil {
+			t.changes.Clear() // the source has not been written
+		}
 		if t.index.forget(); err == nil && t.unlessOff("refresh") && t.unlessOff("refresh_db") {
 			err = software{host: t.host, Manager: apt}.fetchIndexes()
 		}
