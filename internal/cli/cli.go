@@ -25,6 +25,8 @@ type app struct {
 	tool string
 	// arguments are the command's, without its flags. They say where the project is.
 	arguments []string
+	// showsOrigins is set under the rules that word a mistake as "[ERROR]:" and "Origin:".
+	showsOrigins bool
 	// atExit closes what the command has opened.
 	atExit []func()
 	// isInterrupted is set before those are called.
@@ -49,6 +51,7 @@ func shims() []shim {
 		{"ansible-galaxy", newGalaxyCommand},
 		{"ansible-config", newConfigCommand},
 		{"ansible-doc", newDocCommand},
+		{"ansible-pull", newPullCommand},
 		{"reclass", newReclassCommand},
 		{"salt", newSaltCommand},
 		{"salt-ssh", newSaltSSHCommand},

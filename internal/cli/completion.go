@@ -13,6 +13,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/project"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/engine"
@@ -109,7 +110,7 @@ func flagValues(path, flag string) cobra.CompletionFunc {
 	case "lab":
 		return offer(labNames)
 	case "compat":
-		return choices("2.18 2.19 2.20")
+		return choices(strings.Join(rules.Names(), " "))
 	case "connection":
 		return choices("ssh local")
 	case "become-method":

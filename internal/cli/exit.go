@@ -124,8 +124,13 @@ func (a *app) describe(err error) string {
 	if _, several := errors.AsType[diag.List](err); several || !strings.HasPrefix(a.tool, "ansible") {
 		return diag.Render(err)
 	}
-	text := "ERROR! " + err.Error() + "\n"
-	if pos := diag.Locate(err).Pos; pos.Line > 0 {
+	text, pos := "ERROR! "+err.Error()+"\n", diag.Locate(err).Pos
+	if a.showsOrigins {
+		text = "[ERROR]: " + err.Error() + "\n"
+	}
+	if pos.Line > 0 && a.showsOrigins {
+		text += fmt.Sprintf("Origin: %s:%d:%d\n\n", pos.File, pos.Line, pos.Column)
+	} else if pos.Line > 0 {
 		text += fmt.Sprintf("\nThe error appears to be in '%s': line %d, column %d.\n\n", pos.File, pos.Line, pos.Column)
 	}
 	return strings.TrimSpace(text + diag.Context(err))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/dump"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/atomicfile"
 	"github.com/slipway-project/slipway/internal/inventory"
 	"github.com/slipway-project/slipway/internal/value"
@@ -89,7 +90,8 @@ func (a *app) inventory(ctx context.Context, settings *config.Config, f *invento
 	if err != nil {
 		return err
 	}
-	d := &dump.Dumper{Project: p, PlaybookDir: settings.String("PLAYBOOK_DIR"), Export: settings.Bool("INVENTORY_EXPORT"), Selected: map[string]bool{}}
+	d := &dump.Dumper{
+		NamesProfile: p.Config.Follows().Has(rules.InventoryProfile), Project: p, PlaybookDir: settings.String("PLAYBOOK_DIR"), Export: settings.Bool("INVENTORY_EXPORT"), Selected: map[string]bool{}}
 	p.Vars.WithInventory(false, func(inv *inventory.Inventory) { d.Inventory = inv })
 	for _, name := range names {
 		d.Selected[name] = true

@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/external"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ui"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -22,12 +23,13 @@ func (a *app) chooseRules(ctx context.Context, settings *config.Config) error {
 	if err := settings.ChooseRules(ctx, a.arguments); err != nil {
 		return exit{exitBadOptions, err}
 	}
+	a.showsOrigins = settings.Follows().Has(rules.ErrorOrigins)
 	return nil
 }
 
 func describeRules(settings *config.Config) string {
-	rules := settings.Rules()
-	return fmt.Sprintf("ansible-core %s, because %s", rules.Rules, rules.Why)
+	choice := settings.Rules()
+	return fmt.Sprintf("ansible-core %s, because %s", choice.Rules, choice.Why)
 }
 
 // announceRules says which rules a play follows. A shim prints what Ansible would, so it speaks only if they may be wrong.

@@ -29,7 +29,7 @@ func bind(flags *pflag.FlagSet, name, setting string) {
 func (a *app) ansibleCommand(command *cobra.Command, run func(context.Context, *config.Config, []string) error) *cobra.Command {
 	flags := command.Flags()
 	flags.CountP("verbose", "v", "say more; repeat it for yet more")
-	flags.String("compat", "", "follow the templating rules of this ansible-core: 2.18, 2.19 or 2.20 (default: the project's)")
+	flags.String("compat", "", "follow the rules of this ansible-core, from 2.18 to 2.21 (default: the project's)")
 	showVersion := flags.Bool("version", false, "show the version, the configuration file and the templating rules")
 	bind(flags, "verbose", "DEFAULT_VERBOSITY")
 	bind(flags, "compat", "COMPAT")

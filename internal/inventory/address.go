@@ -109,3 +109,12 @@ func expandRange(bounds []string) (items []string, err error) {
 	}
 	return items, nil
 }
+
+// ShortName returns a host's name up to its first dot, or the whole of an IP address.
+func ShortName(host string) string {
+	if _, err := netip.ParseAddr(host); err == nil {
+		return host
+	}
+	short, _, _ := strings.Cut(host, ".")
+	return short
+}

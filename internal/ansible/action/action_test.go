@@ -67,7 +67,8 @@ func TestAHostCannotChooseWhereFetchWrites(t *testing.T) {
 
 func TestFetchExpandsTheHostsHome(t *testing.T) {
 	dir := prepared(t, "mkdir home; echo x >home/f")
-	task := &localTask{args: value.DictOf("src", "~/f", "dest", "out"), dir: dir, env: []string{"HOME=" + dir + "/home"}}
+	t.Setenv("HOME", dir+"/home")
+	task := &localTask{args: value.DictOf("src", "~/f", "dest", "out"), dir: dir, env: []string{"HOME=/nowhere"}}
 	result := task.run(t, "fetch")
 	if got := treeOf(t, dir).Get("out/node1" + dir + "/home/f"); got != "644 x\n" {
 		t.Errorf("got %q after %s", got, value.Repr(result))

@@ -13,10 +13,17 @@ import (
 	"github.com/slipway-project/slipway/internal/wire"
 )
 
+// idleRawOptions are those of command. Ansible takes them out of raw's text, and does nothing with them.
+const idleRawOptions = "creates removes chdir stdin stdin_add_newline strip_empty_ends"
+
 func rawSpec() module.Spec {
+	options := []module.Option{{Name: "executable", Doc: "The shell to use instead of the login shell."}}
+	for name := range strings.FieldsSeq(idleRawOptions) {
+		options = append(options, module.Option{Name: name, Doc: "Has no effect, as in Ansible, and gives a warning."})
+	}
 	return module.Spec{
 		Name: "raw", Summary: "Run a command line over the bare connection, without the agent.", FreeForm: true,
-		Options: []module.Option{{Name: "executable", Doc: "The shell to use instead of the login shell."}},
+		Options: options,
 	}
 }
 
@@ -26,6 +33,11 @@ func runRaw(ctx context.Context, task Task, args *value.Dict) (*value.Dict, erro
 	}
 	if !isSet(args, module.RawParams) {
 		return nil, errors.New("no command given")
+	}
+	for name := range strings.FieldsSeq(idleRawOptions) {
+		if isSet(args, name) {
+			task.Warn("'" + name + "' has no effect on raw, here as in Ansible")
+		}
 	}
 	code, stdout, stderr, err := task.Raw(ctx, value.Str(args.Get(module.RawParams)), args.GetString("executable"))
 	if err != nil {

@@ -42,7 +42,7 @@ func runFetch(ctx context.Context, task Task, args *value.Dict) (*value.Dict, er
 		return nil, err
 	}
 	have, _ := files.Checksum(dest, "sha1")
-	args.Set("_checksum", have)
+	args.Update(value.DictOf("src", src, "_checksum", have))
 	incoming := &download{dest: files.RealPath(dest)}
 	defer incoming.discard()
 	reply, err := task.Call(ctx, &wire.Request{Op: "fetch", Args: args, Sink: incoming})

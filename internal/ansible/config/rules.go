@@ -4,11 +4,11 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/release"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/diag"
 )
 
@@ -37,13 +37,13 @@ func isYAMLFile(path string) bool {
 	return slices.Contains([]string{".yml", ".yaml"}, filepath.Ext(path)) && datafile.IsFile(path)
 }
 
-// Release names the rules in force: "2.18", "2.19" or "2.20". KeepRelease takes it back.
+// Release names the rules in force, such as "2.18". KeepRelease takes it back.
 func (c *Config) Release() string { return c.String("COMPAT") }
 
 // KeepRelease fixes the rules at those that a resumed run started with, whatever has been installed or set since.
-func (c *Config) KeepRelease(rules string) error {
-	c.chosen = &release.Choice{Rules: rules, Why: "the run started with them"}
-	return c.set(c.must("COMPAT").Setting, rules, "default", "", diag.Pos{})
+func (c *Config) KeepRelease(name string) error {
+	c.chosen = &release.Choice{Rules: name, Why: "the run started with them"}
+	return c.set(c.must("COMPAT").Setting, name, "default", "", diag.Pos{})
 }
 
 // Rules returns the rules in force, with the reason.
@@ -61,10 +61,12 @@ func (c *Config) Rules() release.Choice {
 }
 
 // IsModern reports whether the templating rules are those of ansible-core 2.19 and later.
-func (c *Config) IsModern() bool { return c.Release() != Classic }
+func (c *Config) IsModern() bool { return c.Follows().Has(rules.TypedTemplates) }
+
+// Follows returns the release whose rules are in force.
+func (c *Config) Follows() rules.Release { return rules.Parse(c.Release()) }
 
 // AnsibleVersion is the release that ansible_version reports.
 func (c *Config) AnsibleVersion() (major, minor, revision int) {
-	minor, _ = strconv.Atoi(strings.TrimPrefix(c.Release(), "2."))
-	return 2, minor, 0
+	return 2, int(c.Follows()), c.Follows().Patch()
 }

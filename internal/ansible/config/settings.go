@@ -1,6 +1,10 @@
 package config
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/slipway-project/slipway/internal/ansible/rules"
+)
 
 // Kind is how a setting's text is read.
 type Kind int
@@ -62,7 +66,7 @@ func (s Setting) Keys() (keys [][2]string) {
 func Settings() []Setting {
 	return []Setting{
 		{Name: "ANSIBLE_HOME", Env: "HOME", INI: "home", Kind: Path, Default: "~/.ansible"},
-		{Name: "COMPAT", Env: "=SLIPWAY_COMPAT", INI: "slipway.compat", Default: "2.18", Choices: []string{"2.18", "2.19", "2.20"}},
+		{Name: "COMPAT", Env: "=SLIPWAY_COMPAT", INI: "slipway.compat", Default: "2.18", Choices: rules.Names()},
 
 		// Running
 		{Name: "ANY_ERRORS_FATAL", Env: "ANY_ERRORS_FATAL", INI: "any_errors_fatal", Kind: Bool},
@@ -118,6 +122,7 @@ func Settings() []Setting {
 		{Name: "DEFAULT_MANAGED_STR", INI: "ansible_managed", Default: "Ansible managed"},
 		{Name: "DEFAULT_PRIVATE_ROLE_VARS", Env: "PRIVATE_ROLE_VARS", INI: "private_role_vars", Kind: Bool},
 		{Name: "DUPLICATE_YAML_DICT_KEY", Env: "DUPLICATE_YAML_DICT_KEY", INI: "duplicate_dict_key", Default: "warn", Choices: []string{"warn", "error", "ignore"}},
+		{Name: "INJECT_INVOCATION", Env: "INJECT_INVOCATION", INI: "inject_invocation", Kind: Bool},
 		{Name: "INJECT_FACTS_AS_VARS", Env: "INJECT_FACT_VARS", INI: "inject_facts_as_vars", Kind: Bool, Default: "true"},
 		{Name: "PLAYBOOK_VARS_ROOT", Env: "PLAYBOOK_VARS_ROOT", INI: "playbook_vars_root", Default: "top", Choices: []string{"top", "bottom", "all"}},
 		{Name: "VARIABLE_PRECEDENCE", Env: "PRECEDENCE", INI: "precedence", Kind: List, Default: "all_inventory,groups_inventory,all_plugins_inventory,all_plugins_play,groups_plugins_inventory,groups_plugins_play"},
@@ -133,6 +138,7 @@ func Settings() []Setting {
 		{Name: "INVENTORY_IGNORE_PATTERNS", Env: "INVENTORY_IGNORE_REGEX", INI: "inventory_ignore_patterns inventory.ignore_patterns", Kind: List},
 		{Name: "INVENTORY_UNPARSED_IS_FAILED", Env: "INVENTORY_UNPARSED_FAILED", INI: "inventory.unparsed_is_failed", Kind: Bool},
 		{Name: "INVENTORY_UNPARSED_WARNING", Env: "INVENTORY_UNPARSED_WARNING", INI: "inventory.inventory_unparsed_warning", Kind: Bool, Default: "true"},
+		{Name: "INVENTORY_USE_EXTRA_VARS", Env: "INVENTORY_USE_EXTRA_VARS", INI: "inventory_plugins.use_extra_vars", Kind: Bool},
 		{Name: "LOCALHOST_WARNING", Env: "LOCALHOST_WARNING", INI: "localhost_warning", Kind: Bool, Default: "true"},
 		{Name: "TRANSFORM_INVALID_GROUP_CHARS", Env: "TRANSFORM_INVALID_GROUP_CHARS", INI: "force_valid_group_names", Default: "never", Choices: []string{"always", "never", "ignore", "silently"}},
 
@@ -146,6 +152,7 @@ func Settings() []Setting {
 		{Name: "DEFAULT_TIMEOUT", Env: "TIMEOUT SSH_TIMEOUT", INI: "timeout ssh_connection.timeout", Kind: Int, Default: "10"},
 		{Name: "DEFAULT_TRANSPORT", Env: "TRANSPORT", INI: "transport", Default: "ssh"},
 		{Name: "HOST_KEY_CHECKING", Env: "HOST_KEY_CHECKING SSH_HOST_KEY_CHECKING", INI: "host_key_checking ssh_connection.host_key_checking", Kind: Bool, Default: "true"},
+		{Name: "ANSIBLE_PIPELINING", Env: "PIPELINING SSH_PIPELINING", INI: "pipelining connection.pipelining ssh_connection.pipelining", Kind: Bool},
 		{Name: "REMOTE_TMP", Env: "REMOTE_TEMP REMOTE_TMP", INI: "remote_tmp"},
 		{Name: "SSH_ARGS", Env: "SSH_ARGS", INI: "ssh_connection.ssh_args"},
 		{Name: "SSH_COMMON_ARGS", Env: "SSH_COMMON_ARGS", INI: "ssh_connection.ssh_common_args"},
@@ -201,6 +208,7 @@ func Settings() []Setting {
 		{Name: "DIFF_CONTEXT", Env: "DIFF_CONTEXT", INI: "diff.context", Kind: Int, Default: "3"},
 		{Name: "DISPLAY_ARGS_TO_STDOUT", Env: "DISPLAY_ARGS_TO_STDOUT", INI: "display_args_to_stdout", Kind: Bool},
 		{Name: "DISPLAY_FAILED_STDERR", Env: "DISPLAY_FAILED_STDERR", INI: "display_failed_stderr", Kind: Bool},
+		{Name: "DISPLAY_INCLUDED_HOSTS", Env: "DISPLAY_INCLUDED_HOSTS", INI: "display_included_hosts", Kind: Bool, Default: "true"},
 		{Name: "DISPLAY_OK_HOSTS", Env: "DISPLAY_OK_HOSTS", INI: "display_ok_hosts", Kind: Bool, Default: "true"},
 		{Name: "DISPLAY_SKIPPED_HOSTS", Env: "DISPLAY_SKIPPED_HOSTS", INI: "display_skipped_hosts", Kind: Bool, Default: "true"},
 		{Name: "SHOW_CUSTOM_STATS", Env: "SHOW_CUSTOM_STATS", INI: "show_custom_stats", Kind: Bool},

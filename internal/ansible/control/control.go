@@ -10,6 +10,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -108,6 +109,10 @@ func Sleep(ctx context.Context, d time.Duration) error {
 func flowControl() []*action.Action {
 	file := module.Option{Name: "file", Doc: "The file of tasks, which may also be given as the only argument."}
 	apply := module.Option{Name: "apply", Type: module.Dict, Doc: "Keywords, such as tags or become, for the included tasks."}
+	rescuable := module.Option{
+		Name: "rescuable", Type: module.Bool, Default: true, Since: rules.RescuableRoles,
+		Doc: "Fail the task if the role or its file is missing. Otherwise that stops the run.",
+	}
 	role := []module.Option{
 		{Name: "name", Aliases: []string{"role"}, Required: true, Doc: "The role."},
 		{Name: "tasks_from", Default: "main", Doc: "The file to read in the role's tasks folder."},
@@ -122,7 +127,7 @@ func flowControl() []*action.Action {
 		{Name: "include_tasks", Summary: "Run a file of tasks, chosen while the play runs", FreeForm: true, Options: []module.Option{file, apply}},
 		{Name: "import_tasks", Summary: "Insert a file of tasks when the playbook loads", FreeForm: true, Options: []module.Option{file}},
 		{Name: "include", Summary: "The old spelling of import_tasks and include_tasks", FreeForm: true, AnyOptions: true},
-		{Name: "include_role", Summary: "Run a role, chosen while the play runs", Options: append([]module.Option{apply}, role...)},
+		{Name: "include_role", Summary: "Run a role, chosen while the play runs", Options: append([]module.Option{apply, rescuable}, role...)},
 		{Name: "import_role", Summary: "Insert a role when the playbook loads", Options: role},
 		{Name: "meta", FreeForm: true, Summary: "Steer the play: flush_handlers, end_host, end_role, end_batch, end_play, " +
 			"clear_facts, clear_host_errors, refresh_inventory, reset_connection or noop"},

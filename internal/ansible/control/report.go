@@ -50,7 +50,7 @@ func debugVar(task Task, subject value.Value) (*value.Dict, error) {
 		return nil, diag.Errorf(task.Definition().ArgPos("var"), "'var' came from a host or a lookup, so it is not evaluated").
 			WithHint("use 'msg' to print it")
 	}
-	v, err := task.Scope().Render(&value.Template{Source: "{{ " + expression + " }}", Pos: task.Definition().ArgPos("var")})
+	v, err := evaluateVar(task.Scope(), expression, task.Definition().ArgPos("var"))
 	switch {
 	case jinja.IsUndefined(err) && task.Scope().Engine().Modern:
 		v = "<< error 1 - " + err.Error() + " >>"
@@ -62,6 +62,14 @@ func debugVar(task Task, subject value.Value) (*value.Dict, error) {
 		return nil, err
 	}
 	return value.DictOf(expression, v), nil
+}
+
+// evaluateVar reads debug's var. Only the modern rules take it as a bare expression, whose strings have escapes.
+func evaluateVar(scope *templar.Scope, expression string, pos diag.Pos) (value.Value, error) {
+	if scope.Engine().Modern {
+		return scope.Evaluate(expression, pos)
+	}
+	return scope.Render(&value.Template{Source: "{{ " + expression + " }}", Pos: pos})
 }
 
 func assert() *action.Action {

@@ -17,8 +17,10 @@ import (
 
 // Dumper reads a project that nothing else is changing. The first mistake it meets is kept in Err.
 type Dumper struct {
-	Project   *project.Project
-	Inventory *inventory.Inventory
+	// NamesProfile adds the name that the releases from 2.19 give to their form of JSON.
+	NamesProfile bool
+	Project      *project.Project
+	Inventory    *inventory.Inventory
 	// PlaybookDir, if set, also has group_vars and host_vars.
 	PlaybookDir string
 	// Export leaves each variable on the group or host that has it.
@@ -88,7 +90,11 @@ func (d *Dumper) List() *value.Dict {
 			setFilled(hostvars, host.Name, d.HostVars(host))
 		}
 	}
-	listing.Set("_meta", value.DictOf("hostvars", hostvars))
+	meta := value.DictOf("hostvars", hostvars)
+	if d.NamesProfile {
+		meta.Set("profile", "inventory_legacy")
+	}
+	listing.Set("_meta", meta)
 	return listing
 }
 

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
@@ -20,6 +21,8 @@ import (
 type Options struct {
 	// Modern selects the rules of ansible-core 2.19 and later.
 	Modern bool
+	// Release decides the smaller differences.
+	Release rules.Release
 	// Warn hears each warning once. It may be nil.
 	Warn func(string)
 }
@@ -57,6 +60,7 @@ func Install(env *jinja.Env, options Options) {
 		env.Filters["pprint"] = modernPrint(env.Filters["pprint"])
 	} else {
 		env.Filters["format"], env.UnknownPlugin = classicFormat(env.Filters["format"]), couldNotLoad
+		env.Tests["string"] = exceptVaults(env.Tests["string"])
 	}
 	for name, filter := range env.Filters {
 		env.Filters[name] = p.finishFilter(name, filter)

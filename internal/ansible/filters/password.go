@@ -60,10 +60,14 @@ func (s PasswordScheme) Hash(password string) (string, error) {
 	case "blowfish", "bcrypt":
 		return s.bcrypt(password)
 	}
+	if hashed, isKnown, err := s.hashOtherwise(password); isKnown {
+		return hashed, err
+	}
 	if family, _, _ := strings.Cut(s.Algorithm, "_"); !slices.Contains(strings.Fields(passlibFamilies), family) {
 		return "", filterError("passlib does not support '%s' algorithm", s.Algorithm)
 	}
-	return "", filterError("%s is not in the list of supported passlib algorithms: md5, blowfish, sha256, sha512", s.Algorithm)
+	return "", filterError("%s is not in the list of supported passlib algorithms: md5, blowfish, sha256, sha512, %s",
+		s.Algorithm, otherSchemes)
 }
 
 func (s PasswordScheme) salt(longest int) (string, error) {

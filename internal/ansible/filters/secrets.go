@@ -192,3 +192,13 @@ func decrypt(c *jinja.Call) (value.Value, error) {
 	}
 	return string(plain), nil
 }
+
+// exceptVaults makes a test false for a !vault value, which under the 2.18 rules is an object of its own kind.
+func exceptVaults(test jinja.Func) jinja.Func {
+	return func(c *jinja.Call) (value.Value, error) {
+		if len(c.Args) > 0 && is[Vaulted](c.Args[0]) {
+			return false, nil
+		}
+		return test(c)
+	}
+}

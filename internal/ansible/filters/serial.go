@@ -2,8 +2,10 @@ package filters
 
 import (
 	"math"
+	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/pylib/pyjson"
@@ -15,7 +17,8 @@ import (
 func (p *plugins) serialFilters() table {
 	return table{
 		"to_json": p.toJSON, "to_nice_json": p.toNiceJSON, "from_json": fromJSON,
-		"to_yaml": toYAML, "to_nice_yaml": toNiceYAML, "from_yaml": keepingUndefined(fromYAML), "from_yaml_all": keepingUndefined(p.fromYAMLAll),
+		"to_yaml": p.toYAML, "to_nice_yaml": p.toNiceYAML,
+		"from_yaml": keepingUndefined(fromYAML), "from_yaml_all": keepingUndefined(p.fromYAMLAll),
 	}
 }
 
@@ -67,6 +70,7 @@ func (p *plugins) encodeJSON(keywords *jinja.Call, v value.Value) (value.Value, 
 	} else if separators != nil {
 		return nil, filterError("separators must be a pair: (item_separator, key_separator)")
 	}
+	options.SortAsText = p.Modern
 	options.Indent, options.Multiline = value.AsString(indent)
 	options.KeepUnicode, options.RefuseNaN = !ensureASCII, !allowNaN
 	return pyjson.Encode(v, options)
@@ -102,15 +106,15 @@ func fromJSON(c *jinja.Call) (value.Value, error) {
 	return pyjson.Decode(s)
 }
 
-func toYAML(c *jinja.Call) (value.Value, error) {
+func (p *plugins) toYAML(c *jinja.Call) (value.Value, error) {
 	var v value.Value
 	if err := c.Unpack("a * **", &v); err != nil {
 		return nil, err
 	}
-	return encodeYAML(otherKeywords(c), v, yaml.DumpOptions{Layout: yaml.FlowLeaves})
+	return p.encodeYAML(otherKeywords(c), v, yaml.DumpOptions{Layout: yaml.FlowLeaves})
 }
 
-func toNiceYAML(c *jinja.Call) (value.Value, error) {
+func (p *plugins) toNiceYAML(c *jinja.Call) (value.Value, error) {
 	var v value.Value
 	options := yaml.DumpOptions{Indent: 4}
 	if err := c.Unpack("a indent?? * **", &v, &options.Indent); err != nil {
@@ -118,18 +122,18 @@ func toNiceYAML(c *jinja.Call) (value.Value, error) {
 	} else if indent, given := c.Kwargs.Find("indent"); given && indent == nil || len(c.Args) > 1 && c.Args[1] == nil {
 		options.Indent = 0
 	}
-	return encodeYAML(otherKeywords(c, "indent"), v, options)
+	return p.encodeYAML(otherKeywords(c, "indent"), v, options)
 }
 
-func encodeYAML(keywords *jinja.Call, v value.Value, options yaml.DumpOptions) (value.Value, error) {
+func (p *plugins) encodeYAML(keywords *jinja.Call, v value.Value, options yaml.DumpOptions) (value.Value, error) {
 	var flow value.Value
-	var style, encoding string
+	var style, encoding, vaults string
 	var width float64
 	sortKeys := true
 	if err := keywords.Unpack("indent?? width?? default_flow_style? default_style?? sort_keys? "+
-		"explicit_start? explicit_end? canonical? line_break?? encoding??",
+		"explicit_start? explicit_end? canonical? line_break?? encoding?? vault_behavior??",
 		&options.Indent, &width, &flow, &style, &sortKeys,
-		&options.ExplicitStart, &options.ExplicitEnd, &options.Canonical, &options.LineBreak, &encoding); err != nil {
+		&options.ExplicitStart, &options.ExplicitEnd, &options.Canonical, &options.LineBreak, &encoding, &vaults); err != nil {
 		return nil, err
 	}
 	if encoding != "" && encoding != "utf-8" {
@@ -150,16 +154,30 @@ func encodeYAML(keywords *jinja.Call, v value.Value, options yaml.DumpOptions) (
 	} else if style != "" {
 		return nil, filterError(`default_style must be one of ', ", | and >`)
 	}
-	options.Represent = yamlForm
+	if vaults == "" && p.Release.Has(rules.VaultsOpenInYAML) {
+		vaults = "decrypt"
+	}
+	if !slices.Contains([]string{"", "decrypt", "keep_encrypted", "redact", "fail"}, vaults) {
+		return nil, filterError("The vault parameter must be one of decrypt, keep_encrypted, redact, fail")
+	}
+	options.Represent = func(v value.Value) (value.Value, error) { return yamlForm(v, vaults) }
 	return yaml.Dump(v, options)
 }
 
-// yamlForm keeps a vault's value encrypted.
-func yamlForm(v value.Value) (value.Value, error) {
-	if envelope, ok := envelopeOf(v); ok {
-		return yaml.Scalar{Tag: "!vault", Text: envelope, Style: '|'}, nil
+// yamlForm writes a vault's value as vault_behavior says, and otherwise keeps it encrypted.
+func yamlForm(v value.Value, behavior string) (value.Value, error) {
+	envelope, isVault := envelopeOf(v)
+	switch {
+	case !isVault:
+		return v, nil
+	case behavior == "decrypt":
+		return value.Str(v), value.Defined(v)
+	case behavior == "redact":
+		return "<redacted>", nil
+	case behavior == "fail":
+		return nil, filterError("Attempted to dump a vaulted value.")
 	}
-	return v, nil
+	return yaml.Scalar{Tag: "!vault", Text: envelope, Style: '|'}, nil
 }
 
 // keepingUndefined is unary for a filter that hands on what is not text, so that a later default catches it.

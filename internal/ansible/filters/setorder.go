@@ -148,3 +148,15 @@ func combineNumbers(operation setOperation, left, right []value.Value) ([]value.
 	}
 	return result.members(), true
 }
+
+// InSetOrder returns a set of integers in the order in which Python would print it, and anything else as it is.
+func InSetOrder(v value.Value) value.Value {
+	set, isSet := v.(*value.Set)
+	if !isSet {
+		return v
+	}
+	if members, ok := combineNumbers(union, set.Members(), nil); ok {
+		set, _ = value.NewSet(members) // they come from a set
+	}
+	return set
+}

@@ -111,8 +111,8 @@ func (c *call) completePassword(stored storedPassword, exists bool) (_ storedPas
 	}
 	scheme, ident := c.text("encrypt", ""), c.text("ident", "")
 	if scheme != "" && stored.salt == "" {
-		sizes := map[string]int{"md5_crypt": 8, "bcrypt": 21, "des_crypt": 2}
-		stored.salt = randomText([]rune(lowercase+uppercase+digits+"./"), cmp.Or(sizes[scheme], 16))
+		sizes := map[string]int{"sha256_crypt": 16, "sha512_crypt": 16, "bcrypt": 21, "des_crypt": 2}
+		stored.salt = randomText([]rune(lowercase+uppercase+digits+"./"), cmp.Or(sizes[scheme], 8))
 		if scheme == "bcrypt" {
 			stored.salt += "." // the last character holds only two bits
 		}

@@ -26,7 +26,7 @@ func variables(c *call) ([]value.Value, error) {
 		return nil, err
 	}
 	return c.each(func(name string) (value.Value, error) {
-		v, found, err := c.Var(name)
+		v, found, err := c.variable(name)
 		if !found && err == nil {
 			err = value.Errorf(value.UndefinedError, "No variable found with this name: %s", name)
 		}
@@ -35,6 +35,18 @@ func variables(c *call) ([]value.Value, error) {
 		}
 		return v, err
 	})
+}
+
+// variable reads a variable. Under the modern rules an undefined member spoils only what goes on to use it.
+func (c *call) variable(name string) (value.Value, bool, error) {
+	if !c.Engine().Modern {
+		return c.Var(name)
+	}
+	v, found, err := c.Lookup(name)
+	if err == nil {
+		err = value.Defined(v)
+	}
+	return v, found, err
 }
 
 func variableNames(c *call) ([]value.Value, error) {

@@ -41,7 +41,7 @@ func (s *Spec) CheckNames(args *value.Dict) error {
 	}
 	var names, aliases []string
 	for _, option := range s.Options {
-		if !option.Internal() {
+		if !option.Internal() && option.Since == 0 {
 			names, aliases = append(names, option.Name), append(aliases, option.Aliases...)
 		}
 	}
@@ -87,6 +87,9 @@ func (s *Spec) Bind(args *value.Dict) (*value.Dict, error) {
 	for i := range s.Options {
 		option := &s.Options[i]
 		given, found := bound.Find(option.Name)
+		if found && given == nil && option.Choices != nil {
+			return nil, option.errorf("value of %s must be one of: %s, got: None", option.Name, strings.Join(option.Choices, ", "))
+		}
 		if !found || (given == nil && !option.Required && option.Default == nil) {
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -41,7 +42,9 @@ type Option struct {
 	SecretWhen string
 	// Censored is for contents that the invocation must not show, but that a diff may, as with copy's content.
 	Censored bool
-	Doc      string
+	// Since is set for an option that the oldest rules lack.
+	Since rules.Change
+	Doc   string
 }
 
 // Spec is all that is known of a module without running it.

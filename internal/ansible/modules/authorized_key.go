@@ -109,7 +109,7 @@ func runAuthorizedKey(t *task) (*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := authkeys.Parse(before)
+	file := authkeys.Parse(before).WithoutRepeats()
 	result := value.DictOf("changed", t.editKeys(&file, keys), "keyfile", name)
 	for _, option := range authorizedKeyOptions() {
 		result.Set(option.Name, t.Args.Get(option.Name))

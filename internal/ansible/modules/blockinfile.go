@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
 	"github.com/slipway-project/slipway/internal/value"
@@ -25,7 +26,7 @@ func blockInFileModule() *module.Module {
 			{Name: "prepend_newline", Type: module.Bool, Default: false, Doc: "Keep a blank line before the block, unless it starts the file."},
 			{Name: "append_newline", Type: module.Bool, Default: false, Doc: "Keep a blank line after the block, unless it ends the file."},
 			{Name: "create", Type: module.Bool, Default: false, Doc: "Create the file if it is missing."},
-			backupOption(), validateOption(),
+			encodingOption(rules.NewFileOptions), backupOption(), validateOption(),
 		}...),
 		MutuallyExclusive: [][]string{{"insertbefore", "insertafter"}},
 	}, editText(runBlockInFile))

@@ -10,6 +10,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
+	"github.com/slipway-project/slipway/internal/host/process"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -32,7 +33,7 @@ func fetchModule() *module.Module {
 // runFetch streams the file to the controller, unless that has it already.
 func runFetch(t *task) (*value.Dict, error) {
 	if t.Has("_home") {
-		return value.DictOf("home", t.env.ExpandHome(t.Str("_home"))), nil
+		return value.DictOf("home", process.Environment{}.ExpandHome(t.Str("_home"))), nil
 	}
 	path := t.at(t.Str("src"))
 	if have := t.Str("_checksum"); have != "" {

@@ -81,7 +81,11 @@ func (e *entry) hardLink() (*value.Dict, error) {
 		if e.was == "link" {
 			e.record([]files.Change{{Name: "src", Before: target, After: e.src}})
 		}
-		if err := e.disk.HardLink(e.ctx, e.at(e.src), e.at(e.path)); err != nil {
+		original := e.at(e.src)
+		if e.follow {
+			original = files.RealPath(original)
+		}
+		if err := e.disk.HardLink(e.ctx, original, e.at(e.path)); err != nil {
 			return nil, e.linkFailure(err)
 		}
 	}

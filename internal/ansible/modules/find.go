@@ -33,6 +33,7 @@ func findModule() *module.Module {
 			{Name: "size", Doc: "The least size, such as `10m` (b, k, m, g, t); if negative, the greatest."},
 			{Name: "mode", Type: module.Raw, Doc: "The permissions to look for, as a quoted octal number or in symbolic form."},
 			{Name: "exact_mode", Type: module.Bool, Default: true, Doc: "Require exactly `mode`; if false, any one of its bits."},
+			diskUsageOption(),
 			{Name: "recurse", Type: module.Bool, Default: false, Doc: "Look in subfolders too."},
 			{Name: "depth", Type: module.Int, Doc: "How many levels `recurse` goes down."},
 			{Name: "hidden", Type: module.Bool, Default: false, Doc: "List names that start with a dot."},
@@ -150,7 +151,7 @@ func (s *search) consider(path string) error {
 		}
 	}
 	about := value.DictOf("path", path)
-	addStatus(about, info)
+	s.addStatus(about, info)
 	owner, _ := s.disk.Accounts.UserByID(int(info.Uid))
 	group, _ := s.disk.Accounts.GroupByID(int(info.Gid))
 	about.Update(value.DictOf("gr_name", group.Name, "pw_name", owner.Name))

@@ -2,6 +2,7 @@ package modules
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/engine/trait"
@@ -10,7 +11,7 @@ import (
 )
 
 func localAccountOption() module.Option {
-	return module.Option{Name: "local", Type: module.Bool, Doc: "Not supported: turning it on is an error."}
+	return module.Option{Name: "local", Type: module.Bool, Doc: "Go by the files in /etc alone, and use the tools of libuser, such as luseradd."}
 }
 
 func groupModule() *module.Module {
@@ -34,10 +35,12 @@ func groupModule() *module.Module {
 // managingAccounts gives run a Manager and the start of a result, and reports what the tools did.
 func managingAccounts(run func(*task, *users.Manager, *value.Dict) error) runFunc {
 	return func(t *task) (*value.Dict, error) {
-		if t.Bool("local") {
-			return nil, errors.New("the option 'local' is not supported")
+		for _, name := range []string{"umask", "uid_min", "uid_max", "gid_min", "gid_max"} {
+			if t.Bool("local") && t.Has(name) {
+				return nil, fmt.Errorf("'%s' can not be used with 'local'", name)
+			}
 		}
-		manager := &users.Manager{Env: t.env}
+		manager := &users.Manager{Env: t.env, Local: t.Bool("local")}
 		result := value.DictOf("name", t.Str("name"), "state", t.Str("state"))
 		if err := run(t, manager, result); err != nil {
 			if refusal, ok := errors.AsType[*users.ToolError](err); ok {

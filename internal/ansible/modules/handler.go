@@ -9,7 +9,6 @@ import (
 
 	"github.com/slipway-project/slipway/internal/agent"
 	"github.com/slipway-project/slipway/internal/ansible/module"
-	"github.com/slipway-project/slipway/internal/ansible/modules/setup"
 	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/process"
 	"github.com/slipway-project/slipway/internal/value"
@@ -21,7 +20,7 @@ func All() []*module.Module {
 	return slices.Concat(packageModules(), systemModules(), kubernetesModules(), []*module.Module{
 		assembleModule(), asyncStatusModule(), blockInFileModule(), commandModule(), copyModule(), expectModule(),
 		fetchModule(), fileModule(), findModule(), getURLModule(), getentModule(), groupModule(), helmModule(), helmRepositoryModule(), knownHostsModule(),
-		lineInFileModule(), pingModule(), replaceModule(), scriptModule(), setup.Module(), shellModule(),
+		lineInFileModule(), pingModule(), replaceModule(), scriptModule(), setupModule(), shellModule(),
 		slurpModule(), statModule(), tempfileModule(), unarchiveModule(), uriModule(), userModule(), waitForModule(),
 	})
 }
@@ -61,6 +60,9 @@ func handle(ctx context.Context, m *module.Module, request wire.Request) *value.
 		return skipped(fmt.Sprintf("remote module (%s) does not support check mode", m.Name))
 	}
 	request.Args = args
+	if len(request.Env) > 0 {
+		expandLoginHome(m.Name, args)
+	}
 	expandPaths(&m.Spec, args, process.Environment{Vars: request.Env})
 	call := &module.Call{Request: &request}
 	result, err := runGuarded(change.Through(ctx, change.Door{Check: request.Check}), m, call)
@@ -83,6 +85,22 @@ func runGuarded(ctx context.Context, m *module.Module, call *module.Call) (resul
 		}
 	}()
 	return m.Run(ctx, call)
+}
+
+// expandLoginHome expands ~ in the paths that Ansible works out before the task's environment applies.
+func expandLoginHome(moduleName string, args *value.Dict) {
+	var options []string
+	switch isRemote := value.Truthy(args.Get("remote_src")); {
+	case moduleName == "unarchive":
+		options = []string{"dest", "creates"}
+	case (moduleName == "copy" || moduleName == "assemble") && !isRemote:
+		options = []string{"dest"}
+	}
+	for _, name := range options {
+		if path := args.GetString(name); path != "" {
+			args.Set(name, process.Environment{}.ExpandHome(path))
+		}
+	}
 }
 
 func expandPaths(spec *module.Spec, args *value.Dict, env process.Environment) {

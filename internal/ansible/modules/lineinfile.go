@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
 	"github.com/slipway-project/slipway/internal/value"
@@ -27,7 +28,7 @@ func lineInFileModule() *module.Module {
 			{Name: "insertbefore", Doc: "A new line precedes the last line that matches this; `BOF` is the start of the file."},
 			{Name: "firstmatch", Type: module.Bool, Default: false, Doc: "Use the first line that matches, not the last."},
 			{Name: "create", Type: module.Bool, Default: false, Doc: "Create the file if it is missing."},
-			backupOption(), validateOption(),
+			asTextOption(), encodingOption(rules.NewFileOptions), backupOption(), validateOption(),
 		}...),
 		MutuallyExclusive: [][]string{{"insertbefore", "insertafter"}, {"regexp", "search_string"}, {"backrefs", "search_string"}},
 	}, editText(runLineInFile))

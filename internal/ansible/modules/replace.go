@@ -7,7 +7,6 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/engine/trait"
-	"github.com/slipway-project/slipway/internal/host/charset"
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -22,8 +21,7 @@ func replaceModule() *module.Module {
 			{Name: "replace", Default: "", Doc: "What to put in its place; `\\1` and `\\g<name>` stand for groups."},
 			{Name: "after", Doc: "Replace only after the first match of this expression."},
 			{Name: "before", Doc: "Replace only before a match of this expression."},
-			{Name: "encoding", Default: "utf-8", Doc: "The file's encoding."},
-			backupOption(), validateOption(),
+			asTextOption(), encodingOption(0), backupOption(), validateOption(),
 		}...),
 	}, editText(runReplace))
 }
@@ -32,14 +30,7 @@ func runReplace(f *textFile) (*value.Dict, error) {
 	if !f.exists {
 		return nil, f.missing("Path")
 	}
-	encoding, err := charset.Lookup(f.Str("encoding"))
-	if err != nil {
-		return nil, err
-	}
-	before, err := encoding.Decode(f.contents)
-	if err != nil {
-		return nil, fmt.Errorf("Unable to read the contents of %s: %w", f.path, err)
-	}
+	before := f.contents
 	start, end, err := f.section(before)
 	if err != nil {
 		return nil, err
@@ -55,16 +46,14 @@ func runReplace(f *textFile) (*value.Dict, error) {
 		return nil, fmt.Errorf("Unable to process replace due to error: %w", err)
 	}
 	result, after := value.DictOf("rc", 0), before[:start]+section+before[end:]
-	var contents, message string
+	var message string
 	if after != before {
-		if contents, err = encoding.Encode(after); err != nil {
-			return nil, err
-		}
+
 		if message = fmt.Sprintf("%d replacements made", count); f.Diff {
 			result.Set("diff", value.DictOf("before_header", f.path, "before", before, "after_header", f.path, "after", after))
 		}
 	}
-	done, err := f.save(contents, message)
+	done, err := f.save(after, message)
 	if err != nil {
 		return nil, err
 	}

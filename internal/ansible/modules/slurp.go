@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/value"
@@ -19,13 +20,19 @@ const slurpLimit = 32 << 20
 func slurpModule() *module.Module {
 	return define(module.Spec{
 		Name: "slurp", Summary: "Read a host's file into a variable, in base64.", CheckMode: true,
-		Traits:  trait.Probe | trait.Batchable,
-		Options: []module.Option{{Name: "src", Aliases: []string{"path"}, Type: module.Path, Required: true, Doc: "The file to read."}},
+		Traits: trait.Probe | trait.Batchable,
+		Options: []module.Option{
+			{Name: "src", Aliases: []string{"path"}, Type: module.Path, Required: true, Doc: "The file to read."},
+			{Name: "armor", Type: module.Bool, Default: true, Since: rules.PlainSlurp, Doc: "Encode the contents in base64."},
+		},
 	}, func(t *task) (*value.Dict, error) {
 		source := t.Str("src")
 		content, err := files.Read(t.at(source), slurpLimit)
 		if err != nil {
 			return nil, readFailure(source, err)
+		}
+		if !t.Bool("armor") {
+			return value.DictOf("content", content, "source", source, "encoding", "utf-8"), nil
 		}
 		return value.DictOf("content", base64.StdEncoding.EncodeToString([]byte(content)), "source", source, "encoding", "base64"), nil
 	})

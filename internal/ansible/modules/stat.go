@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/value"
@@ -25,9 +27,18 @@ func statModule() *module.Module {
 			{Name: "get_checksum", Type: module.Bool, Default: true, Doc: "Report the `checksum`."},
 			{Name: "checksum_algorithm", Aliases: []string{"checksum", "checksum_algo"}, Default: "sha1", Choices: checksumAlgorithms(), Doc: "The hash for `checksum`."},
 			{Name: "get_mime", Aliases: []string{"mime", "mime_type", "mime-type"}, Type: module.Bool, Default: true, Doc: "Report `mimetype` and `charset`, if the host has `file`."},
+			{Name: "get_selinux_context", Type: module.Bool, Since: rules.NewFileOptions, Doc: "Report the `selinux_context`."},
+			diskUsageOption(),
 			{Name: "get_attributes", Aliases: []string{"attr", "attributes"}, Type: module.Bool, Default: true, Doc: "Report the flags that lsattr shows."},
 		},
 	}, runStat)
+}
+
+// DiskUsage is the option of stat and find that asks for disk_usage_bytes.
+const DiskUsage = "_disk_usage"
+
+func diskUsageOption() module.Option {
+	return module.Option{Name: DiskUsage, Type: module.Bool, Doc: "Report `disk_usage_bytes`."}
 }
 
 func checksumAlgorithms() []string {
@@ -46,7 +57,7 @@ func runStat(t *task) (*value.Dict, error) {
 		return nil, errors.New(strerror(errno))
 	}
 	stat := value.DictOf("exists", true, "path", t.Str("path"))
-	addStatus(stat, info)
+	t.addStatus(stat, info)
 	readable := unix.Access(path, unix.R_OK) == nil
 	stat.Update(value.DictOf(
 		"blocks", info.Blocks, "block_size", int(info.Blksize), "device_type", info.Rdev,
@@ -75,6 +86,9 @@ func runStat(t *task) (*value.Dict, error) {
 		}
 		stat.Update(value.DictOf("mimetype", mediaType, "charset", encoding))
 	}
+	if t.Bool("get_selinux_context") {
+		stat.Set("selinux_context", selinuxContext(path))
+	}
 	if t.Bool("get_attributes") {
 		addFlags(stat, path)
 	}
@@ -82,7 +96,10 @@ func runStat(t *task) (*value.Dict, error) {
 }
 
 // addStatus sets the keys that stat and find share.
-func addStatus(to *value.Dict, info *files.Info) {
+func (t *task) addStatus(to *value.Dict, info *files.Info) {
+	if t.Bool(DiskUsage) {
+		to.Update(value.DictOf("blocks", info.Blocks, "disk_usage_bytes", info.Blocks*512))
+	}
 	mode := info.Permissions()
 	to.Update(value.DictOf(
 		"mode", fmt.Sprintf("%04o", mode),
@@ -118,4 +135,12 @@ func addFlags(stat *value.Dict, path string) {
 		}
 	}
 	stat.Update(value.DictOf("version", version, "attributes", names, "attr_flags", letters))
+}
+
+// selinuxContext returns the parts of a path's label, or three nulls if SELinux is off.
+func selinuxContext(path string) value.Value {
+	if label, err := files.ReadLabel(path); err == nil && files.SELinuxEnabled() {
+		return value.StringList(strings.SplitN(label.String(), ":", len(label)))
+	}
+	return value.NewList(nil, nil, nil)
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
+	"github.com/slipway-project/slipway/internal/host/charset"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
 	"github.com/slipway-project/slipway/internal/value"
@@ -15,13 +17,25 @@ func editedPathOption() module.Option {
 	return module.Option{Name: "path", Aliases: []string{"dest", "destfile", "name"}, Type: module.Path, Required: true, Doc: "The file to edit."}
 }
 
+// AsText is the option of lineinfile and replace that reads every kind of line end as a newline.
+const AsText = "_as_text"
+
+func asTextOption() module.Option {
+	return module.Option{Name: AsText, Type: module.Bool, Doc: "Read every kind of line end as a newline."}
+}
+
+func encodingOption(since rules.Change) module.Option {
+	return module.Option{Name: "encoding", Default: "utf-8", Since: since, Doc: "The file's encoding."}
+}
+
 // textFile is a file that lineinfile, blockinfile or replace is editing.
 type textFile struct {
 	*task
 	path     string // as the user gave it
 	real     string
 	exists   bool
-	contents string
+	contents string // decoded
+	encoding charset.Charset
 }
 
 // editText reads the task's file, and keeps other requests from editing it until edit returns.
@@ -42,6 +56,15 @@ func editText(edit func(*textFile) (*value.Dict, error)) runFunc {
 		f.contents, err = files.Read(f.real, files.ReadLimit)
 		if f.exists = err == nil; !f.exists && !files.IsMissing(err) {
 			return nil, fmt.Errorf("Unable to read the contents of %s: %w", f.path, err)
+		}
+		if f.encoding, err = charset.Lookup(t.Str("encoding")); err != nil {
+			return nil, err
+		}
+		if f.contents, err = f.encoding.Decode(f.contents); err != nil {
+			return nil, fmt.Errorf("Unable to read the contents of %s: %w", f.path, err)
+		}
+		if t.Bool(AsText) {
+			f.contents = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(f.contents)
 		}
 		return edit(f)
 	}
@@ -65,6 +88,11 @@ func (f *textFile) save(contents, message string) (saved, error) {
 	want, err := f.attributes()
 	if err != nil {
 		return saved{}, err
+	}
+	if message != "" {
+		if contents, err = f.encoding.Encode(contents); err != nil {
+			return saved{}, err
+		}
 	}
 	var done files.Replaced
 	switch {

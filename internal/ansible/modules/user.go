@@ -8,7 +8,6 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/engine/trait"
-	"github.com/slipway-project/slipway/internal/host/account"
 	"github.com/slipway-project/slipway/internal/host/users"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -62,7 +61,7 @@ func userModule() *module.Module {
 
 func runUser(t *task, manager *users.Manager, result *value.Dict) error {
 	name := t.Str("name")
-	_, existed := new(account.Directory).UserByName(name)
+	_, existed := manager.FindUser(name)
 	if t.Str("state") == "absent" {
 		if existed {
 			result.Update(value.DictOf("force", t.Bool("force"), "remove", t.Bool("remove")))

@@ -45,9 +45,8 @@ func (j *jsonReport) Emit(e event.Event) {
 func (j *jsonReport) result(r *event.Result) {
 	j.warn(r)
 	entry, data := j.tasks.GetDict(fmt.Sprintf("%p", r.Task)), r.Data.Copy()
-	if data.Get("failed") == false {
-		data.Delete("failed")
-	}
+	data.Delete("failed")
+	data.Delete("skipped")
 	data.Update(value.DictOf("action", value.Str(r.Task.Task.Action), "_ansible_no_log", r.NoLog))
 	if key, ok := map[event.Status]string{event.Failed: "failed", event.Skipped: "skipped"}[r.Status]; ok {
 		data.Set(key, true)

@@ -1,12 +1,14 @@
 package output
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/event"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/pylib/pyjson"
 	"github.com/slipway-project/slipway/internal/ui"
 	"github.com/slipway-project/slipway/internal/value"
@@ -50,13 +52,16 @@ func (s *standard) Emit(e event.Event) {
 		s.result(e)
 	case event.Retrying:
 		line := fmt.Sprintf("FAILED - RETRYING: [%s]: %s (%d retries left).", hostLabel(e.Result), e.Result.Task.Label, e.Left)
-		if s.verbosity > 2 {
+		if s.verbosity > 2 || (e.Result.Loud && !e.Result.Quiet) {
 			line += "Result was: " + s.dump(e.Result, false)
 		}
 		s.Print(ui.Gray, line)
 	case event.AsyncPolled:
 		s.async(e)
 	case event.Included:
+		if !s.config.Bool("DISPLAY_INCLUDED_HOSTS") {
+			return
+		}
 		line := fmt.Sprintf("included: %s for %s", e.Name, strings.Join(e.Hosts, ", "))
 		if e.IsItem && value.Truthy(e.ItemLabel) {
 			line += " => (item=" + value.Str(e.ItemLabel) + ")"
@@ -159,6 +164,9 @@ func (s *standard) failure(r *event.Result) {
 	if s.config.Bool("DISPLAY_FAILED_STDERR") {
 		show = s.PrintError
 	}
+	if r.Status == event.Failed && !r.IsLoop && !r.NoLog && s.config.Follows().Has(rules.ErrorOrigins) {
+		show(ui.Red, failureOrigin(r))
+	}
 	switch {
 	case r.IsItem:
 		show(ui.Red, fmt.Sprintf("failed: [%s] (item=%s) => %s", hostLabel(r), value.Str(r.ItemLabel), s.dump(r, false)))
@@ -233,4 +241,19 @@ func (s *standard) customStats(custom *value.Dict) {
 		s.Say("\n\tRUN: " + line("_run"))
 	}
 	s.Say("")
+}
+
+// failureOrigin says why a task failed and where it is, as the releases from 2.19 do before its result.
+func failureOrigin(r *event.Result) string {
+	reason := strings.TrimPrefix(cmp.Or(r.Data.GetString("msg"), "Unknown error."), "Task failed: ")
+	pos := r.Task.Task.Pos
+	if r.Mistake == nil && r.Task.Task.Module != nil && r.Task.Task.Module.Run == nil {
+		reason = "Module failed: " + reason
+	} else if r.Mistake == nil {
+		reason = "Action failed: " + reason
+	}
+	if pos.Line == 0 {
+		return "[ERROR]: Task failed: " + reason
+	}
+	return fmt.Sprintf("[ERROR]: Task failed: %s\nOrigin: %s:%d:%d\n", reason, pos.File, pos.Line, pos.Column)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
@@ -19,7 +20,7 @@ const (
 		" ignore_unreachable check_mode diff any_errors_fatal throttle timeout debugger become become_method become_user" +
 		" become_flags become_exe tags collections "
 	playKeywords = commonKeywords + "hosts gather_facts gather_subset gather_timeout fact_path vars_files vars_prompt roles" +
-		" handlers pre_tasks post_tasks tasks force_handlers max_fail_percentage serial strategy order "
+		" handlers pre_tasks post_tasks tasks force_handlers max_fail_percentage serial strategy order validate_argspec "
 	roleKeywords  = commonKeywords + "when delegate_to delegate_facts role "
 	blockKeywords = commonKeywords + "when delegate_to delegate_facts notify block rescue always "
 	taskKeywords  = commonKeywords + "when delegate_to delegate_facts notify action local_action args async poll changed_when" +
@@ -104,7 +105,7 @@ func (l *Loader) child(f *Frame, entries []yaml.Entry, kind, keywords string) (*
 			return nil, diag.Errorf(entry.Key.Pos, "'%s' is not a valid attribute for a %s", name, kind).
 				Suggesting(name, strings.Fields(keywords))
 		}
-		if err := checkKeyword(name, node); err != nil {
+		if err := l.checkKeyword(name, node); err != nil {
 			return nil, err
 		}
 		switch {
@@ -158,11 +159,14 @@ func splitTags(node *yaml.Node) (tags []*yaml.Node) {
 }
 
 // checkKeyword finds the mistakes that need no variables to see.
-func checkKeyword(name string, node *yaml.Node) error {
+func (l *Loader) checkKeyword(name string, node *yaml.Node) error {
 	if _, isTemplate := node.Value.(*value.Template); node.IsNull() || (isTemplate && name != "register") {
 		return nil
 	}
 	switch {
+
+	case name == "register" && node.IsDict():
+		return l.checkProjections(node)
 	case name == "register" && !IsIdentifier(value.Str(node.Value)):
 		return diag.Errorf(node.Pos, "Invalid variable name in 'register' specified: %s", value.Repr(node.Value)).
 			WithHint(identifierHint)
@@ -179,6 +183,27 @@ func checkKeyword(name string, node *yaml.Node) error {
 		}
 	}
 	return nil
+}
+
+// needs refuses something that the release in force does not have.
+func (l *Loader) needs(change rules.Change, what string, pos diag.Pos) error {
+	if l.Config.Follows().Has(change) {
+		return nil
+	}
+	return diag.Errorf(pos, "%s needs the rules of ansible-core %s, and those of %s are in force", what, rules.Release(change), l.Config.Follows()).
+		WithHint("choose them with --compat %s", rules.Release(change))
+}
+
+func (l *Loader) checkProjections(node *yaml.Node) error {
+	for _, entry := range node.Entries {
+		if !IsIdentifier(entry.Name()) {
+			return diag.Errorf(entry.Key.Pos, "Invalid variable name in 'register' specified: '%s'", entry.Name()).WithHint(identifierHint)
+		}
+		if value.IsTemplate(entry.Value.Value) {
+			return diag.Errorf(entry.Value.Pos, "the values of 'register' are expressions").WithHint("remove the {{ }}")
+		}
+	}
+	return l.needs(rules.RegisterProjections, "'register' as a mapping", node.Pos)
 }
 
 const identifierHint = "a variable's name is letters, digits and underscores, and starts with no digit"

@@ -188,7 +188,10 @@ func (l *Loader) play(node *yaml.Node, dir string, imported *Frame) (*Play, erro
 	if p.GatherFacts, err = l.gatherTask(p); err != nil {
 		return nil, err
 	}
-	return p, l.sections(p, node)
+	if err := l.sections(p, node); err != nil {
+		return p, err
+	}
+	return p, l.addValidation(p)
 }
 
 func checkHosts(p *Play) error {

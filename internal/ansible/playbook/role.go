@@ -2,6 +2,7 @@ package playbook
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -307,7 +308,9 @@ func (l *Loader) rolePaths(role *Role, subfolder, from string) ([]string, error)
 		}
 	}
 	if from != "" {
-		return nil, diag.Errorf(diag.Pos{}, "Could not find specified file in role: %s/%s", subfolder, from).Suggesting(from, namesIn(dir))
+		missing := diag.Errorf(diag.Pos{}, "Could not find specified file in role: %s/%s", subfolder, from)
+		missing.Cause = ErrNoRoleFile
+		return nil, missing.Suggesting(from, namesIn(dir))
 	}
 	return nil, nil
 }
@@ -339,3 +342,6 @@ func uuidOf(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
 }
+
+// ErrNoRoleFile is the cause when a role lacks the file that tasks_from or its kind names.
+var ErrNoRoleFile = errors.New("no such file in the role")

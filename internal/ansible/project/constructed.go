@@ -18,9 +18,12 @@ func (p *Project) runPlugin(inv *inventory.Inventory, name string, settings *yam
 	if slices.Contains([]string{"aws_ec2", "amazon.aws.aws_ec2"}, module.ShortName(name)) {
 		return p.runEC2(inv, settings)
 	}
+	if module.ShortName(name) == "generator" {
+		return p.runGenerator(inv, settings)
+	}
 	if module.ShortName(name) != "constructed" {
 		return diag.Errorf(settings.Get("plugin").Pos, "the inventory plugin '%s' is not supported", name).
-			WithHint("Slipway has constructed and aws_ec2; for another, use a script that prints the output of ansible-inventory --list")
+			WithHint("Slipway has constructed, generator and aws_ec2; for another, use a script that prints the output of ansible-inventory --list")
 	}
 	if err := checkPluginOptions("constructed", settings, "use_vars_plugins"); err != nil {
 		return err
@@ -90,10 +93,10 @@ func (c constructor) scope(host *inventory.Host) (*templar.Scope, error) {
 	}
 	_, facts := c.Vars.Expose(c.Vars.Cache.Load(host.Name))
 	known = c.Vars.Merge(known, facts)
-	if flagIn(c.settings, "use_extra_vars", false) {
+	if flagIn(c.settings, "use_extra_vars", c.Config.Bool("INVENTORY_USE_EXTRA_VARS")) {
 		known = c.Vars.Merge(known, c.Vars.Extra)
 	}
-	short, _, _ := strings.Cut(host.Name, ".")
+	short := inventory.ShortName(host.Name)
 	slices.Sort(groups)
 	magic := value.DictOf("inventory_hostname", host.Name, "inventory_hostname_short", short, "group_names", groups)
 	return c.inventoryScope(templar.Overlay(templar.Overlay(nil, known), magic)), nil

@@ -10,6 +10,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/control"
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/inventory"
@@ -29,7 +30,7 @@ func (p *Project) LoadInventory() error {
 		Noted:  p.Ledger.Note,
 		Plugin: func(name string, settings *yaml.Node) error { return p.runPlugin(inv, name, settings) },
 	}
-	if c.IsModern() && !c.IsSet("INVENTORY_IGNORE_EXTS") {
+	if c.Follows().Has(rules.INIFilesInFolders) && !c.IsSet("INVENTORY_IGNORE_EXTS") {
 		loader.IgnoredExtensions = slices.DeleteFunc(loader.IgnoredExtensions, func(suffix string) bool { return suffix == ".ini" })
 	}
 	paths, parsed := make([]string, len(p.Sources)), false

@@ -130,7 +130,7 @@ func (p *Project) assemble(runtime *external.Runtime) {
 		Config: c, Files: p.Files, Actions: actionsWith(p.AWS), Plugins: p.Python.Catalog, Render: p.renderAtLoad, Merge: p.Vars.Merge, Warn: p.Warn,
 	}
 	p.Engine = templar.New(templar.Options{
-		Modern: c.IsModern(), Native: c.Bool("DEFAULT_JINJA2_NATIVE"), Managed: c.String("DEFAULT_MANAGED_STR"),
+		Release: c.Follows(), Modern: c.IsModern(), Native: c.Bool("DEFAULT_JINJA2_NATIVE"), Managed: c.String("DEFAULT_MANAGED_STR"),
 		Files: p.Files, Lookup: lookups, Find: p.Python.Find, Warn: p.Warn, Context: p.Context,
 	})
 	p.Vars.Engine, p.Vars.Plugins = p.Engine, p.withVarsPlugins

@@ -10,21 +10,22 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/python"
 )
 
 // A release of ansible-core is known here by its minor number: 18 is 2.18.
 const (
-	oldestRules = 18
-	newestRules = 20
+	oldestRules = int(rules.Oldest)
+	newestRules = int(rules.Newest)
 	// lastMinor ends a range that has no upper bound.
 	lastMinor = 99
 )
 
 // Choice is the rules to follow, and the reason.
 type Choice struct {
-	// Rules is "2.18", "2.19" or "2.20".
+	// Rules is one of rules.Names.
 	Rules string
 	// Why completes "because ...".
 	Why string

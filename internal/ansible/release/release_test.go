@@ -154,10 +154,10 @@ func TestWhichInstallationCounts(t *testing.T) {
 }
 
 func TestANewerReleaseGetsTheNewestRulesAndSaysSo(t *testing.T) {
-	root := machine(t, files{"pinned/requirements.txt": "ansible==14.0.0"})
+	root := machine(t, files{"pinned/requirements.txt": "ansible==15.0.0"})
 	install(t, root, "lib/python3.14/site-packages", "2.22.0")
 	for _, dir := range []string{"/project", "/pinned"} {
-		if got := choose(t, root+dir, ""); got.Rules != "2.20" || !got.IsTooNew || !strings.Contains(got.Why, "no newer rules") {
+		if got := choose(t, root+dir, ""); got.Rules != "2.21" || !got.IsTooNew || !strings.Contains(got.Why, "no newer rules") {
 			t.Errorf("%s: got %+v", dir, got)
 		}
 	}

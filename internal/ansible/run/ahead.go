@@ -28,7 +28,7 @@ type itemGroup struct {
 
 func (x *execution) mayTravelTogether(l *loop) bool {
 	return len(l.items) > 1 && x.task.Module != nil && l.pause == 0 && l.breakWhen == nil && len(x.task.List("until")) == 0 &&
-		x.task.Module.MayHave(trait.Batchable) && x.Journal.IsNew(x.host.place)
+		x.task.Module.MayHave(trait.Batchable) && !x.readsTaskVariable() && x.Journal.IsNew(x.host.place)
 }
 
 // workAhead works out the items from the first on, as far as they can go in one batch.
@@ -72,6 +72,9 @@ func (a *attempt) workAhead(ctx context.Context, l *loop) (captured engine.Captu
 	defer func() { x.lookahead.IsOver, x.lookahead = true, nil }()
 	a.begin()
 	a.foreseeVerdict(l)
+	if a.checkDelegate() != nil {
+		return captured, false
+	}
 	unmet, err := a.unmetCondition()
 	if unmet != nil && err == nil {
 		a.skip(unmet)

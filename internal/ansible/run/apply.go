@@ -9,6 +9,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/control"
 	"github.com/slipway-project/slipway/internal/ansible/event"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/value"
@@ -28,6 +29,11 @@ func (b *batch) apply(ctx context.Context, x *execution) {
 		h.roleRan[role.Key] = true
 	}
 	b.count(x)
+	for _, item := range x.items {
+		if item.addsHost && item.effects.Membership != nil {
+			b.listAddedHost(item.effects.Membership.Host)
+		}
+	}
 	if result.Status == event.OK {
 		for _, item := range x.items {
 			b.applyEffects(item, sharers)
@@ -36,8 +42,11 @@ func (b *batch) apply(ctx context.Context, x *execution) {
 			}
 		}
 	}
+	registered := x.projected
 	if name := x.registerName(); name != "" {
-		registered := value.DictOf(name, x.registered(x.data))
+		registered = value.DictOf(name, x.registered(x.data))
+	}
+	if registered != nil {
 		for _, sharer := range sharers {
 			b.Vars.SetVars(sharer.name, registered)
 		}
@@ -97,6 +106,7 @@ func (b *batch) applyEffects(item *attempt, sharers []*host) {
 	if item.effects.Stats != nil {
 		b.addStats(item.effects.Stats, owners)
 	}
+
 	if item.factsFor != "" {
 		owners = []string{item.factsFor}
 	}
@@ -141,7 +151,7 @@ func aggregate(old, next value.Value) value.Value {
 }
 
 func (x *execution) registerName() string {
-	if setting := x.task.Setting("register"); setting != nil {
+	if setting := x.task.Setting("register"); setting != nil && !setting.IsDict() {
 		return value.Str(setting.Value)
 	}
 	return ""
@@ -149,7 +159,7 @@ func (x *execution) registerName() string {
 
 // registered returns a result as a variable holds it.
 func (x *execution) registered(data *value.Dict) value.Value {
-	if data.Has("invocation") {
+	if data.Has("invocation") && (!x.follows(rules.LeanLoopResults) || !x.keepsInvocation()) {
 		data = data.Copy()
 		data.Delete("invocation")
 	}

@@ -53,7 +53,14 @@ func (a *attempt) addArg(name string, raw value.Value) error {
 		a.args.Set(name, raw)
 		return nil
 	}
-	v, tainted, err := a.scope.RenderTraced(raw)
+	render := a.scope.RenderTraced
+	if a.module.Name == "set_fact" {
+		render = a.scope.RenderToKeep
+	}
+	if err := a.checkOptionExists(name); err != nil {
+		return err
+	}
+	v, tainted, err := render(raw)
 	if err != nil {
 		return err
 	}
@@ -72,6 +79,9 @@ func (a *attempt) setArg(name string, v value.Value, tainted bool) {
 	if keyword.IsOmit(a.scope, v) {
 		a.args.Delete(name) // module_defaults may have set it
 		return
+	}
+	if v == nil && a.takesNullAsText(name) {
+		v = ""
 	}
 	a.tainted[name] = tainted
 	a.args.Set(name, a.withoutOmitted(v))
@@ -148,14 +158,15 @@ func (a *attempt) withoutOmitted(v value.Value) value.Value {
 
 // addInvocation records the arguments where Ansible lets them be seen: in a registered loop, and with -vvv.
 func (a *attempt) addInvocation() {
-	wanted := a.x.verbosity() >= 3 || (a.x.task.Loop != nil && a.x.registerName() != "")
+	isKept := a.x.keepsInvocation()
+	wanted := isKept || a.x.verbosity() >= 3
 	if !wanted && a.module.File != "" {
 		a.data.Delete("invocation")
 	}
 	if !wanted || a.module.File != "" || !a.hasConnected || a.data.Has("invocation") {
 		return
 	}
-	if invocation := a.module.Invocation(a.args, a.x.task.Loop != nil && a.x.registerName() != ""); invocation != nil {
+	if invocation := a.module.Invocation(a.args, isKept); invocation != nil {
 		a.data.Set("invocation", invocation)
 	}
 }

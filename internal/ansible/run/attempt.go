@@ -9,6 +9,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/event"
 	"github.com/slipway-project/slipway/internal/ansible/keyword"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/engine"
@@ -25,6 +26,10 @@ type attempt struct {
 	x        *execution
 	loopVars *value.Dict
 	label    value.Value
+	// endsLoop is set if break_when stops at this item.
+	endsLoop bool
+	// addsHost is set if add_host has changed the inventory.
+	addsHost bool
 	scope    *templar.Scope
 	keywords *keyword.Reader
 
@@ -41,6 +46,8 @@ type prepared struct {
 	traits  trait.Set
 	// delegateTo is the host that does the work, and delegate is how that is shown.
 	delegateTo, delegate string
+	// namedDelegate is what a template in delegate_to gave. It is rendered once, since it may hold a lookup.
+	namedDelegate value.Value
 	// factsFor is the host that gets the facts, if that is the delegate.
 	factsFor                        string
 	check, diff, noLog              bool
@@ -99,6 +106,9 @@ func (a *attempt) status() event.Status {
 
 func (a *attempt) failWith(err error) {
 	a.data, a.mistake = value.DictOf("failed", true, "msg", err.Error()), diag.At(a.x.task.Pos, err)
+	if a.x.follows(rules.ErrorOrigins) {
+		a.data.Update(value.DictOf("msg", "Task failed: "+err.Error(), "changed", false, "exception", noTraceback))
+	}
 }
 
 func (a *attempt) skip(unmet *yaml.Node) {
@@ -150,6 +160,10 @@ func (a *attempt) run(ctx context.Context) {
 	x := a.x
 	a.begin()
 	defer a.scope.During(ctx)()
+	if err := a.checkDelegate(); err != nil {
+		a.conclude(err)
+		return
+	}
 	unmet, err := a.unmetCondition()
 	if unmet != nil && err == nil {
 		a.skip(unmet)
@@ -179,15 +193,7 @@ func (a *attempt) conclude(err error) {
 
 func (a *attempt) prepare() error {
 	x, k := a.x, a.keywords
-	if !x.task.IsInclude() {
-		a.delegateTo = k.Text("delegate_to", "")
-	}
-	if a.delegateTo != "" {
-		if k.Flag("delegate_facts", false) {
-			a.factsFor = x.CanonicalName(a.delegateTo)
-		}
-		a.introduceDelegate()
-	}
+	a.findDelegate()
 	if err := a.readArgs(); err != nil && jinja.IsUndefined(err) {
 		return fmt.Errorf("The task includes an option with an undefined variable.. %w", err)
 	} else if err != nil || x.task.IsInclude() {
@@ -214,6 +220,9 @@ func (a *attempt) retry(ctx context.Context) error {
 	delay, timeout := a.keywords.Number("delay", 5), a.keywords.Number("timeout", float64(a.x.Config.Int("TASK_TIMEOUT")))
 	if a.keywords.Err != nil {
 		return a.keywords.Err
+	}
+	if timeout < 0 {
+		return fmt.Errorf("Timeout %v is invalid, it must be between 0 and 100000000.", timeout)
 	}
 	if delay < 0 {
 		delay = 1

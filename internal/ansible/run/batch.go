@@ -71,6 +71,34 @@ func (b *batch) listHosts() {
 		return (unlisted || !hasStarted) && !isExpectedBack(name)
 	})
 	b.playVars = b.playVars.WithList(inPlay, "ansible_play_hosts").WithList(inBatch, "ansible_play_batch", "play_hosts")
+	b.listFailures()
+}
+
+// listAddedHost puts a host that add_host has made among the play's, as Ansible does, although it runs no task there.
+func (b *batch) listAddedHost(name string) {
+	if slices.Contains(b.plan.listed, name) {
+		return
+	}
+	b.plan.listed = append(b.plan.listed, name)
+	b.playVars = b.playVars.WithList(b.plan.listed, "ansible_play_hosts_all")
+	b.listHosts()
+}
+
+// listFailures brings ansible_current_hosts and ansible_failed_hosts up to date.
+func (b *batch) listFailures() {
+	var current, failed []string
+	hasFailed, isLost := map[string]bool{}, map[string]bool{}
+	for _, h := range b.hosts {
+		hasFailed[h.name], isLost[h.name] = h.verdict == countsAsFailed, h.presence == unreachable
+	}
+	for _, name := range b.names {
+		if b.failed[name] || hasFailed[name] {
+			failed = append(failed, name)
+		} else if !b.unreachable[name] && !isLost[name] {
+			current = append(current, name)
+		}
+	}
+	b.playVars = b.playVars.WithList(current, "ansible_current_hosts").WithList(failed, "ansible_failed_hosts")
 }
 
 func (b *batch) run(ctx context.Context) error {

@@ -106,6 +106,7 @@ func (c *call) Call(ctx context.Context, request *wire.Request) (*value.Dict, er
 		return nil, err
 	}
 	request.Check, request.Diff, request.Env, request.Dir = c.attempt.check, c.attempt.diff, way.env, way.dir
+	c.fitRequest(request, way)
 	limit := c.keywords.Number("async", 0)
 	if request.Op == "setup" && c.module.Name == "package" {
 		limit = 0 // it only asks which module is to be the job

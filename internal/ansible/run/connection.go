@@ -3,15 +3,20 @@ package run
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/keyword"
 	"github.com/slipway-project/slipway/internal/ansible/reach"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
+	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/yaml"
 )
 
 // connection is where, as whom and in what environment an attempt's requests run.
@@ -52,6 +57,59 @@ func (a *attempt) workerScope() (string, *templar.Scope, error) {
 	}
 	all := templar.Overlay(templar.Overlay(view, a.loopVars), value.DictOf("inventory_hostname", x.host.name))
 	return name, x.Engine.Scope(all).Watched(x.lookahead), nil
+}
+
+// checkDelegate refuses a template in delegate_to that names no host, for the task would else run on the wrong one.
+// As in Ansible, this comes before the task's condition.
+func (a *attempt) checkDelegate() error {
+	setting := a.x.task.Setting("delegate_to")
+	if setting == nil || a.x.task.IsInclude() {
+		return nil
+	}
+	if !value.IsTemplate(setting.Value) {
+		a.showDelegateToCondition()
+		return nil
+	}
+	name, err := a.scope.Render(setting.Value)
+	switch {
+	case jinja.IsUndefined(err) && !a.x.follows(rules.DelegateBeforeCondition):
+		return nil // prepare reports it, unless the task is skipped
+	case err != nil:
+		return err
+	case !value.Truthy(name):
+		return diag.Errorf(setting.Pos, `Empty hostname produced from delegate_to: "%s"`, value.Str(setting.Value)).
+			WithHint("to run the task on the host itself, use default(omit)")
+	}
+	a.namedDelegate = name
+	a.showDelegateToCondition()
+	return nil
+}
+
+// showDelegateToCondition lets a condition that names ansible_host or its kind see the delegate's.
+func (a *attempt) showDelegateToCondition() {
+	namesOne := func(condition *yaml.Node) bool { return strings.Contains(value.Str(condition.Value), "ansible_") }
+	if slices.ContainsFunc(a.x.task.When, namesOne) {
+		a.findDelegate()
+	}
+}
+
+// findDelegate works out which host does the work, once.
+func (a *attempt) findDelegate() {
+	x, k := a.x, a.keywords
+	if a.delegateTo != "" {
+		return
+	}
+	if a.namedDelegate != nil && !keyword.IsOmit(a.scope, a.namedDelegate) {
+		a.delegateTo = value.Str(a.namedDelegate)
+	} else if !x.task.IsInclude() {
+		a.delegateTo = k.Text("delegate_to", "")
+	}
+	if a.delegateTo != "" {
+		if k.Flag("delegate_facts", false) {
+			a.factsFor = x.CanonicalName(a.delegateTo)
+		}
+		a.introduceDelegate()
+	}
 }
 
 // introduceDelegate names the delegate for the output, and gives the task its variables.

@@ -52,6 +52,8 @@ func (r *Runner) connectionDefaults(hostName string, frame *playbook.Frame) func
 			return setting("", "DEFAULT_PRIVATE_KEY_FILE")
 		case "ansible_timeout", "ansible_ssh_timeout":
 			return setting("", "DEFAULT_TIMEOUT")
+		case "ansible_pipelining", "ansible_ssh_pipelining":
+			return r.Config.Bool("ANSIBLE_PIPELINING"), true
 		case "ansible_shell_executable":
 			return setting("", "DEFAULT_EXECUTABLE")
 		}

@@ -33,10 +33,11 @@ type execution struct {
 	view *vars.View
 	// learnt is what earlier items and attempts have set, which later ones see.
 	learnt *value.Dict
-
-	items  []*attempt
-	data   *value.Dict
-	result *event.Result
+	// projected is what a register that is a mapping sets.
+	projected *value.Dict
+	items     []*attempt
+	data      *value.Dict
+	result    *event.Result
 
 	// memory is that of the attempt in hand.
 	memory *engine.Memory
@@ -57,6 +58,9 @@ func (x *execution) run(ctx context.Context) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			whole.failWith(fmt.Errorf("internal error in Slipway, please report it: %v\n%s", fault, debug.Stack()))
+		}
+		if len(x.projections()) > 0 && x.view != nil && ctx.Err() == nil {
+			x.project(whole)
 		}
 		if x.Journal.HaltsAt(x.host.place) {
 			whole.halt()
@@ -91,7 +95,7 @@ func (x *execution) run(ctx context.Context) {
 // scopeWith returns a fresh scope in which the loop's variables hide all others.
 func (x *execution) scopeWith(loopVars *value.Dict) *templar.Scope {
 	all := withDefaults{x.varsWith(x.view, loopVars), x.connectionDefaults(x.host.name, x.task.Frame)}
-	return x.Engine.Scope(all).Remembering(x.memory).Watched(x.lookahead)
+	return x.Engine.Scope(all).Remembering(x.memory).Watched(x.lookahead).Hushed(x.started.NoLog)
 }
 
 func (x *execution) varsWith(view templar.Vars, loopVars *value.Dict) templar.Vars {
@@ -106,6 +110,9 @@ func (x *execution) varsWith(view templar.Vars, loopVars *value.Dict) templar.Va
 func (x *execution) learn(more *value.Dict) { x.learnt = vars.Merger(false).Merge(x.learnt, more) }
 
 func (x *execution) learnResult(data *value.Dict) {
+	if x.readsTaskVariable() {
+		x.learnTask(data, x.loopSoFar(data))
+	}
 	if name := x.registerName(); name != "" {
 		x.learn(value.DictOf(name, x.registered(data.Copy())))
 	}

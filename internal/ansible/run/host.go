@@ -41,6 +41,8 @@ type standing struct {
 	// extraFailures counts the times that a skipping host was failed again. Each costs it one such
 	// section of the innermost block.
 	extraFailures int
+	// hasLeftBlock is set once a skipping host is past the block in which it failed. Further failures then cost it nothing.
+	hasLeftBlock bool
 	// isUnlisted keeps the host out of ansible_play_hosts.
 	isUnlisted bool
 }
@@ -82,7 +84,9 @@ func hostsWhere(hosts []*host, keep func(*host) bool) []*host {
 
 // fail marks a host as failing, and reports whether a rescue section will catch it.
 func (h *host) fail() (rescued bool) {
-	if h.isSkipping {
+	if !h.isSkipping {
+		h.hasLeftBlock = false
+	} else if !h.hasLeftBlock {
 		h.extraFailures++
 	}
 	h.isSkipping = true
@@ -102,6 +106,14 @@ func (h *host) fail() (rescued bool) {
 func (h *host) failWithOthers() {
 	h.fail()
 	h.verdict, h.isUnlisted = countsAsFailed, true
+}
+
+// failInclude is for a file or role that is missing. Ansible keeps the host out of later plays even if it is rescued.
+func (h *host) failInclude() {
+	if !h.isSkipping { // a second item that fails does not cost the host its rescue
+		h.fail()
+	}
+	h.verdict = countsAsFailed
 }
 
 // enterSection reports whether a skipping host enters the rescue or always section that it has reached.
@@ -126,7 +138,7 @@ func (h *host) leaveCleanup() {
 	h.isSkipping = h.verdict != errorsCleared && (h.presence != ended || h.rescuers == 0)
 }
 
-func (h *host) leaveBlock() { h.extraFailures = 0 }
+func (h *host) leaveBlock() { h.extraFailures, h.hasLeftBlock = 0, h.isSkipping }
 
 func (h *host) loseConnection() {
 	h.presence, h.isUnlisted = unreachable, true

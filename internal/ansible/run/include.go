@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/event"
+	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -88,7 +90,8 @@ func (b *batch) inclusions(task *playbook.Task, executions []*execution) (inclus
 
 // includeFailed fails the hosts if the file is missing. Any other mistake in it stops the run.
 func (b *batch) includeFailed(d *dispatch, in *inclusion, err error) {
-	if !errors.Is(err, fs.ErrNotExist) {
+	isMissing := errors.Is(err, fs.ErrNotExist) || (errors.Is(err, playbook.ErrNoRoleFile) && b.follows(rules.RescuableRoles))
+	if isRescuable, isGiven := module.ToBool(in.item.args.Get("rescuable")); !isMissing || (isGiven && !isRescuable) {
 		b.stop(LoadError{err})
 		return
 	}
@@ -104,7 +107,7 @@ func (b *batch) includeFailed(d *dispatch, in *inclusion, err error) {
 			Task: d.started, Host: h.name, Status: event.Failed, Data: data, NoLog: in.item.noLog, Mistake: err,
 			Visit: h.place.Task, Started: time.Now(), IsRescued: h.rescuers > 0,
 		})
-		h.fail()
+		h.failInclude()
 		b.tally(h.name).Failed++ // even if it is rescued
 	}
 }

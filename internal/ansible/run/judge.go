@@ -5,6 +5,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/event"
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/jinja"
@@ -16,6 +17,8 @@ import (
 
 // complete fills in what every result has, and carries out what the module asked for.
 func (a *attempt) complete() {
+	a.fitResult()
+	a.fitJobState()
 	data := a.data
 	for _, stream := range []string{"stdout", "stderr"} {
 		if text, ok := data.Get(stream).(string); ok && !data.Has(stream+"_lines") && a.module.Name != "debug" && a.module.Name != "pause" {
@@ -29,23 +32,39 @@ func (a *attempt) complete() {
 	if !data.Has("changed") {
 		data.Set("changed", false)
 	}
+	a.markException()
 	a.claimedChange = value.Truthy(data.Get("changed"))
 	if e := &a.effects; e.SetVars == nil && e.IncludedVars == nil && a.module.Name != "debug" {
 		e.Facts = data.GetDict("ansible_facts")
 	}
-	if a.effects.Membership != nil {
+	if a.effects.Membership != nil && (a.x.follows(rules.HostsJoinAtOnce) || !a.isFailedByCondition()) {
 		changed, err := a.x.Join(a.effects.Membership)
 		if data.Set("changed", changed); err != nil {
 			a.failWith(err)
 		}
+		a.addsHost = changed && a.effects.Membership.Vars != nil
 	}
 	a.addInvocation()
+}
+
+// isFailedByCondition looks ahead at failed_when, for an effect that a failed task must not have.
+func (a *attempt) isFailedByCondition() bool {
+	conditions := a.x.task.List("failed_when")
+	if len(conditions) == 0 {
+		return false
+	}
+	unmet, err := firstFalse(a.scopeWithResult(), conditions)
+	return unmet == nil || err != nil
 }
 
 // judge applies changed_when and failed_when.
 func (a *attempt) judge() {
 	if a.factsFor == "" {
 		a.learnEffects()
+	} else if !a.x.follows(rules.DelegatedFactsStayApart) {
+		// A loop's later items build on these, although the host itself does not keep them.
+		a.x.learn(a.effects.IncludedVars)
+		a.x.learn(a.effects.SetVars)
 	}
 	for _, key := range []string{"changed", "failed"} {
 		conditions := a.x.task.List(key + "_when")
@@ -56,11 +75,17 @@ func (a *attempt) judge() {
 		if err != nil {
 			a.data.Update(value.DictOf("failed", true, key+"_when_result", err.Error()))
 			a.mistake = err
+			a.suppressException(key + "_when")
+			a.markException()
 			return
 		}
 		a.data.Set(key, unmet == nil)
-		if key == "failed" {
-			a.data.Set("failed_when_result", unmet == nil)
+		if key == "failed" && unmet != nil {
+			a.suppressException("failed_when")
+		}
+		a.markException()
+		if key == "failed" || a.x.follows(rules.ConditionResults) {
+			a.data.Set(key+"_when_result", unmet == nil)
 		}
 	}
 	// An earlier try made the change, so this one finds nothing to do. The handlers must not be lost for that.

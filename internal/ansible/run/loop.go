@@ -12,6 +12,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/keyword"
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
@@ -21,8 +22,10 @@ import (
 
 // loop is a task's items and its loop_control.
 type loop struct {
-	items              []value.Value
-	tainted            bool
+	items   []value.Value
+	tainted bool
+	// trusted marks the items of a list written in place that owe nothing to a host or a lookup.
+	trusted            []bool
 	variable, indexVar string
 	extended, allItems bool
 	pause              time.Duration
@@ -55,7 +58,7 @@ func (x *execution) loop(ctx context.Context, whole *attempt) {
 			return false
 		}
 		x.finishItem(ctx, item, l, len(x.items))
-		goOn = item.data.Get("break_when_result") != true
+		goOn = !item.endsLoop
 		return goOn
 	}
 	for i := 0; goOn && i < len(l.items) && ctx.Err() == nil; i = len(x.items) {
@@ -133,7 +136,17 @@ func (l *loop) control(scope *templar.Scope, entry yaml.Entry) error {
 }
 
 func (l *loop) find(scope *templar.Scope, task *playbook.Task) (err error) {
-	render := scope.Render
+	render := func(v value.Value) (value.Value, error) {
+		written, isList := v.(*value.List)
+		if !isList {
+			rendered, _, err := scope.RenderToKeep(v)
+			return rendered, err
+		}
+		return l.renderEach(scope, written)
+	}
+	if task.LoopLookup != "" {
+		render = scope.Render
+	}
 	if task.LoopLookup == "first_found" {
 		render = scope.RenderLenient // a name that cannot be rendered is simply not found
 	}
@@ -164,12 +177,28 @@ func (l *loop) find(scope *templar.Scope, task *playbook.Task) (err error) {
 	return err
 }
 
+// renderEach renders a list that is written in place, and notes which of its items are trusted.
+func (l *loop) renderEach(scope *templar.Scope, written *value.List) (value.Value, error) {
+	items := &value.List{}
+	for _, raw := range written.Items {
+		item, tainted, err := scope.RenderToKeep(raw)
+		if err != nil {
+			return nil, err
+		}
+		if !scope.Engine().Modern || !keyword.IsOmit(scope, item) {
+			items.Append(item)
+			l.trusted = append(l.trusted, !tainted)
+		}
+	}
+	return items, nil
+}
+
 func lookUp(scope *templar.Scope, name string, rendered value.Value) ([]value.Value, error) {
 	terms, isList := value.AsSlice(rendered)
 	switch mapping, isDict := rendered.(*value.Dict); {
 	case isDict && name == "items" && !scope.Engine().Modern:
 		terms = mapping.Keys()
-	case isDict && (name == "indexed_items" || name == "list"):
+	case isDict && (name == "indexed_items" || name == "list") && !scope.Engine().Modern:
 		return nil, fmt.Errorf("with_%s expects a list", name)
 	case !isList:
 		terms = []value.Value{rendered}
@@ -208,7 +237,8 @@ func (l *loop) plainVars(i int) *value.Dict {
 func (x *execution) newItem(l *loop, i int) *attempt {
 	stored := &value.Dict{}
 	for name, v := range l.plainVars(i).All() {
-		stored.Set(name, x.Engine.Store(v, l.tainted && (name == l.variable || name == "ansible_loop"), x.task.Loop.Pos))
+		tainted := l.tainted && (name == "ansible_loop" || (name == l.variable && (l.trusted == nil || !l.trusted[i])))
+		stored.Set(name, x.Engine.Store(v, tainted, x.task.Loop.Pos))
 	}
 	item := x.newAttempt(stored, x.itemPlace(l, i))
 	item.label = l.items[i]
@@ -217,6 +247,7 @@ func (x *execution) newItem(l *loop, i int) *attempt {
 
 // finishItem applies label and break_when to an item that has run, and shows it.
 func (x *execution) finishItem(ctx context.Context, item *attempt, l *loop, i int) {
+	item.data.Update(l.plainVars(i))
 	x.learnResult(item.data) // for the label, break_when and the next item
 	if l.label != nil {
 		label, err := x.scopeWith(item.loopVars).Render(l.label.Value)
@@ -231,12 +262,17 @@ func (x *execution) finishItem(ctx context.Context, item *attempt, l *loop, i in
 	}
 	if l.breakWhen != nil && item.status() != event.Skipped {
 		unmet, err := firstFalse(x.scopeWith(item.loopVars), playbook.AsList(l.breakWhen))
-		if item.data.Set("break_when_result", unmet == nil || err != nil); err != nil {
-			item.data.Update(value.DictOf("failed", true, "msg", err.Error()))
+		item.endsLoop = unmet == nil || err != nil
+		if x.follows(rules.ConditionResults) {
+			item.data.Set("break_when_result", item.endsLoop)
+		}
+		if err != nil {
+			item.data.Update(value.DictOf("failed", true, "msg", err.Error(), "break_when_result", err.Error()))
+			item.suppressException("break_when")
+			item.markException()
 			item.data.Delete("failed_when_result")
 		}
 	}
-	item.data.Update(l.plainVars(i))
 	x.items = append(x.items, item)
 	if ctx.Err() == nil {
 		item.settle()
@@ -273,6 +309,14 @@ func (a *attempt) sumUp(items []*attempt) {
 		case event.OK:
 		}
 		a.data.Update(value.DictOf("skipped", false, "msg", "All items completed"))
+	}
+	if a.x.follows(rules.AnyItemIgnoresErrors) {
+		a.ignoreErrors = slices.ContainsFunc(items, func(item *attempt) bool { return item.ignoreErrors })
+		a.ignoreUnreachable = slices.ContainsFunc(items, func(item *attempt) bool { return item.ignoreUnreachable })
+	}
+	if a.x.follows(rules.LeanLoopResults) && a.data.Get("skipped") == false {
+		a.data.Delete("skipped")
+		a.data.Set("failed", false)
 	}
 	if failed {
 		a.data.Update(value.DictOf("failed", true, "msg", "One or more items failed"))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/filters"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/pylib/pyliteral"
@@ -25,6 +26,8 @@ type Lookup func(s *Scope, name string, terms []value.Value, options *value.Dict
 type Options struct {
 	// Modern selects the rules of ansible-core 2.19 and later. Native is 2.18's jinja2_native.
 	Modern, Native bool
+	// Release decides the smaller differences.
+	Release rules.Release
 	// Managed is the format of ansible_managed.
 	Managed string
 	Files   *datafile.Reader
@@ -55,6 +58,8 @@ type templateKey struct {
 	isExpression bool
 	// rendersStrings is set for a modern condition, whose string literals may hold {{ }}.
 	rendersStrings bool
+	// isIncluded is set for a file that a template includes, in which a header is only text.
+	isIncluded bool
 }
 
 // New returns an engine with Ansible's filters, tests and globals.
@@ -62,7 +67,7 @@ func New(options Options) *Engine {
 	e := &Engine{Options: options, Omit: "__omit_place_holder__" + strings.ToLower(rand.Text())}
 	e.text = jinja.NewEnv()
 	e.text.Undefined = jinja.ChainableStrict
-	filters.Install(e.text, filters.Options{Modern: options.Modern, Warn: options.Warn})
+	filters.Install(e.text, filters.Options{Modern: options.Modern, Release: options.Release, Warn: options.Warn})
 	e.installGlobals()
 	e.installFinder()
 	values := *e.text
@@ -95,6 +100,8 @@ func (e *Engine) compile(key templateKey) (t *jinja.Template, err error) {
 		if t, err = jinja.ParseExpr(key.source, key.pos); err == nil && key.rendersStrings {
 			renderStringsIn(t, key.pos)
 		}
+	} else if key.isIncluded {
+		t, err = jinja.Parse(key.source, key.pos, key.syntax)
 	} else {
 		t, err = parseWithHeader(key.source, key.pos, key.syntax)
 	}
@@ -105,25 +112,40 @@ func (e *Engine) compile(key templateKey) (t *jinja.Template, err error) {
 	return t, nil
 }
 
+const headerMark = "#jinja2:"
+
 // parseWithHeader honours a first line such as "#jinja2: trim_blocks: False".
 func parseWithHeader(source string, pos diag.Pos, syntax jinja.Syntax) (*jinja.Template, error) {
-	header, hasHeader := strings.CutPrefix(source, "#jinja2:")
-	if !hasHeader {
+	if !strings.HasPrefix(source, headerMark) {
 		return jinja.Parse(source, pos, syntax)
 	}
-	header, body, _ := strings.Cut(header, "\n")
+	syntax, err := syntaxAfterHeader(source, pos, syntax)
+	if err != nil {
+		return nil, err
+	}
+	_, body, _ := strings.Cut(source, "\n")
+	return jinja.Parse(body, diag.Pos{File: pos.File, Line: pos.Line + 1, Column: 1}, syntax)
+}
+
+// syntaxAfterHeader lays the options in the source's header, if it has one, over syntax.
+func syntaxAfterHeader(source string, pos diag.Pos, syntax jinja.Syntax) (jinja.Syntax, error) {
+	header, hasHeader := strings.CutPrefix(source, headerMark)
+	if !hasHeader {
+		return syntax, nil
+	}
+	header, _, _ = strings.Cut(header, "\n")
 	for pair := range strings.SplitSeq(header, ",") {
 		name, text, _ := strings.Cut(pair, ":")
 		setting, ok := pyliteral.Eval(strings.TrimSpace(text))
 		if !ok {
-			return nil, diag.Errorf(pos, "failed to parse jinja2 override '%s'", strings.TrimSpace(pair)).
+			return syntax, diag.Errorf(pos, "failed to parse jinja2 override '%s'", strings.TrimSpace(pair)).
 				WithHint("Did you use something different from colon as key-value separator?")
 		}
 		if err := setSyntax(&syntax, strings.TrimSpace(name), setting); err != nil {
-			return nil, diag.At(pos, err)
+			return syntax, diag.At(pos, err)
 		}
 	}
-	return jinja.Parse(body, diag.Pos{File: pos.File, Line: pos.Line + 1, Column: 1}, syntax)
+	return syntax, nil
 }
 
 func setSyntax(syntax *jinja.Syntax, name string, setting value.Value) error {

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-	"unicode/utf8"
 
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
@@ -86,6 +85,9 @@ func (s *Scope) RenderFile(path string, syntax, extra *value.Dict) (string, erro
 	if err != nil || !s.engine.Modern {
 		return restoreNewlines(concatenate(pieces), source, newline), err
 	}
+	if !slices.ContainsFunc(pieces, func(piece value.Value) bool { return piece != nil }) {
+		return "", nil // with no output at all, the source's last newline is not put back
+	}
 	text, err := s.engine.modernText(pieces)
 	return restoreNewlines(text, source, newline), diag.At(diag.Pos{File: path}, err)
 }
@@ -101,6 +103,8 @@ func (s *Scope) LookupFile(path string, syntax, extra *value.Dict, convert bool)
 	switch {
 	case err != nil:
 		return nil, err
+	case source == "":
+		return "", nil
 	case s.engine.Modern:
 		if result, err = s.engine.joinModern(pieces); err == nil {
 			result, err = s.engine.modernResult(result, false)
@@ -128,7 +132,7 @@ func (s *Scope) filePieces(env *jinja.Env, path string, options, extra *value.Di
 			return nil, "", "", err
 		}
 	}
-	compiled, source, err := s.engine.compileFile(path, syntax)
+	compiled, source, err := s.engine.compileFile(path, syntax, false)
 	if err != nil {
 		return nil, "", "", err
 	}
@@ -138,7 +142,8 @@ func (s *Scope) filePieces(env *jinja.Env, path string, options, extra *value.Di
 		for _, dir := range append(s.SearchPath(), filepath.Dir(path)) {
 			dirs = append(dirs, filepath.Join(dir, "templates"), dir)
 		}
-		return s.engine.loadIncluded(name, dirs, syntax)
+		inherited, _ := syntaxAfterHeader(source, diag.Pos{}, syntax) // it has just been compiled
+		return s.engine.loadIncluded(name, dirs, inherited)
 	}
 	err = s.nested(source, func() error {
 		pieces, err = env.RenderPieces(compiled, inner, load)
@@ -148,16 +153,15 @@ func (s *Scope) filePieces(env *jinja.Env, path string, options, extra *value.Di
 }
 
 // compileFile reads the file each time, since a task may have changed it, but parses it only once.
-func (e *Engine) compileFile(path string, syntax jinja.Syntax) (*jinja.Template, string, error) {
+func (e *Engine) compileFile(path string, syntax jinja.Syntax, isIncluded bool) (*jinja.Template, string, error) {
 	data, _, err := e.Files.Read(path)
 	if err != nil {
 		return nil, "", err
 	}
-	if !utf8.Valid(data) {
-		return nil, "", diag.Errorf(diag.Pos{File: path}, "Template source files must be utf-8 encoded")
-	}
+
 	source := string(data)
-	compiled, err := e.compile(templateKey{source: source, pos: diag.Pos{File: path, Line: 1, Column: 1}, syntax: syntax})
+	start := diag.Pos{File: path, Line: 1, Column: 1}
+	compiled, err := e.compile(templateKey{source: source, pos: start, syntax: syntax, isIncluded: isIncluded})
 	return compiled, source, err
 }
 
@@ -165,7 +169,7 @@ func (e *Engine) loadIncluded(name string, dirs []string, syntax jinja.Syntax) (
 	for _, dir := range dirs {
 		path := filepath.Join(dir, name)
 		if info, err := os.Stat(path); err == nil && !info.IsDir() && !slices.Contains(strings.Split(name, "/"), "..") {
-			compiled, _, err := e.compileFile(path, syntax)
+			compiled, _, err := e.compileFile(path, syntax, true)
 			return compiled, err
 		}
 	}

@@ -115,7 +115,9 @@ func (s *Scope) callLookup(call *jinja.Call, wantList bool) (value.Value, error)
 	result, err := s.RunLookup(name, terms, options)
 	isOwnFailure := err != nil && !jinja.IsUndefined(err) && !errors.Is(err, errTooEarly) && !errors.Is(err, ErrRefused)
 	if isOwnFailure && (onError == "ignore" || onError == "warn") {
-		if onError == "warn" {
+		if onError == "warn" && s.isHushed {
+			s.engine.Warn("The lookup '" + name + "' failed. no_log hides why.")
+		} else if onError == "warn" {
 			s.engine.Warn(err.Error())
 		}
 		if wantList {

@@ -21,7 +21,7 @@ func (e *Engine) ParseExpression(source string, pos diag.Pos) (*jinja.Template, 
 
 // ParseFile is Parse for a template file.
 func (e *Engine) ParseFile(path string, syntax jinja.Syntax) (*jinja.Template, error) {
-	t, _, err := e.compileFile(path, syntax)
+	t, _, err := e.compileFile(path, syntax, false)
 	return t, err
 }
 

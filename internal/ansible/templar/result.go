@@ -153,7 +153,7 @@ func joinClassic(pieces []value.Value, keepText bool) value.Value {
 	text := concatenate(pieces)
 	if !keepText && (strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{") || text == "True" || text == "False") {
 		if v, ok := pyliteral.Eval(pythonNames(text)); ok {
-			return v
+			return filters.InSetOrder(v)
 		}
 	}
 	return text
@@ -209,7 +209,7 @@ func joinNative(pieces []value.Value) value.Value {
 		if inner, isText := v.(string); isText {
 			return text[:1] + inner + text[:1]
 		}
-		return v
+		return filters.InSetOrder(v)
 	}
 	return text
 }
@@ -237,10 +237,7 @@ func (e *Engine) modernText(pieces []value.Value) (string, error) {
 		})
 		if piece, _ = e.plainContainers(piece); err != nil {
 			return "", err
-		} else if piece == e.Omit {
-			return "", diag.Errorf(diag.Pos{}, "'omit' cannot be joined with other text").
-				WithHint("make it the whole value, as in \"{{ x | default(omit) }}\"")
-		} else if piece != nil {
+		} else if piece != nil && piece != e.Omit {
 			texts = append(texts, value.Str(piece))
 		}
 	}
@@ -260,6 +257,21 @@ func (e *Engine) modernResult(v value.Value, intermediate bool) (result value.Va
 		return result, err
 	}
 	if result, err = settle(v); err != nil {
+		return nil, err
+	}
+	result, _ = e.plainContainers(result)
+	return result, storable(result)
+}
+
+// storedResult is modernResult for a value that is to be kept, in which a vault's text stays known as such.
+func (e *Engine) storedResult(v value.Value) (value.Value, error) {
+	result, _, err := transform(v, func(leaf value.Value) (value.Value, bool, error) {
+		if _, isVaulted := leaf.(filters.Vaulted); isVaulted {
+			return leaf, false, nil
+		}
+		return settleLeaf(leaf)
+	})
+	if err != nil {
 		return nil, err
 	}
 	result, _ = e.plainContainers(result)

@@ -82,6 +82,11 @@ type trace struct {
 	source  string // of the template being rendered
 	memory  *engine.Memory
 
+	// keepsVaults is set while a value is rendered in order to be kept as a variable.
+	keepsVaults bool
+	// isHushed is set under no_log.
+	isHushed bool
+
 	lookahead *Lookahead
 	ctx       context.Context
 }
@@ -99,6 +104,12 @@ func (s *Scope) During(ctx context.Context) (restore func()) {
 	outer := s.ctx
 	s.ctx = ctx
 	return func() { s.ctx = outer }
+}
+
+// Hushed keeps the text of a lookup's failure, which may hold a secret, out of warnings.
+func (s *Scope) Hushed(isHushed bool) *Scope {
+	s.isHushed = isHushed
+	return s
 }
 
 // Context ends when a lookup or plugin should stop.
@@ -229,6 +240,14 @@ func (s *Scope) RenderTraced(v value.Value) (rendered value.Value, tainted bool,
 		return err
 	})
 	return rendered, tainted, err
+}
+
+// RenderToKeep is RenderTraced for what becomes a variable. Under the modern rules a vault's text
+// then remembers its envelope, so that to_yaml does not write it in clear.
+func (s *Scope) RenderToKeep(v value.Value) (rendered value.Value, tainted bool, err error) {
+	s.keepsVaults = true
+	defer func() { s.keepsVaults = false }()
+	return s.RenderTraced(v)
 }
 
 // RenderLenient is Render, but leaves as written each template that uses something undefined.

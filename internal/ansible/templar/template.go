@@ -55,7 +55,10 @@ func (s *Scope) templateInPieces(t *value.Template, options TemplateOptions) (va
 	var result value.Value
 	switch {
 	case s.engine.Modern:
-		if result, err = s.engine.joinModern(slices.Clone(pieces)); err == nil {
+		result, err = s.engine.joinModern(slices.Clone(pieces))
+		if err == nil && s.keepsVaults && s.depth == 0 {
+			result, err = s.engine.storedResult(result)
+		} else if err == nil {
 			result, err = s.engine.modernResult(result, options.intermediate)
 		}
 		if err != nil {

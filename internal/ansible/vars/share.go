@@ -49,7 +49,9 @@ func (h *hostState) has(name string) bool {
 // isWithheld reports whether a variable would list only this controller's part of the play's hosts.
 func (v *View) isWithheld(name string) bool {
 	return v.store.Share != nil && v.play != nil &&
-		slices.Contains([]string{"ansible_play_hosts", "ansible_play_hosts_all", "ansible_play_batch", "play_hosts"}, name)
+		slices.Contains([]string{
+			"ansible_play_hosts", "ansible_play_hosts_all", "ansible_play_batch", "play_hosts", "ansible_current_hosts", "ansible_failed_hosts",
+		}, name)
 }
 
 // foreignView is the variables of a host that another controller runs.

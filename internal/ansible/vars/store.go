@@ -6,7 +6,6 @@ package vars
 
 import (
 	"fmt"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -153,10 +152,7 @@ func (s *Store) listedHost(name, playDir string) (*listedHost, error) {
 }
 
 func (s *Store) identity(host string, groups []string) *value.Dict {
-	short, _, _ := strings.Cut(host, ".")
-	if _, err := netip.ParseAddr(host); err == nil && s.Engine.Modern {
-		short = host
-	}
+	short := inventory.ShortName(host)
 	return value.DictOf("inventory_hostname", host, "inventory_hostname_short", short, "group_names", templar.Naming(value.StringList(groups), groups))
 }
 

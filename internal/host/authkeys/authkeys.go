@@ -94,6 +94,20 @@ func (f *File) Remove(drop func(Key) bool) (changed bool) {
 	return len(*f) < count
 }
 
+// WithoutRepeats keeps only the last line for each key, so that an older copy with fewer limits does not stay in force.
+func (f File) WithoutRepeats() (kept File) {
+	last := map[string]int{}
+	for i, key := range f {
+		last[key.Blob] = i
+	}
+	for i, key := range f {
+		if last[key.Blob] == i {
+			kept = append(kept, key)
+		}
+	}
+	return kept
+}
+
 func (f File) String() string {
 	var out strings.Builder
 	for _, key := range f {

@@ -12,6 +12,8 @@ type Processors struct {
 	// Descriptions are each CPU's number, vendor and model, as /proc/cpuinfo gives them.
 	Descriptions                            []string
 	Sockets, CoresPerSocket, ThreadsPerCore int
+	// Flags are the features of an x86 CPU.
+	Flags []string
 	// Usable is how many this process may run on.
 	Usable int
 }
@@ -36,6 +38,9 @@ func (h Host) Processors() Processors {
 		case "siblings":
 			siblings = cmp.Or(siblings, int(Number(text)))
 		case "flags":
+			if p.Flags == nil {
+				p.Flags = strings.Fields(text)
+			}
 			paravirtual = !strings.Contains(text, "vme") && (h.Exists("/proc/xen") || h.Read("/sys/hypervisor/type") == "xen")
 		}
 	}

@@ -41,11 +41,14 @@ func (m *Manager) EnsureUser(ctx context.Context, want User) error {
 	if err != nil {
 		return err
 	}
-	have, existed := new(account.Directory).UserByName(want.Name)
+	have, existed := m.FindUser(want.Name)
 	if existed {
 		err = m.modify(ctx, want, have, primary, others)
 	} else {
 		err = m.create(ctx, want, primary, others)
+	}
+	if err == nil && m.Local && want.Groups != nil {
+		err = m.joinLocally(ctx, want, others)
 	}
 	if err != nil {
 		return err
@@ -87,8 +90,10 @@ func (m *Manager) create(ctx context.Context, want User, primary *string, others
 	var f flags
 	f.add(f.set("-u", want.UID) && want.NonUnique, "-o")
 	_, nameTaken := new(account.Directory).GroupByName(want.Name)
-	f.add(!f.set("-g", primary) && nameTaken, "-N")
-	f.add(others != nil, "-G", strings.Join(others, ","))
+	sharesGroup := !f.set("-g", primary) && nameTaken
+	f.add(sharesGroup && !m.Local, "-N")
+	f.add(sharesGroup && m.Local, "-n")
+	f.add(others != nil && !m.Local, "-G", strings.Join(others, ","))
 	f.set("-Z", want.SELinuxUser)
 	f.set("-c", want.Comment)
 	f.set("-d", want.Home)
@@ -97,7 +102,7 @@ func (m *Manager) create(ctx context.Context, want User, primary *string, others
 	f.limit("UID_MIN", want.MinUID)
 	f.limit("UID_MAX", want.MaxUID)
 	if f.add(!want.CreateHome, "-M"); want.CreateHome {
-		f.add(true, "-m")
+		f.add(!m.Local, "-m")
 		f.set("-k", want.Skeleton)
 		f.limit("UMASK", want.Umask)
 	}
@@ -117,7 +122,7 @@ func (m *Manager) modify(ctx context.Context, want User, have account.User, prim
 	f.set("-c", want.Comment, have.Gecos)
 	f.add(f.set("-d", want.Home, have.Home) && want.MoveHome, "-m")
 	f.set("-s", want.Shell, have.Shell)
-	if want.Groups != nil {
+	if want.Groups != nil && !m.Local {
 		var current []string
 		for _, row := range m.table(ctx, "group") {
 			if len(row) > 3 && slices.Contains(strings.Split(row[3], ","), want.Name) {

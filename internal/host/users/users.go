@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/slipway-project/slipway/internal/host/account"
 	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/process"
 )
@@ -15,6 +14,8 @@ import (
 // Manager makes the changes of one request, and keeps what the tools printed.
 type Manager struct {
 	Env process.Environment
+	// Local goes by the files in /etc, whatever a directory such as LDAP has, and uses the tools of libuser.
+	Local bool
 
 	Changed        bool
 	Stdout, Stderr string
@@ -74,6 +75,9 @@ func (m *Manager) apply(ctx context.Context, tool string, f flags, name string) 
 	if len(f) == 0 && (tool == "usermod" || tool == "groupmod" || tool == "chage") {
 		return nil
 	}
+	if m.Local && tool != "chage" {
+		tool = "l" + tool
+	}
 	return m.run(ctx, "", slices.Concat([]string{tool}, f, []string{"--", name})...)
 }
 
@@ -87,7 +91,10 @@ type Group struct {
 // EnsureGroup creates or renumbers a group.
 func (m *Manager) EnsureGroup(ctx context.Context, want Group) error {
 	var f flags
-	if have, exists := new(account.Directory).GroupByName(want.Name); exists {
+	if err := m.checkGIDIsFree(want); err != nil {
+		return err
+	}
+	if have, exists := m.findGroup(want.Name); exists {
 		f.add(f.set("-g", want.GID, strconv.Itoa(have.GID)) && want.NonUnique, "-o")
 		return m.apply(ctx, "groupmod", f, want.Name)
 	}
@@ -100,7 +107,7 @@ func (m *Manager) EnsureGroup(ctx context.Context, want Group) error {
 
 // RemoveGroup with force also removes a user's primary group.
 func (m *Manager) RemoveGroup(ctx context.Context, name string, force bool) error {
-	if _, exists := new(account.Directory).GroupByName(name); !exists {
+	if _, exists := m.findGroup(name); !exists {
 		return nil
 	}
 	var f flags
@@ -110,11 +117,11 @@ func (m *Manager) RemoveGroup(ctx context.Context, name string, force bool) erro
 
 // RemoveUser with force also removes one who is logged in.
 func (m *Manager) RemoveUser(ctx context.Context, name string, force, withHome bool) error {
-	if _, exists := new(account.Directory).UserByName(name); !exists {
+	if _, exists := m.FindUser(name); !exists {
 		return nil
 	}
 	var f flags
-	f.add(force, "-f")
+	f.add(force && !m.Local, "-f")
 	f.add(withHome, "-r")
 	return m.apply(ctx, "userdel", f, name)
 }

@@ -62,8 +62,12 @@ func systemAuthorities() *x509.CertPool {
 	return x509.NewCertPool()
 }
 
+// variable prefers the name in lower case even if it is empty, which is how a task turns off a play's proxy.
 func (c Client) variable(name string) string {
-	return cmp.Or(c.Env.Get(name), c.Env.Get(strings.ToUpper(name)))
+	if text, isSet := c.Env.Lookup(name); isSet {
+		return text
+	}
+	return c.Env.Get(strings.ToUpper(name))
 }
 
 // proxy reads no_proxy as Python does: names and their subdomains, with no ranges and no

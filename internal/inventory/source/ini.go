@@ -139,7 +139,29 @@ func (r *iniReader) host(line string, pos diag.Pos) error {
 
 func (r *iniReader) value(text string, pos diag.Pos) value.Value {
 	if v, ok := pyliteral.Eval(text); ok {
-		return r.Mark(v, pos)
+		return r.Mark(withLists(v), pos)
 	}
 	return r.Mark(text, pos)
+}
+
+// withLists turns the tuples and sets in a literal, such as 80,443, into the lists that templates see.
+func withLists(v value.Value) value.Value {
+	switch v := v.(type) {
+	case value.Tuple:
+		return withLists(value.NewList(v...))
+	case value.Bytes:
+		return string(v)
+	case *value.Set:
+		return withLists(value.NewList(v.Members()...))
+	case *value.List:
+		for i, item := range v.Items {
+			v.Items[i] = withLists(item)
+		}
+	case *value.Dict:
+		for _, key := range v.Keys() {
+			item, _, _ := v.Lookup(key)
+			v.Set(key, withLists(item))
+		}
+	}
+	return v
 }

@@ -37,7 +37,7 @@ type Loader struct {
 	GroupName func(name string) string
 	// Plugin runs a YAML source that has a "plugin" key.
 	Plugin func(name string, settings *yaml.Node) error
-	// Formats are the enabled ones among host_list, advanced_host_list, script, yaml and ini.
+	// Formats are the enabled ones among host_list, advanced_host_list, script, yaml, toml and ini.
 	Formats []string
 	// YAMLExtensions are tried as YAML. The Ignored ones are left out of folders.
 	YAMLExtensions, IgnoredExtensions, IgnoredPatterns []string
@@ -118,9 +118,8 @@ func (l *Loader) file(path string, executable bool) error {
 		return err
 	}
 	extension := filepath.Ext(path)
-	if extension == ".toml" {
-		return diag.Errorf(diag.Pos{}, "TOML inventories are not supported").
-			WithHint("convert it once with Ansible: ansible-inventory -i %s --list --export --yaml", path)
+	if extension == ".toml" && l.enabled("toml") {
+		return l.toml(data, path)
 	}
 	if declared := slices.Contains(l.YAMLExtensions, extension); declared || extension == "" {
 		root, err := l.Files.Parse(data, path)

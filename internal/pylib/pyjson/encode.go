@@ -27,6 +27,8 @@ type Options struct {
 	KeepUnicode                 bool // ensure_ascii=False
 	SkipKeys                    bool
 	RefuseNaN                   bool // allow_nan=False
+	// SortAsText makes SortKeys go by how the keys are written, so that 100 comes before 20.
+	SortAsText bool
 	// Default converts a value that JSON has no spelling for. Without it that is a TypeError.
 	Default func(value.Value) (value.Value, error)
 	// Memo, if set, saves writing again what documents with these same options share.
@@ -188,6 +190,9 @@ func (e *encoder) mapping(m value.Mapping, depth int) error {
 	var err error
 	if e.SortKeys {
 		slices.SortStableFunc(keys, func(a, b value.Value) int {
+			if e.SortAsText {
+				a, b = keyText(a), keyText(b)
+			}
 			order, failure := value.Compare("<", a, b)
 			if err == nil {
 				err = failure
@@ -277,4 +282,11 @@ func (e *encoder) quote(s string) {
 		s = s[size:]
 	}
 	e.out.WriteByte('"')
+}
+
+func keyText(key value.Value) string {
+	if text, isText := value.AsString(key); isText {
+		return text
+	}
+	return Show(key, 0)
 }

@@ -124,7 +124,7 @@ func (p *parser) container(open byte) value.Value {
 	return p.braces()
 }
 
-// braces reads a dict, or a set, which it returns as a list.
+// braces reads a dict, or a set.
 func (p *parser) braces() value.Value {
 	dict, isSet := &value.Dict{}, false
 	for !p.failed && !p.accept("}") {
@@ -143,7 +143,8 @@ func (p *parser) braces() value.Value {
 		}
 	}
 	if isSet {
-		return value.NewList(dict.Keys()...)
+		set, _ := value.NewSet(dict.Keys()) // each is known to be hashable
+		return set
 	}
 	return dict
 }

@@ -20,6 +20,9 @@ func hardware(p *probe) {
 	cpu := p.Processors()
 	p.set("processor", cpu.Descriptions, "processor_count", cpu.Sockets, "processor_cores", cpu.CoresPerSocket,
 		"processor_threads_per_core", cpu.ThreadsPerCore, "processor_vcpus", cpu.Sockets*cpu.CoresPerSocket*cpu.ThreadsPerCore, "processor_nproc", cpu.Usable)
+	if cpu.Flags != nil {
+		p.set("flags", cpu.Flags)
+	}
 	if !p.Exists("/proc/meminfo") {
 		return
 	}
