@@ -7,7 +7,7 @@ TEST_TAGS = realhosts,lab,moto,browser,apiserver,cluster,dist
 AGENTS = internal/remote/agentbin/linux-amd64.gz internal/remote/agentbin/linux-arm64.gz
 SOURCES = go.mod go.sum $(shell find cmd internal -type f ! -name '*_test.go' ! -name 'linux-*' ! -path '*/testdata/*')
 
-.PHONY: all dist test test-race fuzz test-hosts test-lab lab-bundle test-cluster test-dist test-aws test-browser lint demo bench bench-cluster bench-kubespray bench-reclass bench-salt docs clean
+.PHONY: all dist test test-race fuzz test-hosts test-lab lab-bundle test-cluster test-dist test-aws test-browser differential conformance lint demo bench bench-cluster bench-kubespray bench-reclass bench-salt docs clean
 .DELETE_ON_ERROR:
 
 all: bin/slipway
@@ -98,6 +98,21 @@ test-cluster: bin/slipway
 	PATH="$$(ls -d "$${XDG_CACHE_HOME:-$$HOME/.cache}"/slipway-bench/kubernetes-*/bin | tail -n 1):$$PATH" && \
 	$(GO) test -tags apiserver -count 1 -run APIServer ./internal/kube ./cmd/slipway \
 	$(if $(SHORT),,&& $(GO) test -tags apiserver,lab -count 1 ./internal/host/staticpod)
+
+# Compares generated playbooks with real Ansible. PEERS lists ansible-playbook programs. THROWAWAY=1 adds
+# the cases that change accounts, which need root.
+SEED = 1
+CASES = 200
+differential: bin/slipway
+	$(GO) test -count 1 -timeout 0 -v ./internal/ansible/differential \
+		-peers '$(or $(PEERS),$(error name an ansible-playbook with PEERS=))' -slipway '$(abspath bin/slipway)' -seed $(SEED) -cases $(CASES) \
+		$(if $(THROWAWAY),-throwaway)
+
+# Runs Ansible's own integration tests, from the checkout ANSIBLE, as root. They change the machine, so this needs THROWAWAY=1.
+# CORE is a Python environment with that release. TARGETS names targets; by default they are those that are known to pass.
+conformance: bin/slipway
+	$(GO) test -count 1 -timeout 0 -v ./internal/ansible/conformance -ansible '$(abspath $(ANSIBLE))' -core '$(abspath $(CORE))' \
+		-slipway '$(abspath bin/slipway)' -targets '$(TARGETS)' $(if $(THROWAWAY),-throwaway) $(if $(COMPARE),-compare)
 
 # Needs what test-lab needs.
 test-dist: dist

@@ -1,0 +1,137 @@
+package differential
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/slipway-project/slipway/internal/ansible/rules"
+)
+
+var (
+	peers     = flag.String("peers", "", "real ansible-playbook programs, with spaces between them")
+	slipway   = flag.String("slipway", "", "the slipway program")
+	seed      = flag.Uint64("seed", 1, "the generators' seed")
+	count     = flag.Int("cases", 200, "how many cases each generator makes")
+	throwaway = flag.Bool("throwaway", false, "whether this machine's accounts may be changed")
+	shrinks   = flag.Int("shrink", 3, "how many of the cases that differ are shrunk")
+)
+
+// contextLines is enough to show the whole of a small case.
+const packSize, contextLines = 40, 40
+
+func TestLanguage(t *testing.T) { compare(t, languageCase, false) }
+
+func TestFiles(t *testing.T) { compare(t, fileCase, false) }
+
+func TestAccounts(t *testing.T) {
+	if !*throwaway {
+		t.Skip("this changes accounts: run it as root on a throw-away machine, with THROWAWAY=1")
+	}
+	compare(t, accountCase, true)
+}
+
+// pair is a real Ansible, and Slipway under that release's rules.
+type pair struct {
+	theirs, ours program
+	minor        int
+}
+
+func newPair(t *testing.T, peer string, ownsAccounts bool) pair {
+	version, err := exec.Command(peer, "--version").Output()
+	match := regexp.MustCompile(`core 2\.(\d+)`).FindSubmatch(version)
+	if match == nil {
+		t.Fatalf("%s gave no version: %v", peer, err)
+	}
+	minor, _ := strconv.Atoi(string(match[1]))
+	shims := t.TempDir()
+	if output, err := exec.Command(*slipway, "shims", shims).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	env := []string{"SLIPWAY_NO_RECORD=1", "SLIPWAY_COMPAT=" + max(rules.Release(minor), rules.Oldest).String()}
+	return pair{program{[]string{peer}, nil, ownsAccounts}, program{[]string{filepath.Join(shims, "ansible-playbook")}, env, ownsAccounts}, minor}
+}
+
+// differences returns a diff for each case, which is empty if the two agree.
+func (p pair) differences(t *testing.T, cases []object) (diffs []string) {
+	theirs, ours := p.theirs.outcomes(t, cases), p.ours.outcomes(t, cases)
+	for i := range cases {
+		diff, err := udiff.ToUnified("ansible", "slipway", theirs[i], udiff.Lines(theirs[i], ours[i]), contextLines)
+		if err != nil {
+			t.Fatal(err)
+		}
+		diffs = append(diffs, diff)
+	}
+	return diffs
+}
+
+// shrink takes things out of a case for as long as it still differs. The smallest variants are tried first.
+func (p pair) shrink(t *testing.T, c object, diff string) (object, string) {
+	var variants []object
+	for _, variant := range smaller(c) {
+		variants = append(variants, variant.(object))
+	}
+	slices.SortStableFunc(variants, func(a, b object) int { return len(text(a)) - len(text(b)) })
+	for pack := range slices.Chunk(variants, 8) {
+		for i, found := range p.differences(t, pack) {
+			if found != "" && knownDifference(found) == "" {
+				return p.shrink(t, pack[i], found)
+			}
+		}
+	}
+	return c, diff
+}
+
+func compare(t *testing.T, generate func(dice) object, ownsAccounts bool) {
+	if *peers == "" {
+		t.Skip("run this with 'make differential'")
+	}
+	for peer := range strings.FieldsSeq(*peers) {
+		p := newPair(t, peer, ownsAccounts)
+		t.Run(fmt.Sprintf("2.%d", p.minor), func(t *testing.T) {
+			cases := make([]object, *count)
+			for i := range cases {
+				cases[i] = generate(dice{rand.New(rand.NewPCG(*seed, uint64(i))), p.minor})
+			}
+			p.report(t, cases)
+		})
+	}
+}
+
+func (p pair) report(t *testing.T, cases []object) {
+	unknown, known := 0, map[string]int{}
+	for pack := range slices.Chunk(cases, packSize) {
+		for i, diff := range p.differences(t, pack) {
+			if diff == "" {
+				continue
+			}
+			c := pack[i]
+			if reason := knownDifference(diff); reason != "" {
+				known[reason]++
+				continue
+			}
+			if unknown++; unknown <= *shrinks {
+				c, diff = p.shrink(t, c, diff)
+			}
+			t.Errorf("%s\n%s", text(c), diff)
+		}
+	}
+	t.Logf("seed %d: %d cases, %d differ, and these differ as documented: %v", *seed, len(cases), unknown, known)
+}
+
+func TestSmallerDropsOneOptionalThing(t *testing.T) {
+	task := object{fields{"debug": 1}, fields{"when": true}}
+	got := text(smaller(list{task, "last"}))
+	if want := `[["last"],[{"debug":1},"last"],[{"debug":1,"when":true}]]`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
