@@ -110,6 +110,9 @@ func copyFromController(t *task) (*value.Dict, error) {
 
 // placeUpload returns nil if force is off and the file is there.
 func (t *task) placeUpload(s source, dest string, follow bool) (*value.Dict, error) {
+	if !t.Bool("force") && !follow && !strings.HasSuffix(dest, "/") && files.IsLink(t.at(dest)) {
+		return nil, nil // the link itself is there, even if it leads to a folder
+	}
 	if strings.HasSuffix(dest, "/") || files.IsDir(t.at(dest)) {
 		if s.name == "" {
 			return nil, errors.New("can not use content with a dir as dest")
@@ -120,7 +123,8 @@ func (t *task) placeUpload(s source, dest string, follow bool) (*value.Dict, err
 	if e.follow = follow && files.Exists(t.at(dest)); e.follow {
 		e.followLink()
 	}
-	if e.was != "absent" && !t.Bool("force") {
+	leadsNowhere := follow && e.was == "link"
+	if e.was != "absent" && !leadsNowhere && !t.Bool("force") {
 		return nil, nil
 	}
 	var err error

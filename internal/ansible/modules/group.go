@@ -41,6 +41,11 @@ func managingAccounts(run func(*task, *users.Manager, *value.Dict) error) runFun
 			}
 		}
 		manager := &users.Manager{Env: t.env, Local: t.Bool("local")}
+		if t.Check && t.accountExists(manager) != (t.Str("state") == "present") {
+			// Nothing more is looked at, since an earlier task may be about to make the groups that it names.
+			err := users.CheckPassword(t.optional("password"))
+			return value.DictOf("changed", err == nil), err
+		}
 		result := value.DictOf("name", t.Str("name"), "state", t.Str("state"))
 		if err := run(t, manager, result); err != nil {
 			if refusal, ok := errors.AsType[*users.ToolError](err); ok {
@@ -57,6 +62,15 @@ func managingAccounts(run func(*task, *users.Manager, *value.Dict) error) runFun
 		}
 		return result, nil
 	}
+}
+
+func (t *task) accountExists(manager *users.Manager) (exists bool) {
+	if t.Op == "user" {
+		_, exists = manager.FindUser(t.Str("name"))
+	} else {
+		_, exists = manager.FindGroup(t.Str("name"))
+	}
+	return exists
 }
 
 // optional returns an option as text, or nil if it was not given.

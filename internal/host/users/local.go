@@ -15,7 +15,8 @@ func (m *Manager) FindUser(name string) (account.User, bool) {
 	return user, exists && (!m.Local || account.Entry("passwd", name) != nil)
 }
 
-func (m *Manager) findGroup(name string) (account.Group, bool) {
+// FindGroup is FindUser for a group.
+func (m *Manager) FindGroup(name string) (account.Group, bool) {
 	group, exists := new(account.Directory).GroupByName(name)
 	return group, exists && (!m.Local || account.Entry("group", name) != nil)
 }

@@ -34,8 +34,8 @@ type User struct {
 
 // EnsureUser creates or changes an account, and its home if that is wanted.
 func (m *Manager) EnsureUser(ctx context.Context, want User) error {
-	if want.Password != nil && strings.ContainsAny(*want.Password, ":\n") {
-		return errors.New("the password must be a hash, which has no colon or line break")
+	if err := CheckPassword(want.Password); err != nil {
+		return err
 	}
 	primary, others, err := resolveGroups(want)
 	if err != nil {
@@ -62,6 +62,14 @@ func (m *Manager) EnsureUser(ctx context.Context, want User) error {
 	}
 	m.Changed = true
 	return change.Apply(ctx, change.Write(have.Home), func() error { return createHome(ctx, have, want) })
+}
+
+// CheckPassword refuses what would add fields or lines to /etc/shadow. hash may be nil.
+func CheckPassword(hash *string) error {
+	if hash != nil && strings.ContainsAny(*hash, ":\n") {
+		return errors.New("the password must be a hash, which has no colon or line break")
+	}
+	return nil
 }
 
 // resolveGroups returns the primary group's number, if one is wanted, and the others' names.

@@ -94,7 +94,7 @@ func (m *Manager) EnsureGroup(ctx context.Context, want Group) error {
 	if err := m.checkGIDIsFree(want); err != nil {
 		return err
 	}
-	if have, exists := m.findGroup(want.Name); exists {
+	if have, exists := m.FindGroup(want.Name); exists {
 		f.add(f.set("-g", want.GID, strconv.Itoa(have.GID)) && want.NonUnique, "-o")
 		return m.apply(ctx, "groupmod", f, want.Name)
 	}
@@ -107,7 +107,7 @@ func (m *Manager) EnsureGroup(ctx context.Context, want Group) error {
 
 // RemoveGroup with force also removes a user's primary group.
 func (m *Manager) RemoveGroup(ctx context.Context, name string, force bool) error {
-	if _, exists := m.findGroup(name); !exists {
+	if _, exists := m.FindGroup(name); !exists {
 		return nil
 	}
 	var f flags
