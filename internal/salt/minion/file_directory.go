@@ -175,10 +175,11 @@ func (d *directory) create() error {
 	}
 	return d.change(change.Write(d.name), predict, func() error {
 		if !files.IsDir(filepath.Dir(d.name)) && !d.flag("makedirs") {
+			report() // as Salt does
 			return fmt.Errorf("No directory to create %s in", d.name)
 		}
 		_, _, err := d.disk.MakeDirs(d.ctx, d.name, d.own.attributes())
-		if files.IsDir(d.name) { // a failure that has made nothing must not set off what listens for a change
+		if files.IsDir(d.name) { // a dangling link, say, is no change to listen for
 			report()
 		}
 		return err

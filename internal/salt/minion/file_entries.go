@@ -179,6 +179,11 @@ func touch(t *task) error {
 		}
 	}
 	existed := files.Exists(t.name)
+	if info, err := files.Lstat(t.name); err == nil && existed && t.test && !timesDiffer(info, times) {
+		// This is Salt's forecast, though its real run touches the file. A prereq goes by it.
+		t.changes.Set("new", t.name)
+		return t.done("File %s exists and has the correct times", t.name)
+	}
 	err := change.Apply(t.ctx, change.Write(t.name), func() error {
 		if err := t.makeParent(t.name, permissions{}); err != nil {
 			return fmt.Errorf("Directory not present to touch file %s", t.name)
@@ -197,7 +202,14 @@ func touch(t *task) error {
 	if t.changes.Set(pick(existed, "touched", "new"), t.name); !existed {
 		return t.changed("File %s is set to be created", "Created empty file %s", t.name)
 	}
-	return t.changed("Times set to be updated on %s %s", "Updated times on %s %s", pick(files.IsDir(t.name), "directory", "file"), t.name)
+	kind := pick(files.IsDir(t.name) && !t.test, "directory", "file")
+	return t.changed("Times set to be updated on %s %s", "Updated times on %s %s", kind, t.name)
+}
+
+// timesDiffer compares a file with the times of access and change that a state gives.
+func timesDiffer(info *files.Info, times [2]files.Timestamp) bool {
+	differs := func(present float64, wanted files.Timestamp) bool { return !wanted.Now && int64(present) != wanted.At.Unix() }
+	return differs(files.Seconds(info.Atim), times[0]) || differs(files.Seconds(info.Mtim), times[1])
 }
 
 // transfer does what file.copy and file.rename share.

@@ -16,6 +16,7 @@ no_key: {ssh_known_hosts.absent: [name: old, config: /SCRATCH/known]}
 no_backup: {cmd.run: [name: rm -f /SCRATCH/known.old]}
 targets: {file.managed: [name: /SCRATCH/linked/real/file, contents: one, makedirs: true]}
 links: {file.recurse: [name: /SCRATCH/linked, source: salt://linked, keep_symlinks: true]}
+touch: {file.touch: [name: /SCRATCH/touched]}
 write: {module.run: [file.write: [/SCRATCH/lines, one, two], file.append: [/SCRATCH/lines, three]]}
 replace: {module.run: [file.replace: [/SCRATCH/lines, 't(w)o', '\1', backup: false]]}
 fetch: {module.run: [cp.get_file: [salt://greeting, /SCRATCH/new/copy, makedirs: true]]}

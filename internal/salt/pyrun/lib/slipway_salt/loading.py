@@ -5,7 +5,7 @@ import importlib
 import os
 import sys
 from types import ModuleType
-from typing import Any, Callable, Dict, List, Optional
+from typing import Any, Callable, Dict, List, Optional, Tuple
 
 from slipway_bridge.values import Call
 from slipway_salt.imports import compiled
@@ -101,7 +101,8 @@ class Functions:
                 raise
         if isinstance(self._modules[file], NotAvailable):
             raise self._modules[file]
-        module, name = self._modules[file]
+        loaded: Tuple[ModuleType, str] = self._modules[file]
+        module, name = loaded
         if wanted_name != name and wanted_name not in getattr(module, "__virtual_aliases__", ()):
             raise NotAvailable("{} goes by the name '{}' here".format(file, name))
         return module
