@@ -18,7 +18,7 @@ import (
 )
 
 // treesPerRun share one run of states, since Salt takes seconds to start. No tree knows of another.
-const treesPerRun = 25
+const treesPerRun = 50
 
 // TestGeneratedTreesAgainstSalt draws trees of states from a seed, and compares what Salt and Slipway make of them.
 func TestGeneratedTreesAgainstSalt(t *testing.T) {
@@ -85,7 +85,11 @@ func drawTree(r *rand.Rand, name string) stateTree {
 			turned := kind + "_in"
 			isTaken := slices.ContainsFunc(args[targets[0]], func(arg string) bool { return strings.HasPrefix(arg, turned) })
 			if !strings.HasSuffix(kind, "_any") && !isTaken && r.IntN(4) == 0 {
-				args[targets[0]] = append(args[targets[0]], turned+": ["+reference(i)+"]")
+				back := reference(i)
+				if kind == "listen" && !strings.Contains(back, ":") {
+					back = "test: " + back // Salt raises an exception for a bare ID here
+				}
+				args[targets[0]] = append(args[targets[0]], turned+": ["+back+"]")
 				continue
 			}
 			var references []string

@@ -31,6 +31,11 @@ func manageTree(t *task) error {
 		folders = append(folders, filepath.Join(t.name, relative))
 	}
 	for _, dir := range folders {
+		if t.flag("clean") && isFile(dir) { // a file that is in a folder's way
+			if err := t.disk.Remove(t.ctx, dir); err != nil {
+				return err
+			}
+		}
 		found := value.DictOf(dir, value.DictOf("directory", "new"))
 		if files.IsDir(dir) {
 			found, err = t.enforce(files.RealPath(dir), folder)
@@ -55,6 +60,15 @@ func manageTree(t *task) error {
 		path, want := filepath.Join(t.name, relative), file
 		if keep = append(keep, path); t.text("file_mode") == "keep" {
 			want.mode = modes[i]
+		}
+		if t.flag("clean") && files.IsDir(path) && !files.IsLink(path) { // and the other way round
+			if err := t.disk.Remove(t.ctx, path); err != nil {
+				return err
+			}
+			if t.test {
+				t.changes.Set(path, value.DictOf("diff", "Replaced directory with a file"))
+				continue
+			}
 		}
 		if !t.unlessOff("replace") && files.Exists(path) {
 			continue
