@@ -172,7 +172,8 @@ type stateResult struct {
 // String leaves out the wording of all but the requisites' own comments. The recorded cases hold that.
 func (r stateResult) String() string {
 	verdict, _, _ := strings.Cut(r.Comment, ":")
-	if !strings.Contains(verdict, "requisite") && !strings.HasPrefix(verdict, "State was not run") && verdict != "No changes detected" {
+	isSkipped := strings.HasPrefix(verdict, "State was not run") || verdict == "No changes detected"
+	if !isSkipped && !strings.Contains(verdict, "requisite") {
 		verdict = "ran"
 	}
 	return fmt.Sprintf("%s: %v, changes: %t, %s\n", r.id, r.Result, len(r.Changes) > 0, verdict)

@@ -51,7 +51,8 @@ func script(name, verb string, routes []Route) string {
 	for _, route := range routes {
 		text += optional("# ", route.Label, "\n")
 		text += fmt.Sprintf("ip route %s %s%s %s dev %s%s\n", verb,
-			route.Address, optional("/", route.Netmask, ""), optional("via ", route.Gateway, ""), name, optional(" metric ", route.Metric, ""))
+			route.Address, optional("/", route.Netmask, ""), optional("via ", route.Gateway, ""),
+			name, optional(" metric ", route.Metric, ""))
 	}
 	return text
 }

@@ -56,7 +56,8 @@ type run struct {
 // Run applies chunks, in their order but for requisites, and returns the results by tag with Salt's
 // retcode. If any chunk has a mistake, only those are in the results, and nothing has run.
 func Run(ctx context.Context, minion salt.Minion, states salt.States, chunks []*salt.Chunk, options Options) (*value.Dict, int, error) {
-	r := &run{graph: newGraph(chunks, minion, states), minion: minion, states: states, test: options.Test, failHard: options.FailHard}
+	r := &run{graph: newGraph(chunks, minion, states), minion: minion, states: states,
+		test: options.Test, failHard: options.FailHard}
 	r.shared, r.custom, r.mock = &salt.Run{Chunks: chunks}, options.Custom, options.Mock
 	ctx = r.takeWatcher(ctx)
 	wanted := r.nodes

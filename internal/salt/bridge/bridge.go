@@ -110,7 +110,8 @@ func (b *Bridge) find(folder, name string) (source, error) {
 		if file.Defines(function) {
 			return source{files: []*custom.File{file}}, nil
 		}
-		return source{}, diag.Errorf(diag.Pos{}, "'%s' is not available.", name).WithHint("%s takes the place of its module", file.Shown)
+		return source{}, diag.Errorf(diag.Pos{}, "'%s' is not available.", name).
+			WithHint("%s takes the place of its module", file.Shown)
 	}
 	if b.isNative(folder, name) {
 		return source{isNative: true}, nil

@@ -140,7 +140,9 @@ func (b *Bridge) Render(ctx context.Context, site Site, t render.Template, text 
 }
 
 // ExternalPillar calls the ext_pillar of a file, with its settings and the pillar so far.
-func (b *Bridge) ExternalPillar(ctx context.Context, site Site, file *custom.File, settings value.Value, pillar *value.Dict) (*value.Dict, error) {
+func (b *Bridge) ExternalPillar(
+	ctx context.Context, site Site, file *custom.File, settings value.Value, pillar *value.Dict,
+) (*value.Dict, error) {
 	c := b.newCall(ctx, site)
 	c.variables = value.DictOf("__pillar__", pillar.Copy())
 	answer, err := c.perform("external_pillar", c.offer(file), settings)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/engine"
@@ -80,6 +81,8 @@ type Master struct {
 	states    salt.States
 	functions salt.Functions
 	python    *bridge.Bridge
+	// secrets has each decrypted text as a key. Pillars outlast a command, and so must the knowledge of what to mask.
+	secrets sync.Map
 }
 
 // New returns a master that has contacted no host yet.

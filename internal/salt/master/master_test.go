@@ -51,7 +51,8 @@ func newMaster(t *testing.T) (*Master, *counter) {
 	}
 	agents := &counter{}
 	host := Host{Name: "one", Route: func() (engine.Route, error) { return engine.Route{}, nil }}
-	return New([]Host{host}, agents, Settings{Files: salt.BaseRoots(dir + "/states"), Pillar: salt.BaseRoots(dir + "/pillar")}), agents
+	settings := Settings{Files: salt.BaseRoots(dir + "/states"), Pillar: salt.BaseRoots(dir + "/pillar")}
+	return New([]Host{host}, agents, settings), agents
 }
 
 func run(t *testing.T, m *Master, line string) (string, int) {
@@ -139,7 +140,8 @@ func TestAHostsOwnConfigurationCounts(t *testing.T) {
 	}
 	m, agents := newMaster(t)
 	agents.own = value.DictOf("state_aggregate", true)
-	if got, code := run(t, m, "salt one state.sls a"); code == 0 || !strings.Contains(got, "'state_aggregate', in the host's /etc/salt/minion") {
+	got, code := run(t, m, "salt one state.sls a")
+	if code == 0 || !strings.Contains(got, "'state_aggregate', in the host's /etc/salt/minion") {
 		t.Errorf("a setting that is not supported gave %q", got)
 	}
 }

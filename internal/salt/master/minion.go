@@ -99,7 +99,8 @@ func (m minion) Knows(function string) error {
 }
 
 // Conceal makes the minion a render.SecretKeeper.
-func (m minion) Conceal(secret value.Value) {
+func (m minion) Conceal(secret string) {
+	m.secrets.Store(secret, true)
 	if m.Journal != nil {
 		m.Journal.Conceal(secret)
 	}

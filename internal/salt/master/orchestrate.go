@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/salt"
 	"github.com/slipway-project/slipway/internal/salt/apply"
@@ -46,11 +47,12 @@ func (s *session) orchestrate(ctx context.Context) int {
 // orchestrationState returns one of the states that an orchestration can have.
 func (m minion) orchestrationState(name string) (*salt.State, error) {
 	const dispatching = "tgt tgt_type batch failhard expect_minions fail_minions timeout "
+	const choosing = "sls highstate top test pillar pillarenv exclude queue concurrent allow_fail"
 	known := map[string]struct {
 		takes string
 		apply func(minion, context.Context, salt.Task) (salt.Result, error)
 	}{
-		"salt.state":          {dispatching + "sls highstate top test pillar pillarenv exclude queue concurrent allow_fail", minion.runStates},
+		"salt.state":          {dispatching + choosing, minion.runStates},
 		"salt.function":       {dispatching + "arg kwarg", minion.runFunction},
 		"salt.wait_for_event": {"id_list timeout", minion.awaitRestarts},
 	}
@@ -58,7 +60,8 @@ func (m minion) orchestrationState(name string) (*salt.State, error) {
 	if strings.HasPrefix(name, "test.") && m.states[name] != nil {
 		return m.states[name], nil
 	} else if !isKnown {
-		return nil, fmt.Errorf("'%s' is not supported in an orchestration; salt.state, salt.function, salt.wait_for_event and test.* are.", name)
+		return nil, diag.Errorf(diag.Pos{}, "'%s' is not supported in an orchestration.", name).
+			WithHint("there are salt.state, salt.function, salt.wait_for_event and test.*")
 	}
 	return &salt.State{
 		RecordsItself: true,
@@ -72,8 +75,9 @@ func checkOrchestrated(name, takes string, task salt.Task) error {
 		return err
 	}
 	given := func(arg string) bool { return value.Truthy(task.Own.Get(arg)) }
+	conditions := []string{"onlyif", "unless", "creates", "check_cmd", "parallel"}
 	switch {
-	case slices.ContainsFunc([]string{"onlyif", "unless", "creates", "check_cmd", "parallel"}, func(arg string) bool { return task.Args.Has(arg) }):
+	case slices.ContainsFunc(conditions, func(arg string) bool { return task.Args.Has(arg) }):
 		return errors.New("onlyif, unless, creates, check_cmd and parallel are not supported in an orchestration")
 	case name == "salt.wait_for_event" && task.Name != restartEvent:
 		return fmt.Errorf("only the event '%s' is supported", restartEvent)
@@ -126,7 +130,8 @@ func (m minion) dispatch(ctx context.Context, task salt.Task, call salt.Call) (a
 
 // mayFail reports whether a host is among a state's fail_minions.
 func mayFail(task salt.Task, id string) bool {
-	return slices.Contains(strings.FieldsFunc(joined(task.Own.Get("fail_minions")), func(r rune) bool { return r == ',' || r == ' ' }), id)
+	names := strings.ReplaceAll(joined(task.Own.Get("fail_minions")), ",", " ")
+	return slices.Contains(strings.Fields(names), id)
 }
 
 func joined(v value.Value) string {
@@ -165,7 +170,9 @@ func (m minion) runStates(ctx context.Context, task salt.Task) (salt.Result, err
 	var failed, unchanged []string
 	for _, a := range answers {
 		results, _ := a.Value.(*value.Dict)
-		isChanged := slices.ContainsFunc(results.Names(), func(tag string) bool { return value.Truthy(results.GetDict(tag).Get("changes")) })
+		isChanged := slices.ContainsFunc(results.Names(), func(tag string) bool {
+			return value.Truthy(results.GetDict(tag).Get("changes"))
+		})
 		if a.Code != 0 && !mayFail(task, a.id) {
 			failed = append(failed, a.id)
 		}

@@ -17,8 +17,8 @@ import (
 
 // mastersOwn are the settings in which a master does not listen to its minions.
 const mastersOwn = "id file_roots pillar_roots ext_pillar master_tops nodegroups state_top state_top_saltenv renderer failhard " +
-	"state_auto_order jinja_env jinja_sls_env jinja_trim_blocks jinja_lstrip_blocks allow_undefined file_client gpg_keydir config_dir " +
-	"pillar_source_merging_strategy pillar_merge_lists pillar_includes_override_sls"
+	"state_auto_order jinja_env jinja_sls_env jinja_trim_blocks jinja_lstrip_blocks allow_undefined file_client " +
+	"gpg_keydir config_dir pillar_source_merging_strategy pillar_merge_lists pillar_includes_override_sls"
 
 // ownSettings returns what the host's own /etc/salt/minion says, less what a master would decide.
 func (m minion) ownSettings(ctx context.Context) (*value.Dict, error) {

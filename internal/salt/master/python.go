@@ -34,8 +34,10 @@ func (m minion) site() bridge.Site {
 	return site
 }
 
+type pythonCall func(context.Context) (value.Value, error)
+
 // inPython makes one memory of a whole call of Python, since a resumed run could not take it up halfway.
-func (m minion) inPython(ctx context.Context, question value.Tuple, ask func(context.Context) (value.Value, error)) (value.Value, error) {
+func (m minion) inPython(ctx context.Context, question value.Tuple, ask pythonCall) (value.Value, error) {
 	if m.isPillarOwner {
 		return ask(apply.WithRecording(ctx, apply.Recording{}))
 	}
@@ -46,7 +48,8 @@ func (m minion) callPython(ctx context.Context, call salt.Call) (salt.Return, er
 	if m.isPillarOwner && !m.settings.IsMinion && m.python.IsStock(bridge.Modules, call.Function) {
 		return salt.Return{}, errOnMaster()
 	}
-	answer, err := m.inPython(ctx, value.Tuple{call.Function, call.Args, call.Keywords.Copy()}, func(ctx context.Context) (value.Value, error) {
+	question := value.Tuple{call.Function, call.Args, call.Keywords.Copy()}
+	answer, err := m.inPython(ctx, question, func(ctx context.Context) (value.Value, error) {
 		returned, err := m.python.Call(ctx, m.site(), call)
 		return value.DictOf("value", returned.Value, "code", returned.Code), err
 	})
@@ -133,8 +136,9 @@ func (m minion) doubtfulGrains() *custom.Grains {
 }
 
 func (m minion) withPythonPillars(ctx context.Context, owner minion, pillar *value.Dict) (*value.Dict, error) {
+	ctx = apply.WithRecording(ctx, apply.Recording{})
 	for _, source := range m.settings.ExternalPillars {
-		more, err := m.python.ExternalPillar(apply.WithRecording(ctx, apply.Recording{}), owner.site(), source.File, source.Settings, pillar)
+		more, err := m.python.ExternalPillar(ctx, owner.site(), source.File, source.Settings, pillar)
 		if err != nil {
 			return nil, err
 		}

@@ -99,6 +99,11 @@ func (m *Master) RunParsed(ctx context.Context, inv Invocation, flags *Flags) in
 	if err = cmp.Or(err, flags.check()); err != nil {
 		return s.usage(err)
 	}
+	for secret := range m.secrets.Range {
+		if inv.Journal != nil {
+			inv.Journal.Conceal(secret)
+		}
+	}
 	var code int
 	switch {
 	case flags.version:

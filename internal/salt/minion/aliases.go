@@ -54,7 +54,8 @@ func (t *task) setAlias(target string) (isChanged bool, _ error) {
 		for _, parts := range found {
 			present = append(present, strings.Join(strings.Fields(parts[1]+parts[3]), " "))
 		}
-		if isChanged = !slices.Equal(present, pick(target == "", nil, []string{strings.Join(strings.Fields(target), " ")})); !isChanged {
+		wanted := pick(target == "", nil, []string{strings.Join(strings.Fields(target), " ")})
+		if isChanged = !slices.Equal(present, wanted); !isChanged {
 			return text
 		}
 		if found == nil {

@@ -10,7 +10,9 @@ import (
 )
 
 func debconfStates() map[string]*State {
-	return map[string]*State{"debconf.set": {Takes: "data", Lenient: true, Traits: trait.Repeatable, apply: onDebian(answerQuestions)}}
+	return map[string]*State{
+		"debconf.set": {Takes: "data", Lenient: true, Traits: trait.Repeatable, apply: onDebian(answerQuestions)},
+	}
 }
 
 func answerQuestions(t *task) error {

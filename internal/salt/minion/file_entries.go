@@ -208,7 +208,9 @@ func touch(t *task) error {
 
 // timesDiffer compares a file with the times of access and change that a state gives.
 func timesDiffer(info *files.Info, times [2]files.Timestamp) bool {
-	differs := func(present float64, wanted files.Timestamp) bool { return !wanted.Now && int64(present) != wanted.At.Unix() }
+	differs := func(present float64, wanted files.Timestamp) bool {
+		return !wanted.Now && int64(present) != wanted.At.Unix()
+	}
 	return differs(files.Seconds(info.Atim), times[0]) || differs(files.Seconds(info.Mtim), times[1])
 }
 

@@ -13,7 +13,8 @@ import (
 
 func iniStates() map[string]*State {
 	state := func(more string, edit func(*iniEdit) error) *State {
-		return &State{Takes: "sections separator " + more, Traits: trait.FileEdit, apply: func(t *task) error { return t.editINI(edit) }}
+		apply := func(t *task) error { return t.editINI(edit) }
+		return &State{Takes: "sections separator " + more, Traits: trait.FileEdit, apply: apply}
 	}
 	return map[string]*State{
 		"ini.options_present": state("strict", wantOptions), "ini.options_absent": state("", wantNoOptions),

@@ -90,7 +90,8 @@ func (k *knownHost) describe(entries []knownhosts.Entry) value.Value {
 	}
 	described := value.NewList()
 	for _, entry := range entries {
-		described.Append(value.DictOf("hostname", entry.Hosts, "key", entry.Key, "enc", entry.Type, "fingerprint", k.fingerprint(entry)))
+		described.Append(value.DictOf("hostname", entry.Hosts, "key", entry.Key, "enc", entry.Type,
+			"fingerprint", k.fingerprint(entry)))
 	}
 	return described
 }

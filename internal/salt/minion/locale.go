@@ -64,7 +64,8 @@ func (t *task) generateLocale(wanted locale) error {
 		if !files.Exists("/usr/share/i18n/locales/" + wanted.place) {
 			return fmt.Errorf("Failed to generate locale %s", t.name)
 		}
-		_, err := tool.Change(t.ctx, t.env, "localedef", "--force", "--quiet", "-i", wanted.place, "-f", wanted.codeset, wanted.place+"."+wanted.codeset)
+		_, err := tool.Change(t.ctx, t.env, "localedef", "--force", "--quiet",
+			"-i", wanted.place, "-f", wanted.codeset, wanted.place+"."+wanted.codeset)
 		return err
 	}
 	supported := strings.Split(facts.Host{}.Read("/usr/share/i18n/SUPPORTED"), "\n")

@@ -36,7 +36,8 @@ func (c *call) loadMine() (*value.Dict, error) {
 		return nil, err
 	}
 	if stored.Len() > 0 && stored.Get("format") != int64(mineFormat) {
-		return nil, fmt.Errorf("%s has format %s, and this Slipway reads only %d", c.minePath(), value.Repr(stored.Get("format")), mineFormat)
+		return nil, fmt.Errorf("%s has format %s, and this Slipway reads only %d",
+			c.minePath(), value.Repr(stored.Get("format")), mineFormat)
 	}
 	return stored.GetDict("entries").Copy(), nil
 }

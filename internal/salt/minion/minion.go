@@ -100,7 +100,8 @@ func States() map[string]*State {
 		commandStates(), fileStates(), serviceStates(), packageStates(), kernelStates(), x509States(),
 		entryStates(), editStates(), accountStates(), authorizationStates(), cronStates(), alternativeStates(),
 		hostsStates(), mountStates(), archiveStates(), gitStates(), repositoryStates(), pipStates(),
-		networkStates(), timezoneStates(), localeStates(), aliasStates(), debconfStates(), iniStates(), knownHostsStates(), gitConfigStates(),
+		networkStates(), timezoneStates(), localeStates(), aliasStates(), debconfStates(), iniStates(),
+		knownHostsStates(), gitConfigStates(),
 	)
 }
 

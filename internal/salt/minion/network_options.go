@@ -208,11 +208,12 @@ func managedPart(found ifupdown.Interface) ifupdown.Interface {
 	for arg := range strings.FieldsSeq(bridgeArguments) {
 		order = append(order, "bridge_"+arg)
 	}
+	rank := func(o ifupdown.Option) int { return slices.Index(order, o.Name) }
 	part := found
 	part.Stanzas = nil
 	for _, stanza := range found.Stanzas {
-		stanza.Options = slices.DeleteFunc(slices.Clone(stanza.Options), func(o ifupdown.Option) bool { return !slices.Contains(order, o.Name) })
-		slices.SortStableFunc(stanza.Options, func(a, b ifupdown.Option) int { return slices.Index(order, a.Name) - slices.Index(order, b.Name) })
+		stanza.Options = slices.DeleteFunc(slices.Clone(stanza.Options), func(o ifupdown.Option) bool { return rank(o) < 0 })
+		slices.SortStableFunc(stanza.Options, func(a, b ifupdown.Option) int { return rank(a) - rank(b) })
 		part.Stanzas = append(part.Stanzas, stanza)
 	}
 	slices.SortStableFunc(part.Stanzas, func(a, b ifupdown.Stanza) int { return strings.Compare(a.Family, b.Family) })

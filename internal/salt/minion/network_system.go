@@ -23,7 +23,8 @@ func (n networking) String() (text string) {
 	if n.search != "" {
 		n.search = value.Repr(value.StringList(strings.Fields(n.search)))
 	}
-	for _, line := range [][2]string{{"NETWORKING", n.enabled}, {"HOSTNAME", n.hostname}, {"DOMAIN", n.domain}, {"SEARCH", n.search}} {
+	lines := [][2]string{{"NETWORKING", n.enabled}, {"HOSTNAME", n.hostname}, {"DOMAIN", n.domain}, {"SEARCH", n.search}}
+	for _, line := range lines {
 		if line[1] != "" {
 			text += line[0] + "=" + line[1] + "\n"
 		}

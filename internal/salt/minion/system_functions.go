@@ -23,7 +23,9 @@ func systemFunctions() map[string]function {
 		"status.uptime":  with("", uptime),
 		"status.loadavg": with("", loadAverage),
 		"status.meminfo": with("", memory),
-		"status.nproc":   with("", func(c *call) (value.Value, error) { return value.From(facts.Host{Env: c.env}.Processors().Usable), nil }),
+		"status.nproc": with("", func(c *call) (value.Value, error) {
+			return value.From(facts.Host{Env: c.env}.Processors().Usable), nil
+		}),
 		"status.version": with("", func(*call) (value.Value, error) { return facts.Host{}.Read("/proc/version"), nil }),
 		"sysctl.get": with("name", func(c *call) (value.Value, error) {
 			setting, err := sysctl.Kernel{Env: c.env}.Get(c.text("name"))
@@ -50,8 +52,10 @@ func reboot(c *call) (value.Value, error) {
 func diskUsage(c *call) (value.Value, error) {
 	result, err := tool.Ask(c.ctx, tool.InEnglish(c.env), "df", "-Pk") // it fails if one mount is closed to us, and lists the rest
 	usage := &value.Dict{}
-	for _, row := range regexp.MustCompile(`(?m)^(.+?) +(\d+) +(\d+) +(\d+) +(\S+) +(/.*)$`).FindAllStringSubmatch(result.Stdout, -1) {
-		usage.Set(row[6], value.DictOf("filesystem", row[1], "1K-blocks", row[2], "used", row[3], "available", row[4], "capacity", row[5]))
+	columns := regexp.MustCompile(`(?m)^(.+?) +(\d+) +(\d+) +(\d+) +(\S+) +(/.*)$`)
+	for _, row := range columns.FindAllStringSubmatch(result.Stdout, -1) {
+		usage.Set(row[6], value.DictOf("filesystem", row[1], "1K-blocks", row[2],
+			"used", row[3], "available", row[4], "capacity", row[5]))
 	}
 	return usage, err
 }
@@ -101,7 +105,8 @@ func listUpgrades(c *call) (value.Value, error) {
 			return nil, err
 		}
 	}
-	plan, err := tool.Read(c.ctx, tool.InEnglish(c.env), "apt-get", "--just-print", pick(c.unlessOff("dist_upgrade"), "dist-upgrade", "upgrade"))
+	plan, err := tool.Read(c.ctx, tool.InEnglish(c.env), "apt-get", "--just-print",
+		pick(c.unlessOff("dist_upgrade"), "dist-upgrade", "upgrade"))
 	upgrades := &value.Dict{}
 	for _, line := range regexp.MustCompile(`(?m)^Conf (\S+) \((\S+)`).FindAllStringSubmatch(plan.Stdout, -1) {
 		upgrades.Set(line[1], line[2])

@@ -39,7 +39,8 @@ func (f *functions) Lookup(key value.Value) (value.Value, bool, error) {
 	if host, isExtensible := salt.As[salt.Extensible](f.minion); isExtensible {
 		// If that cannot be told, a test for the function must not take the other branch. Calling it is the error.
 		if loads, err := host.Loads(f.ctx, name); err == nil && !loads {
-			return &value.Undefined{Err: func() error { return fmt.Errorf("'%s' is not available: its module does not load on this host", name) }}, true, nil
+			absence := fmt.Errorf("'%s' is not available: its module does not load on this host", name)
+			return &value.Undefined{Err: func() error { return absence }}, true, nil
 		} else if err != nil {
 			f.minion.Warn(fmt.Sprintf("it is not known whether the module of %s loads: %v", name, err))
 		}

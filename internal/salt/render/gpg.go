@@ -20,7 +20,7 @@ const messageStart = "-----BEGIN PGP MESSAGE-----"
 
 // SecretKeeper is a Minion that keeps secrets out of what is shown of a run.
 type SecretKeeper interface {
-	Conceal(secret value.Value)
+	Conceal(secret string)
 }
 
 // decryption is the gpg renderer's work on one document.

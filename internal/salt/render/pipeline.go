@@ -150,7 +150,8 @@ type stages struct {
 	format string
 }
 
-// pipelineOf reads a file's #! line. Jinja only ever comes first, so what a host's answers put into the output is never evaluated.
+// pipelineOf reads a file's #! line. Jinja only ever comes first,
+// so what a host's answers put into the output is never evaluated.
 func pipelineOf(text, pipeline string, top diag.Pos) (s stages, _ error) {
 	if first, _, _ := strings.Cut(text, "\n"); strings.HasPrefix(first, "#!") && !strings.HasPrefix(first, "#!/") {
 		pipeline = strings.TrimSpace(first[2:])

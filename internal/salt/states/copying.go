@@ -38,7 +38,8 @@ func copyingFunctions(renderer *render.Renderer) salt.Functions {
 		},
 		"cp.get_template": func(ctx context.Context, on salt.Minion, call salt.Call) (salt.Return, error) {
 			t, engine := transfer{on: on}, "jinja"
-			err := bind(call, "path dest template? saltenv?? makedirs? **", &t.source, &t.dest, &engine, &t.env, &t.makesFolders, &t.variables)
+			err := bind(call, "path dest template? saltenv?? makedirs? **",
+				&t.source, &t.dest, &engine, &t.env, &t.makesFolders, &t.variables)
 			if err != nil || engine != "jinja" {
 				return salt.Return{}, cmp.Or(err, fmt.Errorf("the template engine '%s' is not supported", engine))
 			}

@@ -38,7 +38,8 @@ func prepareTree(ctx context.Context, j *job) error {
 		}
 		modes, j.uploads = append(modes, mode), append(j.uploads, content)
 	}
-	j.args.Set(minion.Tree, value.DictOf("files", found.files, "modes", modes, "folders", found.folders, "links", found.links.Copy()))
+	j.args.Set(minion.Tree, value.DictOf("files", found.files, "modes", modes,
+		"folders", found.folders, "links", found.links.Copy()))
 	return prepareCleaning(ctx, j)
 }
 
