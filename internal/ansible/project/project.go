@@ -20,6 +20,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/lookup"
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
@@ -157,6 +158,7 @@ func (p *Project) openFactCache() error {
 	p.Vars.Cache = vars.FactCache{
 		Dir: p.Config.String("CACHE_PLUGIN_CONNECTION"), Prefix: p.Config.String("CACHE_PLUGIN_PREFIX"),
 		Lifetime: time.Duration(p.Config.Int("CACHE_PLUGIN_TIMEOUT")) * time.Second, Warn: p.Warn,
+		IsWrapped: p.Config.Follows().Has(rules.WrappedFactCache),
 	}
 	if p.Confined {
 		p.Vars.Cache.Refusal = "The fact cache is not changed in a rehearsal, " +

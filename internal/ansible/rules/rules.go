@@ -37,6 +37,8 @@ const (
 	ProcessorFlags Change = 19
 	// BooleanJobStates makes "started" and "finished" of a background job booleans, in place of 1 and 0.
 	BooleanJobStates Change = 19
+	// WrappedFactCache gives the jsonfile cache new names for its files, and wraps the facts in them.
+	WrappedFactCache Change = 19
 	// InventoryProfile names the JSON profile in the output of ansible-inventory --list.
 	InventoryProfile Change = 19
 	// FailuresAreExceptions puts "exception" in each failed result, and keeps failed_when from overruling a missing source.

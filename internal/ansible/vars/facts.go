@@ -1,18 +1,9 @@
 package vars
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
-	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/templar"
-	"github.com/slipway-project/slipway/internal/atomicfile"
-	"github.com/slipway-project/slipway/internal/pylib/pyjson"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -82,60 +73,4 @@ func steersConnection(name string) bool {
 		}
 	}
 	return strings.Contains(exact, " "+rest+" ") || rest == "ssh_host_key_checking" || strings.HasSuffix(rest, "_interpreter")
-}
-
-// FactCache is Ansible's jsonfile cache: one file of facts for each host. Without Dir it keeps nothing.
-type FactCache struct {
-	Dir, Prefix string
-	// Lifetime is how long a file counts; zero is for ever.
-	Lifetime time.Duration
-	Warn     func(string)
-	// Refusal, if set, is the warning that is given in place of any change to the files.
-	Refusal string
-}
-
-func (c FactCache) path(host string) string {
-	return filepath.Join(c.Dir, c.Prefix+strings.ReplaceAll(host, "/", url.PathEscape("/")))
-}
-
-// Load returns a host's cached facts, or nil.
-func (c FactCache) Load(host string) *value.Dict {
-	if c.Dir == "" {
-		return nil
-	}
-	info, err := os.Stat(c.path(host))
-	if err != nil || (c.Lifetime > 0 && time.Since(info.ModTime()) > c.Lifetime) {
-		return nil
-	}
-	var facts value.Value
-	data, err := os.ReadFile(c.path(host))
-	if err == nil {
-		facts, err = pyjson.Decode(string(data))
-	}
-	if err != nil {
-		c.Warn(fmt.Sprintf("The cached facts in %s cannot be read, so they are not used: %v", c.path(host), err))
-		return nil
-	}
-	dict, _ := facts.(*value.Dict)
-	return dict
-}
-
-func (c FactCache) save(host string, facts *value.Dict) error {
-	if c.Dir == "" {
-		return nil
-	}
-	if c.Refusal != "" {
-		c.Warn(c.Refusal)
-		return nil
-	}
-	if facts == nil {
-		if err := os.Remove(c.path(host)); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return nil
-	}
-	if err := os.MkdirAll(c.Dir, 0o755); err != nil {
-		return fmt.Errorf("cannot make the fact cache's folder: %w", err)
-	}
-	return atomicfile.Write(c.path(host), []byte(pyjson.Show(facts, 4)), 0o644)
 }
