@@ -104,15 +104,14 @@ test-cluster: bin/slipway
 SEED = 1
 CASES = 200
 differential: bin/slipway
-	$(GO) test -count 1 -timeout 0 -v ./internal/ansible/differential \
-		-peers '$(or $(PEERS),$(error name an ansible-playbook with PEERS=))' -slipway '$(abspath bin/slipway)' -seed $(SEED) -cases $(CASES) \
-		$(if $(THROWAWAY),-throwaway)
+	PEERS='$(or $(PEERS),$(error name an ansible-playbook with PEERS=))' SLIPWAY='$(abspath bin/slipway)' SEED=$(SEED) CASES=$(CASES) \
+		$(GO) test -count 1 -timeout 0 -v ./internal/ansible/differential
 
 # Runs Ansible's own integration tests, from the checkout ANSIBLE, as root. They change the machine, so this needs THROWAWAY=1.
 # CORE is a Python environment with that release. TARGETS names targets; by default they are those that are known to pass.
 conformance: bin/slipway
-	$(GO) test -count 1 -timeout 0 -v ./internal/ansible/conformance -ansible '$(abspath $(ANSIBLE))' -core '$(abspath $(CORE))' \
-		-slipway '$(abspath bin/slipway)' -targets '$(TARGETS)' $(if $(THROWAWAY),-throwaway) $(if $(COMPARE),-compare)
+	ANSIBLE='$(abspath $(ANSIBLE))' CORE='$(abspath $(CORE))' SLIPWAY='$(abspath bin/slipway)' \
+		$(GO) test -count 1 -timeout 0 -v ./internal/ansible/conformance
 
 # Needs what test-lab needs.
 test-dist: dist

@@ -91,7 +91,10 @@ func (a *app) inventory(ctx context.Context, settings *config.Config, f *invento
 		return err
 	}
 	d := &dump.Dumper{
-		NamesProfile: p.Config.Follows().Has(rules.InventoryProfile), Project: p, PlaybookDir: settings.String("PLAYBOOK_DIR"), Export: settings.Bool("INVENTORY_EXPORT"), Selected: map[string]bool{}}
+		NamesProfile: p.Config.Follows().Has(rules.InventoryProfile),
+		Project:      p, PlaybookDir: settings.String("PLAYBOOK_DIR"), Export: settings.Bool("INVENTORY_EXPORT"),
+		Selected: map[string]bool{},
+	}
 	p.Vars.WithInventory(false, func(inv *inventory.Inventory) { d.Inventory = inv })
 	for _, name := range names {
 		d.Selected[name] = true

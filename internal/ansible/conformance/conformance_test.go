@@ -3,7 +3,6 @@ package conformance
 import (
 	"cmp"
 	"context"
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,29 +14,28 @@ import (
 	"time"
 )
 
-var (
-	checkout  = flag.String("ansible", "", "a checkout of ansible/ansible")
-	core      = flag.String("core", "", "a Python environment that has that release, for the tests' own plugins")
-	slipway   = flag.String("slipway", "", "the slipway program")
-	targets   = flag.String("targets", "", "the targets to run; by default, those in testdata/passing.txt")
-	throwaway = flag.Bool("throwaway", false, "whether this machine may be changed")
-	compare   = flag.Bool("compare", false, "also run Ansible, and expect nine tenths of its tasks")
-)
+// The Makefile passes the settings in the environment.
+
+// checkout is a checkout of ansible/ansible.
+func checkout() string { return os.Getenv("ANSIBLE") }
+
+// core is a Python environment that has that release, for the tests' own plugins.
+func core() string { return os.Getenv("CORE") }
 
 const targetLimit = 3 * time.Minute
 
 func TestTargets(t *testing.T) {
-	if *slipway == "" {
+	if os.Getenv("SLIPWAY") == "" {
 		t.Skip("run this with 'make conformance'")
 	}
-	if !*throwaway || *checkout == "" || *core == "" {
+	if os.Getenv("THROWAWAY") == "" || checkout() == "" || core() == "" {
 		t.Fatal("give ANSIBLE and CORE. The targets add users and change /etc, so use a throw-away machine and say THROWAWAY=1")
 	}
 	shims := t.TempDir()
-	must(t, exec.Command(*slipway, "shims", shims).Run())
+	must(t, exec.Command(os.Getenv("SLIPWAY"), "shims", shims).Run())
 	passing, err := os.ReadFile("testdata/passing.txt")
 	must(t, err)
-	names, passed := strings.Fields(cmp.Or(*targets, string(passing))), 0
+	names, passed := strings.Fields(cmp.Or(os.Getenv("TARGETS"), string(passing))), 0
 	for _, name := range names {
 		if t.Run(name, func(t *testing.T) { checkTarget(t, shims, name) }) {
 			passed++
@@ -51,11 +49,11 @@ func checkTarget(t *testing.T, shims, name string) {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, output[max(0, len(output)-2000):])
 	}
-	if !*compare {
+	if os.Getenv("COMPARE") == "" {
 		return
 	}
 	// A program that did nothing would pass most targets.
-	theirs, err := runTarget(t, filepath.Join(*core, "bin"), name)
+	theirs, err := runTarget(t, filepath.Join(core(), "bin"), name)
 	must(t, err)
 	if got, want := strings.Count(output, "\nTASK ["), strings.Count(theirs, "\nTASK ["); got*10 < want*9 {
 		t.Errorf("it showed %d tasks, and Ansible %d", got, want)
@@ -91,7 +89,7 @@ func prepare(t *testing.T) string {
 	must(t, err)
 	t.Cleanup(func() { must(t, os.RemoveAll(home)) })
 	must(t, os.Chmod(home, 0o755)) // some targets become other users
-	must(t, exec.Command("cp", "-a", filepath.Join(*checkout, "test/integration/targets"), home).Run())
+	must(t, exec.Command("cp", "-a", filepath.Join(checkout(), "test/integration/targets"), home).Run())
 	must(t, os.Mkdir(filepath.Join(home, "output"), 0o755))
 	must(t, os.Mkdir(filepath.Join(home, "bin"), 0o755))
 	must(t, os.Symlink(python(), filepath.Join(home, "bin/python")))
@@ -105,10 +103,10 @@ func prepare(t *testing.T) string {
 	return home
 }
 
-func python() string { return filepath.Join(*core, "bin/python3") }
+func python() string { return filepath.Join(core(), "bin/python3") }
 
 func environment(t *testing.T, tools, home string) []string {
-	source, err := os.ReadFile(filepath.Join(*checkout, "lib/ansible/release.py"))
+	source, err := os.ReadFile(filepath.Join(checkout(), "lib/ansible/release.py"))
 	must(t, err)
 	release := regexp.MustCompile(`__version__ = .(2\.\d+)`).FindSubmatch(source)
 	if release == nil {

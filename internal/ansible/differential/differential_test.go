@@ -1,9 +1,9 @@
 package differential
 
 import (
-	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -17,14 +17,17 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/rules"
 )
 
-var (
-	peers     = flag.String("peers", "", "real ansible-playbook programs, with spaces between them")
-	slipway   = flag.String("slipway", "", "the slipway program")
-	seed      = flag.Uint64("seed", 1, "the generators' seed")
-	count     = flag.Int("cases", 200, "how many cases each generator makes")
-	throwaway = flag.Bool("throwaway", false, "whether this machine's accounts may be changed")
-	shrinks   = flag.Int("shrink", 3, "how many of the cases that differ are shrunk")
-)
+// mostShrunk is how many of the cases that differ are shrunk. The others are shown whole.
+const mostShrunk = 3
+
+// number reads a setting, which the Makefile passes in the environment.
+func number(t *testing.T, name string) int {
+	n, err := strconv.Atoi(os.Getenv(name))
+	if err != nil {
+		t.Fatalf("%s must be a number: %v", name, err)
+	}
+	return n
+}
 
 // contextLines is enough to show the whole of a small case.
 const packSize, contextLines = 40, 40
@@ -34,7 +37,7 @@ func TestLanguage(t *testing.T) { compare(t, languageCase, false) }
 func TestFiles(t *testing.T) { compare(t, fileCase, false) }
 
 func TestAccounts(t *testing.T) {
-	if !*throwaway {
+	if os.Getenv("THROWAWAY") == "" {
 		t.Skip("this changes accounts: run it as root on a throw-away machine, with THROWAWAY=1")
 	}
 	compare(t, accountCase, true)
@@ -54,11 +57,12 @@ func newPair(t *testing.T, peer string, ownsAccounts bool) pair {
 	}
 	minor, _ := strconv.Atoi(string(match[1]))
 	shims := t.TempDir()
-	if output, err := exec.Command(*slipway, "shims", shims).CombinedOutput(); err != nil {
+	if output, err := exec.Command(os.Getenv("SLIPWAY"), "shims", shims).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 	env := []string{"SLIPWAY_NO_RECORD=1", "SLIPWAY_COMPAT=" + max(rules.Release(minor), rules.Oldest).String()}
-	return pair{program{[]string{peer}, nil, ownsAccounts}, program{[]string{filepath.Join(shims, "ansible-playbook")}, env, ownsAccounts}, minor}
+	ours := program{[]string{filepath.Join(shims, "ansible-playbook")}, env, ownsAccounts}
+	return pair{program{[]string{peer}, nil, ownsAccounts}, ours, minor}
 }
 
 // differences returns a diff for each case, which is empty if the two agree.
@@ -92,15 +96,15 @@ func (p pair) shrink(t *testing.T, c object, diff string) (object, string) {
 }
 
 func compare(t *testing.T, generate func(dice) object, ownsAccounts bool) {
-	if *peers == "" {
+	if os.Getenv("PEERS") == "" {
 		t.Skip("run this with 'make differential'")
 	}
-	for peer := range strings.FieldsSeq(*peers) {
+	for peer := range strings.FieldsSeq(os.Getenv("PEERS")) {
 		p := newPair(t, peer, ownsAccounts)
 		t.Run(fmt.Sprintf("2.%d", p.minor), func(t *testing.T) {
-			cases := make([]object, *count)
+			cases := make([]object, number(t, "CASES"))
 			for i := range cases {
-				cases[i] = generate(dice{rand.New(rand.NewPCG(*seed, uint64(i))), p.minor})
+				cases[i] = generate(dice{rand.New(rand.NewPCG(uint64(number(t, "SEED")), uint64(i))), p.minor})
 			}
 			p.report(t, cases)
 		})
@@ -119,13 +123,13 @@ func (p pair) report(t *testing.T, cases []object) {
 				known[reason]++
 				continue
 			}
-			if unknown++; unknown <= *shrinks {
+			if unknown++; unknown <= mostShrunk {
 				c, diff = p.shrink(t, c, diff)
 			}
 			t.Errorf("%s\n%s", text(c), diff)
 		}
 	}
-	t.Logf("seed %d: %d cases, %d differ, and these differ as documented: %v", *seed, len(cases), unknown, known)
+	t.Logf("seed %d: %d cases, %d differ, and these differ as documented: %v", number(t, "SEED"), len(cases), unknown, known)
 }
 
 func TestSmallerDropsOneOptionalThing(t *testing.T) {

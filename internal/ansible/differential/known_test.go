@@ -14,7 +14,8 @@ var (
 // knownDifference names the documented difference that explains a diff, or returns "".
 func knownDifference(diff string) string {
 	bothFail := strings.Contains(diff, "\n fatal") && !changedResult.MatchString(diff)
-	if theirs := changedText(diff, "-"); classNames.MatchString(theirs) && classNames.ReplaceAllString(theirs, "str") == changedText(diff, "+") {
+	theirs := changedText(diff, "-")
+	if classNames.MatchString(theirs) && classNames.ReplaceAllString(theirs, "str") == changedText(diff, "+") {
 		return "type_debug says str for Ansible's kinds of string"
 	}
 	if bothFail && changedFile.MatchString(diff) {

@@ -12,6 +12,7 @@ import (
 	"github.com/GehirnInc/crypt/sha512_crypt"
 	"golang.org/x/crypto/blowfish" //nolint:staticcheck // x/crypto/bcrypt cannot be given a salt
 
+	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/pylib/pyrandom"
 	"github.com/slipway-project/slipway/internal/value"
@@ -66,8 +67,8 @@ func (s PasswordScheme) Hash(password string) (string, error) {
 	if family, _, _ := strings.Cut(s.Algorithm, "_"); !slices.Contains(strings.Fields(passlibFamilies), family) {
 		return "", filterError("passlib does not support '%s' algorithm", s.Algorithm)
 	}
-	return "", filterError("%s is not in the list of supported passlib algorithms: md5, blowfish, sha256, sha512, %s",
-		s.Algorithm, otherSchemes)
+	refusal := filterError("%s is not in the list of supported passlib algorithms: md5, blowfish, sha256, sha512", s.Algorithm)
+	return "", diag.Errorf(diag.Pos{}, "%w", refusal).WithHint("Slipway also has %s", otherSchemes)
 }
 
 func (s PasswordScheme) salt(longest int) (string, error) {

@@ -190,7 +190,8 @@ func (l *Loader) needs(change rules.Change, what string, pos diag.Pos) error {
 	if l.Config.Follows().Has(change) {
 		return nil
 	}
-	return diag.Errorf(pos, "%s needs the rules of ansible-core %s, and those of %s are in force", what, rules.Release(change), l.Config.Follows()).
+	return diag.Errorf(pos, "%s needs the rules of ansible-core %s, and those of %s are in force",
+		what, rules.Release(change), l.Config.Follows()).
 		WithHint("choose them with --compat %s", rules.Release(change))
 }
 
