@@ -63,6 +63,13 @@ func TestEachTaskSeesAFreshLogin(t *testing.T) {
 `, 0)
 }
 
+const installerModule = `#!/usr/bin/python3
+from ansible.module_utils.basic import AnsibleModule
+module = AnsibleModule({"deb": {}})
+module.run_command(["dpkg", "-i", module.params["deb"]])
+module.run_command(["sleep", "600"])
+`
+
 // The package's script runs until the test lets it go, so dpkg is in mid-transaction when the fault strikes.
 func TestPackageTransactionsAreFinished(t *testing.T) {
 	for _, c := range []struct {
@@ -73,6 +80,7 @@ func TestPackageTransactionsAreFinished(t *testing.T) {
 		{"cut", "apt: {deb: '{{ dir }}/slow.deb'}", func(d *drill, _ *controller) { d.relay.Cut() }, 0},
 		{"interrupt", "apt: {deb: '{{ dir }}/slow.deb'}", interrupt, 99},
 		{"interrupted-script", "shell: dpkg -i {{ dir }}/slow.deb; sleep 600", interrupt, 99},
+		{"interrupted-module", "installer: {deb: '{{ dir }}/slow.deb'}", interrupt, 99},
 	} {
 		s, host := newSite(t), sshtest.Start(t, sshtest.Options{})
 		d := &drill{site: s, relay: sshtest.NewRelay(t, host)}
@@ -84,6 +92,7 @@ func TestPackageTransactionsAreFinished(t *testing.T) {
 			printf 'Package: slow-%s\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: slow\n' "$2" >slow/DEBIAN/control
 			printf '#!/bin/sh\ncd %s; echo yes >begun; until [ -e go ]; do sleep 0.05; done\n' "$1" >slow/DEBIAN/postinst
 			chmod 755 slow/DEBIAN/postinst; dpkg-deb -b slow slow.deb`, s.dir, c.name)
+		sshtest.Shell(t, `mkdir "$1/library"; printf %s "$2" >"$1/library/installer.py"`, s.dir, installerModule)
 		s.writePlay("\n  - " + c.task)
 		running := s.start(playLine + " 2>complaints")
 		s.await("dpkg", func() bool { return s.read("begun") != "" })

@@ -117,7 +117,7 @@ func Wait(ctx context.Context, cmd *exec.Cmd) (int, error) {
 			return 0, err
 		}
 	case <-ctx.Done():
-		awaitPackageManagers(cmd.Process.Pid)
+		AwaitPackageManagers(cmd.Process.Pid)
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM)
 		select {
 		case <-exited:

@@ -11,9 +11,9 @@ import (
 
 const transactionInterval = 50 * time.Millisecond
 
-// awaitPackageManagers returns once no package manager runs in a command's session. A signal in the middle
+// AwaitPackageManagers returns once no package manager runs in a command's session. A signal in the middle
 // of a transaction leaves packages half configured, whichever script or module has started it.
-func awaitPackageManagers(session int) {
+func AwaitPackageManagers(session int) {
 	for runsPackageManager(session) {
 		time.Sleep(transactionInterval)
 	}

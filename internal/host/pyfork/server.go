@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -91,7 +92,13 @@ func (s *server) run(ctx context.Context, job Job) (process.Result, error) {
 	}
 	defer control.Close()
 	defer theirControl.Close()
-	defer context.AfterFunc(ctx, func() { _ = control.CloseWrite() })() // the job's supervisor then ends it
+	var session atomic.Int64
+	defer context.AfterFunc(ctx, func() {
+		if id := session.Load(); id != 0 {
+			process.AwaitPackageManagers(int(id))
+		}
+		_ = control.CloseWrite() // the job's supervisor then ends it
+	})()
 	given := []*os.File{theirControl}
 	var streams [2]*capture
 	for i := range streams {
@@ -114,6 +121,7 @@ func (s *server) run(ctx context.Context, job Job) (process.Result, error) {
 		}
 		return process.Result{}, errStale
 	}
+	session.Store(int64(pid))
 	if _, err := fmt.Fscanln(replies, &code); err != nil {
 		code = -int(syscall.SIGKILL)
 	}
