@@ -70,6 +70,9 @@ func (s *Session) backUp(ctx context.Context, p *plan.Plan, facts *value.Dict, p
 	for _, key := range s.identity(p).Names() {
 		header.Identity[key] = first.Fact("identity." + key)
 	}
+	if err := s.keepOutOfGit(path); err != nil {
+		return err
+	}
 	if err := backup.Write(path, header, outbox); err != nil {
 		return err
 	}
@@ -123,6 +126,7 @@ func (s *Session) Restore(ctx context.Context, path string, mayDestroy bool) err
 		}
 	}
 	facts.Set("restore", dir)
+	facts.Set("own_files", append([]string{}, header.OwnFiles...))
 	return s.converge(ctx, p, facts, pools)
 }
 

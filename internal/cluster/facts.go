@@ -22,6 +22,9 @@ func (s *Session) brief(p *plan.Plan, supplies supply.Supplies) (*value.Dict, er
 	if err := s.checkArchitectures(p, supplies.Bundle); err != nil {
 		return nil, err
 	}
+	if err := s.checkPatience(p); err != nil {
+		return nil, err
+	}
 	addons, err := s.addonFacts(supplies)
 	if err != nil {
 		return nil, err
@@ -50,7 +53,7 @@ func (s *Session) brief(p *plan.Plan, supplies supply.Supplies) (*value.Dict, er
 			"dns_address", network.DNSAddress().String()),
 		"first", p.First, "founding", p.IsFounding, "founders", p.Founders(), "etcd_is_up", p.Etcd.HasQuorum(), "api_is_up", p.Registered != nil,
 		"nodes", nodes, "node_objects", objects, "registered", registered, "leaving", leaving,
-		"authorities", backup.Authorities(), "restore", "",
+		"authorities", backup.Authorities(), "restore", "", "own_files", []string{},
 		"shares_authorities", slices.ContainsFunc(p.ControlPlanes(), func(n *plan.Node) bool { return !n.Found.Has("has", "authority-keys") }),
 		"has_name_servers", slices.ContainsFunc(p.Nodes, func(n *plan.Node) bool { return n.Found.Has("has", "name-servers") }),
 		"has_workers", slices.ContainsFunc(p.Nodes, func(n *plan.Node) bool { return s.Spec.RunsWorkloads(n.Host) }) ||
@@ -80,9 +83,23 @@ func (s *Session) checkArchitectures(p *plan.Plan, bundle *supply.Bundle) error 
 	return nil
 }
 
+// checkPatience refuses such text as "10m", which the blueprint would read as no wait at all.
+func (s *Session) checkPatience(p *plan.Plan) error {
+	for _, n := range p.Nodes {
+		for _, name := range []string{"slipway_patience", "slipway_pool_patience"} {
+			given := s.variable(n.Name, name)
+			if seconds, err := value.ToFloat(given); given != nil && (err != nil || seconds < 1) {
+				return diag.Errorf(s.Spec.Pos("vars"), "%s is '%s' on %s", name, value.Str(given), n.Name).
+					WithHint("give a number of seconds, such as 600")
+			}
+		}
+	}
+	return nil
+}
+
 func (s *Session) groups(p *plan.Plan) map[string][]string {
 	groups := map[string][]string{"first": {p.First}, "leaving": nil, "down": nil}
-	for _, name := range []string{"nodes", "control_planes", "workers", "together", "in_turn", "joining", "outdated"} {
+	for _, name := range []string{"nodes", "new", "control_planes", "workers", "together", "in_turn", "joining", "outdated"} {
 		groups[name] = nil
 	}
 	add := func(group string, belongs bool, name string) {
@@ -93,6 +110,7 @@ func (s *Session) groups(p *plan.Plan) map[string][]string {
 	var joiners []string
 	for _, n := range p.Nodes {
 		add("nodes", true, n.Name)
+		add("new", n.IsNew(), n.Name)
 		add("control_planes", n.IsControlPlane, n.Name)
 		add("workers", !n.IsControlPlane, n.Name)
 		add("joining", !n.IsControlPlane && n.IsNew(), n.Name)

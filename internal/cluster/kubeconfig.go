@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/slipway-project/slipway/internal/atomicfile"
 	"github.com/slipway-project/slipway/internal/cluster/plan"
@@ -23,11 +24,6 @@ func (s *Session) Kubeconfig(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	if path != "" {
-		if err := s.checkReplaceable(path); err != nil {
-			return err
-		}
-	}
 	return s.saveKubeconfig(ctx, p, path)
 }
 
@@ -39,21 +35,47 @@ func (s *Session) fileStem() string {
 	return s.Spec.Name
 }
 
-// checkReplaceable keeps a file with other clusters' logins, such as ~/.kube/config, from being lost.
-func (s *Session) checkReplaceable(path string) error {
+// holdsAnother reports whether replacing a file with this login would lose something, such as other clusters' logins.
+func holdsAnother(path, login string) (bool, error) {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
-		return nil
+		return false, nil
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return err
+		return false, err
 	}
-	if old, _ := yaml.Parse(data, path, yaml.Dialect{}); old.Get("clusters").IsList() {
-		if clusters := old.Get("clusters").Items; len(clusters) == 1 && clusters[0].Get("name") != nil && clusters[0].Get("name").Value == s.Spec.Name {
-			return nil
+	return soleAuthority(data) != soleAuthority([]byte(login)), nil
+}
+
+// soleAuthority tells one cluster from another of the same name. It is empty unless the kubeconfig has one cluster.
+func soleAuthority(kubeconfig []byte) string {
+	document, _ := yaml.Parse(kubeconfig, "", yaml.Dialect{}) // what is no YAML has no cluster
+	clusters := document.Get("clusters")
+	if !clusters.IsList() || len(clusters.Items) != 1 {
+		return ""
+	}
+	fields, _ := cmp.Or(clusters.Items[0].Get("cluster"), &yaml.Node{}).Value.(*value.Dict)
+	return fields.GetString("certificate-authority-data")
+}
+
+// placeForLogin refuses a named file that holds something else. From the usual place, it moves such a file aside.
+func (s *Session) placeForLogin(named, login string) (string, error) {
+	path := cmp.Or(named, filepath.Join(s.Spec.Dir, s.fileStem()+".kubeconfig"))
+	isTaken, err := holdsAnother(path, login)
+	switch {
+	case err != nil:
+		return "", err
+	case isTaken && named != "":
+		return "", diag.Errorf(diag.Pos{}, "%s holds something other than this cluster's login", path).
+			WithHint("write a new file, and list both in $KUBECONFIG")
+	case isTaken && s.Lab == nil:
+		aside := filepath.Join(s.Spec.Dir, s.fileStem()+time.Now().UTC().Format("-before-20060102-150405")+".kubeconfig")
+		if err := os.Rename(path, aside); err != nil {
+			return "", err
 		}
+		s.Console.Warn(fmt.Sprintf("%s held another cluster's login, which is now in %s", path, aside))
 	}
-	return diag.Errorf(diag.Pos{}, "%s holds something other than this cluster's login", path).WithHint("write a new file, and list both in $KUBECONFIG")
+	return path, s.keepOutOfGit(path)
 }
 
 func (s *Session) saveKubeconfig(ctx context.Context, p *plan.Plan, path string) error {
@@ -69,7 +91,9 @@ func (s *Session) saveKubeconfig(ctx context.Context, p *plan.Plan, path string)
 	if err != nil {
 		return fmt.Errorf("%s: /etc/kubernetes/admin.conf: %w", p.First, err)
 	}
-	path = cmp.Or(path, filepath.Join(s.Spec.Dir, s.fileStem()+".kubeconfig"))
+	if path, err = s.placeForLogin(path, text); err != nil {
+		return err
+	}
 	err = atomicfile.Stream(path, 0o600, func(file io.Writer) error {
 		_, err := io.WriteString(file, text)
 		return err

@@ -75,6 +75,10 @@ func statusOf(site plan.Site, p *plan.Plan) *Status {
 	}
 	complain(!p.Etcd.HasQuorum(), "etcd has no quorum")
 	complain(p.Registered == nil, "no API server answers")
+	if ready := site.Found[p.First].Services; ready != nil {
+		complain(ready["coredns"] == 0, "no pod of CoreDNS is ready")
+		complain(ready["kube-proxy"] == 0, "no pod of kube-proxy is ready")
+	}
 	var holders []string
 	for _, h := range site.Hosts {
 		found, node := site.Found[h.Name], nodeStatus(p, h.Name, h.Role())

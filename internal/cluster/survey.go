@@ -59,6 +59,7 @@ func (s *Session) readSurvey(name string) *survey.Host {
 	}
 	h.Etcd = survey.ParseEtcd(s.result(name, "survey_members").GetString("content"), healthy)
 	h.Nodes = survey.ParseNodes(s.result(name, "survey_nodes").GetString("stdout"))
+	h.Services = survey.ParseServices(s.result(name, "survey_services").GetString("stdout"))
 	return h
 }
 

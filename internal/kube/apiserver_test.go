@@ -29,6 +29,7 @@ func TestAPIServer(t *testing.T) {
 	for name, test := range map[string]func(session){
 		"unchanged objects are only read": unchangedObjectsAreOnlyRead, "a spared apply would do nothing": aSparedApplyWouldDoNothing,
 		"a drain honours budgets": aDrainHonoursBudgets, "a lost race starts again": aLostRaceStartsAgain,
+		"a drain spares what nothing replaces": aDrainSparesWhatNothingReplaces, "a drain waits for a namespace": aDrainWaitsForANamespace,
 	} {
 		t.Run(name, func(t *testing.T) {
 			client, err := kube.Connect(t.Context(), kubeconfig)
@@ -170,5 +171,55 @@ items:
 	done, err := s.Drain(s.Context(), "guarded", kube.DrainOptions{Force: true, Wait: &kube.Wait{Timeout: 3 * time.Second}})
 	if s.must(err); done.Evicted != 1 || fmt.Sprint(done.Lingering) != "[default/guarded]" {
 		s.Errorf("got %+v", done)
+	}
+}
+
+func aDrainSparesWhatNothingReplaces(s session) {
+	s.apply(`kind: List
+items:
+  - {kind: Node, metadata: {name: scratch}}
+  - kind: Pod
+    metadata: {name: bare}
+    spec: {nodeName: scratch, containers: [{name: a, image: a}], volumes: [{name: a, emptyDir: {}}]}
+  - kind: Pod
+    metadata: {name: daemon, ownerReferences: [{apiVersion: apps/v1, kind: DaemonSet, name: a, uid: a, controller: true}]}
+    spec: {nodeName: scratch, containers: [{name: a, image: a}], volumes: [{name: a, emptyDir: {}}]}`, kube.Options{})
+	for objection, options := range map[string]kube.DrainOptions{
+		"use option force set to yes): default/bare.": {IgnoreDaemonSets: true, DeleteEmptyDirs: true},
+		"with local storage: default/bare.":           {IgnoreDaemonSets: true, Force: true},
+	} {
+		if done, err := s.Drain(s.Context(), "scratch", options); done.Evicted != 0 || !strings.HasSuffix(fmt.Sprint(err), objection) {
+			s.Fatalf("got %+v, %v", done, err)
+		}
+	}
+	done, err := s.Drain(s.Context(), "scratch", kube.DrainOptions{IgnoreDaemonSets: true, DeleteEmptyDirs: true, Force: true})
+	if s.must(err); done.Evicted != 1 {
+		s.Errorf("got %+v", done)
+	}
+}
+
+func aDrainWaitsForANamespace(s session) {
+	s.apply(`kind: List
+items:
+  - {kind: Node, metadata: {name: ending}}
+  - {kind: Namespace, metadata: {name: ending}}
+  - {kind: Pod, metadata: {name: last, namespace: ending}, spec: {nodeName: ending, containers: [{name: a, image: a}]}}`, kube.Options{})
+	_, err := s.Remove(s.Context(), s.objects("{kind: Namespace, metadata: {name: ending}}"), kube.Options{})
+	s.must(err)
+	// No controller empties the namespace here, so the test does, at the third try.
+	tries := 0
+	s.Spy(func(r *http.Request) {
+		if !strings.HasSuffix(r.URL.Path, "/eviction") {
+			return
+		}
+		if tries++; tries == 3 {
+			_, err := s.Delete(s.Context(), kube.Pods(), "ending", "last", value.DictOf("gracePeriodSeconds", int64(0)))
+			s.must(err)
+		}
+	})
+	time.Sleep(time.Second) // the server's cache of namespaces follows a moment later
+	done, err := s.Drain(s.Context(), "ending", kube.DrainOptions{Force: true, Wait: &kube.Wait{Timeout: 20 * time.Second}})
+	if s.must(err); tries != 3 || len(done.Lingering) != 0 {
+		s.Errorf("got %+v after %d tries", done, tries)
 	}
 }

@@ -68,7 +68,7 @@ func (c *Client) Drain(ctx context.Context, node string, o DrainOptions) (done D
 	round := func() (bool, error) {
 		for _, pod := range slices.Clone(pending) {
 			if err := c.evict(ctx, pod, o); err != nil {
-				if refusal = fmt.Errorf("Failed to delete pod %s due to: %w", podNames(pod)[0], err); Code(err) != http.StatusTooManyRequests {
+				if refusal = fmt.Errorf("Failed to delete pod %s due to: %w", podNames(pod)[0], err); !mayPass(err) {
 					return false, refusal
 				}
 				continue
@@ -100,6 +100,12 @@ func (c *Client) Drain(ctx context.Context, node string, o DrainOptions) (done D
 	return done, nil
 }
 
+// mayPass is true of a budget's refusal, and of a namespace that is being deleted, which takes its pods with it.
+func mayPass(err error) bool {
+	return Code(err) == http.StatusTooManyRequests ||
+		Code(err) == http.StatusForbidden && strings.Contains(err.Error(), "because it is being terminated")
+}
+
 func (c *Client) podsToEvict(ctx context.Context, node string, o DrainOptions) ([]*value.Dict, error) {
 	pods, err := c.List(ctx, Pods(), Query{Labels: o.Labels, Fields: "spec.nodeName=" + node})
 	if err != nil {
@@ -113,14 +119,17 @@ func (c *Client) podsToEvict(ctx context.Context, node string, o DrainOptions) (
 			mirrors = append(mirrors, pod)
 		case phase == "Succeeded" || phase == "Failed":
 			chosen = append(chosen, pod)
-		case slices.ContainsFunc(Dicts(pod, "spec", "volumes"), func(v *value.Dict) bool { return v.Has("emptyDir") }):
-			withData = append(withData, pod)
-		case owners == nil:
-			unmanaged = append(unmanaged, pod)
 		case slices.ContainsFunc(owners, func(owner *value.Dict) bool { return owner.GetString("kind") == "DaemonSet" }):
 			daemons = append(daemons, pod)
 		default:
+			// As under kubectl, a pod that is of both classes needs both permissions.
 			chosen = append(chosen, pod)
+			if slices.ContainsFunc(Dicts(pod, "spec", "volumes"), func(v *value.Dict) bool { return v.Has("emptyDir") }) {
+				withData = append(withData, pod)
+			}
+			if !slices.ContainsFunc(owners, func(owner *value.Dict) bool { return Field(owner, "controller") == true }) {
+				unmanaged = append(unmanaged, pod)
+			}
 		}
 	}
 	const noController = "Pods not managed by ReplicationController, ReplicaSet, Job, DaemonSet or StatefulSet"
@@ -147,7 +156,7 @@ func (c *Client) podsToEvict(ctx context.Context, node string, o DrainOptions) (
 	for _, warning := range warnings {
 		c.warn("%s", warning)
 	}
-	return slices.Concat(chosen, unmanaged, withData), nil
+	return chosen, nil
 }
 
 // evict takes that very pod, and not a successor of the same name on another node.
@@ -163,7 +172,7 @@ func (c *Client) evict(ctx context.Context, pod *value.Dict, o DrainOptions) (er
 			body: value.DictOf("apiVersion", "policy/v1", "kind", "Eviction", "deleteOptions", options,
 				"metadata", value.DictOf("name", Name(pod), "namespace", Namespace(pod)))})
 	}
-	if Code(err) == http.StatusNotFound || Code(err) == http.StatusConflict {
+	if Code(err) == http.StatusNotFound || Code(err) == http.StatusConflict || Code(err) == http.StatusForbidden {
 		if gone, _ := c.isGone(ctx, Pods(), pod); gone {
 			return nil
 		}

@@ -9,9 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -22,8 +24,10 @@ import (
 )
 
 const (
-	format     = 1
+	// format 2 adds OwnFiles to format 1.
+	format     = 2
 	headerFile = "backup.json"
+	ownFolder  = "pki"
 	// Snapshot is the member that holds etcd's data.
 	Snapshot = "snapshot.db"
 	// maxMember is four times the size at which etcd warns of its database.
@@ -38,6 +42,8 @@ type Header struct {
 	Version string    `json:"version"`
 	// Identity is what the cluster was built with.
 	Identity map[string]string `json:"identity"`
+	// OwnFiles are what the operator keeps beside the authorities, such as an encryption key. They follow the snapshot.
+	OwnFiles []string `json:"own_files,omitempty"`
 }
 
 // Authorities are the files under /etc/kubernetes that every control plane shares. The certificate that
@@ -51,12 +57,26 @@ func Authorities() []string {
 
 func members() []string { return append(Authorities(), Snapshot) }
 
-// Write packs the snapshot and the authorities that are in dir. Only its owner can read the result.
+func ownFiles(dir string) (names []string, err error) {
+	err = fs.WalkDir(os.DirFS(dir), ownFolder, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && !slices.Contains(members(), name) {
+			names = append(names, name)
+		}
+		return err
+	})
+	return names, err
+}
+
+// Write packs the snapshot, the authorities and the own files that are in dir. Only its owner can read the result.
 func Write(path string, header Header, dir string) error {
 	if err := checkContents(dir); err != nil {
 		return diag.Errorf(diag.Pos{}, "cannot make the backup: %w", err).WithHint("run the command again")
 	}
-	header.Format = format
+	own, err := ownFiles(dir)
+	if err != nil {
+		return err
+	}
+	header.Format, header.OwnFiles = format, own
 	text, err := json.MarshalIndent(header, "", "  ")
 	if err == nil {
 		err = os.WriteFile(filepath.Join(dir, headerFile), text, 0o600)
@@ -67,7 +87,7 @@ func Write(path string, header Header, dir string) error {
 	return atomicfile.Stream(path, 0o600, func(file io.Writer) error {
 		packed := gzip.NewWriter(file)
 		archive := tar.NewWriter(packed)
-		for _, name := range slices.Insert(members(), 0, headerFile) {
+		for _, name := range slices.Concat([]string{headerFile}, members(), own) {
 			if err := tarfile.Add(archive, name, filepath.Join(dir, name), 0o600); err != nil {
 				return err
 			}
@@ -100,10 +120,13 @@ func unpack(path, dir string) (header Header, err error) {
 		return header, errors.New("it does not start with " + headerFile)
 	} else if err := json.NewDecoder(archive).Decode(&header); err != nil && header.Format <= format { // a later format may have other types
 		return header, fmt.Errorf("%s: %w", headerFile, err)
-	} else if header.Format != format {
-		return header, fmt.Errorf("this Slipway reads format %d, not %d", format, header.Format)
+	} else if header.Format < 1 || header.Format > format {
+		return header, fmt.Errorf("this Slipway reads formats 1 to %d, not %d", format, header.Format)
 	}
-	for _, name := range members() {
+	for _, name := range slices.Concat(members(), header.OwnFiles) {
+		if name != Snapshot && (!fs.ValidPath(name) || !strings.HasPrefix(name, ownFolder+"/")) {
+			return header, fmt.Errorf("%q is outside %s", name, ownFolder)
+		}
 		if member, err := archive.Next(); err != nil || member.Name != name || member.Size > maxMember {
 			return header, fmt.Errorf("it lacks %s", name)
 		}

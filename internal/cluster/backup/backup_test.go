@@ -69,13 +69,15 @@ func TestFormat1Opens(t *testing.T) {
 func TestRoundTrip(t *testing.T) {
 	header, from := unpackSample(t)
 	path, to := filepath.Join(t.TempDir(), "new.backup"), t.TempDir()
+	must(t, save(filepath.Join(from, "pki/own/encryption.yml"), strings.NewReader("a key")))
 	must(t, Write(path, header, from))
+	header.Format, header.OwnFiles = 2, []string{"pki/own/encryption.yml"}
 	expectPrivate(t, path)
 	got, err := Unpack(path, to)
 	if err != nil || !reflect.DeepEqual(got, header) {
 		t.Fatalf("got %+v, %v", got, err)
 	}
-	for _, name := range members() {
+	for _, name := range append(members(), header.OwnFiles...) {
 		if !bytes.Equal(read(t, from, name), read(t, to, name)) {
 			t.Errorf("%s has changed", name)
 		}
@@ -131,7 +133,8 @@ func TestDamagedFilesAreRefused(t *testing.T) {
 		"invalid checksum":                flipped(whole, len(whole)-6),
 		"does not start with backup.json": repacked(t, headerFile, "other.json", bytes.Clone),
 		"backup.json: invalid character":  holding(headerFile, "format: 1"),
-		"reads format 1, not 2":           holding(headerFile, `{"format": 2, "version": [1, 40]}`),
+		"is outside pki":                  holding(headerFile, `{"format": 2, "own_files": ["pki/../../escaped"]}`),
+		"reads formats 1 to 2, not 3":     holding(headerFile, `{"format": 3, "version": [1, 40]}`),
 		"lacks pki/ca.key":                repacked(t, "pki/ca.key", "../escaped", bytes.Clone),
 		"pki/sa.key is missing or empty":  holding("pki/sa.key", ""),
 		"does not match its own checksum": repacked(t, Snapshot, Snapshot, func(data []byte) []byte { return flipped(data, 5000) }),

@@ -202,6 +202,10 @@ func Restore(site Site, backup Backup) (_ *Plan, stale []*Node, err error) {
 	if backup.Version.Minor != p.Version.Minor {
 		p.refuse(p.Pos("version"), "the backup is of Kubernetes %s", backup.Version).WithHint("restore it with that version, then upgrade")
 	}
+	if first := p.Version.FirstRestorable(); p.Version.Compare(first) < 0 {
+		p.refuse(p.Pos("version"), "the etcd image of Kubernetes %s has no etcdutl, which a restore needs", p.Version).
+			WithHint("set the version to %s or a later patch: a backup of any patch can be restored with it", first)
+	}
 	if len(p.mistakes) == 0 {
 		p.checkFixed(func(key string) string { return backup.Identity[key] }, "the backup was made")
 	}

@@ -30,9 +30,9 @@ func TestUpgrade(t *testing.T) {
 		{"patch", four, four, to("1.33.9"), nil},
 		{"minor", four, four, to("1.34.3"), nil},
 		{"goes on", four, four, to("1.34.3", begun), nil},
-		{"skips a minor", four, four, to("1.35.0"), lines("2: going from 1.33.4 to 1.35.0 skips")},
-		{"skips one on a worker", four, four, to("1.35.0", func(w *world) { w.edit(three, "version=1.33.4", "version=1.34.3") }), lines("2: going from 1.33.4 to 1.35.0 skips")},
-		{"back", four, four, to("1.33.3"), lines("2: the cluster runs 1.33.4, and cannot go back")},
+		{"skips a minor", four, four, to("1.35.0"), lines("2: going from 1.33.6 to 1.35.0 skips")},
+		{"skips one on a worker", four, four, to("1.35.0", func(w *world) { w.edit(three, "version=1.33.6", "version=1.34.3") }), lines("2: going from 1.33.6 to 1.35.0 skips")},
+		{"back", four, four, to("1.33.3"), lines("2: the cluster runs 1.33.6, and cannot go back")},
 		{"back from half way", four, four, begun, lines("2: the cluster runs 1.34.3, and cannot go back")},
 		{"not built", "", four, nil, lines("1: the cluster 'prod' has not been built")},
 		{"a member is down", four, four, to("1.34.3", func(w *world) { w.stop("cp2") }), lines("7: etcd is down on cp2")},
@@ -58,7 +58,7 @@ func TestRenew(t *testing.T) {
 func TestJoin(t *testing.T) {
 	play(t, func(_ *world, site Site) []string { return outline(Join(site)) }, []scenario{
 		{"a worker is off", four, four, func(w *world) { w.switchOff("w1") }, nil},
-		{"the file is ahead", three, three, func(w *world) { w.version = "1.34.3" }, lines("2: the cluster runs 1.33.4, not 1.34.3")},
+		{"the file is ahead", three, three, func(w *world) { w.version = "1.34.3" }, lines("2: the cluster runs 1.33.6, not 1.34.3")},
 		{"down", three, three, func(w *world) { w.stop("cp1", "cp2") }, lines("3: the cluster does not answer")},
 	})
 }
@@ -125,14 +125,15 @@ func TestRestore(t *testing.T) {
 		{"in place", four, four, nil, lines("found", "clear [cp1 cp2 cp3]")},
 		{"after a lost quorum", four, "cp1 cp4 cp5 w1", func(w *world) { w.switchOff("cp2", "cp3") }, lines("found", "clear [cp1]")},
 		{"over a cluster that took its place", four, four, func(w *world) { w.changeAuthority(four) }, lines("found", "clear [cp1 cp2 cp3 w1]")},
-		{"after an upgrade", four, four, func(w *world) { w.edit(four, "version=1.33.4", "version=1.34.3") }, lines("found", "clear [cp1 cp2 cp3 w1]")},
-		{"after an interrupted clearing", "", "cp1", func(w *world) { w.edit("cp1", "", identityFacts(t, "cp1")+"version=1.33.4\n") }, lines("found", "clear [cp1]")},
+		{"after an upgrade", four, four, func(w *world) { w.edit(four, "version=1.33.6", "version=1.34.3") }, lines("found", "clear [cp1 cp2 cp3 w1]")},
+		{"after an interrupted clearing", "", "cp1", func(w *world) { w.edit("cp1", "", identityFacts(t, "cp1")+"version=1.33.6\n") }, lines("found", "clear [cp1]")},
 		{"another's host", four, four, func(w *world) { w.edit("w1", "name=prod", "name=test") }, lines("9: w1 belongs to the cluster 'test'")},
 		{"a namesake's host", four, four, func(w *world) {
 			w.changeAuthority("w1")
 			w.edit("w1", "192.0.2.10:", "192.0.2.9:")
 		}, lines("9: w1 belongs to a cluster 'prod' whose API is at 192.0.2.9:8443")},
 		{"a member would be left running", three, "cp1 cp2 cp4", nil, lines("6: cp3 still runs this cluster's etcd")},
+		{"an image with no etcdutl", three, three, func(w *world) { w.version = "1.33.5" }, lines("2: the etcd image of Kubernetes 1.33.5 has no")},
 		{"another minor", "", three, func(w *world) { w.version = "1.34.3" }, lines("2: the backup is of Kubernetes 1.33.1")},
 		{"other ranges", "", three, func(w *world) { w.more = "network: {services: 10.1.0.0/16}" }, lines("4: the backup was made with the Services' range")},
 	})

@@ -77,11 +77,11 @@ func identityFacts(t *testing.T, name string) (facts string) {
 
 // built returns a healthy cluster of these hosts.
 func built(t *testing.T, names string) *world {
-	w := &world{T: t, facts: map[string]string{}, version: "1.33.4", api: "{address: 192.0.2.10}"}
+	w := &world{T: t, facts: map[string]string{}, version: "1.33.6", api: "{address: 192.0.2.10}"}
 	certificate, _ := authority(t, 1)
 	for name := range strings.FieldsSeq(names) {
-		w.facts[name] = freshFacts(name) + identityFacts(t, name) + certificate + "version=1.33.4\nhas=authority\nhas=kubelet-login\n"
-		w.nodes = append(w.nodes, survey.Node{Name: name, Address: addressOf(name), Version: "v1.33.4", IsReady: true, Labels: map[string]string{ListedLabel: "true"}})
+		w.facts[name] = freshFacts(name) + identityFacts(t, name) + certificate + "version=1.33.6\nhas=authority\nhas=kubelet-login\n"
+		w.nodes = append(w.nodes, survey.Node{Name: name, Address: addressOf(name), Version: "v1.33.6", IsReady: true, Labels: map[string]string{ListedLabel: "true"}})
 		if isPlane(name) {
 			w.facts[name] += "has=etcd-data\nhas=founded\nhas=authority-keys\n"
 			w.members = append(w.members, survey.Member{ID: name[2:], Name: name, PeerURLs: []string{"https://" + addressOf(name) + ":2380"}, IsHealthy: true})

@@ -82,8 +82,8 @@ func TestUpRefusesWhatCannotChange(t *testing.T) {
 		{"address", four, four, func(w *world) { w.edit("w1", "identity.address=192.0.2.21", "identity.address=192.0.2.99") }, lines("9: w1 is in the cluster with the address")},
 		{"API", three, "cp4 cp2 cp3", func(w *world) { w.api = "{address: 192.0.2.9}" }, lines("3: the cluster was built with the API at 192.0.2.10:8443")},
 		{"network", three, three, func(w *world) { w.more = "network: {plugin: calico, pods: 10.1.0.0/16}" }, lines("4: the cluster was built with the network", "4: the cluster was built with the pods'")},
-		{"version", three, three, func(w *world) { w.version = "1.33.5" }, lines("2: the cluster runs 1.33.4, not 1.33.5")},
-		{"skipped minor", three, three, func(w *world) { w.version = "1.35.0" }, lines("2: going from 1.33.4 to 1.35.0 skips a minor version")},
+		{"version", three, three, func(w *world) { w.version = "1.33.7" }, lines("2: the cluster runs 1.33.6, not 1.33.7")},
+		{"skipped minor", three, three, func(w *world) { w.version = "1.35.0" }, lines("2: going from 1.33.6 to 1.35.0 skips a minor version")},
 	})
 }
 

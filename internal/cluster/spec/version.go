@@ -32,3 +32,8 @@ func (v Version) String() string { return fmt.Sprintf("1.%d.%d", v.Minor, v.Patc
 func (v Version) Compare(other Version) int {
 	return cmp.Or(cmp.Compare(v.Minor, other.Minor), cmp.Compare(v.Patch, other.Patch))
 }
+
+// FirstRestorable is the first patch of v's minor release whose etcd image has etcdutl.
+func (v Version) FirstRestorable() Version {
+	return Version{v.Minor, map[int]int{32: 10, 33: 6, 34: 2}[v.Minor]}
+}

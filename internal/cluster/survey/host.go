@@ -25,6 +25,8 @@ type Host struct {
 	// Etcd and Nodes are what a control plane's own servers answered, if they did.
 	Etcd  *Etcd
 	Nodes []Node
+	// Services counts the ready pods of coredns and kube-proxy, if the API server told.
+	Services map[string]int
 
 	facts map[string][]string
 }

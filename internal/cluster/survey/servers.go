@@ -91,3 +91,21 @@ func ParseNodes(list string) []Node {
 	}
 	return nodes
 }
+
+// ParseServices counts the ready pods of each Deployment and DaemonSet in a list. It returns nil if it is given no list.
+func ParseServices(list string) map[string]int {
+	var answer struct {
+		Items []struct {
+			Metadata struct{ Name string }
+			Status   struct{ ReadyReplicas, NumberReady int }
+		}
+	}
+	if json.Unmarshal([]byte(list), &answer) != nil {
+		return nil
+	}
+	ready := map[string]int{}
+	for _, item := range answer.Items {
+		ready[item.Metadata.Name] = item.Status.ReadyReplicas + item.Status.NumberReady
+	}
+	return ready
+}

@@ -21,6 +21,18 @@
         - name: Fetch the authorities
           fetch: {src: "/etc/kubernetes/{{ item }}", dest: "{{ cluster.outbox }}/{{ item }}", flat: true}
           loop: "{{ cluster.authorities }}"
+
+        # The control plane's pods see only this folder, so a key that the snapshot is encrypted with is in it.
+        - name: Find the operator's own files
+          command:
+            argv: [find, -L, pki, -regextype, posix-extended, -type, f, "!", -regex, "{{ kubeadm_files }}"]
+            chdir: /etc/kubernetes
+          register: own
+          changed_when: false
+
+        - name: Fetch the operator's own files
+          fetch: {src: "/etc/kubernetes/{{ item }}", dest: "{{ cluster.outbox }}/{{ item }}", flat: true}
+          loop: "{{ own.stdout_lines }}"
       always:
         - name: Delete the host's copy
           file: {path: "{{ transit_dir }}/backup.db", state: absent}

@@ -41,3 +41,11 @@
       register: survey_nodes
       changed_when: false
       when: survey_health.results | default([]) | selectattr('status', 'eq', 200) | list | length > 0
+
+    - name: Count the pods of DNS and kube-proxy
+      command:
+        argv: [/usr/local/bin/kubectl, --kubeconfig, /etc/kubernetes/admin.conf, --server, "https://127.0.0.1:6443", --request-timeout, 5s,
+               --namespace, kube-system, get, "deployments,daemonsets", --selector, "k8s-app in (kube-dns, kube-proxy)", --output, json]
+      register: survey_services
+      changed_when: false
+      when: survey_nodes.rc | default(1) == 0

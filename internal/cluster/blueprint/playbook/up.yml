@@ -23,8 +23,15 @@
   roles: [common, {role: balancer, when: cluster.api.floating}]
 
 - name: containerd
-  hosts: slipway_nodes
+  hosts: slipway_new
   <<: *play
+  roles: [common, containerd]
+
+# A configuration that containerd does not start with must not stop every node.
+- name: containerd, batch by batch
+  hosts: slipway_nodes:!slipway_new
+  <<: *play
+  serial: [1, "{{ slipway_worker_batch }}"]
   roles: [common, containerd]
 
 - name: Members that are down

@@ -1,5 +1,6 @@
 # Takes a host out of Kubernetes. The identity goes last, so that an interrupted run can be repeated.
-# With $1 = keep, etcd's data and the keys are set aside rather than deleted.
+# With $1 = keep, etcd's data and the keys are set aside rather than deleted, and the operator's own files stay.
+# $2 is a pattern for the files under /etc/kubernetes that are not the operator's.
 set -euo pipefail
 PATH=/usr/local/bin:/usr/sbin:/sbin:$PATH
 state=/var/lib/slipway/cluster
@@ -27,6 +28,12 @@ if [[ ${1:-} == keep && -d /var/lib/etcd/member ]]; then
   cp -a /etc/kubernetes/pki "$aside/"
   mv /var/lib/etcd/member "$aside/"
 fi
+own=$state/own-files
+if [[ ${1:-} == keep && -d /etc/kubernetes && ! -f $own.tar ]]; then
+  find /etc/kubernetes -regextype posix-extended ! -type d ! -regex "/etc/kubernetes/($2)" -print0 |
+    (umask 077 && tar -cPf $own.new --null -T -)
+  mv $own.new $own.tar
+fi
 if command -v kubeadm >/dev/null; then
   kubeadm reset --force --cri-socket unix:///run/containerd/containerd.sock --skip-phases remove-etcd-member
 fi
@@ -35,7 +42,7 @@ for link in cni0 slipway.vxlan flannel.1 vxlan.calico; do
   ip link delete $link 2>/dev/null || true
 done
 ip route flush protocol 77
-for table in 'ip slipway' 'ip kube-proxy' 'ip6 kube-proxy'; do
+for table in 'ip slipway' 'ip slipway-tunnel' 'ip kube-proxy' 'ip6 kube-proxy'; do
   nft "delete table $table" 2>/dev/null || true
 done
 if rules=$(iptables-save 2>/dev/null); then
@@ -43,6 +50,9 @@ if rules=$(iptables-save 2>/dev/null); then
 fi
 
 rm -rf /var/lib/etcd/{member,restored} /etc/kubernetes /etc/cni/net.d/* /var/lib/cni /var/cache/slipway
+if [[ ${1:-} == keep && -f $own.tar ]]; then
+  tar -xPf $own.tar
+fi
 rm -f /etc/systemd/system/slipway-pod-network.{service,timer}
 rm -rf $state/steps
 rm -rf $state

@@ -26,6 +26,17 @@ set_hardware_address() {
 }
 
 if [[ $mode == vxlan ]]; then
+  # The tunnel has no authentication of its own, so only nodes may send into it.
+  nft -f - <<END
+table ip slipway-tunnel
+delete table ip slipway-tunnel
+table ip slipway-tunnel {
+  chain arriving {
+    type filter hook input priority filter - 1
+    udp dport 8472 ip saddr != { $(cut -d' ' -f3 <<<"$nodes" | sort -u | paste -sd,) } drop
+  }
+}
+END
   mtu=$((mtu - 50))
   set_hardware_address "$own_range"
   if [[ $(cat "/sys/class/net/$tunnel/address" 2>/dev/null) != "$hardware" ]]; then
@@ -64,9 +75,10 @@ table ip slipway {
 }
 END
 
+# Version 0.4.0 is the newest that the plugins of Ubuntu 22.04 read.
 config=$(
   cat <<END
-{"cniVersion": "1.0.0", "name": "slipway", "plugins": [
+{"cniVersion": "0.4.0", "name": "slipway", "plugins": [
   {"type": "bridge", "bridge": "cni0", "isDefaultGateway": true, "forceAddress": true, "hairpinMode": true, "mtu": $mtu,
    "ipam": {"type": "host-local", "ranges": [[{"subnet": "$own_range"}]]}},
   {"type": "portmap", "capabilities": {"portMappings": true}}]}

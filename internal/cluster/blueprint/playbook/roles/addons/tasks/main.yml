@@ -27,7 +27,7 @@
     namespace: default
     apply: true
     server_side_apply: "{{ server_side }}"
-    definition: "{{ lookup('file', item) }}"
+    definition: "{{ lookup('file', item, rstrip=false) }}"
   loop: "{{ cluster.addons.manifests }}"
   no_log: "{{ shows_results }}"
   register: applied

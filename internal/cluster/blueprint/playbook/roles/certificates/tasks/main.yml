@@ -14,8 +14,12 @@
         kubeadm init phase certs $authority --config kubeadm-new.yml
       done
       kubeadm init phase certs sa --cert-dir $PWD/pki.new
-      rm -rf kubeadm-new.yml pki
-      mv pki.new pki
+      # The operator's own files may be there already. The certificate that marks the host comes last.
+      mkdir -p pki
+      find pki -regextype posix-extended -regex {{ kubeadm_files | quote }} -delete
+      tar -C pki.new -c --exclude ./ca.crt . | tar -C pki -x
+      mv pki.new/ca.crt pki/
+      rm -rf kubeadm-new.yml pki.new
   when: is_first and not cluster.restore
 
 - name: Read the authorities
@@ -24,6 +28,15 @@
   register: authorities
   no_log: true
   when: is_first and cluster.shares_authorities and not cluster.restore and not ansible_check_mode
+
+- name: Make the folders of the operator's own files
+  file: {path: "/etc/kubernetes/{{ item }}", state: directory, mode: "0755"}
+  loop: "{{ cluster.own_files | map('dirname') | unique }}"
+
+- name: Write the operator's own files from the backup
+  copy: {src: "{{ cluster.restore }}/{{ item }}", dest: "/etc/kubernetes/{{ item }}", mode: "0600"}
+  loop: "{{ cluster.own_files }}"
+  diff: false
 
 - name: Take the authorities
   when: not node.has_authorities and (cluster.restore or not is_first)

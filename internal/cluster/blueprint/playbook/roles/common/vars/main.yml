@@ -7,6 +7,12 @@ program_dir: /opt/slipway/kubernetes-{{ cluster.version }}
 transit_dir: /var/cache/slipway
 kubeadm_config: /etc/kubernetes/kubeadm.yml
 admin_config: /etc/kubernetes/admin.conf
+# What kubeadm and this blueprint write under /etc/kubernetes. Any other file is the operator's, such as an encryption key.
+kubeadm_files: >-
+  {{ ['(admin|super-admin|controller-manager|scheduler|kubelet|bootstrap-kubelet)[.]conf', 'kubeadm(-new)?[.]yml',
+      'manifests/(etcd|kube-apiserver|kube-controller-manager|kube-scheduler)[.]yaml', 'manifests/[.]kubelet-keep', 'tmp/.*', 'pki[.]new/.*',
+      'pki/(ca|sa|apiserver|apiserver-(kubelet|etcd)-client|front-proxy-(ca|client))[.](crt|key|pub)',
+      'pki/etcd/(ca|server|peer|healthcheck-client)[.](crt|key)'] | join('|') }}
 image_repository: "{{ cluster.registry or 'registry.k8s.io' }}"
 pause_image: "{{ kubeadm_images.stdout_lines | default([]) | select('search', '/pause:') | first | default(image_repository ~ '/pause') }}"
 

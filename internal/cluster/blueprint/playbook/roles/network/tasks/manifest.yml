@@ -5,7 +5,7 @@
     apply: true
     server_side_apply: "{{ server_side }}"
     definition: >-
-      {{ lookup('file', cluster.manifests[cluster.network.plugin])
+      {{ lookup('file', cluster.manifests[cluster.network.plugin], rstrip=false)
          | replace('"Network": "10.244.0.0/16"', '"Network": "' ~ cluster.network.pods ~ '"')
          | regex_replace('(?m)^([\s-]*image: )([^/\s]+)', '\g<1>' ~ (cluster.registry or '\g<2>')) }}
   when: is_first and api_answers

@@ -27,14 +27,21 @@
   vars:
     uploaded: "{{ record.resources[0].data | default({}) }}"
     wanted:
+      # A newer kubeadm may make bindings that an older cluster, or its backup, lacks.
       kubeadm: >-
-        {{ [cluster.api, image_repository, slipway_apiserver_args, slipway_controller_manager_args, slipway_scheduler_args, kubelet_config]
+        {{ [cluster.version, cluster.api, image_repository, kubelet_config,
+            slipway_apiserver_args, slipway_controller_manager_args, slipway_scheduler_args]
            | to_json(sort_keys=true) | hash('sha256') }}
       kube-proxy: "{{ [image_repository, kube_proxy_config] | to_json(sort_keys=true) | hash('sha256') }}"
   block:
     - name: See what has been uploaded
       k8s_info: {kubeconfig: "{{ admin_config }}", kind: ConfigMap, namespace: kube-system, name: slipway}
       register: record
+
+    - name: See whether kube-proxy and CoreDNS are there
+      k8s_info: {kubeconfig: "{{ admin_config }}", api_version: apps/v1, kind: "{{ item.kind }}", namespace: kube-system, name: "{{ item.name }}"}
+      loop: [{kind: DaemonSet, name: kube-proxy}, {kind: Deployment, name: coredns}]
+      register: services
 
     - name: Upload the configuration, and install kube-proxy and CoreDNS
       shell:
@@ -47,7 +54,11 @@
           {% if uploaded.get('kube-proxy', wanted['kube-proxy']) != wanted['kube-proxy'] %}
           kubectl --kubeconfig {{ admin_config }} -n kube-system rollout restart daemonset kube-proxy
           {% endif %}
-      when: uploaded != wanted
+      when: uploaded != wanted or services.results | rejectattr('resources') | list
+
+    - name: Scale CoreDNS up from nothing
+      command: /usr/local/bin/kubectl --kubeconfig {{ admin_config }} -n kube-system scale deployment coredns --replicas 2
+      when: services.results[1].resources | selectattr('spec.replicas', 'eq', 0) | list
 
     - name: Configure CoreDNS, and record the upload
       k8s:
