@@ -89,7 +89,7 @@ func (s *Session) checkPatience(p *plan.Plan) error {
 		for _, name := range []string{"slipway_patience", "slipway_pool_patience"} {
 			given := s.variable(n.Name, name)
 			if seconds, err := value.ToFloat(given); given != nil && (err != nil || seconds < 1) {
-				return diag.Errorf(s.Spec.Pos("vars"), "%s is '%s' on %s", name, value.Str(given), n.Name).
+				return diag.Errorf(diag.Pos{}, "%s is '%s' on %s", name, value.Str(given), n.Name).
 					WithHint("give a number of seconds, such as 600")
 			}
 		}

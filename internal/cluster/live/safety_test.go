@@ -11,8 +11,11 @@ import (
 	"github.com/slipway-project/slipway/internal/lab"
 )
 
-const encryption = `{apiVersion: apiserver.config.k8s.io/v1, kind: EncryptionConfiguration, resources: [{resources: [secrets],
-  providers: [{secretbox: {keys: [{name: one, secret: MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY=}]}}, {identity: {}}]}]}`
+const encryption = `apiVersion: apiserver.config.k8s.io/v1
+kind: EncryptionConfiguration
+resources:
+  - resources: [secrets]
+    providers: [{secretbox: {keys: [{name: one, secret: MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY=}]}}]`
 
 // TestSafety has one control plane, one worker, and a host that is no node.
 func TestSafety(t *testing.T) {
@@ -22,12 +25,13 @@ func TestSafety(t *testing.T) {
 	s := newSite(t, 3, lab.Settings{})
 	s.addSamples()
 	s.write("manifests/text.yml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: text}\ndata:\n  file: |\n    last line\n")
-	s.describe(standin.Kubernetes, []int{1}, []int{2}, "vars: {slipway_patience: 10m}")
-	s.expectRefusal("give a number of seconds", "up")
+	s.describe(standin.Kubernetes, []int{1}, []int{2}, "")
+	s.expectRefusal("give a number of seconds", "up", "-e", "slipway_pool_patience=10m")
 
-	s.lab.Run(s, "node1", "mkdir -p /etc/kubernetes/pki/own; echo '"+encryption+"' >/etc/kubernetes/pki/own/encryption.yml")
 	s.describe(standin.Kubernetes, []int{1}, []int{2}, "addons: {manifests: [manifests]}\n"+
 		"vars: {slipway_apiserver_args: {encryption-provider-config: /etc/kubernetes/pki/own/encryption.yml}}")
+	s.expectRefusal("own/encryption.yml: no such file", "up", "-e", "slipway_patience=40")
+	s.lab.Run(s, "node1", "mkdir -p /etc/kubernetes/pki/own; echo '"+encryption+"' >/etc/kubernetes/pki/own/encryption.yml")
 	s.cluster("up")
 	s.expect(s.kubectl("get", "configmap", "text", "-o", "jsonpath=[{.data.file}]"), "[last line\n]")
 	for _, step := range []struct {
@@ -44,12 +48,13 @@ func TestSafety(t *testing.T) {
 func shutOutStranger(s site) {
 	arrivals := func() string {
 		s.lab.Run(s, "node3", "for i in 1 2 3; do echo hello >/dev/udp/198.51.100.2/9; sleep 0.2; done")
-		return s.lab.Run(s, "node2", "nft list table netdev probe | grep -o 'packets [0-9]*'")
+		return s.lab.Run(s, "node2", "nft list table ip probe | grep -o 'packets [0-9]*'")
 	}
 	worker := s.lab.Address(s.lab.Hosts[1])
 	hardware := s.lab.Run(s, "node2", `systemctl stop slipway-pod-network.timer
 		cat /sys/class/net/slipway.vxlan/address`)
-	s.lab.Run(s, "node2", `nft 'table netdev probe { chain in { type filter hook ingress device slipway.vxlan priority 0; ip saddr 198.51.100.1 counter drop; }; }'`)
+	s.lab.Run(s, "node2", `nft 'table ip probe { chain in {
+		type filter hook prerouting priority raw; ip saddr 198.51.100.1 counter drop; }; }'`)
 	s.lab.Run(s, "node3", fmt.Sprintf(`ip link add stranger up type vxlan id 77 remote %s dstport 8472
 		ip address add 198.51.100.1/24 dev stranger
 		ip neighbour add 198.51.100.2 lladdr %s dev stranger`, worker, hardware))

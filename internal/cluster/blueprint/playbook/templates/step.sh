@@ -29,11 +29,24 @@ container_of() {
   done
 }
 
+# last_lines COMPONENT prints the end of a static pod's last two logs, since it may just have started again.
+last_lines() {
+  local log logs
+  logs=$(ls -tr /var/log/pods/kube-system_"$1"-*/"$1"/*.log 2>/dev/null | tail -n 2) || true
+  [[ -n $logs ]] || { echo "$1 has not started; see 'journalctl -u kubelet'" && return; }
+  echo "the last lines of $1:"
+  for log in $logs; do
+    tail -n 2 "$log" | cut -d' ' -f4-
+  done
+}
+
 # is_replaced COMPONENT OLD_CONTAINER
 is_replaced() {
   local now
   now=$(container_of "$1")
-  [[ -n $now && $now != *"${2:-none}"* ]]
+  [[ -n $now && $now != *"${2:-none}"* ]] && return
+  last_lines "$1"
+  return 1
 }
 
 # restart_pod SECONDS COMPONENT. An API server would wait a minute for its watchers to leave.
