@@ -1,6 +1,7 @@
 package templar
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -103,8 +104,7 @@ func (s *Scope) LookupFile(path string, syntax, extra *value.Dict, convert bool)
 	switch {
 	case err != nil:
 		return nil, err
-	case source == "":
-		return "", nil
+
 	case s.engine.Modern:
 		if result, err = s.engine.joinModern(pieces); err == nil {
 			result, err = s.engine.modernResult(result, false)
@@ -136,6 +136,9 @@ func (s *Scope) filePieces(env *jinja.Env, path string, options, extra *value.Di
 	if err != nil {
 		return nil, "", "", err
 	}
+	if s.engine.Modern && !hasTags(source, syntax) {
+		return []value.Value{source}, source, syntax.NewlineSequence, nil // so its line ends stay as they are
+	}
 	inner := s.over(Overlay(fileVars{s, path}, extra))
 	load := func(name string) (*jinja.Template, error) {
 		var dirs []string
@@ -150,6 +153,13 @@ func (s *Scope) filePieces(env *jinja.Env, path string, options, extra *value.Di
 		return err
 	})
 	return pieces, source, syntax.NewlineSequence, diag.At(diag.Pos{File: path}, err)
+}
+
+// hasTags reports whether there is anything in a file for Jinja to do.
+func hasTags(source string, syntax jinja.Syntax) bool {
+	starts := []string{cmp.Or(syntax.BlockStart, "{%"), cmp.Or(syntax.VariableStart, "{{"), cmp.Or(syntax.CommentStart, "{#")}
+	isInSource := func(start string) bool { return strings.Contains(source, start) }
+	return strings.HasPrefix(source, headerMark) || slices.ContainsFunc(starts, isInSource)
 }
 
 // compileFile reads the file each time, since a task may have changed it, but parses it only once.
