@@ -66,8 +66,8 @@ func manageDirectory(t *task) (err error) {
 	for _, path := range unwanted {
 		t.changes.Set(path, value.DictOf("removed", "Removed due to clean"))
 	}
-	switch {
-	case t.changes.Len() == 0:
+	// As in Salt, a test judges the folder behind a link that force would replace. A prereq goes by that.
+	if len(plan)+len(unwanted) == 0 {
 		return t.done("The directory %s is in the correct state", t.name)
 	}
 	return t.change(change.Write(t.name), d.announce, func() error { return d.adjust(plan, unwanted) })
