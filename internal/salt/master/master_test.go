@@ -108,7 +108,7 @@ func TestRestrictedCommandsKeepOffTheController(t *testing.T) {
 		"salt-call state.top ../secret.sls":                 "must be within the roots",
 		"salt-call state.show_sls ../secret":                "No matching sls",
 		"salt-call state.show_sls secret saltenv=../":       "No matching s",
-		"salt-call state.template /etc/passwd":              "is not available",
+		"salt-call state.template /etc/passwd":              "only on the command line",
 		"salt-run jobs.list_jobs":                           "does not stand in",
 		"salt one state.high {x:{test:[nop]}} cache_name=x": "cache_name= is refused",
 	} {
