@@ -43,7 +43,7 @@ func (a *app) runRecorded(ctx context.Context, p playbookJob) error {
 	job.Walk = func(journal *engine.Journal) error {
 		events := p.events
 		if journal != nil {
-			events = output.WithRecord(events, journal, p.printed)
+			events = output.WithRecord(events, journal, p.printed, !r.Config.Bool("DISPLAY_OK_HOSTS"))
 		}
 		r.Journal = journal
 		return a.runBooks(ctx, r, p.flags, events, p.books)

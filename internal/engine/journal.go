@@ -79,6 +79,15 @@ func (j *Journal) WasVisited(at record.Place) bool {
 	return j.IsResumed() && j.past.Visited[at.Whole()]
 }
 
+// HadReached reports whether the record has anything of that visit, even if only how it ended.
+func (j *Journal) HadReached(at record.Place) bool {
+	if !j.IsResumed() {
+		return false
+	}
+	_, hadEnded := j.past.Statuses[at.Whole()]
+	return hadEnded || j.WasVisited(at)
+}
+
 // IsCatchingUp reports whether a host had been past a task, and has done no work since the run was resumed.
 func (j *Journal) IsCatchingUp(at record.Place) bool {
 	if !j.IsResumed() {

@@ -61,7 +61,21 @@ func (r *review) tasksFrom(name string) (places []record.Place, err error) {
 		return nil, diag.Errorf(diag.Pos{}, "'%s' is the name of %d tasks", name, len(sources)).
 			WithHint("give one of %s", strings.Join(slices.Sorted(maps.Keys(sources)), ", "))
 	}
-	return places, nil
+	return append(places, r.sharedWorkOf(places)...), nil
+}
+
+// sharedWorkOf returns where any host did one of these tasks for all, since that host may have finished.
+func (r *review) sharedWorkOf(chosen []record.Place) (places []record.Place) {
+	isChosen := map[string]bool{}
+	for _, at := range chosen {
+		isChosen[at.Task] = true
+	}
+	for old := range r.steps {
+		if old.IsShared && isChosen[old.Task] {
+			places = append(places, old.Whole())
+		}
+	}
+	return places
 }
 
 func (s *stop) source() string { return fmt.Sprintf("%s:%d", s.pos.File, s.pos.Line) }

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -101,6 +102,13 @@ func (e *Event) Reveal() {
 			*shown[i], *text = *text, ""
 		}
 	}
+	e.Diff, e.Withheld.Diff = cmp.Or(e.Withheld.Diff, e.Diff), ""
+}
+
+// Withhold is for a result of which the run has printed no details at all.
+func (e *Event) Withhold() {
+	e.Reveal()
+	e.Details, e.Withheld = Details{}, e.Details
 }
 
 func (d *Details) texts() []*string {
@@ -119,8 +127,11 @@ func (e *Event) withholdAsVersion1() {
 // fitToShow hides secrets, and only then shortens, so that no half of one is left.
 func (e *Event) fitToShow(secrets *Secrets) {
 	// The other side of such a diff is likely to be the secret's predecessor.
-	if secrets.Hide(e.Diff) != e.Diff {
-		e.Diff = hiddenDiff
+	for _, diff := range []*string{&e.Diff, &e.Withheld.Diff} {
+		if secrets.Hide(*diff) != *diff {
+			*diff = hiddenDiff
+		}
+		*diff = shorten(*diff, maxFailureText)
 	}
 	limit := maxText
 	if e.Status != OK && e.Status != Changed {
@@ -129,7 +140,6 @@ func (e *Event) fitToShow(secrets *Secrets) {
 	for _, text := range slices.Concat([]*string{&e.Name, &e.Group}, e.texts(), e.Withheld.texts()) {
 		*text = shorten(secrets.Hide(*text), limit)
 	}
-	e.Diff = shorten(e.Diff, maxFailureText)
 }
 
 // shorten keeps both ends, since a command's last lines usually say why it failed.

@@ -24,11 +24,12 @@ const (
 )
 
 // WithRecord also passes results to a journal. Of a resumed run, shown gets only what is new.
-func WithRecord(shown event.Sink, journal *engine.Journal, printed Printed) event.Sink {
+// hidesOK says that results with no change are not printed at all.
+func WithRecord(shown event.Sink, journal *engine.Journal, printed Printed, hidesOK bool) event.Sink {
 	if journal.IsResumed() {
 		shown = &onlyNew{shown: shown}
 	}
-	return sinks{shown, &recorded{journal: journal, printed: printed}}
+	return sinks{shown, &recorded{journal: journal, printed: printed, hidesOK: hidesOK}}
 }
 
 // onlyNew holds back a task's heading until something happens under it.
@@ -72,6 +73,7 @@ func (o *onlyNew) announce(task *event.TaskStarted) {
 type recorded struct {
 	journal *engine.Journal
 	printed Printed
+	hidesOK bool
 	play    string
 }
 
@@ -118,6 +120,9 @@ func (s *recorded) describe(r *event.Result) record.Event {
 	}
 	if r.ShowDiff && r.Changed {
 		e.Diff = formatDiffs(r.Data.Get("diff"), recordedDiffContext)
+	}
+	if s.hidesOK && e.Status == record.OK {
+		e.Withhold()
 	}
 	return e
 }

@@ -56,7 +56,7 @@ func (b *batch) visit(d *dispatch, hosts []*host) {
 
 // firstOf picks the host that does a task for all. If one has done it, a host that has come back does not do it again.
 func (b *batch) firstOf(hosts []*host) []*host {
-	i := slices.IndexFunc(hosts, func(h *host) bool { return b.Journal.WasVisited(h.place) })
+	i := slices.IndexFunc(hosts, func(h *host) bool { return b.Journal.HadReached(h.place) })
 	return hosts[max(i, 0):][:1]
 }
 

@@ -71,7 +71,9 @@ type Response struct {
 // Do sends a request and follows its redirects. It also reads file: addresses.
 func (c Client) Do(ctx context.Context, r Request) (*Response, error) {
 	target, err := url.Parse(r.URL)
-	if err != nil {
+	if err != nil && strings.Contains(r.URL, "@") { // the reason could quote a password as a port
+		return nil, errors.New("invalid URL: percent-encode any #, / or ? in its password")
+	} else if err != nil {
 		return nil, fmt.Errorf("invalid URL: %w", errors.Unwrap(err)) // without the text, which may hold a password
 	}
 	switch target.Scheme {

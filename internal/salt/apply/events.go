@@ -35,6 +35,9 @@ func (r *run) show(at runrecord.Place, rec *record) {
 	if e.Status != runrecord.OK {
 		e.Details = details(rec)
 	}
+	if r.printsInFull != nil && !r.printsInFull(rec.Outcome == salt.Failed) {
+		e.Withhold()
+	}
 	r.journal.Pass(at.Host, at, c.Pos, label(c), c.ID)
 	r.journal.Show(e, rec.took)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
@@ -32,7 +33,9 @@ const (
 // node is a chunk with its requisites resolved.
 type node struct {
 	*salt.Chunk
-	state *salt.State
+	// hasNewChanges leaves out those that a resumed run knows from its record.
+	hasNewChanges atomic.Bool
+	state         *salt.State
 	// whyUnknown is set in place of state.
 	whyUnknown error
 	own        *value.Dict

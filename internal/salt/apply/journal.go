@@ -16,6 +16,8 @@ type Recording struct {
 	Journal *engine.Journal
 	// Memory keeps what templates ask of hosts, since the states go on to change the answers.
 	Memory *engine.Memory
+	// PrintsInFull says which results the user sees whole. The record withholds the details of the others.
+	PrintsInFull func(hasFailed bool) bool
 }
 
 type recordingKey struct{}
@@ -41,7 +43,7 @@ func (r *record) hasOwnChanges() bool {
 // beginRecord takes over the journal. States that a state runs are part of that one's work.
 func (r *run) beginRecord(ctx context.Context) context.Context {
 	recording := RecordingIn(ctx)
-	r.journal = recording.Journal
+	r.journal, r.printsInFull = recording.Journal, recording.PrintsInFull
 	if r.journal == nil {
 		return ctx
 	}
@@ -74,10 +76,16 @@ func (r *run) once(ctx context.Context, n *node, reason string, function stateFu
 	step.Preview = func(ctx context.Context) { _, _ = function(ctx, task) } // it is meant to fail
 	r.journal.Pass(step.Host, n.place, n.Pos, step.Name, n.ID)
 	var rec *record
-	outcome := r.journal.Do(ctx, step, func(ctx context.Context) engine.Result {
+	work := func(ctx context.Context) engine.Result {
 		rec = perform(ctx)
 		return engine.Result{Value: rec.outcome(), Changed: rec.hasChanges(), StopsHost: rec.Outcome == salt.Failed}
-	})
+	}
+	outcome := r.journal.Do(ctx, step, work)
+	if outcome.Source == engine.Replayed && r.isStale(n, step, restore(n, outcome.Value)) {
+		due := *step
+		due.IsDue = true
+		outcome = r.journal.Do(ctx, &due, work)
+	}
 	switch outcome.Source {
 	case engine.Halted:
 		return r.newRecord(n, salt.Result{Outcome: salt.Failed})
@@ -97,7 +105,24 @@ func (r *run) once(ctx context.Context, n *node, reason string, function stateFu
 	if outcome.ChangedBefore && rec.Outcome != salt.Failed && !task.Test && !rec.hasChanges() {
 		rec.Changes = value.DictOf(unknownChange, "An earlier try of this state may have changed something.")
 	}
+	if !outcome.IsOld && !task.Test && rec.hasChanges() {
+		n.hasNewChanges.Store(true)
+		r.hasNewChanges.Store(true)
+	}
 	return rec
+}
+
+// isStale reports whether a finished call rests on what a resumed run has changed since. Salt goes on after a
+// failure, so the states behind the failed one had judged a host that lacked its work.
+func (r *run) isStale(n *node, step *engine.Step, old *record) bool {
+	if !r.hasNewChanges.Load() {
+		return false
+	}
+	hadDoneNothing := !old.hasChanges() && (old.isExcused || step.Traits.Has(trait.Repeatable))
+	return hadDoneNothing || slices.ContainsFunc(n.needs, func(need need) bool {
+		reacts := slices.Contains([]string{watch, watchAny, onChanges, onChangesAny}, need.kind)
+		return reacts && slices.ContainsFunc(need.targets, func(target *node) bool { return target.hasNewChanges.Load() })
+	})
 }
 
 // listen calls a listener. Its reaction to a state that failed does not stand for the one to that state's next try.

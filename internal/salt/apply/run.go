@@ -51,6 +51,10 @@ type run struct {
 	halted  bool
 	journal *engine.Journal
 	watcher *Watcher
+	// printsInFull is as in Recording.
+	printsInFull func(hasFailed bool) bool
+	// hasNewChanges is set once a state has changed the host since the run was last started.
+	hasNewChanges atomic.Bool
 }
 
 // Run applies chunks, in their order but for requisites, and returns the results by tag with Salt's

@@ -41,7 +41,8 @@ func recorded(call salt.Call, do job) job {
 		var isReplayed bool
 		if AppliesStates(call.Function) {
 			memory := m.Journal.Memory(record.Place{Host: at.Host, Task: at.Task, Part: "templates"})
-			returned = do(apply.WithRecording(ctx, apply.Recording{Journal: m.Journal, Memory: memory}), m)
+			recording := apply.Recording{Journal: m.Journal, Memory: memory, PrintsInFull: m.style.PrintsInFull}
+			returned = do(apply.WithRecording(ctx, recording), m)
 			if _, haveRun := returned.Value.(*value.Dict); haveRun {
 				return returned
 			}

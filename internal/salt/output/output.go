@@ -32,6 +32,14 @@ type Style struct {
 	HideClean, HideTimes bool
 }
 
+// PrintsInFull reports whether a state's comment and changes are shown.
+func (s Style) PrintsInFull(hasFailed bool) bool {
+	if s.Outputter != "" && s.Outputter != Highstate {
+		return s.Outputter != "quiet"
+	}
+	return s.mode() != "terse" && (s.mode() != "mixed" || hasFailed)
+}
+
 // Check refuses a style that cannot be followed.
 func (s Style) Check() error {
 	outputters := []string{Nested, Highstate, "json", "yaml", "txt", "text", "raw", "pprint", "quiet", "newline_values_only"}
