@@ -90,7 +90,7 @@ func (c Client) proxy(request *http.Request) (*url.URL, error) {
 	}
 	parsed, err := url.Parse(address)
 	if err != nil {
-		return nil, fmt.Errorf("invalid %s_proxy: %w", request.URL.Scheme, errors.Unwrap(err))
+		return nil, fmt.Errorf("%s_proxy is not a URL such as http://proxy:3128", request.URL.Scheme) // the reason may quote a password
 	}
 	return parsed, nil
 }
