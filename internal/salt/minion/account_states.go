@@ -149,6 +149,7 @@ func (t *task) wantedUser(before *value.Dict) (want users.User, _ error) {
 	}
 	if t.has("groups") || t.has("optional_groups") {
 		want.Groups = sortedSet(slices.DeleteFunc(append(t.texts("groups"), t.texts("optional_groups")...), func(group string) bool { return !exists(group) }))
+		want.Groups = listedGroups(want.Groups, textsOf(AsList(before.Get("groups"))), t.primaryGroup(want, before))
 	}
 	if slices.ContainsFunc(gecosFields(), t.has) {
 		var gecos []string
@@ -220,7 +221,7 @@ func wantUser(t *task) error {
 		return t.done("User %s is present and up to date", t.name)
 	case t.test:
 		differing := &value.Dict{}
-		groups := without(textsOf(AsList(before.Get("groups"))), []string{value.Str(t.groupName(int(facts.Number(value.Str(before.Get("gid"))))))})
+		groups := without(textsOf(AsList(before.Get("groups"))), []string{t.primaryGroup(want, before)})
 		if len(without(want.Groups, groups)) > 0 || want.Groups != nil && !want.Append && len(without(groups, want.Groups)) > 0 {
 			differing.Set("groups", want.Groups)
 		}
