@@ -67,7 +67,9 @@ const (
 )
 
 // once has perform call a state's function, unless the record says that this has been done.
-func (r *run) once(ctx context.Context, n *node, reason string, function stateFunction, task salt.Task, perform func(context.Context) *record) *record {
+func (r *run) once(
+	ctx context.Context, n *node, reason string, function stateFunction, task salt.Task, perform func(context.Context) *record,
+) *record {
 	if r.journal == nil || n.state.RecordsItself {
 		return perform(ctx)
 	}

@@ -52,6 +52,8 @@ func TestRecorded(t *testing.T) {
 			got = regexp.MustCompile(`owned by [^"]+`).ReplaceAllString(got, "owned by USER")
 			if os.Getenv(recordWith) != "" {
 				got = strings.ReplaceAll(got, "FunctionTrue ", "Functions ") // Salt spells the plural wrongly
+				// A traceback's frames are Salt's own code.
+				got = regexp.MustCompile(`Traceback \(most recent call last\):.*\\n(\w+Error)`).ReplaceAllString(got, "$1")
 				if err := os.WriteFile(answers, []byte(got), 0o644); err != nil {
 					t.Fatal(err)
 				}
