@@ -117,8 +117,17 @@ func (a *authentication) denial(allowed []string) error {
 	case a.offered == 0:
 		hint = "there was no key to offer; name a key file, add a key to ssh-agent, or give a password"
 	}
-	return diag.Errorf(diag.Pos{}, "%s", strings.Join(append([]string{message}, slices.Compact(a.notes)...), "; ")).WithHint("%s", hint)
+	err := diag.Errorf(diag.Pos{}, "%s", strings.Join(append([]string{message}, slices.Compact(a.notes)...), "; ")).WithHint("%s", hint)
+	if a.gavePassword {
+		return err // never tried again, since that could lock the account
+	}
+	return keysFailedError{err}
 }
+
+// keysFailedError means that no key got in. The library does not tell a refused key from a connection that broke meanwhile.
+type keysFailedError struct{ error }
+
+func (e keysFailedError) Unwrap() error { return e.error }
 
 func isSocket(path string) bool {
 	info, err := os.Stat(path)

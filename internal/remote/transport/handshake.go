@@ -119,7 +119,8 @@ func handshake(ctx context.Context, stream net.Conn, s *sshconfig.Settings, conf
 		return verify(name, from, key)
 	}
 
-	conn, channels, requests, err := ssh.NewClientConn(stream, address(s), config)
+	watched := &watchedStream{Conn: stream}
+	conn, channels, requests, err := ssh.NewClientConn(watched, address(s), config)
 	if err == nil {
 		return ssh.NewClient(conn, channels, requests), nil
 	}
@@ -136,6 +137,8 @@ func handshake(ctx context.Context, stream net.Conn, s *sshconfig.Settings, conf
 		return nil, needsSystemError{err}
 	case identified.Load() && (errors.Is(err, io.EOF) || is[*net.OpError](err)):
 		return nil, networkError{fmt.Errorf("the connection to %s was lost while logging in: %w", address(s), err)}
+	case is[keysFailedError](err) && watched.brokeFirst.Load():
+		return nil, networkError{fmt.Errorf("the connection to %s was lost while logging in", address(s))}
 	case identified.Load():
 		return nil, err
 	case isProxied:
