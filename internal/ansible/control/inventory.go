@@ -75,7 +75,7 @@ func groupList(v value.Value) (groups []string, err error) {
 func groupBy() *action.Action {
 	return define(module.Spec{
 		Name: "group_by", Summary: "Put the host in a group for this run",
-		Traits: trait.Computation,
+		Traits: trait.Computation, InHostOrder: true,
 		Options: []module.Option{
 			{Name: "key", Required: true, Doc: "The group's name. Spaces become dashes."},
 			{Name: "parents", Type: module.List, Elements: module.Str, Default: inventory.All, Doc: "The group's parents."},

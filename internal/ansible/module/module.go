@@ -71,6 +71,8 @@ type Spec struct {
 	Async bool
 	// OncePerBatch modules run for the first host only, as pause does.
 	OncePerBatch bool
+	// InHostOrder modules run for one host after another, since the order of their effects shows.
+	InHostOrder bool
 
 	// Each of these lists groups of option names.
 	MutuallyExclusive, RequiredTogether, RequiredOneOf [][]string

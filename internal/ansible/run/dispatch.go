@@ -124,6 +124,9 @@ func (b *batch) execute(ctx context.Context, d *dispatch, hosts []*host) []*exec
 	if d.throttle > 0 {
 		width = min(width, d.throttle)
 	}
+	if d.task.Module != nil && d.task.Module.InHostOrder {
+		width = min(width, 1)
+	}
 	output := &orderedOutput{runner: b.Runner, waiting: make([][]event.Event, len(hosts)), finished: make([]bool, len(hosts))}
 	executions := make([]*execution, len(hosts))
 	for i, h := range hosts {
