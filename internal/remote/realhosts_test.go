@@ -17,7 +17,10 @@ import (
 func runTests(m *testing.M) int { return sshtest.Isolate(m) }
 
 // startHost gives the tests that need no particular server a real sshd.
-func startHost(t *testing.T) *sshtest.Host { return sshtest.Start(t, sshtest.Options{}) }
+// startHost gives a host that has no agent from another test.
+func startHost(t *testing.T) *sshtest.Host {
+	return sshtest.Start(t, sshtest.Options{Setup: "mount -t tmpfs tmpfs /var/tmp"})
+}
 
 func as(user string, target remote.Target) remote.Target {
 	target.User = user
