@@ -43,7 +43,7 @@ const localPlaybook = `
     - {command: touch escaped1, delegate_to: localhost}
     - {raw: touch escaped2, connection: local}
     - {local_action: {module: copy, content: x, dest: ./escaped3}}
-    - {fetch: {src: /etc/hostname, dest: escaped4, flat: true}}
+    - {fetch: {src: /etc/hostname, dest: escaped4, flat: true}, tags: fetches}
     - {debug: {msg: "{{ lookup('pipe', 'touch escaped5') }}"}, when: inventory_hostname == 'web1'}
 `
 
@@ -83,7 +83,8 @@ func TestRehearsal(t *testing.T) {
 	// Work that would act on this machine is refused unless it is let through. Looking is not.
 	write("local.yml", localPlaybook)
 	local := []string{"play", "-i", "hosts.ini", "local.yml", "--lab=" + name}
-	slipway(0, `(not in the lab|--lab-allow-local).*web1 +: ok=6 +changed=0 .*ignored=5`, local...)
+	slipway(4, `'fetch' is refused in a rehearsal`, local...)
+	slipway(0, `(not in the lab|--lab-allow-local).*web1 +: ok=5 +changed=0 .*ignored=4`, append(local, "--skip-tags", "fetches")...)
 	if left, _ := filepath.Glob(filepath.Join(dir, "escaped*")); left != nil {
 		t.Errorf("the rehearsal made %q", left)
 	}

@@ -31,7 +31,7 @@ func placedAgent(t *testing.T, dir string) (string, os.FileInfo) {
 }
 
 func TestAgentIsPlacedOncePrivatelyAndMendedIfDamaged(t *testing.T) {
-	target := startHost(t).Target()
+	target := startBareHost(t).Target()
 	target.TempDir = filepath.Join(t.TempDir(), "it's new")
 	pool := newPool(t)
 	var hosts sync.WaitGroup

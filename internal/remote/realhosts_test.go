@@ -17,8 +17,10 @@ import (
 func runTests(m *testing.M) int { return sshtest.Isolate(m) }
 
 // startHost gives the tests that need no particular server a real sshd.
-// startHost gives a host that has no agent from another test.
-func startHost(t *testing.T) *sshtest.Host {
+func startHost(t *testing.T) *sshtest.Host { return sshtest.Start(t, sshtest.Options{}) }
+
+// startBareHost gives a host that has no agent from another test.
+func startBareHost(t *testing.T) *sshtest.Host {
 	return sshtest.Start(t, sshtest.Options{Setup: "mount -t tmpfs tmpfs /var/tmp"})
 }
 
