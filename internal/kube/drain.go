@@ -127,7 +127,7 @@ func (c *Client) podsToEvict(ctx context.Context, node string, o DrainOptions) (
 			if slices.ContainsFunc(Dicts(pod, "spec", "volumes"), func(v *value.Dict) bool { return v.Has("emptyDir") }) {
 				withData = append(withData, pod)
 			}
-			if !slices.ContainsFunc(owners, func(owner *value.Dict) bool { return Field(owner, "controller") == true }) {
+			if owners == nil {
 				unmanaged = append(unmanaged, pod)
 			}
 		}
