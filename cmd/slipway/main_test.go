@@ -51,7 +51,7 @@ func TestScripts(t *testing.T) {
 			if name != "ansible-core" {
 				return false, fmt.Errorf("unknown condition %q", name)
 			}
-			return exec.Command(corePython(), "-c", "import ansible.module_utils.basic").Run() == nil, nil
+			return hasCore(), nil
 		},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("RUNNER_PATH", os.Getenv("PYTHONPATH"))
@@ -67,3 +67,7 @@ func TestScripts(t *testing.T) {
 
 // corePython is where the transcripts look for an installed ansible-core.
 func corePython() string { return cmp.Or(os.Getenv("SLIPWAY_PYTHON"), "/usr/bin/python3") }
+
+func hasCore() bool {
+	return exec.Command(corePython(), "-c", "import ansible.module_utils.basic").Run() == nil
+}

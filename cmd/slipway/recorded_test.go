@@ -62,6 +62,13 @@ func checkRecorded(t *testing.T, dir string, steady func(string) string) {
 			if _, err := exec.LookPath("python3"); err != nil && strings.HasPrefix(filepath.Base(path), "python_") {
 				t.Skip("this needs python3")
 			}
+			settings := []string{"ANSIBLE_FORKS=1"}
+			if strings.HasPrefix(filepath.Base(path), "python_core_") {
+				if !hasCore() {
+					t.Skip("this needs ansible-core")
+				}
+				settings = append(settings, "SLIPWAY_PYTHON="+corePython())
+			}
 			archive, err := txtar.ParseFile(path)
 			if err != nil {
 				t.Fatal(err)
@@ -70,7 +77,7 @@ func checkRecorded(t *testing.T, dir string, steady func(string) string) {
 			if last := len(archive.Files) - 1; archive.Files[last].Name == "recorded" {
 				want, archive.Files = string(archive.Files[last].Data), archive.Files[:last]
 			}
-			got, complaints := transcript(t, archive, "ANSIBLE_FORKS=1")
+			got, complaints := transcript(t, archive, settings...)
 			if got = steady(got); os.Getenv(recordFrom) != "" {
 				archive.Files = append(archive.Files, txtar.File{Name: "recorded", Data: []byte(got)})
 				if err := os.WriteFile(path, txtar.Format(archive), 0o644); err != nil {

@@ -96,7 +96,7 @@ func (a *app) checkFiles(ctx context.Context, settings *config.Config, f *checkF
 			return fmt.Errorf("the inventory %s does not exist", source)
 		}
 	}
-	f.inert = true
+	f.inert, f.playbooks = true, byLanguage["playbook"]
 	p, err := a.openProject(ctx, settings, &f.projectFlags)
 	if err != nil {
 		return err

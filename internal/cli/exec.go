@@ -85,12 +85,8 @@ func (a *app) exec(ctx context.Context, settings *config.Config, f *execFlags, p
 	if err != nil {
 		return err
 	}
-	events, err := a.adHocOutput(settings, f)
-	if err != nil {
-		return err
-	}
 	start := record.Start{Title: f.title("exec", pattern, "-m", settings.String("DEFAULT_MODULE_NAME")), IsAdHoc: true}
-	job := playbookJob{start: start, runner: r, flags: &f.runFlags, events: events, books: books, printed: output.PrintsOutput}
+	job := playbookJob{start: start, runner: r, flags: &f.runFlags, books: books, printed: output.PrintsOutput}
 	job.load = func() (*run.Runner, []*playbook.Playbook, error) {
 		other, err := a.newRunner(ctx, settings, &f.runFlags)
 		if err != nil {
@@ -99,7 +95,12 @@ func (a *app) exec(ctx context.Context, settings *config.Config, f *execFlags, p
 		books, err := adHocBooks(other, f, pattern)
 		return other, books, err
 	}
-	return a.runRecorded(ctx, job)
+	return a.withCallbacks(ctx, r.Project, adHocCallbacks(settings, f), func(ctx context.Context, events event.Sink) error {
+		if job.events = events; f.tree != "" {
+			job.events = output.WithTree(events, a.Console, config.ExpandPath(f.tree, ""))
+		}
+		return a.runRecorded(ctx, job)
+	})
 }
 
 func adHocBooks(r *run.Runner, f *execFlags, pattern string) ([]*playbook.Playbook, error) {
@@ -139,23 +140,16 @@ func adHocTask(settings *config.Config, f *execFlags, pattern string) (*value.Di
 	return task, nil
 }
 
-func (a *app) adHocOutput(settings *config.Config, f *execFlags) (event.Sink, error) {
-	format, others := "minimal", []string(nil)
+func adHocCallbacks(settings *config.Config, f *execFlags) callbacks {
+	wanted := callbacks{purpose: output.ForAdHoc, stdout: "minimal"}
 	if settings.Bool("DEFAULT_LOAD_CALLBACK_PLUGINS") {
-		others = settings.List("CALLBACKS_ENABLED")
+		wanted.enabled, wanted.loadsOwn = settings.List("CALLBACKS_ENABLED"), true
 		if chosen := settings.String("DEFAULT_STDOUT_CALLBACK"); chosen != "default" {
-			format = chosen
+			wanted.stdout = chosen
 		}
 	}
-	var events event.Sink
-	var err error
 	if f.oneLine {
-		events, err = output.New(a.Console, settings, "oneline", others)
-	} else {
-		events, err = a.ansibleOutput(settings, output.ForAdHoc, format, others)
+		wanted.stdout, wanted.isPlain = "oneline", true
 	}
-	if f.tree != "" && err == nil {
-		events = output.WithTree(events, a.Console, config.ExpandPath(f.tree, ""))
-	}
-	return events, err
+	return wanted
 }

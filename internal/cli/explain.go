@@ -51,7 +51,7 @@ func newExplainCommand(a *app) *cobra.Command {
 }
 
 func (a *app) explain(ctx context.Context, settings *config.Config, f *explainFlags, host, key string) error {
-	f.ledger = origin.NewLedger()
+	f.ledger, f.playbooks = origin.NewLedger(), []string{f.playbook}
 	p, err := a.openProject(ctx, settings, &f.projectFlags)
 	if err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-project/slipway/internal/ansible/config"
+	"github.com/slipway-project/slipway/internal/ansible/event"
 	"github.com/slipway-project/slipway/internal/ansible/output"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/ansible/run"
@@ -65,15 +66,16 @@ func (a *app) play(ctx context.Context, settings *config.Config, f *playFlags, n
 	if f.syntaxCheck || f.listHosts || f.listTasks || f.listTags {
 		return a.list(r, f, books)
 	}
-	events, err := a.ansibleOutput(settings, output.ForPlaybook, settings.String("DEFAULT_STDOUT_CALLBACK"), settings.List("CALLBACKS_ENABLED"))
-	if err != nil {
-		return err
-	}
 	r.Step, r.StartAtTask = f.step, f.startAtTask
 	a.announceRules(settings)
 	a.warnOfMistakes(ctx, r.Project, names)
 	start, began := record.Start{Title: f.title("play", names...), IsAdHoc: f.check}, time.Now()
-	err = a.runRecorded(ctx, playbookJob{start: start, runner: r, flags: &f.runFlags, events: events, books: books, load: load})
+	wanted := callbacks{
+		purpose: output.ForPlaybook, stdout: settings.String("DEFAULT_STDOUT_CALLBACK"), enabled: settings.List("CALLBACKS_ENABLED"), loadsOwn: true,
+	}
+	err = a.withCallbacks(ctx, r.Project, wanted, func(ctx context.Context, events event.Sink) error {
+		return a.runRecorded(ctx, playbookJob{start: start, runner: r, flags: &f.runFlags, events: events, books: books, load: load})
+	})
 	a.notePace(r.PaceDelay(), time.Since(began))
 	if err == nil && r.StartAtTask != "" {
 		a.PrintError(ui.Red, fmt.Sprintf(` [ERROR]: No matching task "%s" found. Note: --start-at-task can only follow static includes.`, f.startAtTask))
@@ -90,6 +92,7 @@ func (a *app) notePace(delay, whole time.Duration) {
 }
 
 func (a *app) loadPlaybooks(ctx context.Context, settings *config.Config, f *runFlags, names []string) (*run.Runner, []*playbook.Playbook, error) {
+	f.playbooks = names
 	r, err := a.newRunner(ctx, settings, f)
 	if err != nil {
 		return nil, nil, err

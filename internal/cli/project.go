@@ -2,12 +2,14 @@ package cli
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/slipway-project/slipway/internal/ansible/config"
+	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/project"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
 	"github.com/slipway-project/slipway/internal/origin"
@@ -19,7 +21,9 @@ type projectFlags struct {
 	sources, extraVars []string
 	limit              string
 	onlyTags, skipTags []string
-	check              bool
+	check, flushCache  bool
+	// playbooks are set by a command that has some.
+	playbooks []string
 	// lab names the lab of a rehearsal, for the commands that have --lab.
 	lab         string
 	allowsLocal bool
@@ -56,7 +60,20 @@ func (a *app) openProject(ctx context.Context, settings *config.Config, f *proje
 		OnlyTags: splitTags(settings.List("TAGS_RUN"), f.onlyTags), SkipTags: splitTags(settings.List("TAGS_SKIP"), f.skipTags),
 		StrictInventory: a.tool == "", Ledger: f.ledger, Inert: f.inert, AWS: dialAWS, Context: ctx, Warn: a.Warn, Note: a.note(settings, 3),
 		Confined: f.isConfined(), StaysInLab: staysInLab(f.lab),
+		PluginDirs: f.pluginDirs(settings), CommandLine: a.commandLine(settings, f), FlushCache: f.flushCache,
 	})
+}
+
+func (f *projectFlags) pluginDirs(settings *config.Config) (dirs []string) {
+	for _, name := range f.playbooks {
+		if path := config.ExpandPath(name, ""); datafile.IsFile(path) {
+			dirs = append(dirs, filepath.Dir(path))
+		}
+	}
+	if f.playbooks == nil && settings.String("PLAYBOOK_DIR") != "" {
+		dirs = append(dirs, playbookDir(settings))
+	}
+	return dirs
 }
 
 func splitTags(configured, given []string) (tags []string) {

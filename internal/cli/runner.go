@@ -17,8 +17,8 @@ import (
 // runFlags are those of every command that runs tasks on hosts.
 type runFlags struct {
 	projectFlags
-	listHosts, flushCache bool
-	slice                 run.Slice
+	listHosts bool
+	slice     run.Slice
 
 	// hosts and passwords are set once the command needs them.
 	hosts     *engine.Engine

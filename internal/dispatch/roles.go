@@ -6,6 +6,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/agent"
 	"github.com/slipway-project/slipway/internal/ansible/modules"
+	"github.com/slipway-project/slipway/internal/relay"
 	"github.com/slipway-project/slipway/internal/steps/node"
 )
 
@@ -18,6 +19,8 @@ func RunAgent(args []string) (exitCode int, isAgent bool) {
 		return agent.Serve(NewHandler()), true
 	case slices.Equal(args, []string{"agent", "job"}):
 		return modules.RunJob(), true
+	case len(args) == 4 && args[0] == "agent" && args[1] == "relay" && filepath.IsAbs(args[2]):
+		return relay.Run(args[2], args[3]), true
 	case len(args) > 3 && args[0] == "agent" && args[1] == "ask" && filepath.IsAbs(args[2]):
 		return node.Ask(args[2:]), true
 	}

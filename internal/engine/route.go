@@ -22,7 +22,7 @@ func (r Route) stored() record.Route {
 	return record.Route{
 		Local: t.Local, Name: t.Name, Address: t.Address, Port: t.Port, User: t.User, KeyFile: t.KeyFile,
 		LeadingSSHArgs: t.LeadingSSHArgs, SSHArgs: t.SSHArgs, SSHProgram: t.SSHProgram,
-		SkipHostKeyCheck: t.SkipHostKeyCheck, Timeout: t.Timeout, TempDir: t.TempDir,
+		SkipHostKeyCheck: t.SkipHostKeyCheck, Timeout: t.Timeout, TempDir: t.TempDir, Connection: t.Connection,
 		BecomeMethod: b.Method, BecomeUser: b.User, BecomeProgram: b.Program, BecomeFlags: b.Flags,
 	}
 }
@@ -32,7 +32,7 @@ func storedRoute(r record.Route) Route {
 		Target: remote.Target{
 			Local: r.Local, Name: r.Name, Address: r.Address, Port: r.Port, User: r.User, KeyFile: r.KeyFile,
 			LeadingSSHArgs: r.LeadingSSHArgs, SSHArgs: r.SSHArgs, SSHProgram: r.SSHProgram,
-			SkipHostKeyCheck: r.SkipHostKeyCheck, Timeout: r.Timeout, TempDir: r.TempDir,
+			SkipHostKeyCheck: r.SkipHostKeyCheck, Timeout: r.Timeout, TempDir: r.TempDir, Connection: r.Connection,
 		},
 		Become: remote.Become{Method: r.BecomeMethod, User: r.BecomeUser, Program: r.BecomeProgram, Flags: r.BecomeFlags},
 	}

@@ -49,6 +49,8 @@ type Program struct {
 	Main string
 	// Settings become slipway_bridge.channel.settings.
 	Settings *value.Dict
+	// IsSerial makes the process perform its calls one after another, in its main thread, as an ordinary program would.
+	IsSerial bool
 }
 
 // Worker runs calls in a Python process, each in a thread of its own. It starts the process for the first
@@ -98,6 +100,23 @@ func (w *Worker) Call(ctx context.Context, request *value.Dict, answer Answerer)
 		return nil, exceptionIn(reply)
 	}
 	return reply, nil
+}
+
+// Close lets the process end in good order, and waits for that. It kills the process when ctx ends.
+func (w *Worker) Close(ctx context.Context) {
+	w.mu.Lock()
+	p := w.current
+	w.current = nil
+	w.mu.Unlock()
+	if p == nil {
+		return
+	}
+	p.requests.Close()
+	select {
+	case <-p.ended:
+	case <-ctx.Done():
+		_ = p.command.Process.Kill() // it fails only if the process has just ended
+	}
 }
 
 func exceptionIn(reply *value.Dict) *Exception {
@@ -157,5 +176,5 @@ func (p Program) greeting() (*value.Dict, error) {
 	for _, s := range append(own, p.Sources...) {
 		sources.Set(s.Name, value.DictOf("text", string(s.Text), "is_package", s.IsPackage))
 	}
-	return value.DictOf("sources", sources, "main", p.Main, "settings", p.Settings.Copy()), nil
+	return value.DictOf("sources", sources, "main", p.Main, "settings", p.Settings.Copy(), "is_serial", p.IsSerial), nil
 }

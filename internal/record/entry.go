@@ -129,6 +129,7 @@ type Route struct {
 	SkipHostKeyCheck bool          `json:"skip_host_key_check,omitempty"`
 	Timeout          time.Duration `json:"timeout,omitempty"`
 	TempDir          string        `json:"temp_dir,omitempty"`
+	Connection       string        `json:"connection,omitempty"`
 	BecomeMethod     string        `json:"become_method,omitempty"`
 	BecomeUser       string        `json:"become_user,omitempty"`
 	BecomeProgram    string        `json:"become_program,omitempty"`

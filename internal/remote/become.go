@@ -17,8 +17,9 @@ var (
 	suPrompt = regexp.MustCompile(`(?i)(pass|kennwort|wachtwoord|contrase|senha|has[łl]o|heslo|jelsz|l[öo]senord|` +
 		`adgangskode|salasana|parol|lozinka|geslo|sandi|pasahitza|slaptažodis|mật khẩu|парол|лозинка|κωδικ|συνθηματ|` +
 		`סיסמה|ססמה|密码|密碼|口令|パスワード|암호|비밀번호|शब्दकूट|कूटशब्द)[^\n]*[:：] ?$`)
-	wantsTerminal   = regexp.MustCompile(`must have a tty|must be run from a terminal|must be a tty|terminal is required`)
-	wantsPassword   = regexp.MustCompile(`a password is required|authentication is required`)
+	doasPrompt      = regexp.MustCompile(`^\r?(doas \(.*\) password|Password): ?$`)
+	wantsTerminal   = regexp.MustCompile(`must have a tty|must be run from a terminal|must be a tty|terminal is required|a tty is required`)
+	wantsPassword   = regexp.MustCompile(`a password is required|authentication is required|doas: Auth\w+ required`)
 	refusedPassword = regexp.MustCompile(`(?i)authentication fail|incorrect password|su: sorry`)
 )
 
@@ -36,6 +37,9 @@ func (b Become) withDefaults() Become {
 
 // StartsLoginShell reports whether the flags ask for the user's profile and home folder, as "sudo -i" and "su -" do.
 func (b Become) StartsLoginShell() bool {
+	if b.Plugin != nil || b.Method == "doas" {
+		return false
+	}
 	letter, switches := "i", "AbBEHikKnNPSs"
 	if b.Method == "su" {
 		letter, switches = "l", "flmpP"
@@ -54,8 +58,8 @@ func (b Become) isGuest() bool { return b.active() && (b.User != "root" || b.Sta
 
 func (b Become) validate() error {
 	switch {
-	case b.Method != "" && b.Method != "sudo" && b.Method != "su":
-		return diag.Errorf(diag.Pos{}, "the become method '%s' is not supported", b.Method).WithHint("use sudo or su")
+	case b.Plugin == nil && !slices.Contains([]string{"", "sudo", "su", "doas"}, b.Method):
+		return diag.Errorf(diag.Pos{}, "the become method '%s' is not supported", b.Method).WithHint("use sudo, su or doas")
 	case strings.HasPrefix(b.User, "-"):
 		return fmt.Errorf("'%s' is not a user's name", b.User)
 	case strings.ContainsAny(b.Password, "\n\x00"):
@@ -69,13 +73,15 @@ func (b Become) validate() error {
 
 func sudoPrompt(mark string) string { return "[" + mark + "] password:" }
 
-// wrap returns a script that runs script as the user, after printing the mark with the word "became".
-func (b Become) wrap(script, mark string) string {
-	inner := "/bin/sh -c " + shellwords.Quote("echo "+mark+" "+wordBecame+"; "+script)
+// wrap returns a script that runs the command inner as the user.
+func (b Become) wrap(inner, mark string) string {
 	program := cmp.Or(b.Program, "exec "+b.Method)
 	user := shellwords.Quote(b.User)
 	if b.Method == "su" {
 		return program + " " + b.Flags + " " + user + " -c " + shellwords.Quote("exec "+inner)
+	}
+	if b.Method == "doas" {
+		return program + " " + b.doasFlags() + " -u " + user + " " + inner
 	}
 	return program + " " + b.sudoFlags() + " -p " + shellwords.Quote(sudoPrompt(mark)) + " -u " + user + " " + inner
 }
@@ -83,10 +89,24 @@ func (b Become) wrap(script, mark string) string {
 // CommandLine shows how the user is changed, for people to read.
 func (b Become) CommandLine() string {
 	b = b.withDefaults()
+	if b.Plugin != nil {
+		return b.String()
+	}
+	if b.Method == "doas" {
+		return strings.Join(strings.Fields(cmp.Or(b.Program, b.Method)+" "+b.doasFlags()+" -u "+b.User), " ")
+	}
 	if b.Method == "su" {
 		return strings.Join(strings.Fields(cmp.Or(b.Program, b.Method)+" "+b.Flags+" "+b.User), " ")
 	}
 	return cmp.Or(b.Program, b.Method) + " " + b.sudoFlags() + " -u " + b.User
+}
+
+// doasFlags keeps doas from asking for a password that we do not have.
+func (b Become) doasFlags() string {
+	if b.Password == "" {
+		return b.Flags + " -n"
+	}
+	return b.Flags
 }
 
 // sudoFlags makes sure that sudo asks for a password where we can hear it, and that it may ask if we have one.
@@ -108,8 +128,15 @@ func (b Become) sudoFlags() string {
 
 // asks reports whether line, which is still unfinished, is the method's password prompt.
 func (b Become) asks(line, mark string) bool {
+	if b.Prompts != "" {
+		isAsked := func(prompt string) bool { return strings.Contains(strings.ToLower(line), strings.ToLower(prompt)) }
+		return slices.ContainsFunc(strings.Split(b.Prompts, "\n"), isAsked)
+	}
 	if b.Method == "su" {
 		return suPrompt.MatchString(line)
+	}
+	if b.Method == "doas" {
+		return doasPrompt.MatchString(line)
 	}
 	return strings.Contains(line, sudoPrompt(mark))
 }

@@ -11,16 +11,16 @@ const guestIdleTime = time.Second
 
 // machine is what several targets can have in common, as when an inventory has two names for one host.
 type machine struct {
-	isLocal bool
-	address string
-	port    int
+	isLocal             bool
+	connection, address string
+	port                int
 }
 
 func (t Target) machine() machine {
 	if t.Local {
 		return machine{isLocal: true}
 	}
-	return machine{address: cmp.Or(t.Address, t.Name), port: t.Port}
+	return machine{connection: t.Connection, address: cmp.Or(t.Address, t.Name), port: t.Port}
 }
 
 // guests are one machine's agents that must not be seen there between tasks: see Become.isGuest.

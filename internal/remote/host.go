@@ -46,6 +46,9 @@ type host struct {
 	mu        sync.Mutex // orders additions to processes before the wait for them, and guards lost
 	// lost are the agents that ended without a goodbye, and so have left their lockers behind.
 	lost map[Become][]*runningAgent
+	// placed holds the files of the agents that are to be removed if isLast is set when the host is closed. mu guards it.
+	placed map[Become]string
+	isLast atomic.Bool
 }
 
 // runningAgent is an agent that has greeted the controller.
@@ -60,14 +63,22 @@ type runningAgent struct {
 
 func newHost(t Target, dialer *transport.Dialer, programs *agentPrograms, guests *guests) *host {
 	open, cancel := context.WithCancel(context.Background())
-	h := &host{target: t, dialer: dialer, programs: programs, guests: guests, open: open, lost: map[Become][]*runningAgent{}}
+	h := &host{target: t, dialer: dialer, programs: programs, guests: guests, open: open, lost: map[Become][]*runningAgent{}, placed: map[Become]string{}}
 	h.close = sync.OnceFunc(func() {
 		h.mu.Lock()
 		cancel()
 		h.mu.Unlock()
 		h.processes.Wait()
+		if h.isLast.Load() {
+			h.removeAgents()
+		}
 		for _, conn := range h.connection.Drain() {
 			conn.Close()
+		}
+		if t.Connector != nil {
+			ctx, cancel := context.WithTimeout(context.Background(), t.timeout())
+			defer cancel()
+			t.Connector.Close(ctx)
 		}
 	})
 	return h
@@ -86,20 +97,33 @@ func (h *host) hold() error {
 
 func (h *host) connect(ctx context.Context) (transport.Conn, error) {
 	return h.connection.Get(ctx, struct{}{}, func() (transport.Conn, error) {
-		t := h.target
-		if t.Local {
-			return transport.Local(), nil
+		if h.target.Connector != nil {
+			conn, err := h.dialRelay(h.open)
+			return conn, connectorFailure(err)
 		}
-		conn, err := h.dialer.Dial(h.open, transport.Destination{
-			Host: cmp.Or(t.Address, t.Name), Port: t.Port, User: t.User, Password: t.Password, KeyFile: t.KeyFile,
-			LeadingArgs: t.LeadingSSHArgs, Args: t.SSHArgs, Program: t.SSHProgram,
-			SkipHostKeyCheck: t.SkipHostKeyCheck, Timeout: t.Timeout, Retries: t.Retries,
-		})
+		conn, err := h.dial()
 		if err != nil {
 			return nil, connectionError{err}
 		}
 		return conn, nil
 	})
+}
+
+func (h *host) dial() (transport.Conn, error) {
+	switch t := h.target; {
+	case t.Local:
+		return transport.Local(), nil
+	case t.Exec.Line != "":
+		return transport.DialExec(h.open, t.Exec, h.startPatience())
+	case t.Connection != "":
+		return nil, fmt.Errorf("the settings of its connection %s are not known", t.Connection)
+	default:
+		return h.dialer.Dial(h.open, transport.Destination{
+			Host: cmp.Or(t.Address, t.Name), Port: t.Port, User: t.User, Password: t.Password, KeyFile: t.KeyFile,
+			LeadingArgs: t.LeadingSSHArgs, Args: t.SSHArgs, Program: t.SSHProgram,
+			SkipHostKeyCheck: t.SkipHostKeyCheck, Timeout: t.Timeout, Retries: t.Retries,
+		})
+	}
 }
 
 // start runs command on the host. A connection that turns out to be dead is dialled again, once.

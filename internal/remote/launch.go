@@ -32,9 +32,15 @@ func (h *host) launch(b Become) (*runningAgent, error) {
 	if h.programs.err != nil {
 		return nil, h.programs.err
 	}
-	script := startScript{tempDir: h.target.TempDir, sparesHome: b.active() && b.User != "root"}
+	script := startScript{tempDir: h.target.TempDir, sparesHome: b.active() && b.User != "root", terminal: b.needsTerminal()}
 	if h.target.Local {
 		script.self = h.programs.self
+	} else if h.target.Connector != nil {
+		conn, err := h.connect(h.open)
+		if err != nil {
+			return nil, err
+		}
+		script.self = conn.(relayedConn).program
 	}
 	for {
 		script.mark = newMark()
@@ -65,18 +71,18 @@ func (h *host) launchOnce(b Become, script startScript) (*runningAgent, error) {
 			}
 		}
 	}
-	command := script.String()
-	if b.active() {
-		command = b.wrap(command, script.mark)
-		if script.terminal {
-			command = rawTerminal + command
-		}
-	}
-	conn, process, err := h.start(h.open, transport.Command{Line: inShell(command), Terminal: script.terminal})
+	e, err := b.escalate(h.open, script.String(), script.mark)
 	if err != nil {
 		return nil, err
 	}
-	s := newSession(process, script.mark, b, maxAgentStderr)
+	if b.active() && script.terminal {
+		e.line = rawTerminal + e.line
+	}
+	conn, process, err := h.start(h.open, transport.Command{Line: inShell(e.line), Terminal: script.terminal})
+	if err != nil {
+		return nil, err
+	}
+	s := newSession(process, script.mark, e, maxAgentStderr)
 	err = s.awaitBecome(h.open, h.startPatience())
 	var locker string
 	if err == nil {
@@ -108,6 +114,7 @@ func (h *host) awaitGreeting(s *session, canInstall bool) (locker string, err er
 		case err != nil:
 			return "", fmt.Errorf("cannot start the agent: %w", err)
 		case word == wordGreeted:
+			h.notePlaced(s.become.Become, progress.starting)
 			return rest, nil
 		case word == wordMissing && !canInstall:
 			return "", brokenAgentError{errors.New("this program is no longer where it was started from")}

@@ -108,7 +108,7 @@ func (p *Pool) Connect(ctx context.Context, t Target, b Become, needsAgent bool)
 	defer p.release(h)
 	if b = b.withDefaults(); needsAgent && !b.isGuest() {
 		_, err = h.agent(ctx, b)
-	} else {
+	} else if t.Connector == nil { // one of those runs commands without a relay
 		_, err = h.connect(ctx)
 	}
 	return blame(ctx, t, err)
@@ -116,7 +116,7 @@ func (p *Pool) Connect(ctx context.Context, t Target, b Become, needsAgent bool)
 
 func (t Target) carrying(r *wire.Request) *wire.Request {
 	request := *r
-	request.Link = wire.Link{OverSSH: !t.Local, Terminal: t.givesTerminal(), TerminalType: os.Getenv("TERM")}
+	request.Link = wire.Link{OverSSH: t.IsOverSSH(), Terminal: t.givesTerminal(), TerminalType: os.Getenv("TERM")}
 	return &request
 }
 
@@ -167,6 +167,7 @@ func (p *Pool) Close() {
 	p.closed = true
 	var closing sync.WaitGroup
 	for h := range p.users {
+		h.isLast.Store(true)
 		closing.Go(h.close)
 	}
 	p.mu.Unlock()

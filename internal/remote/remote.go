@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/remote/agentbin"
+	"github.com/slipway-project/slipway/internal/remote/transport"
 )
 
 // Target says how to reach a host. Equal targets share a connection, as do all local ones.
@@ -35,7 +36,15 @@ type Target struct {
 	TempDir string
 	// NoTerminal makes Run do without the terminal that it otherwise asks an SSH server for.
 	NoTerminal bool
+
+	// Connection names the way to a host that is neither local nor reached over SSH. That way is Exec or Connector.
+	Connection string
+	Exec       transport.Exec
+	Connector  Connector
 }
+
+// IsOverSSH reports whether the host is reached by Slipway's own use of SSH.
+func (t Target) IsOverSSH() bool { return !t.Local && t.Connection == "" }
 
 const defaultTimeout = 10 * time.Second
 
@@ -48,10 +57,17 @@ func (t Target) String() string { return t.label() }
 
 // Become says which user to work as. The zero value stays the user who logged in.
 type Become struct {
-	// Method is "sudo", the default, or "su". User defaults to root.
+	// Method is "sudo", the default, "su", "doas" or the name of Plugin. User defaults to root.
 	Method, User, Password string
 	// Program and Flags are shell text that replaces the method's own command and default flags.
 	Program, Flags string
+	// Prompts, if set, are the words with which su or doas asks for the password, one a line.
+	Prompts string
+	// Patience, if set, is how long the method may take to start the work or to ask for the password.
+	// IsSilenceUnreachable makes the host unreachable if it takes longer.
+	Patience             time.Duration
+	IsSilenceUnreachable bool
+	Plugin               BecomePlugin
 }
 
 // AgentSource lists the agents that can be placed on hosts, one for each platform.
@@ -91,4 +107,4 @@ func IsUnreachable(err error) bool {
 	return is
 }
 
-func (t Target) givesTerminal() bool { return !t.Local && !t.NoTerminal }
+func (t Target) givesTerminal() bool { return t.IsOverSSH() && !t.NoTerminal }

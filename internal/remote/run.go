@@ -30,7 +30,16 @@ func (h *host) run(ctx context.Context, b Become, command string) (commandResult
 	defer cancel()
 	defer context.AfterFunc(h.open, cancel)()
 
-	terminal := h.target.givesTerminal()
+	if h.target.Connector != nil {
+		exitCode, stdout, stderr, err := h.target.Connector.Run(ctx, b, command, nil)
+		return commandResult{exitCode, stdout, stderr}, connectorFailure(err)
+	}
+	return h.runAnyhow(ctx, b, command)
+}
+
+// runAnyhow tries again with a terminal if the become method insists on one.
+func (h *host) runAnyhow(ctx context.Context, b Become, command string) (commandResult, error) {
+	terminal := h.target.givesTerminal() || b.needsTerminal()
 	result, err := h.runOnce(ctx, b, command, terminal)
 	if refusal, ok := errors.AsType[needsTerminalError](err); ok && !terminal { // so the command did not run
 		result, err = h.runOnce(ctx, b, command, true)
@@ -51,14 +60,18 @@ func ownFailure(err error) error {
 
 func (h *host) runOnce(ctx context.Context, b Become, command string, terminal bool) (commandResult, error) {
 	mark := newMark()
+	e, err := b.escalate(ctx, command, mark)
+	if err != nil {
+		return commandResult{}, err
+	}
 	if b.active() {
-		command = inShell(b.wrap(command, mark))
+		command = inShell(e.line)
 	}
 	_, process, err := h.start(ctx, transport.Command{Line: command, Terminal: terminal, OwnGroup: !b.active()})
 	if err != nil {
 		return commandResult{}, err
 	}
-	s := newSession(process, mark, b, wire.MaxMessage)
+	s := newSession(process, mark, e, wire.MaxMessage)
 	if err := s.awaitBecome(ctx, h.startPatience()); err != nil {
 		s.abandon()
 		return commandResult{}, err

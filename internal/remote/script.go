@@ -74,6 +74,11 @@ func (s startScript) folders() string {
 	return `sw_u=$(id -u); ` + first + shared + fmt.Sprintf(inHome, "/.slipway")
 }
 
+// foldersFor is a script that calls the function of that name on each place for the agent.
+func (s startScript) foldersFor(function string) string {
+	return "sw_each() { " + s.folders() + " }; sw_each " + function + "; "
+}
+
 func cutHome(path string) (rest string, found bool) {
 	for _, home := range []string{"~", "$HOME", "${HOME}"} {
 		if rest, ok := strings.CutPrefix(path, home); ok && (rest == "" || rest[0] == '/') {

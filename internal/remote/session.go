@@ -3,6 +3,7 @@ package remote
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -35,6 +36,9 @@ const (
 // errEnded means that a process closed its output before it printed what was expected.
 var errEnded = errors.New("the command ended early")
 
+// silenceError means that a process has not printed what was expected in time.
+type silenceError struct{ error }
+
 func newMark() string { return "slipway-" + rand.Text()[:12] }
 
 // session follows a process that may ask for a password before it gets to work.
@@ -42,7 +46,7 @@ type session struct {
 	process *transport.Process
 	stdout  *bufio.Reader
 	mark    string
-	become  Become
+	become  escalation
 
 	stderrDone chan struct{}
 	refused    chan error
@@ -56,7 +60,7 @@ type session struct {
 	gavePassword bool
 }
 
-func newSession(process *transport.Process, mark string, b Become, stderrLimit int) *session {
+func newSession(process *transport.Process, mark string, b escalation, stderrLimit int) *session {
 	s := &session{
 		process: process, stdout: bufio.NewReader(process.Stdout), mark: mark, become: b,
 		stderrDone: make(chan struct{}), refused: make(chan error, 1),
@@ -85,7 +89,7 @@ func (s *session) collectStderr() {
 
 // answerPrompt gives the password if output ends in a prompt, and then forgets that output. It needs the lock.
 func (s *session) answerPrompt(output *[]byte) {
-	if !s.listening || !s.become.asks(string((*output)[bytes.LastIndexByte(*output, '\n')+1:]), s.mark) {
+	if !s.listening || !s.become.isPrompt(string((*output)[bytes.LastIndexByte(*output, '\n')+1:])) {
 		return
 	}
 	*output = nil
@@ -123,7 +127,7 @@ func (s *session) expect(ctx context.Context, patience time.Duration) (word, res
 	case <-ctx.Done():
 		return "", "", ctx.Err()
 	case <-time.After(patience):
-		return "", "", fmt.Errorf("no answer from the host's shell within %s%s", patience, s.lastWords())
+		return "", "", silenceError{fmt.Errorf("no answer from the host's shell within %s%s", patience, s.lastWords())}
 	}
 }
 
@@ -171,7 +175,13 @@ func (s *session) awaitBecome(ctx context.Context, patience time.Duration) error
 	if !s.become.active() {
 		return nil
 	}
-	_, _, err := s.expect(ctx, patience)
+	_, _, err := s.expect(ctx, cmp.Or(s.become.Patience, patience))
+	if _, isSilent := errors.AsType[silenceError](err); isSilent {
+		err = fmt.Errorf("Timed out waiting for become success or become password prompt: %w", err)
+		if s.become.IsSilenceUnreachable {
+			return connectionError{err}
+		}
+	}
 	if !errors.Is(err, errEnded) {
 		return err
 	}

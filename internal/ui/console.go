@@ -149,16 +149,16 @@ func (c *Console) IsInteractive() bool { return c.In != nil && term.IsTerminal(i
 // Ask reads a line. A secret one is read from the terminal even if standard input is not that.
 func (c *Console) Ask(ctx context.Context, prompt string, echo bool) (string, error) {
 	defer c.Pause()()
-	in := c.In
+	in, out := c.In, io.Writer(c.Err)
 	if !echo && !c.IsInteractive() {
 		if tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0); err == nil {
 			defer tty.Close()
-			in = tty
+			in, out = tty, tty // sshpass and its kind watch the terminal for the prompt
 		}
 	}
 	fd := int(in.Fd())
 	state, notTerminal := term.GetState(fd)
-	_, _ = io.WriteString(c.Err, diag.Printable(prompt))
+	_, _ = io.WriteString(out, diag.Printable(prompt))
 	type reply struct {
 		line []byte
 		err  error
@@ -170,7 +170,7 @@ func (c *Console) Ask(ctx context.Context, prompt string, echo bool) (string, er
 			r.line, r.err = readLine(in)
 		} else {
 			r.line, r.err = term.ReadPassword(fd)
-			_, _ = io.WriteString(c.Err, "\n")
+			_, _ = io.WriteString(out, "\n")
 		}
 		replies <- r
 	}()

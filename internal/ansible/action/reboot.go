@@ -53,7 +53,7 @@ func runReboot(ctx context.Context, task Task, args *value.Dict) (*value.Dict, e
 	switch {
 	case err != nil:
 		return nil, err
-	case route.Local:
+	case route.Local, route.Connection == "community.general.chroot":
 		return value.DictOf("changed", false, "elapsed", 0, "rebooted", false), errors.New("Running reboot with local connection would reboot the control node.")
 	case task.Check():
 		return value.DictOf("changed", true, "elapsed", 0, "rebooted", true), nil

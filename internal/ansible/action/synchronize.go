@@ -3,6 +3,7 @@ package action
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -41,6 +42,9 @@ func runSynchronize(ctx context.Context, task Task, args *value.Dict) (*value.Di
 		return task.Call(ctx, request)
 	} else if host.Local {
 		return nil, errors.New("synchronize cannot reach the controller from a delegate; run the task for the delegate itself, with the other mode")
+	}
+	if host.Connection != "" {
+		return nil, fmt.Errorf("synchronize is not supported over the connection %s: use copy or fetch", host.Connection)
 	}
 	if host.Rehearsed && onController && namesOwnWay(args) {
 		return nil, errors.New("a rehearsal cannot redirect an rsync that names its own host or remote shell")

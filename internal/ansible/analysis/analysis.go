@@ -89,7 +89,7 @@ type analysis struct {
 // Playbooks checks playbooks that run one after the other. p must be inert, and serves nothing else afterwards.
 func Playbooks(ctx context.Context, p *project.Project, names []string, report *check.Report) error {
 	a := &analysis{
-		Project: p, ctx: ctx, report: report, variables: map[string]*variable{}, hasUnknownSource: p.Vars.Cache.Dir != "",
+		Project: p, ctx: ctx, report: report, variables: map[string]*variable{}, hasUnknownSource: p.KeepsFacts(),
 		outlines: map[*jinja.Template]*outline.Outline{}, listings: map[string][]string{}, done: map[any]bool{},
 	}
 	p.Loader.Tolerate = a.unloadable

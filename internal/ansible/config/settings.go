@@ -98,6 +98,8 @@ func Settings() []Setting {
 		{Name: "DEFAULT_CALLBACK_PLUGIN_PATH", Env: "CALLBACK_PLUGINS", INI: "callback_plugins", Kind: PathSpec, Default: "~/.ansible/plugins/callback:/usr/share/ansible/plugins/callback"},
 		{Name: "DEFAULT_CONNECTION_PLUGIN_PATH", Env: "CONNECTION_PLUGINS", INI: "connection_plugins", Kind: PathSpec, Default: "~/.ansible/plugins/connection:/usr/share/ansible/plugins/connection"},
 		{Name: "DEFAULT_STRATEGY_PLUGIN_PATH", Env: "STRATEGY_PLUGINS", INI: "strategy_plugins", Kind: PathSpec, Default: "~/.ansible/plugins/strategy:/usr/share/ansible/plugins/strategy"},
+		{Name: "DEFAULT_INVENTORY_PLUGIN_PATH", Env: "INVENTORY_PLUGINS", INI: "inventory_plugins", Kind: PathSpec, Default: "~/.ansible/plugins/inventory:/usr/share/ansible/plugins/inventory"},
+		{Name: "DEFAULT_CACHE_PLUGIN_PATH", Env: "CACHE_PLUGINS", INI: "cache_plugins", Kind: PathSpec, Default: "~/.ansible/plugins/cache:/usr/share/ansible/plugins/cache"},
 		{Name: "BECOME_PLUGIN_PATH", Env: "BECOME_PLUGINS", INI: "become_plugins", Kind: PathSpec, Default: "~/.ansible/plugins/become:/usr/share/ansible/plugins/become"},
 		{Name: "COLLECTIONS_SCAN_SYS_PATH", Env: "COLLECTIONS_SCAN_SYS_PATH", INI: "collections_scan_sys_path", Kind: Bool, Default: "true"},
 		{Name: "DEFAULT_ROLES_PATH", Env: "ROLES_PATH", INI: "roles_path", Kind: PathSpec, Default: "~/.ansible/roles:/usr/share/ansible/roles:/etc/ansible/roles"},
@@ -108,7 +110,7 @@ func Settings() []Setting {
 		{Name: "INTERPRETER_PYTHON", Env: "PYTHON_INTERPRETER", INI: "interpreter_python", Default: "auto"},
 
 		// Variables, facts and templates
-		{Name: "CACHE_PLUGIN", Env: "CACHE_PLUGIN", INI: "fact_caching", Default: "memory", Choices: []string{"memory", "jsonfile", "ansible.builtin.memory", "ansible.builtin.jsonfile"}},
+		{Name: "CACHE_PLUGIN", Env: "CACHE_PLUGIN", INI: "fact_caching", Default: "memory"},
 		{Name: "CACHE_PLUGIN_CONNECTION", Env: "CACHE_PLUGIN_CONNECTION", INI: "fact_caching_connection", Kind: Path},
 		{Name: "CACHE_PLUGIN_PREFIX", Env: "CACHE_PLUGIN_PREFIX", INI: "fact_caching_prefix"},
 		{Name: "CACHE_PLUGIN_TIMEOUT", Env: "CACHE_PLUGIN_TIMEOUT", INI: "fact_caching_timeout", Kind: Int, Default: "86400"},
@@ -223,7 +225,7 @@ func Settings() []Setting {
 		{Name: "DEFAULT_UNDEFINED_VAR_BEHAVIOR", Env: "ERROR_ON_UNDEFINED_VARS", INI: "error_on_undefined_vars", Kind: Bool, Default: "true", Fixed: true},
 		{Name: "ENABLE_TASK_DEBUGGER", Env: "ENABLE_TASK_DEBUGGER", INI: "enable_task_debugger", Kind: Bool, Fixed: true},
 		{Name: "FACTS_MODULES", Env: "FACTS_MODULES", INI: "facts_modules", Kind: List, Default: "smart", Fixed: true},
-		{Name: "PLUGIN_FILTERS_CFG", INI: "plugin_filters_cfg", Fixed: true},
+		{Name: "PLUGIN_FILTERS_CFG", INI: "plugin_filters_cfg", Kind: Path},
 		{Name: "STRING_TYPE_FILTERS", Env: "STRING_TYPE_FILTERS", INI: "jinja2.dont_type_filters", Kind: List, Default: "string,to_json,to_nice_json,to_yaml,to_nice_yaml,ppretty,json", Fixed: true},
 		{Name: "VARIABLE_PLUGINS_ENABLED", Env: "VARS_ENABLED", INI: "vars_plugins_enabled", Kind: List, Default: "host_group_vars"},
 		{Name: "RUN_VARS_PLUGINS", Env: "RUN_VARS_PLUGINS", INI: "run_vars_plugins", Default: "demand"},

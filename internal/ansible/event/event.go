@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -29,7 +30,11 @@ type PlayStarted struct {
 	Lockstep bool
 	// Hosts is the size of the batch.
 	Hosts int
+	Vars  *vars.Play
 }
+
+// Prompting comes before a question of vars_prompt.
+type Prompting struct{ Question *value.Dict }
 
 // NoHostsMatched follows the start of a play that has no hosts.
 type NoHostsMatched struct{}
@@ -78,6 +83,9 @@ type Result struct {
 	Host string
 	// Module is the name of the one that ran, which a template may have chosen.
 	Module string
+	// Args are the task's arguments, if it got as far as rendering them. Connection is set if it had one.
+	Args       *value.Dict
+	Connection string
 	// Delegate names the host that did the work, if that was another.
 	Delegate string
 	Status   Status
@@ -117,10 +125,15 @@ type Retrying struct {
 type AsyncPolled struct {
 	Host, Job        string
 	Finished, Failed bool
+	// Result has the job's status so far as its data.
+	Result *Result
 }
 
 // Included says that some hosts go on into a file or role.
 type Included struct {
+	Task *TaskStarted
+	// Vars are those of the loop's item.
+	Vars      *value.Dict
 	Name      string
 	Hosts     []string
 	IsItem    bool
@@ -128,7 +141,10 @@ type Included struct {
 }
 
 // Notified says that a handler has become due on a host.
-type Notified struct{ Handler, Host string }
+type Notified struct {
+	Handler, Host string
+	Task          *playbook.Task
+}
 
 // Note is a remark that is shown from a certain verbosity on.
 type Note struct {

@@ -42,6 +42,8 @@ type ActionHost interface {
 	Find(name string, asModule bool) (plugin *Action, exists bool, err error)
 	// Route describes the way to the host, with the keys connection, become and remote_tmp.
 	Route() (*value.Dict, error)
+	// Target says how the host is reached.
+	Target() (remote.Target, error)
 }
 
 // Action returns the action plugin with that qualified name, or why it cannot be run here.
@@ -120,6 +122,12 @@ func (s *actionSession) answer(question string, args []value.Value) (value.Value
 		return s.run(value.Str(args[0]), args[1].(*value.Dict), args[2].(*value.Dict))
 	case "route":
 		return s.host.Route()
+	case "connection_option":
+		target, err := s.host.Target()
+		if err != nil {
+			return nil, err
+		}
+		return connectionOption(s.ctx, target, value.Str(args[0]))
 	case "find_file":
 		return s.scope.FindFile(value.Str(args[0]), value.Str(args[1]))
 	case "find":

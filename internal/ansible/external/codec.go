@@ -6,6 +6,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
+	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/python"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -20,6 +21,8 @@ type codec struct {
 	inert []string
 	// written holds the templates that it was given, and vouched those that it declared itself.
 	written, vouched []string
+	// keepsVaults leaves vault values sealed. The plugin opens those that it reads.
+	keepsVaults bool
 }
 
 func (r *Runtime) newCodec(scope *templar.Scope) *codec {
@@ -29,6 +32,9 @@ func (r *Runtime) newCodec(scope *templar.Scope) *codec {
 }
 
 func (c *codec) encodeOwn(v value.Value) (encoded value.Value, isOwn bool, err error) {
+	if sealed, isSealed := v.(*vault.Value); isSealed && c.keepsVaults {
+		return python.Tagged("vault", sealed.Envelope), true, nil
+	}
 	switch v := v.(type) {
 	case *value.Template:
 		c.written = append(c.written, v.Source)
@@ -55,6 +61,8 @@ func (c *codec) decodeOwn(tag string, items []value.Value) (decoded value.Value,
 	switch tag {
 	case "template":
 		c.vouched = append(c.vouched, value.Str(items[0]))
+	case "vault":
+		return c.files.Keyring.NewValue(value.Str(items[0]), diag.Pos{}), true
 	case "inert":
 		if text := value.Str(items[0]); datafile.HasTemplate(text) {
 			c.inert = append(c.inert, text)

@@ -17,7 +17,7 @@ var ErrInert = errors.New("a check runs no Python plugin")
 // with r but what is known of the controller's Python.
 func (r *Runtime) Inert(files *datafile.Reader, warn func(string)) *Runtime {
 	inert := New(r.ctx, r.config, files, warn)
-	inert.installation, inert.isInert = r.installation, true
+	inert.installation, inert.isInert, inert.CommandLine = r.installation, true, r.CommandLine
 	return inert
 }
 

@@ -36,7 +36,7 @@ func (r *Runtime) file(kind plugins.Kind, path, collection string) *pluginFile {
 	}
 	text, unreadable := os.ReadFile(path)
 	stem := strings.TrimSuffix(filepath.Base(path), ".py")
-	name := fmt.Sprintf("ansible.plugins.%s.%d_%s", kind, crc32.ChecksumIEEE([]byte(path)), stem) // two roles may use one stem
+	name := fmt.Sprintf("ansible.plugins.%s.%s_%d", kind, stem, crc32.ChecksumIEEE([]byte(path))) // two roles may use one stem
 	f := &pluginFile{runtime: r, kind: kind, source: source{name: name, origin: path, text: text}}
 	if collection != "" {
 		inside := strings.TrimPrefix(strings.TrimSuffix(path, ".py"), r.Catalog.CollectionDir(collection, ""))

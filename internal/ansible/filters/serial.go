@@ -97,13 +97,45 @@ func (p *plugins) jsonFallback(v value.Value) (value.Value, error) {
 
 func fromJSON(c *jinja.Call) (value.Value, error) {
 	var v value.Value
-	if err := c.Unpack("s", &v); err != nil {
+	var profile string
+	if err := c.Unpack("s profile??", &v, &profile); err != nil {
 		return nil, err
+	} else if !slices.Contains([]string{"", "tagless", "legacy", "inventory_legacy"}, profile) {
+		return nil, typeError("the JSON profile '%s' is not supported: use tagless, legacy or inventory_legacy", profile)
 	} else if _, isText := value.AsString(v); !isText && !is[value.Bytes](v) {
 		return nil, typeError("the JSON object must be str, bytes or bytearray, not %s", value.TypeName(v))
 	}
 	s, _ := text(v)
-	return pyjson.Decode(s)
+	decoded, err := pyjson.Decode(s)
+	if err != nil || !strings.HasSuffix(profile, "legacy") {
+		return decoded, err
+	}
+	return withoutLegacyMarks(decoded)
+}
+
+// withoutLegacyMarks unwraps the text that ansible-inventory has marked as unsafe.
+func withoutLegacyMarks(v value.Value) (_ value.Value, err error) {
+	switch v := v.(type) {
+	case *value.List:
+		for i := 0; i < len(v.Items) && err == nil; i++ {
+			v.Items[i], err = withoutLegacyMarks(v.Items[i])
+		}
+	case *value.Dict:
+		if text, isMarked := v.Find("__ansible_unsafe"); isMarked {
+			return text, nil
+		}
+		if v.Has("__ansible_vault") {
+			return nil, typeError("from_json does not support a vault's value")
+		}
+		for _, name := range v.Names() {
+			item, err := withoutLegacyMarks(v.Get(name))
+			if err != nil {
+				return nil, err
+			}
+			v.Set(name, item)
+		}
+	}
+	return v, err
 }
 
 func (p *plugins) toYAML(c *jinja.Call) (value.Value, error) {

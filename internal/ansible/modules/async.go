@@ -50,12 +50,11 @@ func startJob(t *task) (*value.Dict, error) {
 	if err != nil {
 		return nil, fmt.Errorf("could not create directory: %s - %w", t.Str("dir"), err)
 	}
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
+	self := os.Args[0] // a chroot may have no /proc
 	if files.Exists("/proc/self/exe") {
 		self = "/proc/self/exe" // works even if the agent's file has been removed
+	} else if found, err := os.Executable(); err == nil {
+		self = found
 	}
 	var random [8]byte
 	_, _ = rand.Read(random[:]) // never fails

@@ -2,13 +2,13 @@
 package output
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/event"
+	"github.com/slipway-project/slipway/internal/ansible/plugins"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/pylib/pyjson"
 	"github.com/slipway-project/slipway/internal/ui"
@@ -24,6 +24,9 @@ func (all sinks) Emit(e event.Event) {
 		sink.Emit(e)
 	}
 }
+
+// Join returns a sink that passes each event to all of these.
+func Join(all ...event.Sink) event.Sink { return sinks(all) }
 
 // screen is what every format shares.
 type screen struct {
@@ -55,7 +58,7 @@ func New(console *ui.Console, settings *config.Config, name string, others []str
 		all = sinks{oneline{s}}
 	case "json":
 		all = sinks{&jsonReport{screen: s}}
-	case RunnerCallback:
+	case plugins.RunnerCallback:
 		events, err := newRunnerEvents(s)
 		if err != nil {
 			return nil, err
@@ -64,7 +67,7 @@ func New(console *ui.Console, settings *config.Config, name string, others []str
 	case "null":
 	default:
 		return nil, diag.Errorf(diag.Pos{}, "Invalid callback for stdout specified: %s", name).
-			WithHint("Slipway has default, minimal, oneline, yaml, json, awx_display and null, and runs no callback plugin")
+			WithHint("here it is one of default, minimal, oneline, yaml, json and null")
 	}
 	return s.withOthers(all, others), nil
 }
@@ -78,8 +81,6 @@ func (s screen) withOthers(all sinks, others []string) sinks {
 			all = append(all, newTimer(s))
 		case "junit":
 			all = append(all, newJUnit(s))
-		default:
-			s.Warn(fmt.Sprintf("Skipping callback plugin '%s': Slipway has profile_tasks, timer and junit, and runs no other", other))
 		}
 	}
 	return all

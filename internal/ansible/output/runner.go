@@ -10,12 +10,10 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/event"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/plugins"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
 )
-
-// RunnerCallback is the stdout callback that ansible-runner, and so AWX, asks for.
-const RunnerCallback = "awx_display"
 
 // runnerEvents describes a run in the terms of ansible-runner. runner_frames.go hands the events over.
 type runnerEvents struct {
@@ -35,11 +33,11 @@ func newRunnerEvents(s screen) (event.Sink, error) {
 		tasks: map[*event.TaskStarted]*value.Dict{},
 	}
 	if r.dir == "" {
-		return nil, diag.Errorf(diag.Pos{}, "the callback %s needs AWX_ISOLATED_DATA_DIR", RunnerCallback).
+		return nil, diag.Errorf(diag.Pos{}, "the callback %s needs AWX_ISOLATED_DATA_DIR", plugins.RunnerCallback).
 			WithHint("ansible-runner sets it")
 	}
 	format := os.Getenv("ORIGINAL_STDOUT_CALLBACK")
-	if format == "" || shortName(format) == RunnerCallback {
+	if format == "" || shortName(format) == plugins.RunnerCallback {
 		format = map[bool]string{false: "default", true: "minimal"}[r.isAdHoc]
 	}
 	var err error

@@ -40,6 +40,9 @@ func (l *Loader) ResolveModule(name string, collections []string) (*Module, erro
 }
 
 func (l search) resolve(name string, collections []string) (*Module, error) {
+	if err := l.Plugins.CheckRejected(name); err != nil {
+		return nil, err
+	}
 	found, err := l.findModule(name, collections, 0)
 	if found != nil && found.File == "" && found.Unsupported == nil {
 		found.Unsupported = l.replacedHelper(found.Name)

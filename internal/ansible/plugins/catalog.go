@@ -29,6 +29,8 @@ const (
 	Connection  Kind = "connection"
 	Strategy    Kind = "strategy"
 	Become      Kind = "become"
+	Inventory   Kind = "inventory"
+	Cache       Kind = "cache"
 )
 
 // folder returns the name of the kind's folder beside a playbook, and the setting that lists more.
@@ -53,6 +55,7 @@ type Catalog struct {
 	// FoundVarsPlugin, if set, is called when a playbook or role brings one, since variables may then differ.
 	FoundVarsPlugin func()
 
+	rejected    rejectList
 	noting      sync.Mutex
 	current     atomic.Pointer[listing]
 	collections sync.Map // by name and play's folder: the collection's folder
@@ -67,7 +70,7 @@ type listing struct {
 }
 
 func fileKinds() []Kind {
-	return []Kind{Module, Action, Filter, Test, Lookup, Vars, Callback, Connection, Strategy, Become}
+	return []Kind{Module, Action, Filter, Test, Lookup, Vars, Callback, Connection, Strategy, Become, Inventory, Cache}
 }
 
 func (c *Catalog) listing() *listing {
@@ -103,6 +106,9 @@ func (c *Catalog) Note(base string) {
 		c.FoundVarsPlugin()
 	}
 }
+
+// Bases returns the folders of the playbooks and roles that are known so far. The result must not be changed.
+func (c *Catalog) Bases() []string { return c.listing().bases }
 
 func filesIn(dir string, kind Kind, depth int) (files []string) {
 	entries, _ := os.ReadDir(dir) // most of these folders do not exist

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/inventory"
@@ -22,8 +23,8 @@ func (p *Project) runPlugin(inv *inventory.Inventory, name string, settings *yam
 		return p.runGenerator(inv, settings)
 	}
 	if module.ShortName(name) != "constructed" {
-		return diag.Errorf(settings.Get("plugin").Pos, "the inventory plugin '%s' is not supported", name).
-			WithHint("Slipway has constructed, generator and aws_ec2; for another, use a script that prints the output of ansible-inventory --list")
+		return diag.Errorf(settings.Get("plugin").Pos, "the inventory plugin '%s' takes no file of settings", name).
+			WithHint("name it in enable_plugins, and give -i the source itself")
 	}
 	if err := checkPluginOptions("constructed", settings, "use_vars_plugins"); err != nil {
 		return err
@@ -170,7 +171,7 @@ func (c constructor) keyed(host *inventory.Host, scope *templar.Scope, rule *yam
 		return c.lenient(err, "generate a group", host)
 	}
 	prefix, separator := textIn(rule, "prefix", ""), textIn(rule, "separator", "_")
-	names := keyNames(key, separator, rule)
+	names := c.keyNames(key, separator, rule)
 	if prefix != "" || flagIn(c.settings, "leading_separator", true) {
 		prefix += separator
 	}
@@ -185,9 +186,13 @@ func (c constructor) keyed(host *inventory.Host, scope *templar.Scope, rule *yam
 	return nil
 }
 
-func keyNames(key value.Value, separator string, rule *yaml.Node) (names []string) {
+func (c constructor) keyNames(key value.Value, separator string, rule *yaml.Node) (names []string) {
+	hasDefault := rule.Get("default_value") != nil
+	isEmpty := func(v value.Value) bool {
+		return value.Equal(v, "") || (v == nil && c.Config.Follows().Has(rules.NullKeysAreEmpty))
+	}
 	orDefault := func(v value.Value) string {
-		if value.Equal(v, "") {
+		if isEmpty(v) && hasDefault {
 			return textIn(rule, "default_value", "")
 		}
 		return value.Str(v)
@@ -199,14 +204,14 @@ func keyNames(key value.Value, separator string, rule *yaml.Node) (names []strin
 		}
 	case *value.Dict:
 		for name, item := range key.All() {
-			if value.Equal(item, "") && !flagIn(rule, "trailing_separator", true) {
+			if isEmpty(item) && !flagIn(rule, "trailing_separator", true) {
 				names = append(names, value.Str(name))
 			} else {
 				names = append(names, value.Str(name)+separator+orDefault(item))
 			}
 		}
 	default:
-		if value.Truthy(key) || (value.Equal(key, "") && rule.Get("default_value") != nil) {
+		if value.Truthy(key) || (isEmpty(key) && hasDefault) {
 			names = append(names, orDefault(key))
 		}
 	}

@@ -16,19 +16,20 @@ import (
 	"github.com/slipway-project/slipway/internal/inventory"
 	"github.com/slipway-project/slipway/internal/inventory/source"
 	"github.com/slipway-project/slipway/internal/value"
-	"github.com/slipway-project/slipway/internal/yaml"
 )
 
-// LoadInventory reads every source anew.
-func (p *Project) LoadInventory() error {
+// LoadInventory reads every source anew, and lets no plugin answer from its cache.
+func (p *Project) LoadInventory() error { return p.loadInventory(false) }
+
+func (p *Project) loadInventory(mayUseCache bool) error {
 	c, inv := p.Config, inventory.New()
+	others := &inventoryPlugins{Project: p, inv: inv, mayUseCache: mayUseCache}
 	inv.LocalVars.Set("ansible_python_interpreter", controllerPython())
 	loader := &source.Loader{
 		Inventory: inv, Files: p.Files, Mark: datafile.MarkAll, Combine: p.Vars.Combine, GroupName: p.groupName,
-		Formats: c.List("INVENTORY_ENABLED"), YAMLExtensions: p.Files.Extensions, Warn: p.Warn, Note: p.Note,
+		Formats: others.formats(), YAMLExtensions: p.Files.Extensions, Warn: p.Warn, Note: p.Note,
 		IgnoredExtensions: c.List("INVENTORY_IGNORE_EXTS"), IgnoredPatterns: c.List("INVENTORY_IGNORE_PATTERNS"),
-		Noted:  p.Ledger.Note,
-		Plugin: func(name string, settings *yaml.Node) error { return p.runPlugin(inv, name, settings) },
+		Noted: p.Ledger.Note, Plugin: others.runNamed,
 	}
 	if c.Follows().Has(rules.INIFilesInFolders) && !c.IsSet("INVENTORY_IGNORE_EXTS") {
 		loader.IgnoredExtensions = slices.DeleteFunc(loader.IgnoredExtensions, func(suffix string) bool { return suffix == ".ini" })
@@ -39,6 +40,7 @@ func (p *Project) LoadInventory() error {
 			paths[i] = config.ExpandPath(name, "")
 		}
 		p.Vars.SetInventory(inv, paths[:i]) // for a source that builds on the earlier ones
+		others.earlier = paths[:i]
 		err := loader.Load(paths[i])
 		if parsed = parsed || err == nil; err != nil {
 			if err := p.unparsed(paths[i], err); err != nil {

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
-	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/action"
 	"github.com/slipway-project/slipway/internal/ansible/amazon"
@@ -20,7 +18,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/lookup"
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
-	"github.com/slipway-project/slipway/internal/ansible/rules"
+	"github.com/slipway-project/slipway/internal/ansible/plugins"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
@@ -41,6 +39,12 @@ type Options struct {
 	// OnlyTags defaults to "all".
 	OnlyTags, SkipTags []string
 	CheckMode          bool
+	// PluginDirs are the folders of the playbooks, whose plugins the inventory and the fact cache may need.
+	PluginDirs []string
+	// CommandLine is what plugins know as context.CLIARGS.
+	CommandLine *value.Dict
+	// FlushCache keeps inventory plugins from answering from their caches.
+	FlushCache bool
 	// StrictInventory makes a mistake in an inventory file an error. Ansible only warns of one.
 	StrictInventory bool
 	// Inert keeps templates from running Python plugins, and lookups that may have side effects.
@@ -72,8 +76,9 @@ type Project struct {
 	// Survey, if set, asks hosts for their grains. It leaves out those that do not answer.
 	Survey func(hosts []string) (map[string]*value.Dict, error)
 
-	limit  []string
-	grains sync.Map // by host
+	limit       []string
+	usedPlugins []plugins.Located
+	grains      sync.Map // by host
 	// joined is what add_host and group_by have done, to be done again after a refresh.
 	joined []*control.Membership
 }
@@ -109,7 +114,13 @@ func Open(options Options) (*Project, error) {
 		Ledger: p.Ledger,
 	}
 	p.assemble(external.New(p.Context, c, p.Files, p.Warn))
-	for _, step := range []func() error{p.openFactCache, p.readExtraVars, p.readLimit, p.LoadInventory} {
+	p.Python.CommandLine = p.CommandLine
+	for _, dir := range p.PluginDirs {
+		p.Python.Catalog.Note(dir)
+	}
+	readFilters := func() error { return p.Python.Catalog.ReadRejectList(p.Warn) }
+	readInventory := func() error { return p.loadInventory(!p.FlushCache) }
+	for _, step := range []func() error{readFilters, p.openFactCache, p.readExtraVars, p.readLimit, readInventory} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -147,25 +158,6 @@ func checkExtensions(c *config.Config) error {
 			return diag.Errorf(diag.Pos{File: c.File}, "the Jinja extension '%s' is not supported", name).
 				WithHint("jinja2.ext.do and jinja2.ext.loopcontrols are always on")
 		}
-	}
-	return nil
-}
-
-func (p *Project) openFactCache() error {
-	if !strings.HasSuffix(p.Config.String("CACHE_PLUGIN"), "jsonfile") {
-		return nil
-	}
-	p.Vars.Cache = vars.FactCache{
-		Dir: p.Config.String("CACHE_PLUGIN_CONNECTION"), Prefix: p.Config.String("CACHE_PLUGIN_PREFIX"),
-		Lifetime: time.Duration(p.Config.Int("CACHE_PLUGIN_TIMEOUT")) * time.Second, Warn: p.Warn,
-		IsWrapped: p.Config.Follows().Has(rules.WrappedFactCache),
-	}
-	if p.Confined {
-		p.Vars.Cache.Refusal = "The fact cache is not changed in a rehearsal, " +
-			"since real runs would take the lab's facts for their hosts': " + lookup.AllowLocalHint
-	}
-	if p.Vars.Cache.Dir == "" {
-		return errors.New("the jsonfile fact cache needs a folder: set fact_caching_connection")
 	}
 	return nil
 }

@@ -1,8 +1,11 @@
 package reach
 
 import (
+	"cmp"
+	"fmt"
 	"os"
 	"os/user"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -10,6 +13,8 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/keyword"
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/plugins"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/engine"
@@ -67,14 +72,16 @@ func (inv *Inventory) Route(name string, c Vars) (engine.Route, error) {
 func (inv *Inventory) route(name string, c Vars, asRoot bool) (engine.Route, error) {
 	target := remote.Target{Local: true, Name: name}
 	kind := c.First(c.Text("connection", inv.Config.String("DEFAULT_TRANSPORT")), "ansible_connection")
-	switch module.ShortName(kind) {
-	case "local":
-	case "ssh", "smart", "paramiko", "paramiko_ssh":
+	switch found := inv.locate(plugins.Connection, kind, c); {
+	case found.File != "":
+		target = inv.pluginTarget(found, name, c)
+	case found.Name == "local" || found.Name == "":
+	case slices.Contains([]string{"ssh", "smart", "paramiko", "paramiko_ssh"}, found.Name):
 		target = inv.sshTarget(name, c)
 	default:
-		c.Note(diag.Errorf(diag.Pos{}, "the connection plugin '%s' was not found", kind).WithHint("Slipway connects by ssh or local"))
+		target = inv.programTarget(found.Name, name, c)
 	}
-	becomes := inv.Config.Bool("DEFAULT_BECOME") || (asRoot && !target.Local && !inv.Config.IsSet("DEFAULT_BECOME"))
+	becomes := inv.Config.Bool("DEFAULT_BECOME") || (asRoot && target.IsOverSSH() && !inv.Config.IsSet("DEFAULT_BECOME"))
 	become := inv.become(c, target, becomes)
 	if c.Err != nil {
 		return engine.Route{}, c.Err
@@ -114,7 +121,8 @@ func (inv *Inventory) become(c Vars, target remote.Target, byDefault bool) remot
 	setting := func(name string) string {
 		return c.Text(name, inv.Config.String("DEFAULT_"+strings.ToUpper(name)))
 	}
-	method := module.ShortName(c.First(setting("become_method"), "ansible_become_method"))
+	found := inv.locate(plugins.Become, c.First(setting("become_method"), "ansible_become_method"), c)
+	method := found.Name[strings.LastIndexByte(found.Name, '.')+1:]
 	own := "ansible_" + method
 	password := inv.BecomePassword
 	if password == "" {
@@ -127,10 +135,52 @@ func (inv *Inventory) become(c Vars, target remote.Target, byDefault bool) remot
 		Program:  c.First(setting("become_exe"), own+"_exe", "ansible_become_exe"),
 		Flags:    c.First(setting("become_flags"), own+"_flags", "ansible_become_flags"),
 	}
+	become.IsSilenceUnreachable = inv.Config.Follows().Has(rules.SilentBecomeIsUnreachable)
+	if target.Local {
+		become.Patience = time.Duration(c.integer(0, "ansible_local_become_success_timeout")) * time.Second
+	}
+	if found.IsNative() && method != "sudo" {
+		become.Prompts = inv.prompts(method, c)
+	}
+	if found.IsNative() && method == "doas" {
+		inv.addDoasSettings(&become, c)
+	}
 	if become.User == loginUser(target) && !inv.Config.Bool("BECOME_ALLOW_SAME_USER") {
 		return remote.Become{}
 	}
+	if found.File != "" {
+		return inv.withPlugin(become, found, c)
+	}
 	return become
+}
+
+// prompts returns the option prompt_l10n of su or doas, one a line.
+func (inv *Inventory) prompts(method string, c Vars) string {
+	given := inv.option(c, fmt.Sprintf("ansible_%s_prompt_l10n $ANSIBLE_%s_PROMPT_L10N %[1]s_become_plugin.localized_prompts", method, strings.ToUpper(method)))
+	items, isList := value.AsSlice(given)
+	if !isList && given != nil {
+		items = value.StringList(strings.Split(value.Str(given), ",")).Items
+	}
+	var prompts []string
+	for _, item := range items {
+		if prompt := strings.TrimSpace(value.Str(item)); prompt != "" {
+			prompts = append(prompts, prompt)
+		}
+	}
+	return strings.Join(prompts, "\n")
+}
+
+// addDoasSettings fills in what only the environment or ansible.cfg says of doas.
+func (inv *Inventory) addDoasSettings(become *remote.Become, c Vars) {
+	for _, name := range []string{"user", "pass", "exe", "flags"} {
+		c.setting("ansible_doas_" + name) // it refuses one that is a fact
+	}
+	become.Password = cmp.Or(become.Password, inv.text(c, "$ANSIBLE_DOAS_PASS doas_become_plugin.password"))
+	become.Program = cmp.Or(become.Program, inv.text(c, "$ANSIBLE_DOAS_EXE doas_become_plugin.executable"))
+	become.Flags = cmp.Or(become.Flags, inv.text(c, "$ANSIBLE_DOAS_FLAGS doas_become_plugin.flags"))
+	if !inv.Config.IsSet("DEFAULT_BECOME_USER") && c.First(c.Text("become_user", ""), "ansible_doas_user", "ansible_become_user") == "" {
+		become.User = cmp.Or(inv.text(c, "$ANSIBLE_DOAS_USER doas_become_plugin.user"), become.User)
+	}
 }
 
 func loginUser(target remote.Target) string {

@@ -33,6 +33,10 @@ const (
 	FileDiffOnRequest Change = 19
 	// INIFilesInFolders reads *.ini in an inventory folder.
 	INIFilesInFolders Change = 19
+	// NullKeysAreEmpty lets default_value and trailing_separator of keyed_groups take null as they take "".
+	NullKeysAreEmpty Change = 19
+	// SilentBecomeIsUnreachable makes a host unreachable, and not failed, if a become method neither starts the task nor asks for a password.
+	SilentBecomeIsUnreachable Change = 19
 	// ProcessorFlags is the fact ansible_flags.
 	ProcessorFlags Change = 19
 	// BooleanJobStates makes "started" and "finished" of a background job booleans, in place of 1 and 0.

@@ -133,7 +133,12 @@ func (a *attempt) report() *event.Result {
 	if a.module != nil {
 		r.Module = a.module.Name
 	}
-	if a.noLog || a.effects.NoLog {
+	if a.route != nil {
+		r.Connection = connectionName(a.route)
+	}
+	if !a.noLog && !a.effects.NoLog {
+		r.Args = a.args
+	} else {
 		r.NoLog, r.Loud, r.Mistake, r.ItemLabel, r.Data = true, false, nil, nil, value.DictOf("censored", censoredNotice)
 		for _, key := range []string{"attempts", "changed", "retries"} {
 			if v, ok := a.data.Find(key); ok {

@@ -273,6 +273,12 @@ func (b *batch) afterFailures(d *dispatch, culprits map[*host]event.Status) {
 	if b.plan.strategy != linear {
 		return
 	}
+	// Under force_handlers a failed host still has its handlers ahead of it. With none to run, it is finished at once.
+	for h, status := range culprits {
+		if b.plan.force && status == event.Failed && h.rescuers == 0 && h.cleanups == 1 && len(h.notifications)+len(h.due) == 0 {
+			h.verdict = countsAsFailed
+		}
+	}
 	failOthers := func() {
 		for _, h := range b.hosts {
 			if _, isCulprit := culprits[h]; h.presence == present && !isCulprit {

@@ -84,7 +84,7 @@ func connectionName(way *connection) string {
 	if way.Target.Local {
 		return "local"
 	}
-	return "ssh"
+	return cmp.Or(way.Target.Connection, "ssh")
 }
 
 // pluginHost is an external.ActionHost.
@@ -99,6 +99,14 @@ func (h pluginHost) Route() (*value.Dict, error) {
 	configured := cmp.Or(c.x.Config.String("REMOTE_TMP"), "~/.ansible/tmp")
 	tmp := reach.Vars{Host: way.scope, Reader: c.keywords}.First(configured, "ansible_remote_tmp")
 	return value.DictOf("connection", connectionName(way), "become", way.Become != remote.Become{}, "remote_tmp", tmp), nil
+}
+
+func (h pluginHost) Target() (remote.Target, error) {
+	way, err := h.outer.attempt.findRoute()
+	if err != nil {
+		return remote.Target{}, err
+	}
+	return way.Target, nil
 }
 
 func (h pluginHost) resolve(name string, asModule bool) (*playbook.Module, error) {

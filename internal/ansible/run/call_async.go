@@ -44,7 +44,7 @@ func (c *call) inBackground(ctx context.Context, request *wire.Request, limit fl
 		}
 		failed := value.Truthy(status.Get("failed"))
 		finished := failed || value.Truthy(status.Get("finished"))
-		if c.x.emit(event.AsyncPolled{Host: c.HostName(), Job: job, Finished: finished, Failed: failed}); finished {
+		if c.x.emit(event.AsyncPolled{Host: c.HostName(), Job: job, Finished: finished, Failed: failed, Result: c.jobReport(status)}); finished {
 			_, err = ask("cleanup")
 			return status, err
 		}
@@ -52,7 +52,14 @@ func (c *call) inBackground(ctx context.Context, request *wire.Request, limit fl
 	if err != nil {
 		return nil, err
 	}
-	c.x.emit(event.AsyncPolled{Host: c.HostName(), Job: job, Finished: true, Failed: true})
+	c.x.emit(event.AsyncPolled{Host: c.HostName(), Job: job, Finished: true, Failed: true, Result: c.jobReport(status)})
 	return value.DictOf("failed", true, "async_result", status,
 		"msg", fmt.Sprintf("async task did not complete within the requested time - %ds", int(limit))), nil
+}
+
+// jobReport describes a job that the attempt is waiting for.
+func (c *call) jobReport(status *value.Dict) *event.Result {
+	waiting := *c.attempt
+	waiting.data = status.Copy()
+	return waiting.report()
 }

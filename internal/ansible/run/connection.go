@@ -32,6 +32,8 @@ func (c *connection) describe() string {
 	text := fmt.Sprintf("<%s> over SSH to %s as user %s", c.Target.Name, c.Target.Address, cmp.Or(c.Target.User, "(default)"))
 	if c.Target.Local {
 		text = fmt.Sprintf("<%s> on the controller", c.Target.Name)
+	} else if c.Target.Connection != "" {
+		text = fmt.Sprintf("<%s> through %s to %s", c.Target.Name, c.Target.Connection, c.Target.Address)
 	}
 	if c.Become != (remote.Become{}) {
 		text += ", through " + c.Become.CommandLine()

@@ -115,7 +115,7 @@ func (b *batch) makeDue(h *host, handlers []*playbook.Task) {
 	for _, handler := range handlers {
 		if !h.due[handler] {
 			h.due[handler] = true
-			b.emit(event.Notified{Handler: handler.Label(b.handlerName(handler)), Host: h.name})
+			b.emit(event.Notified{Handler: handler.Label(b.handlerName(handler)), Host: h.name, Task: handler})
 			b.emit(event.Note{Verbosity: 2, Text: "NOTIFIED HANDLER " + handler.Label(b.handlerName(handler)) + " for " + h.name})
 		}
 	}

@@ -41,9 +41,9 @@ func (b *batch) include(ctx context.Context, d *dispatch, executions []*executio
 		}
 		b.identifyIncluded(d.task, in, loaded)
 		b.handlers.groups, in.steps = append(b.handlers.groups, loaded.Handlers...), loaded.Steps
-		included := event.Included{Name: in.name, IsItem: d.task.Loop != nil, ItemLabel: in.item.label}
+		included := event.Included{Task: d.started, Vars: in.item.loopVars, Name: in.name, IsItem: d.task.Loop != nil, ItemLabel: in.item.label}
 		if in.item.noLog {
-			included.ItemLabel = censoredLabel
+			included.ItemLabel, included.Vars = censoredLabel, nil
 		}
 		for _, h := range in.hosts {
 			included.Hosts = append(included.Hosts, h.name)

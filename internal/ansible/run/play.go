@@ -159,7 +159,7 @@ func (r *Runner) play(ctx context.Context, play *playbook.Play) error {
 	if err != nil {
 		return err
 	}
-	started := event.PlayStarted{Play: play, Name: plan.Name, CheckMode: plan.check, Lockstep: plan.strategy == linear}
+	started := event.PlayStarted{Play: play, Name: plan.Name, CheckMode: plan.check, Lockstep: plan.strategy == linear, Vars: plan.vars}
 	if len(batches) == 0 {
 		r.emit(started, event.NoHostsMatched{})
 	}

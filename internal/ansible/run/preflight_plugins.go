@@ -2,7 +2,6 @@ package run
 
 import (
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,27 +20,25 @@ func (r *Runner) preflightPlugins(book *playbook.Playbook) error {
 	if err := r.Loader.Plugins.CheckReplacements(); err != nil {
 		return err
 	}
-	for _, path := range r.Loader.Plugins.OwnFiles(plugins.Callback) {
-		if filepath.Base(path) == "awx_display.py" {
-			continue // ansible-runner's own, which is native
-		}
-		r.Warn("The callback plugin " + path + " is not run: Slipway runs none. The json output and the junit callback can feed other tools.")
-	}
 	for _, play := range book.Plays {
 		if name, pos := literal(play.Frame, "strategy"); name != "" && !slices.Contains(plugins.Native(plugins.Strategy), name) {
 			return unknownStrategy(name, pos)
 		}
-		r.preflightConnections(play, plugins.Native(plugins.Connection))
+		r.preflightConnections(play)
 	}
 	return nil
 }
 
-// preflightConnections warns once of each unknown connection that a play or its hosts name without a template.
-func (r *Runner) preflightConnections(play *playbook.Play, known []string) {
+// preflightConnections warns of each connection that a play or its hosts name without a template, and that cannot be used.
+func (r *Runner) preflightConnections(play *playbook.Play) {
+	seen := map[string]bool{"": true}
 	note := func(name string, where any) {
-		if name != "" && !slices.Contains(known, name) {
-			known = append(slices.Clip(known), name)
-			r.Warn(fmt.Sprintf("The connection plugin '%s' is not supported (%s): Slipway connects by ssh or local. A task that needs it will fail.", name, where))
+		if seen[name] {
+			return
+		}
+		seen[name] = true
+		if _, err := r.Python.Usable(plugins.Connection, name); err != nil {
+			r.Warn(fmt.Sprintf("A task that needs the connection '%s' (%s) will fail: %v", name, where, err))
 		}
 	}
 	noteVar := func(v value.Value, where any) {

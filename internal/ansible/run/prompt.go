@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
+	"github.com/slipway-project/slipway/internal/ansible/event"
 	"github.com/slipway-project/slipway/internal/ansible/filters"
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
@@ -35,6 +36,7 @@ func (r *Runner) prompt(ctx context.Context, play *playbook.Play, at record.Plac
 		if r.Vars.Extra.Has(name) {
 			continue
 		}
+		r.emit(event.Prompting{Question: question})
 		at.Part = "prompt " + name
 		answer, err := r.rememberedAnswer(ctx, question, at)
 		if err != nil {

@@ -15,8 +15,15 @@ import (
 	"github.com/slipway-project/slipway/internal/value"
 )
 
-// FactCache is Ansible's jsonfile cache: one file of facts for each host. Without Dir it keeps nothing.
+// CachePlugin keeps facts in some other way. Saving nil removes a host's.
+type CachePlugin interface {
+	Load(host string) (*value.Dict, error)
+	Save(host string, facts *value.Dict) error
+}
+
+// FactCache is a plugin, or Ansible's jsonfile cache: one file of facts for each host. Without Plugin or Dir it keeps nothing.
 type FactCache struct {
+	Plugin      CachePlugin
 	Dir, Prefix string
 	// Lifetime is how long a file counts; zero is for ever.
 	Lifetime time.Duration
@@ -45,6 +52,13 @@ func (c FactCache) path(host string) string {
 
 // Load returns a host's cached facts, or nil.
 func (c FactCache) Load(host string) *value.Dict {
+	if c.Plugin != nil {
+		facts, err := c.Plugin.Load(host)
+		if err != nil {
+			c.Warn(fmt.Sprintf("The cached facts of %s cannot be read, so they are not used: %v", host, err))
+		}
+		return facts
+	}
 	if c.Dir == "" {
 		return nil
 	}
@@ -73,12 +87,15 @@ func (c FactCache) Load(host string) *value.Dict {
 }
 
 func (c FactCache) save(host string, facts *value.Dict) error {
-	if c.Dir == "" {
+	if c.Dir == "" && c.Plugin == nil {
 		return nil
 	}
 	if c.Refusal != "" {
 		c.Warn(c.Refusal)
 		return nil
+	}
+	if c.Plugin != nil {
+		return c.Plugin.Save(host, facts)
 	}
 	if facts == nil {
 		if c.IsWrapped {

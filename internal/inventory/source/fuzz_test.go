@@ -23,7 +23,7 @@ func (oneFile) Parse(data []byte, file string) (*yaml.Node, error) {
 
 func load(text, name string) (*inventory.Inventory, error) {
 	l := &Loader{
-		Inventory: inventory.New(), Files: oneFile(text), Formats: []string{"yaml", "ini"}, YAMLExtensions: []string{".yml"},
+		Inventory: inventory.New(), Files: oneFile(text), Formats: []Format{{Name: "yaml"}, {Name: "ini"}}, YAMLExtensions: []string{".yml"},
 		Mark:      func(v value.Value, _ diag.Pos) value.Value { return v },
 		Combine:   func(_, next value.Value) value.Value { return next },
 		GroupName: func(name string) string { return name },

@@ -37,8 +37,8 @@ type Loader struct {
 	GroupName func(name string) string
 	// Plugin runs a YAML source that has a "plugin" key.
 	Plugin func(name string, settings *yaml.Node) error
-	// Formats are the enabled ones among host_list, advanced_host_list, script, yaml, toml and ini.
-	Formats []string
+	// Formats are the enabled ones, in the order in which they are offered a source.
+	Formats []Format
 	// YAMLExtensions are tried as YAML. The Ignored ones are left out of folders.
 	YAMLExtensions, IgnoredExtensions, IgnoredPatterns []string
 	Warn, Note                                         func(string)
@@ -58,20 +58,16 @@ func (l *Loader) Load(source string) error {
 	l.current = ""
 	switch {
 	case err != nil && strings.Contains(source, ","):
-		return l.hostList(source)
+		return l.readInTurn(source, reading{"host_list", func() error { return l.hostList(source) }})
 	case err != nil:
-		return ErrNoSource
+		return l.readInTurn(source, failedReading("", ErrNoSource))
 	case info.IsDir() && reclass.IsModel(source):
 		return l.model(source)
 	case info.IsDir():
 		return l.folder(source)
 	}
 	l.current, l.pos = source, diag.Pos{File: source}
-	return diag.At(diag.Pos{File: source}, l.file(source, info.Mode()&0o111 != 0))
-}
-
-func (l *Loader) enabled(format string) bool {
-	return slices.Contains(l.Formats, format) || slices.Contains(l.Formats, "ansible.builtin."+format)
+	return diag.At(diag.Pos{File: source}, l.readInTurn(source, l.file(source, info.Mode()&0o111 != 0)))
 }
 
 func (l *Loader) folder(dir string) error {
@@ -109,34 +105,35 @@ func (l *Loader) ignored(name string) (bool, error) {
 		slices.ContainsFunc(l.IgnoredExtensions, func(suffix string) bool { return strings.HasSuffix(name, suffix) }), nil
 }
 
-func (l *Loader) file(path string, executable bool) error {
+// file tells which of the loader's own formats a file has.
+func (l *Loader) file(path string, executable bool) reading {
 	if executable && l.enabled("script") && isProgram(path) {
-		return l.script(path)
+		return reading{"script", func() error { return l.script(path) }}
 	}
 	data, _, err := l.Files.Read(path)
 	if err != nil {
-		return err
+		return failedReading("", err)
 	}
 	extension := filepath.Ext(path)
 	if extension == ".toml" && l.enabled("toml") {
-		return l.toml(data, path)
+		return reading{"toml", func() error { return l.toml(data, path) }}
 	}
 	if declared := slices.Contains(l.YAMLExtensions, extension); declared || extension == "" {
 		root, err := l.Files.Parse(data, path)
 		switch {
 		case err != nil && declared && !looksLikeINI.Match(data):
-			return err
+			return failedReading("yaml", err)
 		case err != nil || !root.IsDict():
 		case root.Get("plugin") != nil && !root.Get("plugin").IsDict():
-			return l.Plugin(value.Str(root.Get("plugin").Value), root)
+			return reading{"auto", func() error { return l.Plugin(value.Str(root.Get("plugin").Value), root) }}
 		case l.enabled("yaml"):
-			return l.yamlGroups(root)
+			return reading{"yaml", func() error { return l.yamlGroups(root) }}
 		}
 	}
 	if !l.enabled("ini") {
-		return ErrNoSource
+		return failedReading("", ErrNoSource)
 	}
-	return l.ini(string(data), path)
+	return reading{"ini", func() error { return l.ini(string(data), path) }}
 }
 
 var looksLikeINI = regexp.MustCompile(`(?m)^\[[^\s\]]+\]\s*$`)

@@ -27,4 +27,4 @@ greeting = json.loads(requests.readline().decode())
 sys.path[:] = [path for path in sys.path if path]
 sys.dont_write_bytecode = True
 sys.meta_path.insert(0, Sources(greeting["sources"]))
-importlib.import_module("slipway_bridge.serving").serve(requests, greeting["main"], greeting["settings"])
+importlib.import_module("slipway_bridge.serving").serve(requests, greeting["main"], greeting["settings"], greeting["is_serial"])

@@ -1,14 +1,15 @@
-"""Runs each request in a thread of its own, so that one that waits holds up no other."""
+"""Runs each request in a thread of its own, so that one that waits holds up no other, or else all in the main thread."""
 
 import atexit
 import importlib
 import json
 import os
+import queue
 import signal
 import sys
 import threading
 import traceback
-from typing import IO, Any, Dict
+from typing import IO, Any, Callable, Dict, Optional
 
 from slipway_bridge import channel
 from slipway_bridge.values import Call
@@ -41,13 +42,8 @@ def _answer(program: Any, request: Dict[str, Any], calls: Dict[int, Call]) -> No
     channel.send({"id": call.number, **reply})
 
 
-def serve(requests: IO[bytes], main: str, settings: Dict[str, Any]) -> None:
-    channel.settings.update(settings)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    for descriptor in 3, 4:
-        os.set_inheritable(descriptor, False)
-    program = importlib.import_module(main)
-    calls: Dict[int, Call] = {}
+def _receive(requests: IO[bytes], program: Any, calls: Dict[int, Call], begin: Callable[[Dict[str, Any]], None]) -> None:
+    """Passes each request to begin, and each answer to the call that waits for it, until the controller stops."""
     for line in requests:
         if not line.endswith(b"\n"):
             break  # the controller gave up in the middle of a message
@@ -56,6 +52,39 @@ def serve(requests: IO[bytes], main: str, settings: Dict[str, Any]) -> None:
             calls[message["id"]].answers.put(message)
         else:
             calls[message["id"]] = program.Call(message["id"])
-            threading.Thread(target=_answer, args=(program, message, calls), daemon=True).start()
+            begin(message)
+
+
+def _leave() -> None:
     atexit._run_exitfuncs()  # libraries remove their temporary folders there
     os._exit(0)  # without waiting for what a plugin has left running
+
+
+def _serve_serially(requests: IO[bytes], program: Any) -> None:
+    """Returns if the controller stops between two calls, so that Python waits for the plugins' threads."""
+    calls: Dict[int, Call] = {}
+    waiting: "queue.Queue[Optional[Dict[str, Any]]]" = queue.Queue()
+
+    def receive() -> None:
+        _receive(requests, program, calls, waiting.put)
+        if calls:
+            _leave()
+        waiting.put(None)
+
+    threading.Thread(target=receive, daemon=True).start()
+    for request in iter(waiting.get, None):
+        _answer(program, request, calls)
+
+
+def serve(requests: IO[bytes], main: str, settings: Dict[str, Any], is_serial: bool) -> None:
+    channel.settings.update(settings)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    for descriptor in 3, 4:
+        os.set_inheritable(descriptor, False)
+    program = importlib.import_module(main)
+    if is_serial:
+        _serve_serially(requests, program)
+        return
+    calls: Dict[int, Call] = {}
+    _receive(requests, program, calls, lambda request: threading.Thread(target=_answer, args=(program, request, calls), daemon=True).start())
+    _leave()

@@ -61,6 +61,12 @@ class Connection:
             return self.call.ask("route")["connection"]
         raise AttributeError(f"an action plugin's use of _connection.{name} is not supported")
 
+    def get_option(self, name: str, hostvars: object = None) -> Any:
+        found = self.call.ask("connection_option", name)
+        if not found:
+            raise KeyError(name)
+        return found[0]
+
     def run(self, name: str, args: Any, **manner: Any) -> Dict[str, Any]:
         """Runs a module or a native action. manner has the fields of external.Errand."""
         answer = self.call.ask("run", name, dict(args), manner)

@@ -1,0 +1,37 @@
+package remote
+
+import (
+	"context"
+	"path"
+
+	"github.com/slipway-project/slipway/internal/pylib/shellwords"
+	"github.com/slipway-project/slipway/internal/relay"
+)
+
+// notePlaced remembers an agent's file on a host that is not reached over SSH.
+func (h *host) notePlaced(b Become, file string) {
+	if h.target.Connection == "" {
+		return
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.placed[b] = file
+}
+
+// removeAgents leaves nothing of ours in a container or a chroot, which may be about to become an image.
+// A folder that still holds a locker stays.
+func (h *host) removeAgents() {
+	ctx, cancel := context.WithTimeout(context.Background(), h.startPatience())
+	defer cancel()
+	h.mu.Lock()
+	placed := h.placed
+	h.placed = map[Become]string{}
+	h.mu.Unlock()
+	for b, file := range placed {
+		script := `rmdir "${TMPDIR:-/var/tmp}/slipway-$(id -u)"`
+		if path.Base(file) != relay.ProgramFile { // a relay removes its own
+			script = "rm -f " + shellwords.Quote(file) + "; rmdir " + shellwords.Quote(path.Dir(file)) + "; " + script
+		}
+		_, _ = h.runAnyhow(ctx, b, script) // the host may have gone
+	}
+}
