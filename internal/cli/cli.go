@@ -52,6 +52,7 @@ func shims() []shim {
 		{"ansible-config", newConfigCommand},
 		{"ansible-doc", newDocCommand},
 		{"ansible-pull", newPullCommand},
+		{"ansible-console", newConsoleCommand},
 		{"reclass", newReclassCommand},
 		{"salt", newSaltCommand},
 		{"salt-ssh", newSaltSSHCommand},

@@ -124,13 +124,11 @@ func (a *app) describe(err error) string {
 	if _, several := errors.AsType[diag.List](err); several || !strings.HasPrefix(a.tool, "ansible") {
 		return diag.Render(err)
 	}
-	text, pos := "ERROR! "+err.Error()+"\n", diag.Locate(err).Pos
 	if a.showsOrigins {
-		text = "[ERROR]: " + err.Error() + "\n"
+		return strings.TrimSpace("[ERROR]: " + diag.Origins(err))
 	}
-	if pos.Line > 0 && a.showsOrigins {
-		text += fmt.Sprintf("Origin: %s:%d:%d\n\n", pos.File, pos.Line, pos.Column)
-	} else if pos.Line > 0 {
+	text, pos := "ERROR! "+err.Error()+"\n", diag.Locate(err).Pos
+	if pos.Line > 0 {
 		text += fmt.Sprintf("\nThe error appears to be in '%s': line %d, column %d.\n\n", pos.File, pos.Line, pos.Column)
 	}
 	return strings.TrimSpace(text + diag.Context(err))

@@ -53,16 +53,21 @@ func writeExcerpt(out *strings.Builder, pos Pos, token string, isSecret bool) {
 		fmt.Fprintf(out, "  --> %s\n", pos)
 		return
 	}
+	line, column := excerpt(lines, pos, width)
+	number := strconv.Itoa(pos.Line)
+	gutter := strings.Repeat(" ", len(number))
+	fmt.Fprintf(out, "%s--> %s\n%s |\n%s | %s\n", gutter, pos, gutter, number, line)
+	if pos.Column > 0 {
+		fmt.Fprintf(out, "%s | %s%s\n", gutter, strings.Repeat(" ", column), strings.Repeat("^", width))
+	}
+}
+
+// excerpt returns the part of a line around a mistake of that width, and how many of its characters come before the mistake.
+func excerpt(lines []string, pos Pos, width int) (text string, before int) {
 	line := []rune(strings.ReplaceAll(strings.TrimRight(lines[pos.Line-1], "\r"), "\t", " "))
 	column := min(max(pos.Column-1, 0), len(line))
 	from := max(0, column-excerptWidth)
-	line = line[from:min(len(line), column+width+excerptWidth)]
-	number := strconv.Itoa(pos.Line)
-	gutter := strings.Repeat(" ", len(number))
-	fmt.Fprintf(out, "%s--> %s\n%s |\n%s | %s\n", gutter, pos, gutter, number, string(line))
-	if pos.Column > 0 {
-		fmt.Fprintf(out, "%s | %s%s\n", gutter, strings.Repeat(" ", column-from), strings.Repeat("^", width))
-	}
+	return string(line[from:min(len(line), column+width+excerptWidth)]), column - from
 }
 
 // maxQuotedFile keeps the report that a file is too large from reading that file.

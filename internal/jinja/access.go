@@ -86,11 +86,13 @@ func (r *renderer) missing(f *frame, at At, of, key value.Value) value.Value {
 		if of == nil {
 			owner = "None"
 		}
-		if !isName {
-			return undefinedError("%s has no element %s", owner, value.Repr(key))
-		}
 		err := undefinedError("'%s' has no attribute %s", owner, value.Repr(name))
-		if m, ok := of.(value.Mapping); ok {
+		if r.env.MissingMember != nil {
+			err = undefinedError("%s", r.env.MissingMember(of, key))
+		} else if !isName {
+			err = undefinedError("%s has no element %s", owner, value.Repr(key))
+		}
+		if m, ok := of.(value.Mapping); ok && isName {
 			var names []string
 			for _, key := range m.Keys() {
 				names = append(names, value.Str(key))

@@ -51,6 +51,8 @@ type Env struct {
 	CanonicalName func(string) string
 	// UnknownPlugin, if set, words the error for a filter or test that does not exist.
 	UnknownPlugin func(name string) string
+	// MissingMember, if set, words the error for an attribute or item that does not exist.
+	MissingMember func(of, key value.Value) string
 	// Join, if set, makes the value of a macro call or a set block from its pieces of output.
 	Join func(pieces []value.Value) (value.Value, error)
 	// ExtraMethod, if set, may supply a method that Python's type lacks. It returns nil otherwise.

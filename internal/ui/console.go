@@ -95,7 +95,12 @@ func (c *Console) Banner(text string) {
 }
 
 // Warn writes a warning, unless it has been written before.
-func (c *Console) Warn(message string) {
+func (c *Console) Warn(message string) { c.once("[WARNING]: " + message) }
+
+// Deprecate is Warn for something that will be removed.
+func (c *Console) Deprecate(message string) { c.once("[DEPRECATION WARNING]: " + message) }
+
+func (c *Console) once(message string) {
 	c.mu.Lock()
 	repeated := c.warned[message]
 	if c.warned == nil {
@@ -104,7 +109,7 @@ func (c *Console) Warn(message string) {
 	c.warned[message] = true
 	c.mu.Unlock()
 	if !repeated {
-		c.PrintError(Purple, "[WARNING]: "+message)
+		c.PrintError(Purple, message)
 	}
 }
 

@@ -18,6 +18,8 @@ type Node struct {
 	Value   value.Value
 	Items   []*Node // of a sequence
 	Entries []Entry // of a mapping, with merge keys applied
+	// IsInert is set at and below the dialect's InertTag.
+	IsInert bool
 }
 
 // Entry is one key of a mapping.
@@ -219,7 +221,7 @@ func (b *builder) build(raw *syntax.Node, inert bool) (node *Node, err error) {
 	if tag != "" && tag == b.dialect.InertTag {
 		tag, inert = "", true
 	}
-	node = &Node{Pos: b.pos(raw)}
+	node = &Node{Pos: b.pos(raw), IsInert: inert}
 	switch {
 	case raw.Kind == syntax.DocumentNode && len(raw.Content) == 1:
 		return b.build(raw.Content[0], inert)

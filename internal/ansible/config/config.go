@@ -135,10 +135,6 @@ func (c *Config) resolve(s Setting) error {
 
 func (c *Config) set(s Setting, text, origin, base string, pos diag.Pos) error {
 	v, err := s.convert(text, base)
-	if err == nil && s.Fixed && !value.Equal(v, s.DefaultValue()) {
-		return diag.Errorf(pos, "the setting %s (from %s) is not supported", s.Name, origin).
-			WithHint("remove it: Slipway follows only its default, %s", value.Repr(s.DefaultValue()))
-	}
 	if err != nil {
 		return diag.Errorf(pos, "Invalid type for configuration option setting: %s (from %s): %s: %w", s.Name, origin, value.Repr(text), err).WithToken(text)
 	}

@@ -12,9 +12,9 @@ const inertKeys = "" +
 	"httpapi_plugins ignore_signature_status_codes internal_poll_interval inventory_plugins keep_remote_files " +
 	"libvirt_lxc_noseclabel local_tmp localized_prompts log_filter log_verbosity look_for_keys max_diff_size module_compression " +
 	"module_ignore_exts module_strict_utf8_response netconf_plugins network_group_modules no_target_syslog nocows ok " +
-	"old_plugin_cache_clear pager pipelining pkcs11_provider proxy_command pty python_module_rlimit_nofile record_host_keys " +
+	"old_plugin_cache_clear pager pipelining pkcs11_provider proxy_command pty record_host_keys " +
 	"required_valid_signature_count role_skeleton role_skeleton_ignore scp_executable scp_extra_args " +
 	"sftp_batch_mode sftp_executable sftp_extra_args special_context_filesystems ssh_config sshpass_prompt " +
-	"string_conversion_action su syslog_facility system_warnings target_log_info task_debugger_ignore_errors terminal_plugins " +
+	"string_conversion_action su syslog_facility system_warnings target_log_info terminal_plugins " +
 	"token_path transfer_method unreachable use_persistent_connections use_rsa_sha2_algorithms user validate_action_group_metadata " +
 	"verbose verbose_to_stderr warn win_async_startup_timeout "

@@ -33,8 +33,6 @@ type Setting struct {
 	Kind     Kind
 	Default  string
 	Choices  []string
-	// Fixed settings are refused unless they have their default.
-	Fixed bool
 }
 
 // Variables returns the full names of the setting's environment variables.
@@ -77,12 +75,15 @@ func Settings() []Setting {
 		{Name: "DEFAULT_NO_LOG", Env: "NO_LOG", INI: "no_log", Kind: Bool},
 		{Name: "DEFAULT_POLL_INTERVAL", Env: "POLL_INTERVAL", INI: "poll_interval", Kind: Int, Default: "15"},
 		{Name: "DEFAULT_STRATEGY", Env: "STRATEGY", INI: "strategy", Default: "linear"},
+		{Name: "ENABLE_TASK_DEBUGGER", Env: "ENABLE_TASK_DEBUGGER", INI: "enable_task_debugger", Kind: Bool},
 		{Name: "ERROR_ON_MISSING_HANDLER", Env: "ERROR_ON_MISSING_HANDLER", INI: "error_on_missing_handler", Kind: Bool, Default: "true"},
 		{Name: "INVALID_TASK_ATTRIBUTE_FAILED", Env: "INVALID_TASK_ATTRIBUTE_FAILED", INI: "invalid_task_attribute_failed", Kind: Bool, Default: "true"},
 		{Name: "RETRY_FILES_ENABLED", Env: "RETRY_FILES_ENABLED", INI: "retry_files_enabled", Kind: Bool},
 		{Name: "RETRY_FILES_SAVE_PATH", Env: "RETRY_FILES_SAVE_PATH", INI: "retry_files_save_path", Kind: Path},
 		{Name: "TAGS_RUN", Env: "RUN_TAGS", INI: "tags.run", Kind: List},
 		{Name: "TAGS_SKIP", Env: "SKIP_TAGS", INI: "tags.skip", Kind: List},
+		{Name: "TASK_DEBUGGER_IGNORE_ERRORS", Env: "TASK_DEBUGGER_IGNORE_ERRORS", INI: "task_debugger_ignore_errors", Kind: Bool, Default: "true"},
+		{Name: "PYTHON_MODULE_RLIMIT_NOFILE", Env: "PYTHON_MODULE_RLIMIT_NOFILE", INI: "python_module_rlimit_nofile", Kind: Int, Default: "0"},
 		{Name: "TASK_TIMEOUT", Env: "TASK_TIMEOUT", INI: "task_timeout", Kind: Int, Default: "0"},
 		{Name: "ASYNC_DIR", Env: "ASYNC_DIR", INI: "async_dir", Default: "~/.ansible_async"},
 
@@ -123,6 +124,13 @@ func Settings() []Setting {
 		{Name: "DEFAULT_JINJA2_NATIVE", Env: "JINJA2_NATIVE", INI: "jinja2_native", Kind: Bool},
 		{Name: "DEFAULT_MANAGED_STR", INI: "ansible_managed", Default: "Ansible managed"},
 		{Name: "DEFAULT_PRIVATE_ROLE_VARS", Env: "PRIVATE_ROLE_VARS", INI: "private_role_vars", Kind: Bool},
+		{Name: "DEFAULT_ALLOW_UNSAFE_LOOKUPS", INI: "allow_unsafe_lookups", Kind: Bool},
+		{Name: "DEFAULT_NULL_REPRESENTATION", Env: "NULL_REPRESENTATION", INI: "null_representation"},
+		{Name: "DEFAULT_UNDEFINED_VAR_BEHAVIOR", Env: "ERROR_ON_UNDEFINED_VARS", INI: "error_on_undefined_vars", Kind: Bool, Default: "true"},
+		{Name: "FACTS_MODULES", Env: "FACTS_MODULES", INI: "facts_modules", Kind: List, Default: "smart"},
+		{Name: "STRING_TYPE_FILTERS", Env: "STRING_TYPE_FILTERS", INI: "jinja2.dont_type_filters", Kind: List, Default: "string,to_json,to_nice_json,to_yaml,to_nice_yaml,ppretty,json"},
+		{Name: "ALLOW_BROKEN_CONDITIONALS", Env: "ALLOW_BROKEN_CONDITIONALS", INI: "allow_broken_conditionals", Kind: Bool},
+		{Name: "ALLOW_EMBEDDED_TEMPLATES", Env: "ALLOW_EMBEDDED_TEMPLATES", INI: "allow_embedded_templates", Kind: Bool, Default: "true"},
 		{Name: "DUPLICATE_YAML_DICT_KEY", Env: "DUPLICATE_YAML_DICT_KEY", INI: "duplicate_dict_key", Default: "warn", Choices: []string{"warn", "error", "ignore"}},
 		{Name: "INJECT_INVOCATION", Env: "INJECT_INVOCATION", INI: "inject_invocation", Kind: Bool},
 		{Name: "INJECT_FACTS_AS_VARS", Env: "INJECT_FACT_VARS", INI: "inject_facts_as_vars", Kind: Bool, Default: "true"},
@@ -219,14 +227,8 @@ func Settings() []Setting {
 		{Name: "PROFILE_TASKS_OUTPUT_LIMIT", Env: "=PROFILE_TASKS_TASK_OUTPUT_LIMIT", INI: "callback_profile_tasks.task_output_limit", Default: "20"},
 		{Name: "PROFILE_TASKS_SORT_ORDER", Env: "=PROFILE_TASKS_SORT_ORDER", INI: "callback_profile_tasks.sort_order", Default: "descending", Choices: []string{"descending", "ascending", "none"}},
 
-		// These change results in ways that Slipway does not follow
-		{Name: "DEFAULT_ALLOW_UNSAFE_LOOKUPS", INI: "allow_unsafe_lookups", Kind: Bool, Fixed: true},
-		{Name: "DEFAULT_NULL_REPRESENTATION", Env: "NULL_REPRESENTATION", INI: "null_representation", Fixed: true},
-		{Name: "DEFAULT_UNDEFINED_VAR_BEHAVIOR", Env: "ERROR_ON_UNDEFINED_VARS", INI: "error_on_undefined_vars", Kind: Bool, Default: "true", Fixed: true},
-		{Name: "ENABLE_TASK_DEBUGGER", Env: "ENABLE_TASK_DEBUGGER", INI: "enable_task_debugger", Kind: Bool, Fixed: true},
-		{Name: "FACTS_MODULES", Env: "FACTS_MODULES", INI: "facts_modules", Kind: List, Default: "smart", Fixed: true},
+		// Plugins
 		{Name: "PLUGIN_FILTERS_CFG", INI: "plugin_filters_cfg", Kind: Path},
-		{Name: "STRING_TYPE_FILTERS", Env: "STRING_TYPE_FILTERS", INI: "jinja2.dont_type_filters", Kind: List, Default: "string,to_json,to_nice_json,to_yaml,to_nice_yaml,ppretty,json", Fixed: true},
 		{Name: "VARIABLE_PLUGINS_ENABLED", Env: "VARS_ENABLED", INI: "vars_plugins_enabled", Kind: List, Default: "host_group_vars"},
 		{Name: "RUN_VARS_PLUGINS", Env: "RUN_VARS_PLUGINS", INI: "run_vars_plugins", Default: "demand"},
 	}

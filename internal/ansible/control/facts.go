@@ -7,17 +7,38 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/action"
+	"github.com/slipway-project/slipway/internal/ansible/failure"
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
 )
 
-func invalidName(name string) error {
-	return fmt.Errorf("The variable name '%s' is not valid. Variables must start with a letter or underscore character, "+
-		"and contain only letters, numbers and underscores.", name)
+// checkName refuses what cannot name a variable.
+func checkName(task Task, key value.Value) error {
+	release, name := task.Scope().Engine().Release, value.Str(key)
+	switch _, isText := value.AsString(key); {
+	case playbook.IsIdentifier(release, name):
+		return nil
+	case !release.Has(rules.NewWording):
+		return fmt.Errorf("The variable name '%s' is not valid. Variables must start with a letter or underscore character, "+
+			"and contain only letters, numbers and underscores.", name)
+	case !isText:
+		return failure.Explain("", fmt.Errorf("Invalid variable name '%s' of type '%s'.", name, value.TypeName(key)))
+	}
+	return failure.Explain("", fmt.Errorf("Invalid variable name '%s'.", name))
+}
+
+// warnOfReserved names the new variables that hide a keyword or a function.
+func warnOfReserved(task Task, set *value.Dict) {
+	for _, name := range set.Names() {
+		if warning := playbook.ReservedWarning(task.Scope().Engine().Release, name, task.Definition().Pos); warning != "" {
+			task.Warn(warning)
+		}
+	}
 }
 
 func setFact() *action.Action {
@@ -33,8 +54,8 @@ func setFact() *action.Action {
 		engine, set := task.Scope().Engine(), value.NewDict(args.Len())
 		for key, v := range args.All() {
 			name := value.Str(key)
-			if !playbook.IsIdentifier(name) {
-				return nil, invalidName(name)
+			if err := checkName(task, key); err != nil {
+				return nil, err
 			}
 			if text, isText := value.AsString(v); isText && !engine.Native && !engine.Modern && len(text) <= len("false") {
 				switch strings.ToLower(text) {
@@ -47,6 +68,7 @@ func setFact() *action.Action {
 			}
 			set.Set(name, stored(task, name, v))
 		}
+		warnOfReserved(task, set)
 		task.Effects().SetVars = set
 		if keep, _ := module.ToBool(cacheable); keep {
 			task.Effects().Facts = args
@@ -73,8 +95,8 @@ func setStats() *action.Action {
 			args.Set(name, enabled)
 		}
 		for _, name := range args.GetDict("data").Names() {
-			if !playbook.IsIdentifier(name) {
-				return nil, invalidName(name)
+			if err := checkName(task, name); err != nil {
+				return nil, err
 			}
 		}
 		task.Effects().Stats = &Stats{args.GetDict("data"), args.Get("per_host") == true, args.Get("aggregate") == true}
@@ -84,9 +106,9 @@ func setStats() *action.Action {
 
 func gatherFacts() *action.Action {
 	return define(module.Spec{
-		Name: "gather_facts", Summary: "Run setup, with the same options, and note that the host's facts are known", AnyOptions: true,
+		Name: "gather_facts", Summary: "Run setup, or the modules in facts_modules, with the same options, and note that the host's facts are known", AnyOptions: true,
 		Traits: trait.Probe, Async: true,
-		Options: []module.Option{{Name: "parallel", Type: module.Bool, Doc: "Has no effect, since setup is the only module that it runs."}},
+		Options: []module.Option{{Name: "parallel", Type: module.Bool, Doc: "Has no effect: the modules run one after another."}},
 	}, func(ctx context.Context, task Task, args *value.Dict) (*value.Dict, error) {
 		args.Delete("parallel")
 		task.Effects().Quiet = true

@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
@@ -42,6 +43,10 @@ func includeVars() *action.Action {
 		switch {
 		case file != "" && slices.ContainsFunc([]string{"dir", "depth", "files_matching", "ignore_files", "extensions"}, forFolders):
 			return nil, errors.New("You are mixing file only and dir only arguments, these are incompatible")
+		case !isListOrText(task.Args().Get("ignore_files")):
+			return nil, errors.New("The 'ignore_files' option must be a list.")
+		case task.Scope().Engine().Release.Has(rules.ListsInIncludeVars) && !isListOrNull(task.Args().Get("extensions")):
+			return nil, errors.New("The 'extensions' option must be a list.")
 		case args.GetString("dir") != "":
 			err = inclusion.folder(inclusion.root(args.GetString("dir")), 1)
 		case file == "":
@@ -56,6 +61,16 @@ func includeVars() *action.Action {
 		}
 		return inclusion.result()
 	})
+}
+
+func isListOrNull(v value.Value) bool {
+	_, isList := value.AsSlice(v)
+	return isList || v == nil
+}
+
+func isListOrText(v value.Value) bool {
+	_, isText := value.AsString(v)
+	return isText || isListOrNull(v)
 }
 
 type inclusion struct {
@@ -80,6 +95,7 @@ func (in *inclusion) result() (*value.Dict, error) {
 			in.vars.Set(name, in.merge.Combine(old, in.vars.Get(name)))
 		}
 	}
+	warnOfReserved(in.task, in.vars)
 	in.task.Effects().IncludedVars = in.vars
 	return value.DictOf("ansible_included_var_files", in.files, "ansible_facts", in.vars), nil
 }

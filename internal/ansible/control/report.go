@@ -3,8 +3,10 @@ package control
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/slipway-project/slipway/internal/ansible/action"
+	"github.com/slipway-project/slipway/internal/ansible/keyword"
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/diag"
@@ -28,7 +30,9 @@ func debug() *action.Action {
 			return value.DictOf("skipped_reason", "Verbosity threshold not met.", "skipped", true), nil
 		}
 		task.Effects().Loud = true
-		if value.Truthy(args.Get("var")) {
+		if value.Truthy(args.Get("var")) && task.Scope().Engine().Modern {
+			return modernDebugVar(task, args.Get("var"))
+		} else if value.Truthy(args.Get("var")) {
 			return debugVar(task, args.Get("var"))
 		}
 		if msg, given := task.Args().Find("msg"); given {
@@ -50,10 +54,8 @@ func debugVar(task Task, subject value.Value) (*value.Dict, error) {
 		return nil, diag.Errorf(task.Definition().ArgPos("var"), "'var' came from a host or a lookup, so it is not evaluated").
 			WithHint("use 'msg' to print it")
 	}
-	v, err := evaluateVar(task.Scope(), expression, task.Definition().ArgPos("var"))
+	v, err := task.Scope().Render(&value.Template{Source: "{{ " + expression + " }}", Pos: task.Definition().ArgPos("var")})
 	switch {
-	case jinja.IsUndefined(err) && task.Scope().Engine().Modern:
-		v = "<< error 1 - " + err.Error() + " >>"
 	case jinja.IsUndefined(err) && task.Verbosity() > 0:
 		v = undefined + ": " + err.Error()
 	case jinja.IsUndefined(err):
@@ -64,12 +66,37 @@ func debugVar(task Task, subject value.Value) (*value.Dict, error) {
 	return value.DictOf(expression, v), nil
 }
 
-// evaluateVar reads debug's var. Only the modern rules take it as a bare expression, whose strings have escapes.
-func evaluateVar(scope *templar.Scope, expression string, pos diag.Pos) (value.Value, error) {
-	if scope.Engine().Modern {
-		return scope.Evaluate(expression, pos)
+// modernDebugVar takes var as a bare expression, which the operator must have written whole.
+func modernDebugVar(task Task, subject value.Value) (*value.Dict, error) {
+	expression, isText := value.AsString(subject)
+	if !isText {
+		return nil, fmt.Errorf("argument 'var' is of type %s: '%s' is not a string and conversion is not allowed",
+			value.TypeName(subject), value.Str(subject))
 	}
-	return scope.Render(&value.Template{Source: "{{ " + expression + " }}", Pos: pos})
+	scope, pos := task.Scope(), task.Definition().ArgPos("var")
+	v, err := value.Value(nil), templar.Untrustworthy(pos)
+	if isOwnExpression(task, expression) {
+		v, err = scope.Evaluate(expression, pos)
+	}
+	switch {
+	case jinja.IsUndefined(err):
+		v = "<< error 1 - " + err.Error() + " >>"
+		scope.Warn("Encountered 1 template error.\nerror 1 - " + err.Error())
+	case err != nil:
+		return nil, fmt.Errorf("Error while resolving `var` expression: %w", err)
+	case keyword.IsOmit(scope, v):
+		v = "<<Omit>>"
+		scope.Warn("The result of the `var` expression could not be omitted; a placeholder was used instead.")
+	}
+	return value.DictOf(expression, v), nil
+}
+
+func isOwnExpression(task Task, expression string) bool {
+	definition := task.Definition()
+	if written, isTemplate := definition.Args.Get("var").(*value.Template); isTemplate && !task.Scope().PassesThrough(written, expression) {
+		return false
+	}
+	return !definition.IsArgInert("var") && (!task.IsTainted("var") || templar.IsVariablePath(expression))
 }
 
 func assert() *action.Action {
@@ -119,10 +146,17 @@ func assertions(task Task, that value.Value) ([]value.Value, error) {
 	}
 	for _, condition := range conditions {
 		if _, isText := value.AsString(condition); isText && tainted {
-			return nil, errors.New("The conditional check failed. Conditional is marked as unsafe, and cannot be evaluated.")
+			return nil, unsafeAssertion(task)
 		}
 	}
 	return conditions, nil
+}
+
+func unsafeAssertion(task Task) error {
+	if task.Scope().Engine().Modern {
+		return templar.Untrustworthy(task.Definition().ArgPos("that"))
+	}
+	return errors.New("The conditional check failed. Conditional is marked as unsafe, and cannot be evaluated.")
 }
 
 func fail() *action.Action {

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
 	"github.com/slipway-project/slipway/internal/bounded"
 	"github.com/slipway-project/slipway/internal/diag"
@@ -26,6 +27,8 @@ import (
 
 // Reader is safe for concurrent use.
 type Reader struct {
+	// Release decides the wording of mistakes.
+	Release rules.Release
 	Keyring *vault.Keyring
 	// DuplicateKeys is "warn", "error" or "ignore".
 	DuplicateKeys string
@@ -147,10 +150,13 @@ func (r *Reader) parseYAML(data []byte, file string) (*yaml.Node, error) {
 }
 
 func (r *Reader) duplicate(key string, pos diag.Pos) error {
-	switch r.DuplicateKeys {
-	case "error":
-		return diag.Errorf(pos, "found a duplicate dict key (%s)", key).WithToken(key)
-	case "warn":
+	mistake := diag.Errorf(pos, r.Release.Pick(rules.NewWording, "found a duplicate dict key (%s)", "Found duplicate mapping key '%s'."), key)
+	switch {
+	case r.DuplicateKeys == "error":
+		return mistake.WithToken(key)
+	case r.DuplicateKeys == "warn" && r.Release.Has(rules.NewWording):
+		r.Warn(fmt.Sprintf("%v\nOrigin: %s\nUsing last defined value only.", mistake, pos))
+	case r.DuplicateKeys == "warn":
 		r.Warn(fmt.Sprintf("While constructing a mapping from %s, line %d, column %d, found a duplicate dict key (%s). "+
 			"Using last defined value only.", pos.File, pos.Line, pos.Column, key))
 	}
@@ -178,6 +184,12 @@ func (r *Reader) fromJSON(v value.Value, pos diag.Pos) value.Value {
 		}
 	}
 	return v
+}
+
+// IsWholeTemplate reports whether text starts and ends with a Jinja tag.
+func IsWholeTemplate(text string) bool {
+	text = strings.TrimSpace(text)
+	return (strings.HasPrefix(text, "{{") || strings.HasPrefix(text, "{%")) && (strings.HasSuffix(text, "}}") || strings.HasSuffix(text, "%}"))
 }
 
 // HasTemplate reports whether text holds template syntax.

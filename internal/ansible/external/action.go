@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/ansible/failure"
 	"github.com/slipway-project/slipway/internal/ansible/plugins"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/python"
@@ -78,7 +80,7 @@ func (a *Action) Run(ctx context.Context, scope *templar.Scope, host ActionHost,
 	request.Update(value.DictOf("base", scope.BaseDir(), "args", args))
 	reply, err := a.file.runtime.actionWorker.Call(ctx, request, s.Answerer(s.answer))
 	if err != nil {
-		return nil, true, a.failure(err, s.lost)
+		return nil, true, a.failure(err, s.lost, s.scope.Engine().Release)
 	}
 	decoded, err := s.Decode(reply.Get("value"))
 	if err != nil {
@@ -93,7 +95,7 @@ func (a *Action) Run(ctx context.Context, scope *templar.Scope, host ActionHost,
 }
 
 // failure words what a plugin has raised. lost is the error that made its host unreachable, if any did.
-func (a *Action) failure(err, lost error) error {
+func (a *Action) failure(err, lost error, release rules.Release) error {
 	e, isException := errors.AsType[*python.Exception](err)
 	if !isException {
 		return diag.Errorf(diag.Pos{}, "%w", err).WithHint("it was running %s", a.file.origin)
@@ -102,10 +104,14 @@ func (a *Action) failure(err, lost error) error {
 		return lost
 	}
 	message := e.Message
+	hint := fmt.Sprintf("%s raised %s", diag.Pos{File: a.file.origin, Line: e.Line}, e.Families[0])
+	if release.Has(rules.NewWording) && !slices.Contains(e.Families, "AnsibleAction") {
+		return failure.Explain("", &diag.Error{Message: message, Hint: hint})
+	}
 	if !slices.Contains(e.Families, "AnsibleError") {
 		message = "Unexpected failure during module execution: " + message
 	}
-	return diag.Errorf(diag.Pos{}, "%s", message).WithHint("%s raised %s", diag.Pos{File: a.file.origin, Line: e.Line}, e.Families[0])
+	return &diag.Error{Message: message, Hint: hint}
 }
 
 // actionSession answers the questions of one run of an action plugin.

@@ -38,7 +38,7 @@ func (f *pluginFile) call(scope *templar.Scope, name string, args []value.Value,
 	request.Set("has_marked_text", len(c.inert) > 0)
 	reply, err := f.runtime.worker.Call(ctx, request, c.Answerer(c.answer))
 	if exception, ok := errors.AsType[*python.Exception](err); ok {
-		return nil, f.raised(name, exception)
+		return nil, f.raised(name, exception, scope != nil && scope.Engine().Modern)
 	}
 	if err != nil {
 		return nil, diag.Errorf(diag.Pos{}, "%w", err).WithHint("it was running %s", f.origin)
@@ -50,13 +50,13 @@ func (f *pluginFile) call(scope *templar.Scope, name string, args []value.Value,
 }
 
 // raised returns a plugin's exception. It has no position, so that it gets that of the template.
-func (f *pluginFile) raised(name string, e *python.Exception) error {
+func (f *pluginFile) raised(name string, e *python.Exception, isModern bool) error {
 	kind, message := e.Families[0], e.Message
 	hint := fmt.Sprintf("%s raised %s: %s", diag.Pos{File: f.origin, Line: e.Line}, kind, message)
 	switch {
 	case slices.Contains(e.Families, "UndefinedError") || slices.Contains(e.Families, "AnsibleUndefinedVariable"):
 		kind = value.UndefinedError
-	case f.kind == plugins.Lookup && kind != "AnsibleLookupError":
+	case f.kind == plugins.Lookup && kind != "AnsibleLookupError" && !isModern:
 		message = fmt.Sprintf("An unhandled exception occurred while running the lookup plugin '%s'. Error was a %s, original message: %s",
 			name, e.Class, message)
 	}

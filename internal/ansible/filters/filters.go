@@ -9,6 +9,7 @@ import (
 	"sync"
 	"unicode"
 
+	"github.com/slipway-project/slipway/internal/ansible/failure"
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/diag"
@@ -19,6 +20,8 @@ import (
 
 // Options choose between the two sets of rules.
 type Options struct {
+	// TextFilters, if set, replaces the list of filters whose text the 2.18 rules never read back as data.
+	TextFilters []string
 	// Modern selects the rules of ansible-core 2.19 and later.
 	Modern bool
 	// Release decides the smaller differences.
@@ -66,14 +69,18 @@ func Install(env *jinja.Env, options Options) {
 		env.Filters[name] = p.finishFilter(name, filter)
 	}
 	for name, test := range env.Tests {
-		env.Tests[name] = p.passUndefined(name, test)
+		env.Tests[name] = p.passUndefined("test", name, test)
 	}
 	if p.Modern {
-		env.AroundCall = modernCall
+		env.AroundCall, env.MissingMember = modernCall, missingMember
 	}
 	env.CanonicalName = module.ShortName
 	env.ExtraMethod = p.python2Method
 	env.SeesIdentity = func(name string) bool { return strings.HasSuffix(name, "_yaml") && strings.Contains(name, "to_") }
+}
+
+func missingMember(of, key value.Value) string {
+	return fmt.Sprintf("object of type '%s' has no attribute %s", value.TypeName(of), value.Repr(key))
 }
 
 // couldNotLoad is how the 2.18 rules report an unknown filter or test.
@@ -125,8 +132,8 @@ func (p *plugins) python2Method(receiver value.Value, name string) jinja.Func {
 // finishFilter applies what Ansible does to every filter's result: what is lazy becomes a list, and
 // under the 2.18 rules the text from a serialising filter is never read back as data.
 func (p *plugins) finishFilter(name string, filter jinja.Func) jinja.Func {
-	verbatim := !p.Modern && slices.Contains([]string{"string", "to_json", "to_nice_json", "to_yaml", "to_nice_yaml"}, name)
-	return p.passUndefined(name, func(c *jinja.Call) (value.Value, error) {
+	verbatim := !p.Modern && p.keepsText(name)
+	return p.passUndefined("filter", name, func(c *jinja.Call) (value.Value, error) {
 		result, err := filter(c)
 		if err != nil {
 			return nil, p.failureOf(name, err)
@@ -136,6 +143,13 @@ func (p *plugins) finishFilter(name string, filter jinja.Func) jinja.Func {
 		}
 		return Unroll(result)
 	})
+}
+
+func (p *plugins) keepsText(filter string) bool {
+	if p.TextFilters == nil {
+		return slices.Contains([]string{"string", "to_json", "to_nice_json", "to_yaml", "to_nice_yaml"}, filter)
+	}
+	return slices.Contains(p.TextFilters, filter)
 }
 
 // failureOf gives a filter's error the kind that it has under the rules in force. The kind matters, since default
@@ -150,7 +164,7 @@ func (p *plugins) failureOf(name string, err error) error {
 	case !p.Modern && (name == "to_yaml" || name == "to_nice_yaml") && jinja.IsUndefined(err):
 		return asFilterError(name + " - " + err.Error())
 	case p.Modern && name == "rekey_on_member" && !jinja.IsUndefined(err):
-		return asFilterError(err.Error())
+		return asFilterError(strings.Replace(err.Error(), "cannot correctly turn into dict", "cannot convert to dict.", 1))
 	}
 	return err
 }
@@ -196,16 +210,23 @@ func postponing(c *jinja.Call, f jinja.Func) value.Value {
 
 // passUndefined applies the modern rule that a filter or test which meets an undefined value is
 // undefined itself, and that one which fails only spoils what goes on to use its result.
-func (p *plugins) passUndefined(name string, f jinja.Func) jinja.Func {
+func (p *plugins) passUndefined(kind, name string, f jinja.Func) jinja.Func {
 	if !p.Modern || name == "defined" || name == "undefined" {
 		return f
 	}
 	takesUndefined := slices.Contains([]string{"default", "d", "mandatory", "ternary", "type_debug", "unvault", "vault_encrypted"}, name)
+	explaining := func(c *jinja.Call) (value.Value, error) {
+		result, err := f(c)
+		if err != nil && !jinja.IsUndefined(err) {
+			err = failure.OfPlugin(kind, "ansible.builtin."+name, err)
+		}
+		return result, err
+	}
 	return func(c *jinja.Call) (value.Value, error) {
 		if u := firstUndefined(c); u != nil && !takesUndefined {
 			return u, nil
 		}
-		return postponing(c, f), nil
+		return postponing(c, explaining), nil
 	}
 }
 

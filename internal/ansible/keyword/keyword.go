@@ -2,11 +2,13 @@
 package keyword
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
@@ -31,7 +33,7 @@ func (k *Reader) get(name string) (value.Value, diag.Pos) {
 	for setting := k.Frame.Setting(name); setting != nil; setting = setting.Outer {
 		v, err := k.Scope.Render(setting.Value)
 		if err != nil {
-			k.Note(diag.Errorf(setting.Pos, "The field '%s' has an invalid value. The error was: %w", name, err))
+			k.Note(Mistake(k.Scope.Engine().Release, name, setting.Pos, err))
 			break
 		}
 		if !IsOmit(k.Scope, v) {
@@ -41,8 +43,19 @@ func (k *Reader) get(name string) (value.Value, diag.Pos) {
 	return nil, diag.Pos{}
 }
 
+// Mistake words a failure to render a keyword.
+func Mistake(release rules.Release, name string, pos diag.Pos, err error) error {
+	format := release.Pick(rules.NewWording, "The field '%s' has an invalid value. The error was: %w", "Error processing keyword '%s': %w")
+	return diag.Errorf(pos, format, name, err)
+}
+
 // Invalid notes a value that is not of the kind that a keyword needs.
 func (k *Reader) Invalid(name string, v value.Value, pos diag.Pos, kind string) {
+	if k.Scope != nil && k.Scope.Engine().Release.Has(rules.NewWording) {
+		kind = cmp.Or(map[string]string{"boolean": "bool", "number": "int"}[kind], kind)
+		k.Note(diag.Errorf(pos, "Error processing keyword '%s': The value %s could not be converted to '%s'.", name, value.Repr(v), kind))
+		return
+	}
 	k.Note(diag.Errorf(pos, "the field '%s' has an invalid value (%s), and could not be converted. The value is not a valid %s.", name, value.Repr(v), kind))
 }
 

@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/bounded"
@@ -23,6 +24,7 @@ import (
 func (c *call) shell(plugin, command string) (string, error) {
 	process := exec.CommandContext(c.Context(), "/bin/sh", "-c", command)
 	process.Dir, process.Stderr = c.BaseDir(), os.Stderr
+	endWithChildren(process)
 	stdout, err := process.StdoutPipe()
 	if err != nil {
 		return "", err
@@ -41,6 +43,17 @@ func (c *call) shell(plugin, command string) (string, error) {
 		err = fmt.Errorf("lookup_plugin.%s(%s) returned %d", plugin, command, exit.ExitCode())
 	}
 	return string(output), cmp.Or(err, unread)
+}
+
+// endWithChildren lets an interrupt end all that a command has started. On a terminal the command stays in our own
+// group, since it may ask for a password there, and Ctrl-C reaches the whole group.
+func endWithChildren(process *exec.Cmd) {
+	if terminal, err := os.Open("/dev/tty"); err == nil {
+		terminal.Close()
+		return
+	}
+	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	process.Cancel = func() error { return syscall.Kill(-process.Process.Pid, syscall.SIGKILL) }
 }
 
 func pipe(c *call) ([]value.Value, error) {

@@ -18,7 +18,8 @@ import (
 func (c *call) read(name string) (string, error) {
 	path, err := c.FindFile("files", name)
 	if err != nil {
-		return "", fmt.Errorf("The 'file' lookup had an issue accessing the file '%s'. %w", name, err)
+		return "", fmt.Errorf(c.worded("The 'file' lookup had an issue accessing the file '%s'. %w",
+			"Unable to access the file '%s': File not found. %w"), name, err)
 	}
 	data, _, err := c.Engine().Files.Read(path)
 	return string(data), err

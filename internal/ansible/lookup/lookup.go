@@ -8,9 +8,11 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/config"
+	"github.com/slipway-project/slipway/internal/ansible/failure"
 	"github.com/slipway-project/slipway/internal/ansible/keyvalue"
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	catalog "github.com/slipway-project/slipway/internal/ansible/plugins"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
@@ -99,8 +101,9 @@ func New(settings *config.Config, find templar.Finder, isConfined bool) templar.
 		}
 		p, ok := known[short]
 		if !ok {
-			return nil, diag.Errorf(diag.Pos{}, "lookup plugin (%s) not found", name).
-				WithHint("'slipway doc -t lookup -l' lists them").Suggesting(short, Names())
+			format := c.worded("lookup plugin (%s) not found", "The lookup plugin '%s' was not found.")
+			return nil, failure.Explain("", diag.Errorf(diag.Pos{}, format, name).
+				WithHint("'slipway doc -t lookup -l' lists them").Suggesting(short, Names()))
 		}
 		if err := checkOptions(options, p.options); err != nil {
 			s.Engine().Warn(strings.TrimSpace(fmt.Sprintf("The lookup '%s' ignores an option, as Ansible does: %v %s", name, err, diag.Locate(err).Hint)))
@@ -113,6 +116,11 @@ func New(settings *config.Config, find templar.Finder, isConfined bool) templar.
 		items, err := p.run(c)
 		return value.NewList(items...), err
 	}
+}
+
+// worded picks the text of a mistake that the rules in force have.
+func (c *call) worded(before, after string) string {
+	return c.Engine().Release.Pick(rules.NewWording, before, after)
 }
 
 func checkOptions(options *value.Dict, allowed string) error {
@@ -181,7 +189,7 @@ func (c *call) integer(option string, fallback int64) (int64, error) {
 	}
 	n, ok := value.AsInt(v)
 	if !ok {
-		return 0, fmt.Errorf("Invalid type for the option %s: %s is not an integer", option, value.Repr(c.options.Get(option)))
+		return 0, fmt.Errorf("Config '%s' has an invalid value: %s is not an integer", option, value.Repr(c.options.Get(option)))
 	}
 	return n, nil
 }

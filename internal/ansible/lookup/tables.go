@@ -160,6 +160,10 @@ func (c *call) csvCell(key string) (value.Value, error) {
 	if err := errors.Join(err, errKey); err != nil {
 		return nil, err
 	}
+	column, errColumn := c.integer("col", 1)
+	if errColumn != nil && c.Engine().Modern { // the older rules read it only once they have found the row
+		return nil, errColumn
+	}
 	delimiter := []rune(strings.Replace(c.text("delimiter", "TAB"), "TAB", "\t", 1))
 	if len(delimiter) != 1 {
 		return nil, errors.New(`csvfile: "delimiter" must be a 1-character string`)
@@ -168,9 +172,8 @@ func (c *call) csvCell(key string) (value.Value, error) {
 		if first, _ := cellAt(row, keyColumn); first != key {
 			continue
 		}
-		column, err := c.integer("col", 1)
-		if cell, ok := cellAt(row, column); ok || err != nil {
-			return cell, err
+		if cell, ok := cellAt(row, column); ok || errColumn != nil {
+			return cell, errColumn
 		}
 		return nil, fmt.Errorf("csvfile: the row of '%s' has no column %d", key, column)
 	}

@@ -22,13 +22,18 @@ func (c *call) requireText() error {
 }
 
 func variables(c *call) ([]value.Value, error) {
+	for _, term := range c.terms {
+		if _, isText := value.AsString(term); !isText && c.Engine().Modern {
+			return nil, fmt.Errorf("Variable name must be 'str' not '%s'.", value.TypeName(term))
+		}
+	}
 	if err := c.requireText(); err != nil {
 		return nil, err
 	}
 	return c.each(func(name string) (value.Value, error) {
 		v, found, err := c.variable(name)
 		if !found && err == nil {
-			err = value.Errorf(value.UndefinedError, "No variable found with this name: %s", name)
+			err = value.Errorf(value.UndefinedError, c.worded("No variable found with this name: %s", "No variable named '%s' was found."), name)
 		}
 		if fallback := c.options.Get("default"); jinja.IsUndefined(err) && fallback != nil {
 			return fallback, nil
@@ -123,7 +128,7 @@ func setting(c *call) ([]value.Value, error) {
 		case ok:
 			return []value.Value{found.Value}, nil
 		case onMissing == "error":
-			return nil, fmt.Errorf("Unable to find setting %s", name)
+			return nil, fmt.Errorf(c.worded("Unable to find setting %s", "No config definition exists for '%s'."), name)
 		case onMissing == "warn":
 			c.Engine().Warn("Skipping, did not find setting " + name)
 		}

@@ -19,6 +19,9 @@ import (
 	"github.com/slipway-project/slipway/internal/value"
 )
 
+// OpenFiles is the option of command and shell that carries python_module_rlimit_nofile.
+const OpenFiles = "_open_files"
+
 func commandOptions(own ...module.Option) []module.Option {
 	return append([]module.Option{
 		{Name: "cmd", Doc: "The command, if it is not given as free-form text."},
@@ -29,6 +32,7 @@ func commandOptions(own ...module.Option) []module.Option {
 		{Name: "stdin", Doc: "Text for the command's standard input."},
 		{Name: "stdin_add_newline", Type: module.Bool, Default: true, Doc: "End `stdin` with a newline."},
 		{Name: "strip_empty_ends", Type: module.Bool, Default: true, Doc: "Drop the line ends that finish stdout and stderr."},
+		{Name: OpenFiles, Type: module.Int, Doc: "The soft limit on the command's open files."},
 	}, own...)
 }
 
@@ -156,7 +160,7 @@ func (t *task) execute(argv []string, result *value.Dict) (*value.Dict, error) {
 		input += "\n"
 	}
 	start := time.Now()
-	ran, err := t.env.RunWithInput(t.ctx, input, argv...)
+	ran, err := t.env.RunWithInput(t.ctx, input, t.withOpenFiles(argv)...)
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		return value.DictOf("rc", int(errno), "stdout", "", "stderr", "", "cmd", shellwords.Join(argv)), err
 	}
@@ -169,6 +173,15 @@ func (t *task) execute(argv []string, result *value.Dict) (*value.Dict, error) {
 	result.Update(value.DictOf("changed", true, "rc", ran.Code, "stdout", ran.Stdout, "stderr", ran.Stderr))
 	addTiming(result, start)
 	return result, exitError(ran.Code)
+}
+
+// withOpenFiles has a shell set the limit, since the agent's own holds for all its tasks. A limit past the hard one becomes that.
+func (t *task) withOpenFiles(argv []string) []string {
+	if t.Int(OpenFiles) <= 0 {
+		return argv
+	}
+	script := fmt.Sprintf(`ulimit -S -n %d 2>/dev/null || ulimit -S -n "$(ulimit -H -n)"; exec "$@"`, t.Int(OpenFiles))
+	return append([]string{"/bin/sh", "-c", script, "sh"}, argv...)
 }
 
 func exitError(code int) error {

@@ -38,6 +38,7 @@ func externalModule() *module.Module {
 			{Name: "name"}, {Name: "input"}, {Name: "main"}, {Name: "tmp", Type: module.Path},
 			{Name: "interpreter", Type: module.List}, {Name: "contents", Type: module.List},
 			{Name: "on_disk", Type: module.Bool}, {Name: "keep", Type: module.Bool}, {Name: "newest_python", Type: module.Int},
+			{Name: "is_job", Type: module.Bool},
 		},
 	}, new(externals).run)
 }
@@ -76,7 +77,11 @@ func (e *externals) run(t *task) (*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parseModuleOutput(ran), nil
+	result := parseModuleOutput(ran)
+	if t.Bool("is_job") && ran.Stderr != "" {
+		result.Set("stderr", ran.Stderr)
+	}
+	return result, nil
 }
 
 func (e *externals) interpreter(t *task) ([]string, error) {

@@ -62,6 +62,9 @@ func parseModuleOutput(ran process.Result) *value.Dict {
 func plainNotices(result *value.Dict) {
 	if summary := result.GetDict("exception"); summary.Has("__ansible_type") {
 		result.Delete("exception")
+		if !result.Has("msg") {
+			result.Set("msg", "Task failed: Module failed: "+value.Str(messageOf(summary)))
+		}
 	}
 	notices, _ := value.AsSlice(result.Get("deprecations"))
 	if len(notices) == 0 {

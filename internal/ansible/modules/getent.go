@@ -31,6 +31,9 @@ func runGetent(t *task) (*value.Dict, error) {
 		return nil, err
 	}
 	database, separator := t.Str("database"), t.Str("split")
+	if t.Has("split") && separator == "" {
+		return nil, errors.New("Invalid split value. The value must be a non-empty string")
+	}
 	argv := []string{tool, database}
 	if t.Has("key") {
 		argv = append(argv, t.Str("key"))

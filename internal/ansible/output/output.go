@@ -2,6 +2,7 @@
 package output
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -146,6 +147,26 @@ func (s screen) warn(r *event.Result) {
 	for _, warning := range warnings {
 		s.Warn(value.Str(warning))
 	}
+	deprecations, _ := value.AsSlice(r.Data.Get("deprecations"))
+	for _, item := range deprecations {
+		if notice, isDict := item.(*value.Dict); isDict && s.config.Bool("DEPRECATION_WARNINGS") {
+			s.Deprecate(deprecationText(notice))
+		}
+	}
+}
+
+func deprecationText(notice *value.Dict) string {
+	owner := "ansible-core"
+	if name := notice.GetString("collection_name"); name != "" && name != "ansible.builtin" {
+		owner = "collection '" + name + "'"
+	}
+	when := "in a future release"
+	if version := notice.Get("version"); version != nil {
+		when = "version " + value.Str(version)
+	} else if date := notice.Get("date"); date != nil {
+		when = "in a release after " + value.Str(date)
+	}
+	return fmt.Sprintf("%s This feature will be removed from %s %s.", value.Str(notice.Get("msg")), owner, when)
 }
 
 // explain shows where the mistake behind a failure is, if there is more to say than the task's name.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/event"
 	"github.com/slipway-project/slipway/internal/ansible/rules"
+	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/pylib/pyjson"
 	"github.com/slipway-project/slipway/internal/ui"
 	"github.com/slipway-project/slipway/internal/value"
@@ -164,7 +165,8 @@ func (s *standard) failure(r *event.Result) {
 	if s.config.Bool("DISPLAY_FAILED_STDERR") {
 		show = s.PrintError
 	}
-	if r.Status == event.Failed && !r.IsLoop && !r.NoLog && s.config.Follows().Has(rules.ErrorOrigins) {
+	showsOrigin := r.Status == event.Failed && !r.IsLoop && !r.NoLog && s.config.Follows().Has(rules.ErrorOrigins)
+	if showsOrigin {
 		show(ui.Red, failureOrigin(r))
 	}
 	switch {
@@ -178,7 +180,9 @@ func (s *standard) failure(r *event.Result) {
 		}
 		show(ui.Red, fmt.Sprintf("fatal: [%s]: FAILED! => %s", hostLabel(r), s.dump(r, false)))
 	}
-	s.explain(r)
+	if !showsOrigin {
+		s.explain(r)
+	}
 	if r.Ignored && !r.IsItem {
 		s.Print(ui.Cyan, "...ignoring")
 	}
@@ -246,14 +250,12 @@ func (s *standard) customStats(custom *value.Dict) {
 // failureOrigin says why a task failed and where it is, as the releases from 2.19 do before its result.
 func failureOrigin(r *event.Result) string {
 	reason := strings.TrimPrefix(cmp.Or(r.Data.GetString("msg"), "Unknown error."), "Task failed: ")
-	pos := r.Task.Task.Pos
-	if r.Mistake == nil && r.Task.Task.Module != nil && r.Task.Task.Module.Run == nil {
-		reason = "Module failed: " + reason
-	} else if r.Mistake == nil {
-		reason = "Action failed: " + reason
+	kind := "Action failed: "
+	switch m := r.Task.Task.Module; {
+	case r.Mistake != nil, strings.HasPrefix(reason, "Action failed: "), strings.HasPrefix(reason, "Module failed: "):
+		kind = ""
+	case m != nil && (m.Run == nil || m.Async):
+		kind = "Module failed: "
 	}
-	if pos.Line == 0 {
-		return "[ERROR]: Task failed: " + reason
-	}
-	return fmt.Sprintf("[ERROR]: Task failed: %s\nOrigin: %s:%d:%d\n", reason, pos.File, pos.Line, pos.Column)
+	return "[ERROR]: " + diag.Origins(&diag.Error{Message: "Task failed: " + kind + reason, Pos: r.Task.Task.Pos, Cause: r.Mistake})
 }

@@ -169,6 +169,7 @@ func (v *viewed) answer(r *event.Result) (d ui.Details) {
 	if r.Module != "debug" && rest.Has("rc") {
 		unsaid = append(unsaid, "cmd", "start", "end", "delta", "rc")
 		if rest.Get("rc") != nil && (r.Status != event.OK || exitCode(r) != "0") {
+			d.Message = strings.TrimPrefix(d.Message, "The command exited with a non-zero return code.")
 			d.Message = strings.TrimSpace(strings.TrimPrefix(d.Message, "non-zero return code") + "\nexit code " + exitCode(r))
 		}
 	}

@@ -1,6 +1,7 @@
 package playbook
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -39,6 +40,7 @@ func (l *Loader) addValidation(p *Play) error {
 	}
 	task, err := l.newTask(p.Frame, yaml.NodeOf(definition, p.Pos), false)
 	if err == nil {
+		p.Validation = task
 		p.Sections[0] = slices.Insert(p.Sections[0], 0, Step(task))
 	}
 	return err
@@ -54,16 +56,24 @@ func (l *Loader) specName(p *Play) (string, error) {
 		return "", err
 	}
 	wanted, err := l.Render(p.Frame, setting.Value)
-	if wanted == true && err == nil {
-		if !value.Truthy(p.Name) {
-			return "", diag.Errorf(setting.Pos, "A play name is required when validate_argspec is True. "+
-				"Alternatively, set validate_argspec to the name of an argument spec.")
-		}
-		wanted, err = l.Render(p.Frame, p.Name)
+	if err != nil {
+		return "", fmt.Errorf("Error processing keyword 'validate_argspec': %w", err)
 	}
 	omit, _ := l.Render(p.Frame, datafile.Mark("{{ omit }}", setting.Pos)) // it is always defined
-	if wanted == false || err != nil || value.Equal(wanted, omit) {
-		return "", err
+	if wanted == true {
+		if wanted, err = l.Render(p.Frame, p.Name); err != nil {
+			return "", fmt.Errorf("Error processing keyword 'name': %w", err)
+		}
+		if !value.Truthy(wanted) || value.Equal(wanted, omit) {
+			message := "A play name is required when validate_argspec is True. Alternatively, set validate_argspec to the name of an argument spec."
+			if _, err := l.metaFile(p); err != nil {
+				message += " " + err.Error()
+			}
+			return "", diag.Errorf(setting.Pos, "%s", message)
+		}
+	}
+	if wanted == false || value.Equal(wanted, omit) {
+		return "", nil
 	}
 	name, isText := value.AsString(wanted)
 	if !isText {

@@ -29,6 +29,8 @@ const (
 		" timeout vars when "
 	loopKeywords = " loop_var index_var label pause extended extended_allitems break_when "
 
+	debuggerChoices = " always never on_failed on_unreachable on_skipped "
+
 	// An import has no result of its own, and does not hand these down.
 	unimportedKeywords = " async poll changed_when failed_when until retries delay register loop_control listen "
 
@@ -164,14 +166,14 @@ func (l *Loader) checkKeyword(name string, node *yaml.Node) error {
 		return nil
 	}
 	switch {
-
 	case name == "register" && node.IsDict():
 		return l.checkProjections(node)
-	case name == "register" && !IsIdentifier(value.Str(node.Value)):
+	case name == "register" && !IsIdentifier(l.Config.Follows(), value.Str(node.Value)):
 		return diag.Errorf(node.Pos, "Invalid variable name in 'register' specified: %s", value.Repr(node.Value)).
 			WithHint(identifierHint)
-	case name == "debugger" && node.Value != "never":
-		return diag.Errorf(node.Pos, "the interactive task debugger is not supported").WithHint("remove 'debugger'")
+	case name == "debugger" && !has(debuggerChoices, value.Str(node.Value)):
+		return diag.Errorf(node.Pos, "'%s' is not a valid value for debugger.", value.Str(node.Value)).
+			WithHint("it is one of:%s", strings.TrimRight(debuggerChoices, " "))
 	case name == "loop_control" && !node.IsDict():
 		return diag.Errorf(node.Pos, "the `loop_control` value must be specified as a dictionary")
 	case name == "loop_control":
@@ -197,7 +199,7 @@ func (l *Loader) needs(change rules.Change, what string, pos diag.Pos) error {
 
 func (l *Loader) checkProjections(node *yaml.Node) error {
 	for _, entry := range node.Entries {
-		if !IsIdentifier(entry.Name()) {
+		if !IsIdentifier(l.Config.Follows(), entry.Name()) {
 			return diag.Errorf(entry.Key.Pos, "Invalid variable name in 'register' specified: '%s'", entry.Name()).WithHint(identifierHint)
 		}
 		if value.IsTemplate(entry.Value.Value) {
@@ -205,20 +207,6 @@ func (l *Loader) checkProjections(node *yaml.Node) error {
 		}
 	}
 	return l.needs(rules.RegisterProjections, "'register' as a mapping", node.Pos)
-}
-
-const identifierHint = "a variable's name is letters, digits and underscores, and starts with no digit"
-
-// IsIdentifier reports whether name may be a variable's.
-func IsIdentifier(name string) bool {
-	const reserved = " False None True and as assert async await break class continue def del elif else except finally for" +
-		" from global if import in is lambda nonlocal not or pass raise return try while with yield "
-	for i, c := range name {
-		if letter := c|0x20 >= 'a' && c|0x20 <= 'z'; !letter && c != '_' && (i == 0 || c < '0' || c > '9') {
-			return false
-		}
-	}
-	return name != "" && !has(reserved, name)
 }
 
 // varsOf reads "vars", which older playbooks give as a list of dictionaries.
@@ -229,11 +217,11 @@ func (l *Loader) varsOf(node *yaml.Node, kind string) (vars *value.Dict, err err
 				WithHint("write each variable as 'name: value'")
 		}
 		for _, entry := range part.Entries {
-			if name := entry.Name(); !IsIdentifier(name) {
+			if name := entry.Name(); !IsIdentifier(l.Config.Follows(), name) {
 				return nil, diag.Errorf(entry.Key.Pos, "Invalid variable name in vars specified for %s: '%s' is not a valid variable name",
 					kind, name).WithToken(name).WithHint(identifierHint)
-			} else if has(taskKeywords+playKeywords+blockKeywords+"lipsum range dict cycler joiner namespace lookup query q now ", name) {
-				l.Warn("Found variable using reserved name: " + name)
+			} else if warning := ReservedWarning(l.Config.Follows(), name, entry.Key.Pos); warning != "" {
+				l.Warn(warning)
 			}
 		}
 		vars = l.Merge(vars, part.Value.(*value.Dict))

@@ -34,6 +34,8 @@ type Play struct {
 	// Roles are those that the play lists, then those that it imports.
 	Roles       []*Role
 	GatherFacts *Task
+	// Validation is the task that validate_argspec has put first, if it has.
+	Validation *Task
 	// Sections are pre_tasks, roles with tasks, and post_tasks. Handlers run after each.
 	Sections [3][]Step
 	// Handlers has one entry for each role, list or block, in the order in which they run.
@@ -62,6 +64,8 @@ type Task struct {
 	Args   *value.Dict
 	// ArgsFrom is a template that gives a dictionary of more arguments.
 	ArgsFrom value.Value
+	// MoreArgsFrom is the free text beside a module that takes none, if ArgsFrom is not that. It ranks above ArgsFrom.
+	MoreArgsFrom value.Value
 	// Source is the task as it was written.
 	Source *yaml.Node
 	// LoopLookup is the x of with_x, or empty for loop.

@@ -8,6 +8,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/keyvalue"
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
@@ -178,11 +179,12 @@ func splitAction(node *yaml.Node) (action value.Value, args *yaml.Node, err erro
 	if !node.IsDict() {
 		return action, args, nil
 	}
-	merged, err := parseArgs(args, false)
+	inline, err := parseArgs(args, false)
 	if err != nil {
 		return nil, nil, err
 	}
-	merged.Update(node.Value.(*value.Dict))
+	merged := node.Value.(*value.Dict).Copy()
+	merged.Update(inline)
 	merged.Delete("module")
 	if nested, ok := merged.Delete("args"); ok {
 		more, err := parseArgs(yaml.NodeOf(nested, node.Pos), false)
@@ -213,7 +215,7 @@ func parseArgs(node *yaml.Node, isCommand bool) (*value.Dict, error) {
 
 func (l *Loader) readArgs(t *Task) error {
 	isCommand := t.Is("command") || t.Is("shell") || t.Is("raw") || t.Is("script")
-	args, err := parseArgs(t.argsPos, isCommand)
+	args, err := parseArgs(t.argsPos, isCommand || (t.Module != nil && t.Module.PluginName != "" && t.Module.FreeForm))
 	if err != nil {
 		return err
 	}
@@ -234,12 +236,19 @@ func (l *Loader) readArgs(t *Task) error {
 	}
 	if free, ok := t.Args.Find(module.RawParams); ok && t.Module != nil && t.Module.Unsupported == nil &&
 		(!t.Module.FreeForm || (t.Is("add_host") && value.IsTemplate(free))) {
-		if !value.IsTemplate(free) {
+		switch {
+		case value.IsTemplate(free) && t.ArgsFrom != nil:
+			t.MoreArgsFrom = free
+		case value.IsTemplate(free):
+			t.ArgsFrom = free
+		case l.Config.Follows().Has(rules.RawParamsAtRun) && l.Tolerate == nil && !t.isImport():
+			t.MoreArgsFrom = free
+		default:
 			return diag.Errorf(t.argsPos.Pos, "this task '%s' has extra params: %s", value.Str(t.Action), value.Repr(free)).
 				WithHint("write each argument as name=value, and quote a value that has spaces").
 				WithRedacted(fmt.Sprintf("this task '%s' has extra params", value.Str(t.Action)))
 		}
-		t.ArgsFrom, _ = t.Args.Delete(module.RawParams)
+		t.Args.Delete(module.RawParams)
 	}
 	for _, name := range t.Args.Names() {
 		if strings.HasPrefix(name, "_ansible_") {
@@ -286,4 +295,10 @@ func (l *Loader) modernInclude(t *Task, keywords []yaml.Entry) ([]yaml.Entry, er
 	}
 	t.Args.Set("apply", handedDown)
 	return keywords, nil
+}
+
+// IsArgInert reports whether an argument is tagged !unsafe.
+func (t *Task) IsArgInert(name string) bool {
+	node := t.argsPos.Get(name)
+	return node != nil && node.IsInert
 }

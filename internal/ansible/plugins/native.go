@@ -13,7 +13,7 @@ const RunnerCallback = "awx_display"
 func Native(kind Kind) []string {
 	switch kind {
 	case Strategy:
-		return []string{"linear", "free", "host_pinned"}
+		return []string{"linear", "free", "host_pinned", "debug"}
 	case Become:
 		return []string{"sudo", "su", "doas", "community.general.doas"}
 	case Connection:

@@ -82,7 +82,7 @@ func (g generator) addHost(scope *templar.Scope) error {
 func (g generator) addParents(scope *templar.Scope, child *yaml.Node, adopt func(*inventory.Group) error) error {
 	for _, parent := range playbook.AsList(child.Get("parents")) {
 		if parent.Get("name").IsNull() {
-			return diag.Errorf(parent.Pos, "a parent has no name").WithHint("write '- name: ...'")
+			return diag.Errorf(parent.Pos, "Element %s has a parent with no name.", value.Str(child.Get("name").Value)).WithHint("write '- name: ...'")
 		}
 		name, err := scope.Render(parent.Get("name").Value)
 		if err != nil {

@@ -19,6 +19,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/ansible/plugins"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
@@ -110,6 +111,7 @@ func Open(options Options) (*Project, error) {
 		return nil, err
 	}
 	p.Files = &datafile.Reader{
+		Release: c.Follows(),
 		Keyring: p.Keyring, DuplicateKeys: c.String("DUPLICATE_YAML_DICT_KEY"), Extensions: c.List("YAML_FILENAME_EXTENSIONS"), Warn: p.Warn,
 		Ledger: p.Ledger,
 	}
@@ -144,11 +146,23 @@ func (p *Project) assemble(runtime *external.Runtime) {
 	p.Engine = templar.New(templar.Options{
 		Release: c.Follows(), Modern: c.IsModern(), Native: c.Bool("DEFAULT_JINJA2_NATIVE"), Managed: c.String("DEFAULT_MANAGED_STR"),
 		Files: p.Files, Lookup: lookups, Find: p.Python.Find, Warn: p.Warn, Context: p.Context,
+		Classic: classicSettings(c), ShowsDeprecations: c.Bool("DEPRECATION_WARNINGS"),
+		AllowsBrokenConditionals: c.Bool("ALLOW_BROKEN_CONDITIONALS"), RefusesEmbeddedTemplates: c.IsModern() && !c.Bool("ALLOW_EMBEDDED_TEMPLATES"),
 	})
 	p.Vars.Engine, p.Vars.Plugins = p.Engine, p.withVarsPlugins
 	p.Python.Catalog.FoundVarsPlugin = func() { p.Vars.WithInventory(true, func(*inventory.Inventory) {}) }
 	if p.Confined && !p.Inert {
 		p.confine()
+	}
+}
+
+func classicSettings(c *config.Config) templar.ClassicSettings {
+	if c.Follows().Has(rules.RetiredSettings) {
+		return templar.ClassicSettings{}
+	}
+	return templar.ClassicSettings{
+		KeepsUndefined: !c.Bool("DEFAULT_UNDEFINED_VAR_BEHAVIOR"), TrustsLookups: c.Bool("DEFAULT_ALLOW_UNSAFE_LOOKUPS"),
+		Null: c.Value("DEFAULT_NULL_REPRESENTATION"), TextFilters: c.List("STRING_TYPE_FILTERS"),
 	}
 }
 
@@ -181,6 +195,12 @@ func (p *Project) readExtraVars() error {
 		}
 		p.Vars.Extra = p.Vars.Merge(p.Vars.Extra, more)
 	}
+	p.DescribeOptions()
+	return nil
+}
+
+// DescribeOptions sets the variables that describe the command line. No play may be running.
+func (p *Project) DescribeOptions() {
 	major, minor, revision := p.Config.AnsibleVersion()
 	full := fmt.Sprintf("%d.%d.%d", major, minor, revision)
 	p.Vars.Options = value.DictOf(
@@ -196,7 +216,6 @@ func (p *Project) readExtraVars() error {
 	if p.Limit != "" {
 		p.Vars.Options.Set("ansible_limit", p.Limit)
 	}
-	return nil
 }
 
 func (p *Project) parseExtraVars(argument string) (*value.Dict, error) {

@@ -47,6 +47,18 @@ const (
 	InventoryProfile Change = 19
 	// FailuresAreExceptions puts "exception" in each failed result, and keeps failed_when from overruling a missing source.
 	FailuresAreExceptions Change = 19
+	// NewWording is the new text of mistakes in templates, keywords, lookups and some modules.
+	NewWording Change = 19
+	// NoticesInResults puts the warnings and deprecations that a task's templates cause in its result.
+	NoticesInResults Change = 19
+	// JinjaNames lets a variable have the name of a Python keyword, but not that of one of Jinja's constants.
+	JinjaNames Change = 19
+	// RawParamsAtRun makes stray words among a module's arguments fail the task, rather than the playbook.
+	RawParamsAtRun Change = 19
+	// RetiredSettings takes all effect from allow_unsafe_lookups, dont_type_filters, error_on_undefined_vars and null_representation.
+	RetiredSettings Change = 19
+	// BoundedTimeout refuses a task's timeout above 100,000,000 seconds.
+	BoundedTimeout Change = 19
 )
 
 // What 2.20 changed.
@@ -82,7 +94,23 @@ const (
 	RescuableRoles Change = 21
 	// DiskUsage is disk_usage_bytes in the results of stat and find.
 	DiskUsage Change = 21
+	// NamedConditions names the keyword in the failure of a condition, and gives a message to a result that a condition has failed.
+	NamedConditions Change = 21
+	// PlainerWording is the new text of a command's failure, and of a few other modules'.
+	PlainerWording Change = 21
+	// LabelsOnlyWarn makes a mistake in a loop's label a warning.
+	LabelsOnlyWarn Change = 21
+	// ListsInIncludeVars refuses anything but a list as the extensions of include_vars.
+	ListsInIncludeVars Change = 21
 )
+
+// Pick returns after if the release has the change, and otherwise before.
+func (r Release) Pick(c Change, before, after string) string {
+	if r.Has(c) {
+		return after
+	}
+	return before
+}
 
 // Has reports whether the release has the change.
 func (r Release) Has(c Change) bool { return r >= Release(c) }

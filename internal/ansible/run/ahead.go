@@ -117,7 +117,7 @@ func (x *execution) sendTogether(ctx context.Context, group itemGroup, finish fu
 			if item.member != nil && !item.member.HasArrived() {
 				return
 			}
-			x.memory = item.memory
+			x.memory, x.notices = item.memory, &item.notices
 			if item.member != nil {
 				item.conclude(item.retry(ctx))
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/keyvalue"
 	"github.com/slipway-project/slipway/internal/ansible/keyword"
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -35,13 +36,19 @@ func (a *attempt) readArgs() error {
 	if err := a.addDefaults(); err != nil {
 		return err
 	}
-	if task.ArgsFrom != nil {
-		if err := a.addRendered(task.ArgsFrom); err != nil {
+	written, wholes := task.Args, []value.Value{task.ArgsFrom, task.MoreArgsFrom}
+	if task.Module == nil && !a.module.FreeForm { // only now is it known that free text stands for the arguments
+		written = written.Copy()
+		free, _ := written.Delete(module.RawParams)
+		wholes = append(wholes, free)
+	}
+	for _, whole := range wholes {
+		if err := a.addRendered(whole); err != nil {
 			return err
 		}
 	}
-	for _, name := range task.Args.Names() {
-		if err := a.addArg(name, task.Args.Get(name)); err != nil {
+	for _, name := range written.Names() {
+		if err := a.addArg(name, written.Get(name)); err != nil {
 			return err
 		}
 	}
@@ -62,12 +69,16 @@ func (a *attempt) addArg(name string, raw value.Value) error {
 	}
 	v, tainted, err := render(raw)
 	if err != nil {
-		return err
+		return a.argMistake(name, err)
 	}
-	if a.module.AnyOptions && datafile.HasTemplate(name) {
+	if a.module.Name == "set_fact" && datafile.HasTemplate(name) {
 		rendered, err := a.scope.Render(datafile.Mark(name, a.x.task.ArgPos(name)))
 		if err != nil {
 			return err
+		}
+		if _, isText := value.AsString(rendered); !isText && a.x.Engine.Modern {
+			a.args.Set(rendered, v) // set_fact refuses it
+			return nil
 		}
 		name = value.Str(rendered)
 	}
@@ -87,13 +98,24 @@ func (a *attempt) setArg(name string, v value.Value, tainted bool) {
 	a.args.Set(name, a.withoutOmitted(v))
 }
 
-// addRendered adds the arguments in the dictionary that raw renders to.
+// addRendered adds the arguments in the dictionary that raw, which may be nil, renders to.
 func (a *attempt) addRendered(raw value.Value) error {
+	if raw == nil {
+		return nil
+	}
+	isModern := a.x.follows(rules.RawParamsAtRun)
+	if text, isText := value.AsString(raw); isText && isModern && !datafile.IsWholeTemplate(text) {
+		return diag.Errorf(a.x.task.Pos, "Action '%s' does not support raw params.", value.Str(a.x.task.Action)).
+			WithHint("write each argument as name=value, and quote a value that has spaces")
+	}
 	rendered, tainted, err := a.scope.RenderTraced(raw)
-	if err != nil {
+	if err != nil || (isModern && keyword.IsOmit(a.scope, rendered)) {
 		return err
 	}
 	args, isDict := rendered.(*value.Dict)
+	if !isDict && isModern {
+		return diag.Errorf(a.x.task.Pos, "Task args must resolve to a 'dict' not '%s'.", value.TypeName(rendered))
+	}
 	if text, isText := value.AsString(rendered); isText && !tainted {
 		args, err = keyvalue.Parse(text, false)
 		isDict = err == nil && !args.Has(module.RawParams)

@@ -14,7 +14,6 @@ import (
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/engine/trait"
-	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
@@ -32,6 +31,7 @@ type attempt struct {
 	addsHost bool
 	scope    *templar.Scope
 	keywords *keyword.Reader
+	notices  templar.Notices
 
 	prepared
 	try
@@ -72,11 +72,13 @@ type recorded struct {
 
 func (x *execution) newAttempt(loopVars *value.Dict, at record.Place) *attempt {
 	x.memory = x.Journal.Memory(at)
-	return &attempt{
+	a := &attempt{
 		x: x, loopVars: loopVars,
 		prepared: prepared{module: x.task.Module, noLog: x.started.NoLog},
 		recorded: recorded{began: time.Now(), place: at, memory: x.memory},
 	}
+	x.notices = &a.notices
+	return a
 }
 
 func (a *attempt) isIgnored() bool {
@@ -107,7 +109,7 @@ func (a *attempt) status() event.Status {
 func (a *attempt) failWith(err error) {
 	a.data, a.mistake = value.DictOf("failed", true, "msg", err.Error()), diag.At(a.x.task.Pos, err)
 	if a.x.follows(rules.ErrorOrigins) {
-		a.data.Update(value.DictOf("msg", "Task failed: "+err.Error(), "changed", false, "exception", noTraceback))
+		a.data.Update(value.DictOf("msg", taskFailed+err.Error(), "changed", false, "exception", noTraceback))
 	}
 }
 
@@ -194,15 +196,17 @@ func (a *attempt) conclude(err error) {
 		a.failWith(err)
 		a.unworkable = true
 	}
+	a.notices.MoveTo(a.data)
 }
 
 func (a *attempt) prepare() error {
 	x, k := a.x, a.keywords
 	a.findDelegate()
-	if err := a.readArgs(); err != nil && jinja.IsUndefined(err) {
-		return fmt.Errorf("The task includes an option with an undefined variable.. %w", err)
-	} else if err != nil || x.task.IsInclude() {
-		return err
+	if err := a.readArgs(); err != nil {
+		return a.argsMistake(err)
+	}
+	if x.task.IsInclude() {
+		return nil
 	}
 	if x.Journal != nil {
 		a.concealArgs()
@@ -215,6 +219,8 @@ func (a *attempt) prepare() error {
 	return k.Err
 }
 
+const longestTimeout = 100_000_000 // seconds
+
 // retry runs the module until it satisfies until, or as often as retries allows.
 func (a *attempt) retry(ctx context.Context) error {
 	until, tries := a.x.task.List("until"), 1
@@ -226,8 +232,8 @@ func (a *attempt) retry(ctx context.Context) error {
 	if a.keywords.Err != nil {
 		return a.keywords.Err
 	}
-	if timeout < 0 {
-		return fmt.Errorf("Timeout %v is invalid, it must be between 0 and 100000000.", timeout)
+	if timeout < 0 || (timeout > longestTimeout && a.x.follows(rules.BoundedTimeout)) {
+		return fmt.Errorf("Timeout %d is invalid, it must be between 0 and %d.", int(timeout), longestTimeout)
 	}
 	if delay < 0 {
 		delay = 1
@@ -251,7 +257,7 @@ func (a *attempt) retry(ctx context.Context) error {
 		unmet, err := firstFalse(a.scopeWithResult(), until)
 		switch {
 		case err != nil, unmet == nil && (len(until) > 0 || a.status() != event.Failed):
-			return err
+			return a.x.conditionMistake("until", err)
 		case number == tries:
 			a.data.Update(value.DictOf("attempts", tries-1, "failed", true))
 			return nil

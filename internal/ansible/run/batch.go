@@ -185,7 +185,7 @@ func (b *batch) steps(ctx context.Context, steps []playbook.Step, hosts []*host)
 		case *playbook.Task:
 			if tags, err := b.plan.Tags(step.Frame); err != nil {
 				b.stop(err)
-			} else if step.IsHandler || (step == b.plan.Play.GatherFacts || b.reachedStart(step)) && b.Selects(tags) {
+			} else if step.IsHandler || (b.isPreamble(step) || b.reachedStart(step)) && b.Selects(tags) {
 				b.task(ctx, step, active)
 			}
 		case *playbook.Block:
@@ -199,6 +199,11 @@ func (b *batch) steps(ctx context.Context, steps []playbook.Step, hosts []*host)
 			}
 		}
 	}
+}
+
+// isPreamble reports whether a task is one that the play's keywords have made, which --start-at-task does not pass over.
+func (b *batch) isPreamble(task *playbook.Task) bool {
+	return task == b.plan.Play.GatherFacts || task == b.plan.Play.Validation
 }
 
 func (b *batch) block(ctx context.Context, block *playbook.Block, hosts []*host) {

@@ -11,6 +11,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/keyword"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/ansible/reach"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
 	"github.com/slipway-project/slipway/internal/diag"
@@ -82,7 +83,7 @@ func (c *call) RenderFile(path string, syntax, extra *value.Dict) (string, error
 		final.Set(name, templar.Untrusted{Value: v})
 	}
 	text, err := c.scope.RenderFile(path, syntax, final)
-	if jinja.IsUndefined(err) {
+	if jinja.IsUndefined(err) && !c.x.follows(rules.NewWording) {
 		err = fmt.Errorf("AnsibleUndefinedVariable: %w", err)
 	}
 	return text, err
@@ -94,13 +95,13 @@ func (c *call) Becomes() bool {
 }
 
 func (c *call) Call(ctx context.Context, request *wire.Request) (*value.Dict, error) {
-	if own := c.ownSetup(request); own != nil {
-		result, err := c.runExternal(ctx, own, request.Args)
-		if result != nil {
-			result.Delete("invocation")
-		}
-		return result, err
+	if request.Op == "setup" && c.module.Name == "gather_facts" {
+		return c.gatherFacts(ctx, request)
 	}
+	return c.callNative(ctx, request)
+}
+
+func (c *call) callNative(ctx context.Context, request *wire.Request) (*value.Dict, error) {
 	way, err := c.connect()
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/control"
 	"github.com/slipway-project/slipway/internal/ansible/event"
+	"github.com/slipway-project/slipway/internal/ansible/modules"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/value"
@@ -19,6 +20,9 @@ func (c *call) inBackground(ctx context.Context, request *wire.Request, limit fl
 	if c.attempt.check && !c.x.task.Is("setup") && !c.x.task.Is("gather_facts") {
 		return nil, diag.Errorf(c.x.task.Setting("async").Pos, "check mode and async cannot be used on same task.").
 			WithHint("add 'check_mode: false', or skip the task with 'when: not ansible_check_mode'")
+	}
+	if request.Op == modules.ExternalOp {
+		request.Args.Set("is_job", true)
 	}
 	start := *request
 	start.Op, start.Args = "async_start", value.DictOf("module", request.Op, "args", request.Args, "timeout", int(limit), "dir", dir)

@@ -7,7 +7,6 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/ansible/reach"
 	"github.com/slipway-project/slipway/internal/value"
-	"github.com/slipway-project/slipway/internal/wire"
 )
 
 // runExternal runs a module that is not native.
@@ -33,15 +32,4 @@ func (c *call) actionName(m *playbook.Module) string {
 		return written
 	}
 	return m.Name
-}
-
-// ownSetup returns the project's own setup module if gather_facts is about to call the native one.
-func (c *call) ownSetup(request *wire.Request) *playbook.Module {
-	if request.Op != "setup" || c.module.Name != "gather_facts" {
-		return nil
-	}
-	if m, err := c.x.Loader.ResolveModule("setup", nil); err == nil && m.File != "" {
-		return m
-	}
-	return nil
 }

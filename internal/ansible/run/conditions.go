@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/value"
@@ -14,7 +15,11 @@ import (
 // firstFalse returns the first of the conditions that does not hold, or nil if all do.
 func firstFalse(scope *templar.Scope, conditions []*yaml.Node) (*yaml.Node, error) {
 	for _, condition := range conditions {
-		if value.IsTemplate(condition.Value) {
+		isModern := scope.Engine().Modern
+		if _, isBool := module.ToBool(condition.Value); condition.IsInert && isModern && !isBool {
+			return condition, templar.Untrustworthy(condition.Pos)
+		}
+		if value.IsTemplate(condition.Value) && !isModern {
 			scope.Engine().Warn("conditional statements should not include jinja2 templating delimiters such as {{ }} or {% %}. Found: " +
 				value.Str(condition.Value))
 		}
@@ -31,7 +36,7 @@ func (a *attempt) unmetCondition() (*yaml.Node, error) {
 	task := a.x.task
 	unmet, err := firstFalse(a.scope, task.When)
 	if err != nil || len(task.When) == 0 {
-		return unmet, err
+		return unmet, a.x.conditionMistake("when", err)
 	}
 	if a.x.Journal.Condition(a.place, unmet == nil, task.IsInclude()) {
 		return nil, nil

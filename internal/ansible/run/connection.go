@@ -174,7 +174,7 @@ func (a *attempt) environment() ([]string, error) {
 	for _, node := range a.x.task.Environment {
 		rendered, err := a.renderEnvironment(node.Value)
 		if err != nil {
-			return nil, fmt.Errorf("The field 'environment' has an invalid value. The error was: %w", err)
+			return nil, keyword.Mistake(a.x.Engine.Release, "environment", node.Pos, err)
 		}
 		parts, isList := value.AsSlice(rendered)
 		if !isList {
@@ -184,7 +184,7 @@ func (a *attempt) environment() ([]string, error) {
 			if variables, isDict := part.(*value.Dict); isDict {
 				merged.Update(variables)
 			} else if value.Truthy(part) && !keyword.IsOmit(a.scope, part) {
-				a.x.Warn(fmt.Sprintf("could not parse environment value, skipping: it is a %s, not a dictionary (%s)", value.TypeName(part), node.Pos))
+				a.scope.Warn(fmt.Sprintf("could not parse environment value, skipping: it is a %s, not a dictionary (%s)", value.TypeName(part), node.Pos))
 			}
 		}
 	}

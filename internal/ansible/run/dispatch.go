@@ -3,8 +3,11 @@ package run
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -54,9 +57,24 @@ func (b *batch) prepare(task *playbook.Task, first *host) (*dispatch, error) {
 	started.NoLog = lenient.Flag("no_log", b.Config.Bool("DEFAULT_NO_LOG")) || lenient.Err != nil
 
 	k := keyword.Reader{Frame: task.Frame, Scope: scope}
-	d := &dispatch{task: task, started: started, once: k.Flag("run_once", false), throttle: int(k.Number("throttle", 0))}
+	d := &dispatch{task: task, started: started, once: k.Flag("run_once", false)}
 	d.fatal = k.Flag("any_errors_fatal", b.Config.Bool("ANY_ERRORS_FATAL"))
-	return d, cmp.Or(k.Err, b.Slice.checkTask(task))
+	d.throttle, err = throttleOf(task, scope)
+	return d, cmp.Or(k.Err, err, b.Slice.checkTask(task))
+}
+
+func throttleOf(task *playbook.Task, scope *templar.Scope) (int, error) {
+	k := keyword.Reader{Frame: task.Frame, Scope: scope}
+	text := k.Text("throttle", "0")
+	cause := errors.Unwrap(k.Err)
+	n, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err != nil {
+		cause = fmt.Errorf("invalid literal for int() with base 10: %s", value.Repr(text))
+	}
+	if cause != nil {
+		return 0, diag.Errorf(task.Setting("throttle").Pos, "Failed to convert the throttle value to an integer: %w", cause)
+	}
+	return int(n), nil
 }
 
 func (b *batch) task(ctx context.Context, task *playbook.Task, hosts []*host) {
@@ -140,7 +158,8 @@ func (b *batch) execute(ctx context.Context, d *dispatch, hosts []*host) []*exec
 	if width == 1 {
 		for i, x := range executions {
 			b.unlocked(d, func() { x.run(ctx) })
-			b.apply(ctx, x)
+			executions[i] = b.debugged(ctx, x)
+			b.apply(ctx, executions[i])
 			output.finish(i)
 		}
 		return executions
@@ -159,8 +178,9 @@ func (b *batch) execute(ctx context.Context, d *dispatch, hosts []*host) []*exec
 		}
 		workers.Wait()
 	})
-	for _, x := range executions {
-		b.apply(ctx, x)
+	for i, x := range executions {
+		executions[i] = b.debugged(ctx, x)
+		b.apply(ctx, executions[i])
 	}
 	return executions
 }

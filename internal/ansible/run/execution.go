@@ -39,8 +39,9 @@ type execution struct {
 	data      *value.Dict
 	result    *event.Result
 
-	// memory is that of the attempt in hand.
-	memory *engine.Memory
+	// memory and notices are those of the attempt in hand.
+	memory  *engine.Memory
+	notices *templar.Notices
 	// lookahead is set while an item is worked out ahead of its turn.
 	lookahead *templar.Lookahead
 	// catchingUp is set if a resumed run had been past this task, and halted if a review stops at it.
@@ -95,7 +96,7 @@ func (x *execution) run(ctx context.Context) {
 // scopeWith returns a fresh scope in which the loop's variables hide all others.
 func (x *execution) scopeWith(loopVars *value.Dict) *templar.Scope {
 	all := withDefaults{x.varsWith(x.view, loopVars), x.connectionDefaults(x.host.name, x.task.Frame)}
-	return x.Engine.Scope(all).Remembering(x.memory).Watched(x.lookahead).Hushed(x.started.NoLog)
+	return x.Engine.Scope(all).Remembering(x.memory).Watched(x.lookahead).Hushed(x.started.NoLog).Noting(x.notices)
 }
 
 func (x *execution) varsWith(view templar.Vars, loopVars *value.Dict) templar.Vars {
@@ -111,7 +112,10 @@ func (x *execution) learn(more *value.Dict) { x.learnt = vars.Merger(false).Merg
 
 func (x *execution) learnResult(data *value.Dict) {
 	if x.readsTaskVariable() {
-		x.learnTask(data, x.loopSoFar(data))
+		// Conditions can read these two even if they are empty, although the result that is registered then lacks them.
+		latest := value.DictOf("warnings", value.NewList(), "deprecations", value.NewList())
+		latest.Update(data)
+		x.learnTask(latest, x.loopSoFar(data))
 	}
 	if name := x.registerName(); name != "" {
 		x.learn(value.DictOf(name, x.registered(data.Copy())))

@@ -19,6 +19,8 @@ import (
 func (a *attempt) complete() {
 	a.fitResult()
 	a.fitJobState()
+	a.reword()
+	a.notices.MoveTo(a.data)
 	data := a.data
 	for _, stream := range []string{"stdout", "stderr"} {
 		if text, ok := data.Get(stream).(string); ok && !data.Has(stream+"_lines") && a.module.Name != "debug" && a.module.Name != "pause" {
@@ -74,14 +76,20 @@ func (a *attempt) judge() {
 		unmet, err := firstFalse(a.scopeWithResult(), conditions)
 		if err != nil {
 			a.data.Update(value.DictOf("failed", true, key+"_when_result", err.Error()))
-			a.mistake = err
-			a.suppressException(key + "_when")
+			a.mistake = a.x.conditionMistake(key+"_when", err)
+			a.explainVerdict(a.mistake.Error())
+			if a.x.follows(rules.NamedConditions) {
+				a.suppressException(key + "_when")
+			}
 			a.markException()
 			return
 		}
 		a.data.Set(key, unmet == nil)
-		if key == "failed" && unmet != nil {
+		if key == "failed" && (unmet != nil || a.x.follows(rules.NamedConditions)) {
 			a.suppressException("failed_when")
+		}
+		if key == "failed" && unmet == nil {
+			a.explainVerdict("A 'failed_when' expression evaluated to 'True'.")
 		}
 		a.markException()
 		if key == "failed" || a.x.follows(rules.ConditionResults) {

@@ -46,6 +46,9 @@ func (x *execution) loop(ctx context.Context, whole *attempt) {
 			return
 		}
 		whole.failWith(diag.At(x.task.Loop.Pos, err))
+		if !jinja.IsUndefined(err) {
+			whole.data.Set("msg", err.Error()) // the task itself has not begun
+		}
 		return
 	}
 	whole.memory.Keep()
@@ -135,6 +138,8 @@ func (l *loop) control(scope *templar.Scope, entry yaml.Entry) error {
 	return nil
 }
 
+const listHint = "use query() rather than lookup(), or dict2items on a dictionary"
+
 func (l *loop) find(scope *templar.Scope, task *playbook.Task) (err error) {
 	render := func(v value.Value) (value.Value, error) {
 		written, isList := v.(*value.List)
@@ -164,9 +169,11 @@ func (l *loop) find(scope *templar.Scope, task *playbook.Task) (err error) {
 		l.tainted = true
 	case isList:
 		l.items = list.Items
+	case scope.Engine().Release.Has(rules.NewWording):
+		err = diag.Errorf(task.Loop.Pos, "The `loop` value must resolve to a 'list', not '%s'.", value.TypeName(rendered)).WithHint(listHint)
 	default:
 		err = diag.Errorf(task.Loop.Pos, "Invalid data passed to 'loop', it requires a list, got this instead: %s.", value.Str(rendered)).
-			WithHint("use query() rather than lookup(), or dict2items on a dictionary")
+			WithHint(listHint)
 	}
 	l.items = slices.DeleteFunc(slices.Clone(l.items), func(item value.Value) bool { return scope.Engine().Modern && keyword.IsOmit(scope, item) })
 	for i, item := range l.items {
@@ -251,7 +258,9 @@ func (x *execution) finishItem(ctx context.Context, item *attempt, l *loop, i in
 	x.learnResult(item.data) // for the label, break_when and the next item
 	if l.label != nil {
 		label, err := x.scopeWith(item.loopVars).Render(l.label.Value)
-		if err != nil {
+		if err != nil && x.follows(rules.LabelsOnlyWarn) {
+			item.scope.Warn("Failed to template loop_control label: " + err.Error())
+		} else if err != nil {
 			item.data.Update(value.DictOf("failed", true, "msg", "Failed to template loop_control.label: "+err.Error()))
 			item.data.Delete("skipped")
 			item.data.Delete("failed_when_result")
@@ -267,12 +276,16 @@ func (x *execution) finishItem(ctx context.Context, item *attempt, l *loop, i in
 			item.data.Set("break_when_result", item.endsLoop)
 		}
 		if err != nil {
-			item.data.Update(value.DictOf("failed", true, "msg", err.Error(), "break_when_result", err.Error()))
+			item.data.Update(value.DictOf("failed", true, "break_when_result", err.Error()))
+			if !x.follows(rules.NamedConditions) || !value.Truthy(item.data.Get("msg")) {
+				item.data.Set("msg", err.Error())
+			}
 			item.suppressException("break_when")
 			item.markException()
 			item.data.Delete("failed_when_result")
 		}
 	}
+	item.notices.MoveTo(item.data)
 	x.items = append(x.items, item)
 	if ctx.Err() == nil {
 		item.settle()

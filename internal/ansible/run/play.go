@@ -43,6 +43,8 @@ type Plan struct {
 	serial                    []value.Value
 	maxFailPercent            float64 // negative if there is no limit
 	check, force, gatherFacts bool
+	// debugs is set by the strategy "debug", which is linear with the debugger on.
+	debugs bool
 }
 
 // Plan works out a play's name and hosts, without asking for its vars_prompt.
@@ -60,7 +62,7 @@ func (r *Runner) plan(playVars *vars.Play, play *playbook.Play, at record.Place)
 	p := &Plan{Play: play, place: at, scope: r.Engine.Scope(view).Remembering(memory)}
 	hosts, err := p.scope.Render(play.Hosts.Value)
 	if err != nil {
-		return nil, diag.Errorf(play.Hosts.Pos, "The field 'hosts' has an invalid value. The error was: %w", err)
+		return nil, keyword.Mistake(r.Engine.Release, "hosts", play.Hosts.Pos, err)
 	}
 	p.Patterns, r.PlayDir = patternsIn(hosts), play.Dir
 	if name, err := p.scope.RenderLenient(play.Name); err != nil {
@@ -70,6 +72,9 @@ func (r *Runner) plan(playVars *vars.Play, play *playbook.Play, at record.Place)
 	}
 	k := keyword.Reader{Frame: play.Frame, Scope: p.scope}
 	p.strategy = module.ShortName(k.Text("strategy", r.Config.String("DEFAULT_STRATEGY")))
+	if p.debugs = p.strategy == "debug"; p.debugs {
+		p.strategy = linear
+	}
 	if !slices.Contains([]string{linear, free, hostPinned}, p.strategy) {
 		return nil, unknownStrategy(p.strategy, play.Pos)
 	}

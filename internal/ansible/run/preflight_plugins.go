@@ -60,7 +60,7 @@ func (r *Runner) preflightConnections(play *playbook.Play) {
 
 func unknownStrategy(name string, pos diag.Pos) error {
 	return diag.Errorf(pos, "Invalid play strategy specified: %s", name).
-		WithHint("Slipway has linear, free and host_pinned, and runs no strategy plugin").Suggesting(name, []string{linear, free, hostPinned})
+		WithHint("Slipway has linear, free, host_pinned and debug, and runs no strategy plugin").Suggesting(name, []string{linear, free, hostPinned})
 }
 
 // literal returns a keyword's value, unless it is a template.

@@ -55,6 +55,11 @@ func (c *call) fitRequest(request *wire.Request, way *connection) {
 		if c.x.follows(rules.DiskUsage) {
 			request.Args.Set(modules.DiskUsage, true)
 		}
+	case "command", "shell":
+		setting := value.Str(c.x.Config.Value("PYTHON_MODULE_RLIMIT_NOFILE"))
+		if limit := (reach.Vars{Host: way.scope, Reader: c.keywords}).First(setting, "ansible_python_module_rlimit_nofile"); limit != "0" {
+			request.Args.Set(modules.OpenFiles, limit)
+		}
 	case "setup":
 		vars := reach.Vars{Host: way.scope, Reader: c.keywords}
 		interpreter := vars.First(c.x.Config.String("INTERPRETER_PYTHON"), "ansible_python_interpreter")
@@ -73,6 +78,10 @@ func (a *attempt) fitResult() {
 	case "file":
 		if !a.diff && x.follows(rules.FileDiffOnRequest) {
 			a.data.Delete("diff")
+		}
+	case "known_hosts":
+		if strings.HasPrefix(a.data.GetString("msg"), "Host parameter does not match") && x.follows(rules.PlainerWording) {
+			a.data.Set("rc", 1) // that of the ssh-keygen which has not found it
 		}
 	case "setup", "gather_facts":
 		if facts := a.data.GetDict("ansible_facts"); facts != nil && !x.follows(rules.ProcessorFlags) {

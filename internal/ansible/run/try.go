@@ -10,6 +10,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/control"
 	"github.com/slipway-project/slipway/internal/ansible/rules"
+	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
@@ -70,7 +71,7 @@ func (c *call) perform(ctx context.Context, seconds float64) try {
 	message := fmt.Sprintf("The %s action failed to execute in the expected time frame (%d) and was terminated",
 		value.Str(c.x.task.Action), int(seconds))
 	if c.x.follows(rules.ErrorOrigins) {
-		message = fmt.Sprintf("Task failed: Timed out after %d second(s).", int(seconds))
+		message = fmt.Sprintf(taskFailed+"Timed out after %d second(s).", int(seconds))
 	}
 	data = value.DictOf("failed", true, "timedout", value.DictOf("frame", nil, "period", int(seconds)), "msg", message)
 	return try{data: data, isFinal: true, hasConnected: c.hasConnected}
@@ -106,6 +107,9 @@ func (c *call) tryOf(data *value.Dict, err error) try {
 	switch {
 	case remote.IsUnreachable(err):
 		t.data, t.mistake, t.isFinal = value.DictOf("unreachable", true, "msg", err.Error(), "changed", false), err, true
+	case data == nil && c.x.follows(rules.FailuresAreExceptions) && (templar.IsMistake(err) || isUnusable):
+		t.data = value.DictOf("failed", true, "msg", taskFailed+err.Error(), "changed", false, "exception", noTraceback)
+		t.unworkable, t.isFinal = true, true
 	case errors.Is(err, fs.ErrNotExist) && data == nil && c.x.follows(rules.FailuresAreExceptions):
 		failure.Update(value.DictOf("changed", false, "exception", noTraceback))
 		t.data, t.isFinal = failure, true

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
+	"github.com/slipway-project/slipway/internal/ansible/failure"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/pylib/pyliteral"
@@ -35,7 +36,7 @@ func (s *Scope) evaluate(env *jinja.Env, key templateKey) (value.Value, error) {
 	}
 	pieces, err := s.pieces(env, compiled, key.source)
 	if err != nil {
-		return nil, diag.At(key.pos, err)
+		return nil, diag.At(key.pos, s.engine.explain(asExpression, err))
 	}
 	result := pieces[0]
 	if s.engine.Modern {
@@ -43,7 +44,7 @@ func (s *Scope) evaluate(env *jinja.Env, key templateKey) (value.Value, error) {
 	} else if _, isMissing := result.(*value.Undefined); isMissing {
 		result = "" // an inline if without an else
 	}
-	return result, diag.At(key.pos, err)
+	return result, diag.At(key.pos, s.engine.explain(asExpression, err))
 }
 
 // renderStringsIn makes each string literal that holds a template stand for its result.
@@ -52,6 +53,8 @@ func renderStringsIn(t *jinja.Template, pos diag.Pos) {
 		if literal, ok := node.(*jinja.Const); ok {
 			if text, _ := literal.Value.(string); datafile.HasTemplate(text) {
 				literal.Value = jinja.Computed(func(scope jinja.Scope) (value.Value, error) {
+					scope.(*Scope).Warn("Jinja constant strings should not contain embedded templates. " +
+						"This feature will be disabled by default in ansible-core 2.23.")
 					return scope.(*Scope).Render(&value.Template{Source: text, Pos: pos})
 				})
 			}
@@ -67,7 +70,12 @@ func (s *Scope) Condition(condition value.Value, pos diag.Pos) (bool, error) {
 		return holds, nil
 	}
 	text := value.Str(condition)
-	if jinja.IsUndefined(err) && !s.engine.Modern {
+	switch isUndefined := jinja.IsUndefined(err); {
+	case isUndefined && s.engine.Modern:
+		return false, diag.At(pos, fmt.Errorf("Error while evaluating conditional: %w", err))
+	case s.engine.Modern:
+		return false, diag.At(pos, failure.Explain("", err))
+	case isUndefined:
 		err = fmt.Errorf("error while evaluating conditional (%s): %w", text, err)
 	}
 	return false, diag.At(pos, fmt.Errorf("The conditional check '%s' failed. The error was: %w", text, err))
@@ -80,38 +88,54 @@ func (s *Scope) condition(condition value.Value, pos diag.Pos) (bool, error) {
 	text, isText := value.AsString(condition)
 	switch {
 	case condition == nil || (isText && strings.TrimSpace(text) == ""):
-		if s.engine.Modern {
-			return false, diag.Errorf(pos, "Empty conditional expressions are not allowed.")
-		}
-		return true, nil
+		return true, s.broken(diag.Errorf(pos, "Empty conditional expressions are not allowed."))
 	case isText:
 		result, err := s.evaluate(s.engine.conditions, templateKey{source: text, pos: pos, isExpression: true})
 		if err != nil {
 			return false, err
 		}
 		condition = result
+	case value.TypeName(condition) != "bool":
+		return value.Truthy(condition), s.broken(diag.Errorf(pos, "Conditional expressions must be strings."))
 	}
 	return s.truth(condition)
 }
 
 func (s *Scope) truth(result value.Value) (bool, error) {
 	if _, isBool := result.(bool); !isBool && s.engine.Modern {
-		broken := value.Errorf("AnsibleBrokenConditionalError", "Conditional result (%s) was derived from value of type '%s'. "+
+		cause := value.Errorf("AnsibleBrokenConditionalError", "Conditional result (%s) was derived from value of type '%s'. "+
 			"Conditionals must have a boolean result.", value.Repr(value.Truthy(result)), value.TypeName(result))
-		return false, diag.Errorf(diag.Pos{}, "%w", broken).WithHint("compare the value with something, or add '| bool'")
+		return value.Truthy(result), s.broken(diag.Errorf(diag.Pos{}, "%w", cause).WithHint("compare the value with something, or add '| bool'"))
 	}
 	return value.Truthy(result), nil
 }
 
+// broken returns a mistake that only the modern rules see in a condition, unless the settings let it pass.
+func (s *Scope) broken(mistake error) error {
+	switch {
+	case !s.engine.Modern:
+		return nil
+	case s.engine.AllowsBrokenConditionals:
+		s.Deprecate(mistake.Error(), "2.23")
+		return nil
+	}
+	return mistake
+}
+
+// modernCondition handles a condition that is more than one {{ }}. It is an expression, whose strings may hold templates.
+func (s *Scope) modernCondition(t *value.Template) (bool, error) {
+	key := templateKey{source: t.Source, pos: t.Pos, isExpression: true, rendersStrings: !s.engine.RefusesEmbeddedTemplates}
+	result, err := s.evaluate(s.engine.conditions, key)
+	if err != nil {
+		return false, err
+	}
+	return s.truth(result)
+}
+
 // templatedCondition handles {{ }} in a condition, whose result is evaluated as an expression.
 func (s *Scope) templatedCondition(t *value.Template) (bool, error) {
-	source := strings.TrimSpace(t.Source)
-	if s.engine.Modern && (!strings.HasPrefix(source, "{{") || !strings.HasSuffix(source, "}}")) {
-		result, err := s.evaluate(s.engine.conditions, templateKey{source: t.Source, pos: t.Pos, isExpression: true, rendersStrings: true})
-		if err != nil {
-			return false, err
-		}
-		return s.truth(result)
+	if s.engine.Modern && !datafile.IsWholeTemplate(t.Source) {
+		return s.modernCondition(t)
 	}
 	var rendered value.Value
 	var pieces []value.Value
@@ -120,14 +144,19 @@ func (s *Scope) templatedCondition(t *value.Template) (bool, error) {
 		return err
 	})
 	if err != nil {
-		return false, err
+		return false, s.engine.explain(asTemplate, err)
 	}
 	text, isText := value.AsString(rendered)
 	switch {
 	case !isText:
+		if s.engine.Modern {
+			s.Deprecate("Conditionals should not be surrounded by templating delimiters such as {{ }} or {% %}.", "2.23")
+		}
 		return s.truth(rendered)
 	case text == "" && !s.engine.Modern:
 		return false, nil
+	case text != "" && s.engine.Modern && (tainted || !s.PassesThrough(t, text)):
+		return false, Untrustworthy(t.Pos)
 	case tainted && !onlyInsertsData(pieces, t.Source):
 		return false, diag.Errorf(t.Pos, "Conditional is marked as unsafe, and cannot be evaluated.").
 			WithHint("remove the {{ }}: a condition names variables directly")

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
+	"github.com/slipway-project/slipway/internal/ansible/failure"
 	"github.com/slipway-project/slipway/internal/ansible/filters"
 	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/diag"
@@ -28,6 +29,10 @@ type Options struct {
 	Modern, Native bool
 	// Release decides the smaller differences.
 	Release rules.Release
+	// AllowsBrokenConditionals and RefusesEmbeddedTemplates are the settings that loosen or tighten the modern rules.
+	AllowsBrokenConditionals, RefusesEmbeddedTemplates bool
+	ShowsDeprecations                                  bool
+	Classic                                            ClassicSettings
 	// Managed is the format of ansible_managed.
 	Managed string
 	Files   *datafile.Reader
@@ -37,6 +42,18 @@ type Options struct {
 	Warn func(string)
 	// Context, if set, ends the lookups and plugins of a scope that has none of its own.
 	Context context.Context
+}
+
+// ClassicSettings are the settings that only the 2.18 rules have. The zero value is their defaults.
+type ClassicSettings struct {
+	// KeepsUndefined leaves a template as it is written if it uses something undefined.
+	KeepsUndefined bool
+	// TrustsLookups lets what a lookup returns be rendered again.
+	TrustsLookups bool
+	// Null is what a lone variable gives if it is None.
+	Null value.Value
+	// TextFilters is as in filters.Options.
+	TextFilters []string
 }
 
 // Engine compiles each template once. It is safe for concurrent use.
@@ -67,7 +84,9 @@ func New(options Options) *Engine {
 	e := &Engine{Options: options, Omit: "__omit_place_holder__" + strings.ToLower(rand.Text())}
 	e.text = jinja.NewEnv()
 	e.text.Undefined = jinja.ChainableStrict
-	filters.Install(e.text, filters.Options{Modern: options.Modern, Release: options.Release, Warn: options.Warn})
+	filters.Install(e.text, filters.Options{
+		Modern: options.Modern, Release: options.Release, Warn: options.Warn, TextFilters: options.Classic.TextFilters,
+	})
 	e.installGlobals()
 	e.installFinder()
 	values := *e.text
@@ -105,11 +124,18 @@ func (e *Engine) compile(key templateKey) (t *jinja.Template, err error) {
 	} else {
 		t, err = parseWithHeader(key.source, key.pos, key.syntax)
 	}
-	if err != nil {
+	switch {
+	case err == nil:
+		e.compiled.Store(key, t)
+		return t, nil
+	case !e.Modern:
 		return nil, fmt.Errorf("template error while templating string: %w", err)
+	case !key.isExpression:
+		return nil, failure.Explain("Syntax error in template: ", err)
+	case datafile.HasTemplate(key.source):
+		return nil, failure.Explain("Syntax error in expression. Template delimiters are not supported in expressions: ", err)
 	}
-	e.compiled.Store(key, t)
-	return t, nil
+	return nil, failure.Explain("Syntax error in expression: ", err)
 }
 
 const headerMark = "#jinja2:"

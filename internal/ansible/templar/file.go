@@ -84,13 +84,13 @@ func neighbours(paths []string) (names []string) {
 func (s *Scope) RenderFile(path string, syntax, extra *value.Dict) (string, error) {
 	pieces, source, newline, err := s.filePieces(s.engine.text, path, syntax, extra)
 	if err != nil || !s.engine.Modern {
-		return restoreNewlines(concatenate(pieces), source, newline), err
+		return restoreNewlines(concatenate(pieces), source, newline), s.engine.explain(asTemplate, err)
 	}
 	if !slices.ContainsFunc(pieces, func(piece value.Value) bool { return piece != nil }) {
 		return "", nil // with no output at all, the source's last newline is not put back
 	}
 	text, err := s.engine.modernText(pieces)
-	return restoreNewlines(text, source, newline), diag.At(diag.Pos{File: path}, err)
+	return restoreNewlines(text, source, newline), s.engine.explain(asTemplate, diag.At(diag.Pos{File: path}, err))
 }
 
 // LookupFile is RenderFile for the template lookup, whose result may be data if convert is set.

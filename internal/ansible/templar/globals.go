@@ -2,10 +2,13 @@ package templar
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
+	"github.com/slipway-project/slipway/internal/ansible/failure"
 	"github.com/slipway-project/slipway/internal/ansible/filters"
+	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/jinja"
@@ -104,7 +107,7 @@ func (s *Scope) callLookup(call *jinja.Call, wantList bool) (value.Value, error)
 		wantList = true
 	}
 	onError, _ := options.Delete("errors")
-	options.Delete("allow_unsafe") // a lookup's result is never evaluated
+	allowsUnsafe, _ := options.Delete("allow_unsafe")
 	terms, err := s.lookupTerms(name, call.Args[1:])
 	if err != nil {
 		return nil, err
@@ -112,23 +115,33 @@ func (s *Scope) callLookup(call *jinja.Call, wantList bool) (value.Value, error)
 	if locals := call.Locals(); locals.Len() > 0 {
 		s = s.With(untrustedIf(s.tainted, locals))
 	}
+	wasTainted := s.tainted
 	result, err := s.RunLookup(name, terms, options)
+	isTrusted := !s.engine.Modern && (s.engine.Classic.TrustsLookups || value.Truthy(allowsUnsafe))
+	if isTrusted && readsOnlyTheController(name) {
+		s.tainted = wasTainted
+	}
 	isOwnFailure := err != nil && !jinja.IsUndefined(err) && !errors.Is(err, errTooEarly) && !errors.Is(err, ErrRefused)
 	if isOwnFailure && (onError == "ignore" || onError == "warn") {
 		if onError == "warn" && s.isHushed {
 			s.engine.Warn("The lookup '" + name + "' failed. no_log hides why.")
 		} else if onError == "warn" {
-			s.engine.Warn(err.Error())
+			s.Warn(err.Error())
 		}
 		if wantList {
 			return value.NewList(), nil
 		}
 		return nil, nil
 	}
-	if err != nil || wantList {
+	if err != nil || wantList || isTrusted { // Ansible joins only what it marks as unsafe
 		return result, err
 	}
 	return joinLookup(result), nil
+}
+
+// readsOnlyTheController reports whether a lookup is sure not to pass on a variable, which a host may have given.
+func readsOnlyTheController(lookup string) bool {
+	return slices.Contains(strings.Fields("file unvault env pipe lines ini csvfile"), module.ShortName(lookup))
 }
 
 func untrustedIf(tainted bool, vars *value.Dict) *value.Dict {
@@ -152,8 +165,11 @@ func (s *Scope) lookupTerms(name string, terms []value.Value) ([]value.Value, er
 	}
 	skipsUndefined := strings.HasSuffix(name, "first_found")
 	trusted, source := !s.tainted, s.source
+	mayRender := func(text string) bool {
+		return datafile.HasTemplate(text) && !s.engine.RefusesEmbeddedTemplates && (trusted || strings.Contains(source, text))
+	}
 	rendered, _, err := transform(value.Tuple(terms), func(leaf value.Value) (value.Value, bool, error) {
-		if text, ok := leaf.(string); ok && datafile.HasTemplate(text) && (trusted || strings.Contains(source, text)) {
+		if text, ok := leaf.(string); ok && mayRender(text) {
 			if skipsUndefined {
 				return &value.Template{Source: text}, true, nil
 			}
@@ -175,6 +191,9 @@ func (s *Scope) lookupTerms(name string, terms []value.Value) ([]value.Value, er
 func (s *Scope) RunLookup(name string, terms []value.Value, options *value.Dict) (value.Value, error) {
 	result, err := s.rememberedLookup(name, terms, options)
 	s.tainted, s.impure = true, true
+	if err != nil && s.engine.Modern && !jinja.IsUndefined(err) {
+		err = failure.OfPlugin("lookup", name, err)
+	}
 	return result, err
 }
 

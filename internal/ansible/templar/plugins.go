@@ -1,6 +1,7 @@
 package templar
 
 import (
+	"github.com/slipway-project/slipway/internal/ansible/failure"
 	"github.com/slipway-project/slipway/internal/ansible/filters"
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/plugins"
@@ -43,7 +44,7 @@ func (e *Engine) installFinder() {
 		case plugin == nil:
 			return nil, err
 		case plugin.Native == "":
-			return scoped(plugin.apply), nil
+			return scoped(func(s *Scope, call *jinja.Call) (value.Value, error) { return plugin.apply(s, call, isTest) }), nil
 		case isTest:
 			return env.Tests[plugin.Native], nil
 		default:
@@ -52,7 +53,7 @@ func (e *Engine) installFinder() {
 	}
 }
 
-func (p *Plugin) apply(s *Scope, call *jinja.Call) (value.Value, error) {
+func (p *Plugin) apply(s *Scope, call *jinja.Call, isTest bool) (value.Value, error) {
 	if !s.engine.Modern {
 		return p.Call(s, call.Args, call.Kwargs)
 	}
@@ -60,6 +61,9 @@ func (p *Plugin) apply(s *Scope, call *jinja.Call) (value.Value, error) {
 		return filters.Postponed(nil, err), nil
 	}
 	result, err := p.Call(s, call.Args, call.Kwargs)
+	if err != nil && !jinja.IsUndefined(err) {
+		err = failure.OfPlugin(map[bool]string{false: "filter", true: "test"}[isTest], call.Name, err)
+	}
 	return filters.Postponed(result, diag.At(call.Pos(), err)), nil
 }
 

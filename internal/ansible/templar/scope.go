@@ -87,6 +87,7 @@ type trace struct {
 	// isHushed is set under no_log.
 	isHushed bool
 
+	notices   *Notices
 	lookahead *Lookahead
 	ctx       context.Context
 }
@@ -190,13 +191,17 @@ func (s *Scope) resolveVariable(name string, reached jinja.Members) (known resol
 			return resolution{value: partial{s, d}}, true, false, nil
 		}
 		chain := strings.Join(append(slices.Clone(s.resolving[start:]), name), " -> ")
-		return known, true, false, diag.Errorf(diag.Pos{}, "%w", recursiveLoop(chain)).
+		return known, true, false, diag.Errorf(diag.Pos{}, "%w", s.engine.recursiveLoop(chain)).
 			WithHint("a variable cannot be defined in terms of itself; give one of them another name")
 	}
 	outer := *s.trace
 	s.tainted, s.impure = false, false
 	s.resolving = append(s.resolving, name)
-	known.value, _, err = transform(pruned(raw, reached), s.variableLeaf)
+	if other, isAlias := s.aliasOf(raw); isAlias && reached != nil {
+		known.value, _, err = s.LookupMembers(other, reached)
+	} else {
+		known.value, _, err = transform(pruned(raw, reached), s.variableLeaf)
+	}
 	s.resolving = s.resolving[:len(s.resolving)-1]
 	known.tainted, pure = s.tainted, !s.impure
 	s.tainted, s.impure = s.tainted || outer.tainted, s.impure || outer.impure

@@ -31,7 +31,10 @@ var bareVariable = regexp.MustCompile(`^\{\{\s*\w+\s*\}\}\n?$`)
 // Template renders one string from a YAML file. Its result need not be a string.
 func (s *Scope) Template(t *value.Template, options TemplateOptions) (value.Value, error) {
 	result, _, err := s.templateInPieces(t, options)
-	return result, err
+	if s.engine.Classic.KeepsUndefined && jinja.IsUndefined(err) {
+		return t.Source, nil
+	}
+	return result, s.engine.explain(asTemplate, err)
 }
 
 func (s *Scope) templateInPieces(t *value.Template, options TemplateOptions) (value.Value, []value.Value, error) {
@@ -41,6 +44,9 @@ func (s *Scope) templateInPieces(t *value.Template, options TemplateOptions) (va
 	}
 	if name, ok := compiled.SoleName(); ok && !s.engine.Modern && !options.AsJinja {
 		if kept, ok := s.bareScalar(name); ok && bareVariable.MatchString(t.Source) {
+			if kept == nil {
+				kept = s.engine.Classic.Null
+			}
 			return kept, nil, nil
 		}
 	}
@@ -128,7 +134,7 @@ func (s *Scope) piecesLoading(env *jinja.Env, t *jinja.Template, source string, 
 
 func (s *Scope) nested(source string, render func() error) error {
 	if s.depth >= maxNesting {
-		return recursiveLoop(source)
+		return s.engine.recursiveLoop(source)
 	}
 	outer := s.source
 	s.depth, s.source = s.depth+1, source

@@ -2,8 +2,10 @@ package templar
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
+	"github.com/slipway-project/slipway/internal/ansible/failure"
 	"github.com/slipway-project/slipway/internal/ansible/filters"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
 	"github.com/slipway-project/slipway/internal/diag"
@@ -37,17 +39,32 @@ func (s *Scope) variableLeaf(leaf value.Value) (rendered value.Value, changed bo
 	return s.renderLeaf(leaf)
 }
 
+// aliasOf returns the name of the variable that raw only stands for, if that is defined.
+func (s *Scope) aliasOf(raw value.Value) (name string, isAlias bool) {
+	t, isTemplate := raw.(*value.Template)
+	if !isTemplate || !s.engine.Modern || !bareVariable.MatchString(t.Source) {
+		return "", false
+	}
+	name = strings.Trim(t.Source, "{} \t\n")
+	other, _, _ := s.vars.Raw(name) // one that cannot be read is reported when raw is rendered
+	_, isDict := other.(*value.Dict)
+	return name, isDict || value.IsTemplate(other)
+}
+
 func (s *Scope) modernMember(t *value.Template) (value.Value, error) {
 	if slices.Contains(s.rendering, t) {
 		s.impure = true
-		return nil, diag.At(t.Pos, recursiveLoop(t.Source))
+		return nil, diag.At(t.Pos, s.engine.recursiveLoop(t.Source))
 	}
 	s.rendering = append(s.rendering, t)
 	defer func() { s.rendering = s.rendering[:len(s.rendering)-1] }()
 	return s.Template(t, TemplateOptions{intermediate: true})
 }
 
-func recursiveLoop(through string) error {
+func (e *Engine) recursiveLoop(through string) error {
+	if e.Modern {
+		return failure.Explain("", value.Errorf("RecursionError", "Recursive loop detected in template: %s", through))
+	}
 	return value.Errorf("RecursionError", "recursive loop detected in template string: %s", through)
 }
 

@@ -138,7 +138,7 @@ func (r *iniReader) host(line string, pos diag.Pos) error {
 }
 
 func (r *iniReader) value(text string, pos diag.Pos) value.Value {
-	if v, ok := pyliteral.Eval(text); ok {
+	if v, ok := pyliteral.EvalWithText(text); ok {
 		return r.Mark(withLists(v), pos)
 	}
 	return r.Mark(text, pos)

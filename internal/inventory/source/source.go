@@ -165,7 +165,7 @@ func (l *Loader) hostList(list string) error {
 		if expand {
 			expanded, err := inventory.ExpandRanges(name)
 			if err != nil && !strings.Contains(name, ":]") {
-				return fmt.Errorf("Failed to parse %s with advanced_host_list plugin: %w", list, err)
+				return fmt.Errorf("Failed to parse inventory with 'advanced_host_list' plugin: %w", err)
 			} else if err != nil {
 				l.Note("Unable to parse address from hostname, leaving unchanged: " + err.Error())
 			} else {

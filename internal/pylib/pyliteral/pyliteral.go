@@ -15,13 +15,19 @@ import (
 const maxDepth = 200
 
 var (
-	intPattern   = regexp.MustCompile(`^(0[xX](_?[0-9a-fA-F])+|0[oO](_?[0-7])+|0[bB](_?[01])+|0(_?0)*|[1-9](_?\d)*)$`)
-	floatPattern = regexp.MustCompile(`^(((\d(_?\d)*)?\.\d(_?\d)*|\d(_?\d)*\.)([eE][-+]?\d(_?\d)*)?|\d(_?\d)*[eE][-+]?\d(_?\d)*)$`)
+	intPattern       = regexp.MustCompile(`^(0[xX](_?[0-9a-fA-F])+|0[oO](_?[0-7])+|0[bB](_?[01])+|0(_?0)*|[1-9](_?\d)*)$`)
+	imaginaryPattern = regexp.MustCompile(`^\d+(\.\d+)?j$`)
+	floatPattern     = regexp.MustCompile(`^(((\d(_?\d)*)?\.\d(_?\d)*|\d(_?\d)*\.)([eE][-+]?\d(_?\d)*)?|\d(_?\d)*[eE][-+]?\d(_?\d)*)$`)
 )
 
 // Eval returns the value that text spells, or false if it is not a literal.
-func Eval(text string) (value.Value, bool) {
-	p := parser{rest: strings.TrimLeft(text, " \t\n")}
+func Eval(text string) (value.Value, bool) { return eval(text, false) }
+
+// EvalWithText is Eval, but takes an ellipsis or an imaginary number, which no value can hold, as its own text.
+func EvalWithText(text string) (value.Value, bool) { return eval(text, true) }
+
+func eval(text string, keepsText bool) (value.Value, bool) {
+	p := parser{rest: strings.TrimLeft(text, " \t\n"), keepsText: keepsText}
 	items, sawComma := p.sequence("")
 	if p.failed || len(items) == 0 {
 		return nil, false
@@ -33,9 +39,9 @@ func Eval(text string) (value.Value, bool) {
 }
 
 type parser struct {
-	rest   string
-	depth  int
-	failed bool
+	rest              string
+	depth             int
+	failed, keepsText bool
 }
 
 func (p *parser) fail() value.Value {
@@ -105,6 +111,8 @@ func (p *parser) value() value.Value {
 		return true
 	case p.accept("False"):
 		return false
+	case p.accept("set()"):
+		return &value.Set{}
 	}
 	return p.number()
 }
@@ -168,6 +176,8 @@ func (p *parser) number() value.Value {
 	case floatPattern.MatchString(digits):
 		f, _ := strconv.ParseFloat(plain, 64) // out of range gives an infinity, as in Python
 		return f
+	case p.keepsText && (digits == "..." || imaginaryPattern.MatchString(digits)):
+		return sign + digits
 	}
 	return p.fail()
 }
