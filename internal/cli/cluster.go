@@ -35,7 +35,9 @@ type clusterCommand struct {
 	*cobra.Command
 	runFlags
 	file, bundle string
-	yes          bool
+	// only is --limit. That of runFlags would hide hosts from the inventory.
+	only string
+	yes  bool
 	// progress is nil if the run is shown as Ansible would show it.
 	progress *cluster.Progress
 }
@@ -49,8 +51,8 @@ func newClusterCommand(a *app) *cobra.Command {
 		RunE:    func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	for _, sub := range []func(*app) *cobra.Command{
-		clusterInit, clusterUp, clusterStatus, clusterKubeconfig, clusterUpgrade, clusterBackup, clusterRestore,
-		clusterCerts, clusterScale, clusterUserData, clusterReset, clusterBundle, clusterEject,
+		clusterInit, clusterUp, clusterStatus, clusterKubeconfig, clusterUpgrade, clusterPatch, clusterBackup, clusterRestore,
+		clusterCerts, clusterSecrets, clusterScale, clusterUserData, clusterReset, clusterBundle, clusterEject,
 	} {
 		command.AddCommand(sub(a))
 	}
@@ -69,24 +71,45 @@ func (c *clusterCommand) takesBundle() {
 	c.Flags().StringVar(&c.bundle, "bundle", "", "take programs and images from this bundle")
 }
 
+func (c *clusterCommand) takesLimit(usage string) {
+	c.Flags().StringVarP(&c.only, "limit", "l", "", usage)
+}
+
+func (c *clusterCommand) takesYes() {
+	c.Flags().BoolVarP(&c.yes, "yes", "y", false, "agree to remove what the file no longer lists, and to what may cut traffic")
+}
+
 // borrowFlags takes some of the flags of the commands that run playbooks.
 func (c *clusterCommand) borrowFlags(names ...string) {
+	for _, name := range names {
+		c.borrowAs(name, name)
+	}
+}
+
+// borrowAs takes one of them under a name of this command's.
+func (c *clusterCommand) borrowAs(name, own string) {
 	all := pflag.NewFlagSet("", pflag.ContinueOnError)
 	c.register(all)
 	all.Lookup("forks").Shorthand = ""
-	for _, name := range names {
-		c.Flags().AddFlag(all.Lookup(name))
-	}
+	flag := all.Lookup(name)
+	flag.Name = own
+	c.Flags().AddFlag(flag)
 }
 
 // onHosts finishes a command that works on the cluster's hosts.
 func (c *clusterCommand) onHosts(work func(context.Context, *cluster.Session, []string) error) *cobra.Command {
 	c.takesFile()
-	c.borrowFlags("lab", "inventory", "extra-vars", "forks", "user", "timeout", "private-key", "ssh-common-args", "ask-pass", "ask-become-pass",
+	c.borrowFlags("lab", "inventory", "extra-vars", "forks", "timeout", "private-key", "ssh-common-args", "ask-pass", "ask-become-pass",
 		"become-method", "become-password-file", "connection-password-file", "vault-id", "ask-vault-password", "vault-password-file")
+	if c.Flags().Lookup("user") == nil {
+		c.borrowFlags("user")
+	}
 	c.Flags().CountP("verbose", "v", "show every task, as 'slipway play' does; repeat it for yet more")
 	bind(c.Flags(), "verbose", "DEFAULT_VERBOSITY")
 	c.RunE = func(command *cobra.Command, args []string) error {
+		if command.Flags().Changed("limit") && c.only == "" { // as from a variable that is not set
+			return usageError{errors.New("--limit is empty")}
+		}
 		session, err := c.open(command.Context())
 		if err != nil {
 			return err
@@ -155,7 +178,7 @@ func (c *clusterCommand) clusterSettings(login spec.Login) (*config.Config, erro
 	if !settings.IsSet("DEFAULT_FORKS") {
 		fixed["DEFAULT_FORKS"] = strconv.Itoa(engine.Widest)
 	}
-	if login.User != "" && !c.Flags().Changed("user") {
+	if login.User != "" && !c.Flags().ShorthandLookup("u").Changed {
 		fixed["DEFAULT_REMOTE_USER"] = login.User
 	}
 	if login.Key != "" && !c.Flags().Changed("private-key") {
@@ -189,7 +212,7 @@ func (c *clusterCommand) open(ctx context.Context) (*cluster.Session, error) {
 		return nil, err
 	}
 	session := &cluster.Session{
-		Spec: s, Project: r.Project, Console: c.Console, Lab: l, Confirm: c.confirm,
+		Spec: s, Project: r.Project, Console: c.Console, Lab: l, Confirm: c.confirm, Limit: c.only,
 		Play: func(ctx context.Context, book *playbook.Playbook, events event.Sink) error {
 			return c.runBooks(ctx, r, &c.runFlags, events, []*playbook.Playbook{book})
 		},

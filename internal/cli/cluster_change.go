@@ -11,6 +11,8 @@ import (
 	"github.com/slipway-project/slipway/internal/ui"
 )
 
+const workersUsage = "work only on the control planes, and on the workers that this `pattern` picks"
+
 // changing is onHosts for a command that changes them. It ends with a summary.
 func (c *clusterCommand) changing(work func(context.Context, *cluster.Session, []string) error) *cobra.Command {
 	return c.onHosts(func(ctx context.Context, session *cluster.Session, args []string) error {
@@ -46,7 +48,8 @@ func clusterUp(a *app) *cobra.Command {
 		"  slipway cluster up --check --diff\n  slipway cluster up\n  sudo slipway cluster up --lab", cobra.NoArgs)
 	c.takesBundle()
 	c.borrowFlags("check", "diff")
-	c.Flags().BoolVarP(&c.yes, "yes", "y", false, "remove the hosts that the file no longer lists, without asking")
+	c.takesYes()
+	c.takesLimit(workersUsage)
 	return c.changing(func(ctx context.Context, session *cluster.Session, _ []string) error { return session.Up(ctx) })
 }
 
@@ -54,15 +57,41 @@ func clusterUpgrade(a *app) *cobra.Command {
 	c := newClusterSubcommand(a, "upgrade", "Move the cluster to the version in its file", "  slipway cluster upgrade", cobra.NoArgs)
 	c.takesBundle()
 	c.borrowFlags("check")
-	c.Flags().BoolVarP(&c.yes, "yes", "y", false, "remove the pools that the file no longer lists, without asking")
-	backup := c.Flags().String("backup", "", "where to save the backup that comes first (default: beside the cluster's file)")
+	c.takesYes()
+	c.takesLimit(workersUsage)
+	backup := c.Flags().String("backup", "", "where to save the backup that comes first (default: in ~/.local/share/slipway/backups)")
 	return c.changing(func(ctx context.Context, session *cluster.Session, _ []string) error {
 		return session.Upgrade(ctx, *backup)
 	})
 }
 
+func clusterPatch(a *app) *cobra.Command {
+	c := newClusterSubcommand(a, "patch", "Drain each host in turn, update its system, and reboot it if need be",
+		"  slipway cluster patch --check\n  slipway cluster patch --limit 'w*'", cobra.NoArgs)
+	c.takesBundle()
+	c.borrowFlags("check")
+	c.takesLimit("patch only the hosts that this `pattern` picks")
+	reboots := c.Flags().Bool("reboot", false, "reboot each host even if nothing asks for that")
+	return c.changing(func(ctx context.Context, session *cluster.Session, _ []string) error {
+		return session.Patch(ctx, *reboots)
+	})
+}
+
+func clusterSecrets(a *app) *cobra.Command {
+	command := &cobra.Command{
+		Use: "secrets COMMAND", Short: "Look after the key that Secrets are encrypted with", Example: "  slipway cluster secrets rotate",
+		Args: checked(cobra.NoArgs), RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	c := newClusterSubcommand(a, "rotate", "Run 'up', and encrypt every Secret with a new key", "  slipway cluster secrets rotate", cobra.NoArgs)
+	c.takesBundle()
+	c.takesYes()
+	c.takesLimit(workersUsage)
+	command.AddCommand(c.changing(func(ctx context.Context, session *cluster.Session, _ []string) error { return session.RotateKeys(ctx) }))
+	return command
+}
+
 func clusterBackup(a *app) *cobra.Command {
-	c := newClusterSubcommand(a, "backup [FILE]", "Save etcd's data and the certificate authorities", "  slipway cluster backup monday.backup", cobra.MaximumNArgs(1))
+	c := newClusterSubcommand(a, "backup [FILE]", "Save etcd's data and the cluster's keys to an encrypted file", "  slipway cluster backup monday.backup", cobra.MaximumNArgs(1))
 	return c.onHosts(func(ctx context.Context, session *cluster.Session, args []string) error {
 		return session.Backup(ctx, optional(args))
 	})
@@ -71,15 +100,17 @@ func clusterBackup(a *app) *cobra.Command {
 func clusterRestore(a *app) *cobra.Command {
 	c := newClusterSubcommand(a, "restore FILE", "Build the cluster again from a backup", "  slipway cluster restore monday.backup", cobra.ExactArgs(1))
 	c.takesBundle()
+	key := c.Flags().String("key", "", "the `file` of the age key that opens the backup (default: those in ~/.config/slipway/backup-keys)")
 	mayDestroy := c.takesDestroyData()
 	return c.changing(func(ctx context.Context, session *cluster.Session, args []string) error {
-		return session.Restore(ctx, args[0], *mayDestroy)
+		return session.Restore(ctx, args[0], *key, *mayDestroy)
 	})
 }
 
 func clusterReset(a *app) *cobra.Command {
 	c := newClusterSubcommand(a, "reset [HOST...]", "Destroy the cluster, or clear some hosts so that they can join anew",
 		"  slipway cluster reset --destroy-data\n  slipway cluster reset node2 --destroy-data", cobra.ArbitraryArgs)
+	c.takesLimit("destroy the cluster without the hosts that this `pattern` leaves out, which must be down")
 	mayDestroy := c.takesDestroyData()
 	return c.changing(func(ctx context.Context, session *cluster.Session, hosts []string) error {
 		return session.Reset(ctx, hosts, *mayDestroy)

@@ -17,6 +17,7 @@ import (
 	"github.com/slipway-project/slipway/internal/cluster/spec"
 	"github.com/slipway-project/slipway/internal/cluster/supply"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/lab"
 )
 
 func clusterInit(a *app) *cobra.Command {
@@ -73,7 +74,8 @@ func clusterBundle(a *app) *cobra.Command {
 	var order supply.Order
 	c.Flags().StringVar(&order.Architecture, "arch", runtime.GOARCH, "the hosts' architecture: amd64 or arm64")
 	c.Flags().StringVar(&order.Packages, "packages", "", "add this `folder` of .deb files and their Packages index")
-	wantsDebian := c.Flags().Bool("debian-packages", false, "add the packages for Debian 12; this needs what a lab needs")
+	wantsDebian := c.Flags().Bool("debian-packages", false, "add the packages for Debian; this needs what a lab needs")
+	release := c.Flags().Int("debian", lab.DefaultDebian, "the release that --debian-packages is for: 12 or 13")
 	c.RunE = func(command *cobra.Command, args []string) error {
 		switch {
 		case order.Architecture != "amd64" && order.Architecture != "arm64":
@@ -89,7 +91,7 @@ func clusterBundle(a *app) *cobra.Command {
 			return err
 		}
 		if *wantsDebian {
-			if order.Packages, err = cluster.DebianPackages(command.Context(), c.labStore()); err != nil {
+			if order.Packages, err = cluster.DebianPackages(command.Context(), c.labStore(), *release); err != nil {
 				return err
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -87,16 +86,5 @@ func clusterCerts(a *app) *cobra.Command {
 			rows = append(rows, []string{certificate.Host, certificate.File, certificate.Expires.Format(time.DateOnly), fmt.Sprint(days)})
 		}
 		c.Table(rows)
-	})
-}
-
-func clusterKubeconfig(a *app) *cobra.Command {
-	c := newClusterSubcommand(a, "kubeconfig [FILE]", "Write the administrator's login to a private file",
-		"  slipway cluster kubeconfig ~/.kube/production", cobra.MaximumNArgs(1))
-	return c.onHosts(func(ctx context.Context, session *cluster.Session, args []string) error {
-		if optional(args) == "-" {
-			return usageError{errors.New("a kubeconfig holds a key, and is never printed; name a file")}
-		}
-		return session.Kubeconfig(ctx, optional(args))
 	})
 }

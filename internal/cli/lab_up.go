@@ -38,6 +38,7 @@ func (c *labCommands) up() *cobra.Command {
 	flags := command.Flags()
 	f.register(flags)
 	flags.IntVar(&f.count, "hosts", 0, "this many hosts, called node1, node2 and so on")
+	flags.IntVar(&f.Debian, "debian", 0, "the hosts' release of Debian: 12 or 13 (default 12)")
 	flags.BoolVar(&f.Python, "python", false, "give the hosts Python, as Ansible itself needs")
 	flags.StringSliceVar(&f.Packages, "packages", nil, "Debian packages that the hosts can install with no network")
 	flags.StringArrayVar(&f.shares, "share", nil, "show a folder to the hosts, read-only: DIR, or DIR:PATH to show it elsewhere")

@@ -1,26 +1,21 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
-	"github.com/slipway-project/slipway/internal/cluster/backup"
 	"github.com/slipway-project/slipway/internal/cluster/plan"
-	"github.com/slipway-project/slipway/internal/cluster/spec"
 	"github.com/slipway-project/slipway/internal/cluster/supply"
-	"github.com/slipway-project/slipway/internal/cluster/survey"
 	"github.com/slipway-project/slipway/internal/diag"
-	"github.com/slipway-project/slipway/internal/ui"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
-// Backup saves etcd and the authorities to a new file. Without a path, that goes beside the cluster's file.
+// Backup saves etcd and the authorities to a new file. Without a path, that goes to the user's folder of backups.
 func (s *Session) Backup(ctx context.Context, path string) error {
 	p, err := s.read(ctx)
 	if err != nil {
@@ -47,9 +42,22 @@ func (s *Session) read(ctx context.Context) (*plan.Plan, error) {
 	return plan.Read(site)
 }
 
-func (s *Session) backUp(ctx context.Context, p *plan.Plan, facts *value.Dict, path string) error {
-	made, first := time.Now().UTC().Truncate(time.Second), p.Node(p.First).Found
-	path = cmp.Or(path, filepath.Join(s.Spec.Dir, s.fileStem()+made.Format("-20060102-150405")+".backup"))
+// usualBackupPath is outside any project, so that no commit or archive of one can take a backup along.
+func (s *Session) usualBackupPath() (string, error) {
+	dir, err := userDir("XDG_DATA_HOME", ".local/share", "backups")
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(dir, s.fileStem()+time.Now().UTC().Format("-20060102-150405")+".backup"), os.MkdirAll(dir, 0o700)
+}
+
+// backUp has the first control plane encrypt the backup, so it is never in plain text on the controller.
+func (s *Session) backUp(ctx context.Context, p *plan.Plan, facts *value.Dict, path string) (err error) {
+	if path == "" {
+		if path, err = s.usualBackupPath(); err != nil {
+			return err
+		}
+	}
 	if _, err := os.Lstat(path); err == nil {
 		return diag.Errorf(diag.Pos{}, "%s: %w", path, fs.ErrExist).WithHint("a backup never replaces a file; name another")
 	}
@@ -61,86 +69,28 @@ func (s *Session) backUp(ctx context.Context, p *plan.Plan, facts *value.Dict, p
 	if outbox, err = filepath.Abs(outbox); err != nil {
 		return err
 	}
-	facts = facts.Copy()
-	facts.Set("outbox", outbox)
-	if err := s.play(ctx, "backup.yml", facts, s.Progress); err != nil {
+	recipients, err := s.askedRecipients(p)
+	if err != nil {
 		return err
 	}
-	header := backup.Header{Made: made, Version: first.Version().String(), Identity: map[string]string{}}
-	for _, key := range s.identity(p).Names() {
-		header.Identity[key] = first.Fact("identity." + key)
+	facts = facts.Copy()
+	facts.Update(value.DictOf("outbox", outbox, "recipients", recipients))
+	if err := s.play(ctx, "backup.yml", facts, s.Progress); err != nil {
+		return err
 	}
 	if err := s.keepOutOfGit(path); err != nil {
 		return err
 	}
-	if err := backup.Write(path, header, outbox); err != nil {
+	fetched, err := os.Open(filepath.Join(outbox, "backup"))
+	if err != nil {
 		return err
 	}
-	s.Console.Say(fmt.Sprintf("Wrote %s. It holds every Secret and the cluster's keys.", path))
+	if err := errors.Join(fetched.Chmod(0o600), fetched.Sync(), fetched.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(fetched.Name(), path); err != nil {
+		return err
+	}
+	s.Console.Say(fmt.Sprintf("Wrote %s, encrypted for %s.", path, listed(recipients)))
 	return nil
-}
-
-// Restore founds the cluster again from a backup, on the hosts of the file.
-func (s *Session) Restore(ctx context.Context, path string, mayDestroy bool) error {
-	dir, err := os.MkdirTemp("", "slipway-restore-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	header, err := backup.Unpack(path, dir)
-	if err != nil {
-		return err
-	}
-	authority, err := os.ReadFile(filepath.Join(dir, survey.Authority))
-	if err != nil {
-		return err
-	}
-	saved := plan.Backup{Version: spec.ParseVersion(header.Version), Authority: survey.HashAuthority(authority), Identity: header.Identity}
-	site, err := s.look(ctx)
-	if err != nil {
-		return err
-	}
-	p, stale, err := plan.Restore(site, saved)
-	if err != nil {
-		return err
-	}
-	supplies, err := s.gather(ctx)
-	if err != nil {
-		return err
-	}
-	holdsData := func(n *plan.Node) bool { return n.Found.HasEtcdData() && !n.Found.Has("has", "restoring") }
-	if slices.ContainsFunc(stale, holdsData) && !mayDestroy {
-		return needsFlag("this replaces the cluster's data with that of " + header.Made.Format(time.DateTime+" MST"))
-	}
-	// Whatever can still refuse must do so before a running cluster is stopped.
-	facts, pools, err := s.prepare(ctx, p, supplies)
-	if err != nil {
-		return err
-	}
-	if len(stale) > 0 {
-		s.Console.Print(ui.Red, "To clear first: "+listed(nodeNames(stale)))
-		if p, err = s.clearForRestore(ctx, stale, saved, dir); err != nil {
-			return err
-		} else if facts, pools, err = s.prepare(ctx, p, supplies); err != nil {
-			return err
-		}
-	}
-	facts.Set("restore", dir)
-	facts.Set("own_files", append([]string{}, header.OwnFiles...))
-	return s.converge(ctx, p, facts, pools)
-}
-
-func (s *Session) clearForRestore(ctx context.Context, stale []*plan.Node, saved plan.Backup, dir string) (*plan.Plan, error) {
-	if err := s.clear(ctx, stale, dir); err != nil {
-		return nil, err
-	}
-	site, err := s.look(ctx)
-	if err != nil {
-		return nil, err
-	}
-	p, stale, err := plan.Restore(site, saved)
-	if err == nil && len(stale) > 0 {
-		return nil, fmt.Errorf("cannot clear %s", listed(nodeNames(stale)))
-	}
-	return p, err
 }

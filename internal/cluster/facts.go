@@ -4,18 +4,21 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/cluster/backup"
-	"github.com/slipway-project/slipway/internal/cluster/blueprint"
 	"github.com/slipway-project/slipway/internal/cluster/plan"
 	"github.com/slipway-project/slipway/internal/cluster/spec"
 	"github.com/slipway-project/slipway/internal/cluster/supply"
+	"github.com/slipway-project/slipway/internal/cluster/survey"
 	"github.com/slipway-project/slipway/internal/diag"
-	"github.com/slipway-project/slipway/internal/pylib/pyjson"
 	"github.com/slipway-project/slipway/internal/value"
 )
+
+// enforcerName is that of kube-router's DaemonSet.
+const enforcerName = "slipway-policies"
 
 // brief sets the blueprint's groups, and returns its variable "cluster".
 func (s *Session) brief(p *plan.Plan, supplies supply.Supplies) (*value.Dict, error) {
@@ -25,14 +28,18 @@ func (s *Session) brief(p *plan.Plan, supplies supply.Supplies) (*value.Dict, er
 	if err := s.checkPatience(p); err != nil {
 		return nil, err
 	}
-	addons, err := s.addonFacts(supplies)
+	addons, err := s.addonFacts(p, supplies)
+	if err != nil {
+		return nil, err
+	}
+	controlPlane, err := s.controlPlaneFacts()
 	if err != nil {
 		return nil, err
 	}
 	s.setGroups(s.groups(p))
 	nodes, leaving, manifests, objects := &value.Dict{}, &value.Dict{}, &value.Dict{}, []value.Value{}
 	for _, n := range p.Nodes {
-		nodes.Set(n.Name, s.nodeFacts(p, n, supplies.Bundle))
+		nodes.Set(n.Name, s.nodeFacts(p, n, supplies))
 		objects = append(objects, s.nodeObject(n))
 	}
 	for _, l := range p.Leaving {
@@ -45,18 +52,19 @@ func (s *Session) brief(p *plan.Plan, supplies supply.Supplies) (*value.Dict, er
 	for _, node := range p.Registered {
 		registered = append(registered, node.Name)
 	}
-	network := s.Spec.Network
 	return value.DictOf(
 		"name", s.Spec.Name, "version", s.Spec.Version.String(), "identity", s.identity(p), "lab", s.Lab != nil, "began", time.Now().Unix(),
 		"api", apiFacts(p.API), "addons", addons, "registry", s.registry(supplies), "packages", supplies.Packages, "manifests", manifests,
-		"network", value.DictOf("plugin", network.Plugin, "pods", network.Pods.String(), "services", network.Services.String(),
-			"dns_address", network.DNSAddress().String()),
+		"network", s.networkFacts(supplies), "has_enforcer", hasEnforcer(p), "runs_pods", s.runsPods(p), "runtime", s.runtime(supplies),
+		"control_plane", controlPlane, "reserved", reservedFacts(s.Spec.Reserved), "size", max(len(s.Spec.Hosts), len(p.Registered)),
+		"admitted", p.ControlPlaneAddresses(s.Spec.Network, true), "staying", p.ControlPlaneAddresses(s.Spec.Network, false),
+		"has_dead_nodes", slices.ContainsFunc(p.Registered, func(n survey.Node) bool { return !n.IsReady && p.Node(n.Name) == nil }),
 		"first", p.First, "founding", p.IsFounding, "founders", p.Founders(), "etcd_is_up", p.Etcd.HasQuorum(), "api_is_up", p.Registered != nil,
 		"nodes", nodes, "node_objects", objects, "registered", registered, "leaving", leaving,
 		"authorities", backup.Authorities(), "restore", "", "own_files", []string{},
 		"shares_authorities", slices.ContainsFunc(p.ControlPlanes(), func(n *plan.Node) bool { return !n.Found.Has("has", "authority-keys") }),
 		"has_name_servers", slices.ContainsFunc(p.Nodes, func(n *plan.Node) bool { return n.Found.Has("has", "name-servers") }),
-		"has_workers", slices.ContainsFunc(p.Nodes, func(n *plan.Node) bool { return s.Spec.RunsWorkloads(n.Host) }) ||
+		"has_workers", slices.ContainsFunc(p.Nodes, func(n *plan.Node) bool { return s.takesAnyPod(n.Host) }) ||
 			slices.ContainsFunc(s.Spec.Pools, func(pool *spec.Pool) bool { return pool.Min > 0 && len(pool.Taints) == 0 }),
 	), nil
 }
@@ -99,7 +107,7 @@ func (s *Session) checkPatience(p *plan.Plan) error {
 
 func (s *Session) groups(p *plan.Plan) map[string][]string {
 	groups := map[string][]string{"first": {p.First}, "leaving": nil, "down": nil}
-	for _, name := range []string{"nodes", "new", "control_planes", "workers", "together", "in_turn", "joining", "outdated"} {
+	for _, name := range []string{"nodes", "new", "control_planes", "workers", "together", "in_turn", "joining", "outdated", "forgetting"} {
 		groups[name] = nil
 	}
 	add := func(group string, belongs bool, name string) {
@@ -108,8 +116,10 @@ func (s *Session) groups(p *plan.Plan) map[string][]string {
 		}
 	}
 	var joiners []string
+	forgets := !slices.Equal(p.ControlPlaneAddresses(s.Spec.Network, true), p.ControlPlaneAddresses(s.Spec.Network, false))
 	for _, n := range p.Nodes {
 		add("nodes", true, n.Name)
+		add("forgetting", forgets, n.Name)
 		add("new", n.IsNew(), n.Name)
 		add("control_planes", n.IsControlPlane, n.Name)
 		add("workers", !n.IsControlPlane, n.Name)
@@ -153,87 +163,66 @@ func apiFacts(api spec.API) *value.Dict {
 	return value.DictOf("address", api.Address, "port", api.Port, "endpoint", api.Endpoint(), "floating", api.IsFloating, "names", value.StringList(api.Names))
 }
 
-func (s *Session) nodeFacts(p *plan.Plan, n *plan.Node, bundle *supply.Bundle) *value.Dict {
-	registration, _ := p.Registration(n.Name)
-	return value.DictOf(
-		"name", n.Name, "role", n.Role(), "control_plane", n.IsControlPlane, "runs_workloads", s.Spec.RunsWorkloads(n.Host), "new", n.IsNew(),
-		"address", n.Link.Prefix.Addr().String(), "peer_url", n.PeerURL(), "joins_etcd", n.JoinsEtcd, "lost_member", n.LostMember,
-		"floating", value.DictOf("interface", n.Floating.Interface, "address", n.Floating.Prefix.Addr().String()),
-		"has_authorities", n.Found.Has("has", "authority-keys"), "manifests", value.StringList(n.Found.All("manifest")),
-		"stays_cordoned", registration.IsCordoned && registration.Annotations["slipway/upgrading"] == "",
-		"missing_packages", value.StringList(p.MissingPackages(n)), "missing_programs", s.missingPrograms(n, bundle), "missing_images", s.missingImages(n, bundle),
-	)
+// policies is "on" or "off" for kube-router. It is "kept" if the bundle cannot bring it, and whatever is there must stay.
+func (s *Session) policies(supplies supply.Supplies) string {
+	switch {
+	case !s.Spec.Network.EnforcesPolicies:
+		return "off"
+	case supplies.IsOld():
+		return "kept"
+	}
+	return "on"
 }
 
-func (s *Session) missingPrograms(n *plan.Node, bundle *supply.Bundle) *value.List {
-	var missing []value.Value
-	for _, d := range supply.Programs(s.Spec, n.Found.Architecture()) {
-		name, local := d.FileName(), ""
-		if n.Found.Has("file", "/opt/slipway/kubernetes-"+s.Spec.Version.String()+"/"+name) || d.IsForControlPlanes && !n.IsControlPlane {
-			continue
-		} else if bundle != nil {
-			local = bundle.Path(d.Name)
-		}
-		missing = append(missing, value.DictOf("name", name, "path", local, "url", d.URL, "checksum_url", d.ChecksumURL))
-	}
-	return value.NewList(missing...)
+func hasEnforcer(p *plan.Plan) bool {
+	_, has := p.Node(p.First).Found.Services[enforcerName]
+	return has
 }
 
-func (s *Session) missingImages(n *plan.Node, bundle *supply.Bundle) *value.List {
-	if bundle == nil {
-		return value.NewList()
-	}
-	var missing []value.Value
-	needs := map[string]bool{supply.ForAll: true, supply.ForControlPlanes: n.IsControlPlane, supply.ForWorkloads: s.Spec.RunsWorkloads(n.Host)}
-	for _, image := range bundle.Images {
-		if isUnused := image.Name == supply.TraefikImage && !s.Spec.Addons.Traefik; needs[image.Use] && !isUnused && !n.Found.Has("image", image.Name) {
-			missing = append(missing, value.DictOf("name", image.Name, "path", bundle.Path(image.File)))
-		}
-	}
-	return value.NewList(missing...)
+// runsPods is false while a cluster waits for its operator's own network.
+func (s *Session) runsPods(p *plan.Plan) bool {
+	network := s.Spec.Network
+	return network.Plugin != spec.NoNetwork || network.Manifest != "" || slices.ContainsFunc(p.Registered, func(n survey.Node) bool { return n.IsReady })
 }
 
-// nodeObject is the part of a node's entry in the API that the file decides.
-func (s *Session) nodeObject(n *plan.Node) *value.Dict {
-	labels := n.Labels.Copy()
-	if labels.Set(plan.ListedLabel, "true"); s.Spec.RunsWorkloads(n.Host) {
-		labels.Set("node-role.kubernetes.io/worker", "")
+func (s *Session) networkFacts(supplies supply.Supplies) *value.Dict {
+	network, trusted := s.Spec.Network, []string{}
+	for _, prefix := range network.Trusted {
+		trusted = append(trusted, prefix.String())
 	}
-	annotations := value.DictOf(plan.AddressAnnotation, value.Str(s.variable(n.Name, "ansible_host")))
-	if s.variable(n.Name, "ansible_host") == nil {
-		annotations.Set(plan.AddressAnnotation, n.Name)
-	}
-	return value.DictOf("apiVersion", "v1", "kind", "Node", "metadata", value.DictOf("name", n.Name, "labels", labels, "annotations", annotations))
+	return value.DictOf("plugin", network.Plugin, "pods", network.Pods.String(), "services", network.Services.String(),
+		"dns_address", network.DNSAddress().String(), "trusted", trusted,
+		"policies", s.policies(supplies), "policy_image", supply.Relocate(supply.PolicyImage, s.registry(supplies)))
 }
 
-func (s *Session) addonFacts(supplies supply.Supplies) (*value.Dict, error) {
-	addons, registry, charts := s.Spec.Addons, s.registry(supplies), []value.Value{}
-	for _, chart := range addons.Charts {
-		facts := value.DictOf("name", chart.Name, "namespace", chart.Namespace, "reference", chart.Reference, "local", chart.IsLocal,
-			"repository", chart.Repository, "version", chart.Version, "settings", chart.Values)
-		contents, err := chartContents(chart)
+func (s *Session) controlPlaneFacts() (*value.Dict, error) {
+	given, hash, mounts := s.Spec.ControlPlane, sha256.New(), []value.Value{}
+	mount := func(name, path string, isWritable bool) {
+		mounts = append(mounts, value.DictOf("name", name, "hostPath", path, "mountPath", path, "readOnly", !isWritable))
+	}
+	for _, file := range given.Files {
+		data, err := os.ReadFile(file)
 		if err != nil {
-			return nil, diag.At(s.Spec.Pos("addons", "charts"), err)
+			return nil, diag.At(s.Spec.Pos("control_plane", "files"), err)
 		}
-		made := pyjson.Show(value.NewList(contents, chart.Repository, chart.Version, chart.Values), 0)
-		facts.Set("digest", fmt.Sprintf("%.8x", sha256.Sum256([]byte(made))))
-		charts = append(charts, facts)
+		fmt.Fprintf(hash, "%q %d %s", filepath.Base(file), len(data), data)
 	}
-	return value.DictOf(
-		"traefik", value.DictOf("enabled", addons.Traefik, "image", supply.Relocate(supply.TraefikImage, registry),
-			"certificate", addons.TraefikCertificate, "key", addons.TraefikKey),
-		"headlamp", value.DictOf("enabled", addons.Headlamp, "image", supply.Relocate(supply.HeadlampImage, registry)),
-		"manifests", value.StringList(addons.Manifests), "charts", charts,
-	), nil
+	if len(given.Files) > 0 {
+		mount("own-files", "/etc/kubernetes/files", false)
+	}
+	for i, m := range given.Mounts {
+		mount(fmt.Sprint("own-", i), m.Path, m.IsWritable)
+	}
+	return value.DictOf("files", value.StringList(given.Files), "digest", fmt.Sprintf("%.8x", hash.Sum(nil)), "mounts", mounts), nil
 }
 
-// chartContents stands for a chart, wherever on the controller it is kept.
-func chartContents(chart spec.Chart) (string, error) {
-	if !chart.IsLocal {
-		return chart.Reference, nil
+func reservedFacts(reserved spec.Reserved) *value.Dict {
+	facts := &value.Dict{}
+	if reserved.CPU != "" {
+		facts.Set("cpu", reserved.CPU)
 	}
-	if archive, err := os.ReadFile(chart.Reference); err == nil {
-		return fmt.Sprintf("%x", sha256.Sum256(archive)), nil
+	if reserved.Memory != "" {
+		facts.Set("memory", reserved.Memory)
 	}
-	return blueprint.Digest(os.DirFS(chart.Reference))
+	return facts
 }

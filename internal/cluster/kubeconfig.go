@@ -94,7 +94,11 @@ func (s *Session) saveKubeconfig(ctx context.Context, p *plan.Plan, path string)
 	if path, err = s.placeForLogin(path, text); err != nil {
 		return err
 	}
-	err = atomicfile.Stream(path, 0o600, func(file io.Writer) error {
+	return s.writeLogin(path, text)
+}
+
+func (s *Session) writeLogin(path, text string) error {
+	err := atomicfile.Stream(path, 0o600, func(file io.Writer) error {
 		_, err := io.WriteString(file, text)
 		return err
 	})
@@ -118,7 +122,11 @@ func plainLogin(original []byte, name, endpoint string) (string, error) {
 	if authority == "" || certificate == "" || key == "" {
 		return "", errors.New("it lacks a certificate or a key")
 	}
-	user := name + "-admin"
+	return loginText(name, endpoint, name+"-admin", authority, certificate, key)
+}
+
+// loginText is a kubeconfig with one context. The certificates and the key are in base64.
+func loginText(name, endpoint, user, authority, certificate, key string) (string, error) {
 	one := func(name, kind string, pairs ...any) *value.List {
 		return value.NewList(value.DictOf("name", name, kind, value.DictOf(pairs...)))
 	}

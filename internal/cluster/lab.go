@@ -48,20 +48,30 @@ func (s *Session) moveToLab() error {
 
 // LabBundle is where a lab's cluster looks for a bundle when its file names no source.
 func LabBundle(store lab.Store, version spec.Version) string {
-	return filepath.Join(store.CacheDir(), "kubernetes-"+version.String()+".tar")
+	return filepath.Join(store.CacheDir(), "cluster-"+version.String()+".tar")
 }
 
-// DebianPackages returns the folder of a repository with all that a node needs on Debian 12.
-func DebianPackages(ctx context.Context, store lab.Store) (string, error) {
-	return store.Packages(ctx, append(supply.NodePackages(), supply.BalancerPackages()...))
+// DebianPackages returns the folder of a repository with all that a node needs on that release of Debian.
+func DebianPackages(ctx context.Context, store lab.Store, release int) (string, error) {
+	return store.Packages(ctx, release, append(supply.NodePackages(), supply.BalancerPackages()...))
 }
 
 // gather finds the supplies. An offline lab's hosts cannot download, so they get a bundle, made if need be.
 func (s *Session) gather(ctx context.Context) (supply.Supplies, error) {
-	source := &s.Spec.Source
-	if s.Lab == nil || source.Bundle != "" || s.Lab.Online || s.Lab.isOnSubnet(source.Mirror) {
+	source := s.Spec.Source
+	if s.Lab == nil || source.Bundle != "" && source.Bundle != LabBundle(s.Lab.Store, s.Spec.Version) ||
+		source.Bundle == "" && (s.Lab.Online || s.Lab.isOnSubnet(source.Mirror)) {
 		return s.Cache.Gather(ctx, s.Spec)
 	}
+	supplies, err := s.gatherForLab(ctx)
+	if release := s.Lab.Debian; err == nil && release != 0 && release != lab.DefaultDebian {
+		supplies.Packages, err = DebianPackages(ctx, s.Lab.Store, release)
+	}
+	return supplies, err
+}
+
+func (s *Session) gatherForLab(ctx context.Context) (supply.Supplies, error) {
+	source := &s.Spec.Source
 	source.Bundle = LabBundle(s.Lab.Store, s.Spec.Version)
 	supplies, stale := s.Cache.Gather(ctx, s.Spec)
 	if stale == nil {
@@ -70,7 +80,7 @@ func (s *Session) gather(ctx context.Context) (supply.Supplies, error) {
 		stale = nil
 	}
 	s.Cache.Progress("making a bundle for the lab's hosts, which have no network; this is done once")
-	packages, err := DebianPackages(ctx, s.Lab.Store)
+	packages, err := DebianPackages(ctx, s.Lab.Store, lab.DefaultDebian)
 	if err == nil {
 		err = s.Cache.Pack(ctx, supply.Order{Spec: s.Spec, Architecture: runtime.GOARCH, Packages: packages}, source.Bundle)
 	}

@@ -26,7 +26,7 @@ import (
 )
 
 const (
-	// regionAnnotation is on a pool's token, which is also the cluster's record of that pool.
+	// regionAnnotation is on the Secret that is the cluster's record of a pool.
 	regionAnnotation = "slipway/region"
 	// maxUserData is EC2's limit.
 	maxUserData = 16 << 10
@@ -169,7 +169,9 @@ func (all *pools) ask(ctx context.Context) error {
 	for _, secret := range aws.Items(all.result(first, "pool_tokens"), "resources") {
 		data, about := secret.GetDict("data"), secret.GetDict("metadata")
 		name, text := about.GetDict("labels").GetString(pool.NameTag), decoded(data, "token-id")+"."+decoded(data, "token-secret")
-		if tokenForm.MatchString(text) && spec.IsNodeName(name) {
+		// The record has the last word. A pool from before there were records has only its token.
+		_, isKnown := all.tokens[name]
+		if tokenForm.MatchString(text) && spec.IsNodeName(name) && (!isKnown || about.GetString("name") == "slipway-pool-"+name) {
 			all.tokens[name] = poolToken{text, about.GetDict("annotations").GetString(regionAnnotation)}
 		}
 	}
@@ -231,11 +233,12 @@ func (all *pools) apply(ctx context.Context, playbook string, chosen []*nodePool
 		described = append(described, all.poolFacts(n))
 	}
 	settings, programs := all.Spec.AWS, []value.Value{}
-	for _, d := range supply.Programs(all.Spec, "@ARCH@") {
+	for _, d := range append(supply.Programs(all.Spec, "@ARCH@"), supply.RuntimeDownloads(all.Spec, "@ARCH@")...) {
 		if !d.IsForControlPlanes {
-			programs = append(programs, value.DictOf("name", d.FileName(), "url", d.URL))
+			programs = append(programs, value.DictOf("name", d.FileName(), "url", d.URL, "checksum_url", d.ChecksumURL))
 		}
 	}
+	facts.Set("runtime", supply.CompanionsOf(all.Spec.Version).Runtime()) // instances use no bundle
 	facts.Update(value.DictOf("pools", described, "authority_hash", all.authority, "programs", programs, "node_packages", append(supply.NodePackages(), "curl"),
 		"aws", value.DictOf("profile", settings.Profile, "key_name", settings.KeyName, "instance_profile", settings.InstanceProfile,
 			"subnets", value.StringList(settings.Subnets), "security_groups", value.StringList(settings.SecurityGroups))))
@@ -248,7 +251,7 @@ func (all *pools) poolFacts(n *nodePool) *value.Dict {
 		random := strings.ToLower(rand.Text())
 		token = random[:6] + "." + random[6:22]
 	}
-	labels, taints := n.Labels.Copy(), []value.Value{}
+	labels := n.Labels.Copy()
 	labels.Set(pool.NameTag, n.Name)
 	own := value.DictOf(pool.OwnerTag, all.owner(), pool.NameTag, n.Name)
 	const autoscaler = "k8s.io/cluster-autoscaler/"
@@ -257,14 +260,13 @@ func (all *pools) poolFacts(n *nodePool) *value.Dict {
 		discovery.Set(autoscaler+"node-template/label/"+value.Str(name), given)
 	}
 	for _, taint := range n.Taints {
-		taints = append(taints, value.DictOf("key", taint.Key, "value", taint.Value, "effect", taint.Effect))
 		discovery.Set(autoscaler+"node-template/taint/"+taint.Key, taint.Value+":"+taint.Effect)
 	}
 	var template string
 	if n.group != nil {
 		template = n.group.Template
 	}
-	return value.DictOf("name", n.Name, "token", token, "labels", labels, "taints", taints, "region", n.region(),
+	return value.DictOf("name", n.Name, "token", token, "labels", labels, "taints", taintFacts(n.Taints), "region", n.region(),
 		"group", all.Spec.Name+"-"+n.Name, "template", template, "instance_type", n.InstanceType, "image", n.Image,
 		"min", n.Min, "max", n.Max, "disk_gib", n.DiskGiB, "root_device", n.rootDevice, "tags", own, "autoscaler_tags", discovery)
 }

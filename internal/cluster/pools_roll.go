@@ -240,5 +240,5 @@ func (all *pools) remove(ctx context.Context, n *nodePool) error {
 		}
 	}
 	id, _, _ := strings.Cut(all.tokens[n.Name].text, ".")
-	return all.retire(ctx, "revoked", []string{id})
+	return all.retire(ctx, "revoked", []string{"slipway-pool-" + n.Name, "bootstrap-token-" + id})
 }

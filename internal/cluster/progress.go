@@ -88,6 +88,10 @@ func (p *Progress) flush() {
 }
 
 func (p *Progress) result(r *event.Result) {
+	warnings, _ := value.AsSlice(r.Data.Get("warnings"))
+	for _, warning := range warnings {
+		p.Warn(value.Str(warning))
+	}
 	switch {
 	case isChange(r):
 		p.changed = append(p.changed, r.Host)

@@ -46,7 +46,14 @@ type Session struct {
 	// Changes counts what was changed other than by a playbook.
 	Changes int
 
+	// Limit is a pattern for the hosts to work on, or empty for all.
+	Limit string
+
 	blueprint string
+	// leftOut are the hosts that are neither asked nor changed.
+	leftOut []string
+	// recipients are the public keys for backups, once they have been settled.
+	recipients []string
 }
 
 // Lab is a running lab, and the store that holds it.
@@ -98,6 +105,33 @@ func (s *Session) Open() (err error) {
 func (s *Session) pick(target string) ([]string, error) {
 	names, err := s.Project.Select([]string{target})
 	return slices.DeleteFunc(names, inventory.IsLocalName), err
+}
+
+// outsideLimit names the file's hosts that Limit does not pick.
+func (s *Session) outsideLimit() (names []string, err error) {
+	if s.Limit == "" {
+		return nil, nil
+	}
+	picked, err := s.pick(s.Limit)
+	if err != nil {
+		return nil, err
+	}
+	for _, h := range s.Spec.Hosts {
+		if !slices.Contains(picked, h.Name) {
+			names = append(names, h.Name)
+		}
+	}
+	if len(names) == len(s.Spec.Hosts) {
+		return nil, diag.Errorf(diag.Pos{}, "--limit %s picks none of the cluster's hosts", s.Limit).WithHint("give names or a pattern, such as w1,w2 or '!w3'")
+	}
+	return names, nil
+}
+
+// leaveWorkersOut heeds Limit for a command in which every control plane must take part.
+func (s *Session) leaveWorkersOut() error {
+	outside, err := s.outsideLimit()
+	s.leftOut = slices.DeleteFunc(outside, func(name string) bool { return s.Spec.Host(name).IsControlPlane })
+	return err
 }
 
 func (s *Session) addHost(name, address string, own *value.Dict) error {

@@ -78,7 +78,9 @@ func statusOf(site plan.Site, p *plan.Plan) *Status {
 	if ready := site.Found[p.First].Services; ready != nil {
 		complain(ready["coredns"] == 0, "no pod of CoreDNS is ready")
 		complain(ready["kube-proxy"] == 0, "no pod of kube-proxy is ready")
+		complain(hasEnforcer(p) && ready[enforcerName] == 0, "no pod of kube-router is ready")
 	}
+	complain(site.Found[p.First].HasIdlePolicies && site.Network.EnforcesPolicies, "nothing enforces the cluster's NetworkPolicies")
 	var holders []string
 	for _, h := range site.Hosts {
 		found, node := site.Found[h.Name], nodeStatus(p, h.Name, h.Role())
@@ -90,6 +92,8 @@ func statusOf(site plan.Site, p *plan.Plan) *Status {
 		if status.Nodes = append(status.Nodes, node); p.API.IsFloating && found.Holds(p.API.Address) {
 			holders = append(holders, h.Name)
 		}
+		complain(found.Fact("steward") != "" && !found.Has("running", "slipway-steward"), "the steward on %s does not run", h.Name)
+		complain(found.Has("has", "failed-backup"), "the last scheduled backup on %s failed; see 'journalctl -u slipway-backup' there", h.Name)
 		complain(found.Failure != "", "cannot reach %s: %s", h.Name, found.Failure)
 		complain(node.Version != "" && node.Version != site.Version.String(), "%s runs %s, not %s", h.Name, node.Version, site.Version)
 		var ending []string

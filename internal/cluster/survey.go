@@ -3,7 +3,9 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +13,7 @@ import (
 	"github.com/slipway-project/slipway/internal/cluster/plan"
 	"github.com/slipway-project/slipway/internal/cluster/survey"
 	"github.com/slipway-project/slipway/internal/inventory"
+	"github.com/slipway-project/slipway/internal/kube"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -19,21 +22,28 @@ type silence struct{}
 
 func (silence) Emit(event.Event) {}
 
-// look surveys every host of the file.
+// look surveys every host of the file that is not left out.
 func (s *Session) look(ctx context.Context) (site plan.Site, err error) {
 	var names []string
 	for _, h := range s.Spec.Hosts {
-		names = append(names, h.Name)
+		if !slices.Contains(s.leftOut, h.Name) {
+			names = append(names, h.Name)
+		}
 	}
-	site = plan.Site{Spec: s.Spec, From: time.Now()}
-	site.Found, err = s.survey(ctx, names)
+	site = plan.Site{Spec: s.Spec, LeftOut: s.leftOut, From: time.Now()}
+	if site.Found, err = s.survey(ctx, names); err != nil {
+		return site, err
+	}
 	site.Until = time.Now()
-	return site, err
+	for _, name := range s.leftOut {
+		site.Found[name] = &survey.Host{Failure: "it is outside --limit"}
+	}
+	return site, nil
 }
 
 func (s *Session) survey(ctx context.Context, names []string) (map[string]*survey.Host, error) {
 	s.setGroups(map[string][]string{"surveyed": names})
-	if err := s.play(ctx, "survey.yml", value.DictOf("api", apiFacts(s.Spec.API)), silence{}); err != nil {
+	if err := s.play(ctx, "survey.yml", value.DictOf("api", apiFacts(s.Spec.API), "schedule", s.Spec.Backups.Schedule), silence{}); err != nil {
 		return nil, err
 	}
 	found := map[string]*survey.Host{}
@@ -60,6 +70,13 @@ func (s *Session) readSurvey(name string) *survey.Host {
 	h.Etcd = survey.ParseEtcd(s.result(name, "survey_members").GetString("content"), healthy)
 	h.Nodes = survey.ParseNodes(s.result(name, "survey_nodes").GetString("stdout"))
 	h.Services = survey.ParseServices(s.result(name, "survey_services").GetString("stdout"))
+	h.HasIdlePolicies = survey.HasItems(s.result(name, "survey_policies").GetString("stdout"))
+	h.Keyring, _ = base64.StdEncoding.DecodeString(s.result(name, "survey_keyring").GetString("content")) // what is cut short does not parse
+	for _, answer := range kube.Dicts(s.result(name, "survey_kubelets"), "results") {
+		if status, _ := answer.Get("status").(int64); status > 0 {
+			h.Verified = append(h.Verified, kube.Name(answer.GetDict("item")))
+		}
+	}
 	return h
 }
 

@@ -12,11 +12,33 @@ import (
 	"github.com/slipway-project/slipway/internal/value"
 )
 
+// work is all that has been decided before any host is changed.
+type work struct {
+	plan     *plan.Plan
+	supplies supply.Supplies
+	facts    *value.Dict
+	pools    *pools
+	safeguards
+}
+
 // Up brings the hosts to what the file says, and writes the kubeconfig.
-func (s *Session) Up(ctx context.Context) error {
+func (s *Session) Up(ctx context.Context) error { return s.up(ctx, keysWanted{}) }
+
+// RotateKeys is Up, with a new key for the Secrets.
+func (s *Session) RotateKeys(ctx context.Context) error { return s.up(ctx, keysWanted{rotate: true}) }
+
+func (s *Session) up(ctx context.Context, keys keysWanted) error {
+	if err := s.leaveWorkersOut(); err != nil {
+		return err
+	}
 	site, err := s.look(ctx)
 	if err != nil {
 		return err
+	}
+	if keys.rotate { // this must not found a cluster
+		if _, err := plan.Read(site); err != nil {
+			return err
+		}
 	}
 	p, err := plan.Up(site)
 	if err != nil {
@@ -29,45 +51,84 @@ func (s *Session) Up(ctx context.Context) error {
 	if err := s.findLeavers(ctx, p); err != nil {
 		return err
 	}
-	facts, pools, err := s.prepare(ctx, p, supplies)
+	w, err := s.prepare(ctx, p, supplies, keys)
 	if err != nil {
 		return err
 	}
-	s.announce(p)
-	if removes := pools.announce(); (removes || len(p.Leaving) > 0) && !s.Project.CheckMode {
-		if err := s.Confirm(ctx, "Remove them from the cluster?"); err != nil {
-			return err
-		}
+	if err := s.agree(ctx, w); err != nil {
+		return err
 	}
 	if !p.IsFounding && p.Registered == nil {
 		s.Console.Warn("The API is down, so no worker or pool can be removed now. If the file has lost one, run 'up' once more.")
 	}
-	return s.converge(ctx, p, facts, pools)
+	if err := s.converge(ctx, w); err != nil {
+		return err
+	}
+	if len(p.Unreached) > 0 {
+		return diag.Errorf(diag.Pos{}, "all is done but for %s, which is down", listed(p.Unreached)).
+			WithHint("run 'up' again once it is back, or take it out of the file; --limit '!%s' leaves it out with no error", p.Unreached[0])
+	}
+	return nil
 }
 
-func (s *Session) prepare(ctx context.Context, p *plan.Plan, supplies supply.Supplies) (*value.Dict, *pools, error) {
-	facts, err := s.brief(p, supplies)
-	if err != nil {
-		return nil, nil, err
+// agree shows the plan, and asks if it removes anything or could cut traffic.
+func (s *Session) agree(ctx context.Context, w *work) error {
+	s.announce(w.plan)
+	removes := w.pools.announce() || len(w.plan.Leaving) > 0
+	isRisky := s.announceSafeguards(w.plan, w.safeguards, w.supplies)
+	behind := slices.DeleteFunc(slices.Clone(w.plan.Nodes), func(n *plan.Node) bool { return n.IsNew() || !s.hasOtherRuntime(n, w.supplies) })
+	if len(behind) > 0 {
+		s.Console.Say("To get the pinned containerd, which needs a drain, run 'slipway cluster patch' for: " + listed(nodeNames(behind)))
 	}
-	pools, err := s.planPools(ctx, p, facts)
-	return facts, pools, err
+	switch {
+	case s.Project.CheckMode:
+	case isRisky:
+		return s.Confirm(ctx, "Go on?")
+	case removes:
+		return s.Confirm(ctx, "Remove them from the cluster?")
+	}
+	return nil
+}
+
+func (s *Session) prepare(ctx context.Context, p *plan.Plan, supplies supply.Supplies, keys keysWanted) (w *work, err error) {
+	w = &work{plan: p, supplies: supplies}
+	if w.facts, err = s.brief(p, supplies); err != nil {
+		return nil, err
+	}
+	if w.safeguards, err = s.planSafeguards(p, w.facts, keys); err != nil {
+		return nil, err
+	}
+	if w.pools, err = s.planPools(ctx, p, w.facts); err != nil {
+		return nil, err
+	}
+	backups, err := s.backupFacts(p)
+	w.facts.Set("backups", backups)
+	return w, err
 }
 
 // converge writes the kubeconfig before the pools and add-ons, so that it is there if one of them fails.
-func (s *Session) converge(ctx context.Context, p *plan.Plan, facts *value.Dict, pools *pools) error {
-	if err := s.play(ctx, "up.yml", facts, s.Progress); err != nil {
+func (s *Session) converge(ctx context.Context, w *work) error {
+	if err := s.play(ctx, "up.yml", w.facts, s.Progress); err != nil {
 		return err
 	}
 	if !s.Project.CheckMode {
-		if err := s.saveKubeconfig(ctx, p, ""); err != nil {
+		if err := s.saveKubeconfig(ctx, w.plan, ""); err != nil {
 			return err
 		}
 	}
-	if err := pools.keep(ctx); err != nil {
+	if err := s.dropOlderKeys(ctx, w.safeguards, w.facts); err != nil {
 		return err
 	}
-	return s.play(ctx, "addons.yml", facts, s.Progress)
+	if err := w.pools.keep(ctx); err != nil {
+		return err
+	}
+	if err := s.play(ctx, "addons.yml", w.facts, s.Progress); err != nil {
+		return err
+	}
+	if !s.runsPods(w.plan) {
+		s.Console.Say("No node is ready until your network plugin runs. Then run 'up' again, which checks DNS and the add-ons.")
+	}
+	return s.finishSafeguards(ctx, w.safeguards, w.supplies)
 }
 
 // announce says who joins and who leaves.
@@ -107,98 +168,4 @@ func (s *Session) announce(p *plan.Plan) {
 			s.Console.Warn(l.Name + " does not answer as this cluster's host, so it cannot be cleared. If it still has its disk, wipe it before it starts again.")
 		}
 	}
-}
-
-// Upgrade moves the hosts to the file's version, after saving a backup to that file.
-func (s *Session) Upgrade(ctx context.Context, backupFile string) error {
-	site, err := s.look(ctx)
-	if err != nil {
-		return err
-	}
-	p, err := plan.Upgrade(site)
-	if err != nil {
-		return err
-	}
-	supplies, err := s.gather(ctx)
-	if err != nil {
-		return err
-	}
-	facts, err := s.brief(p, supplies)
-	if err != nil {
-		return err
-	}
-	if outdated := s.groups(p)["outdated"]; len(outdated) > 0 {
-		s.Console.Say(fmt.Sprintf("To upgrade to %s: %s", s.Spec.Version, listed(outdated)))
-		if !s.Project.CheckMode && !p.HasBegunUpgrade(s.Spec.Version) {
-			if err := s.backUp(ctx, p, facts, backupFile); err != nil {
-				return err
-			}
-		} else if backupFile != "" && !s.Project.CheckMode {
-			s.Console.Warn("This upgrade saved its backup when it began, so " + backupFile + " is not written")
-		}
-		if err := s.play(ctx, "upgrade.yml", facts, s.Progress); err != nil || s.Project.CheckMode {
-			return err
-		}
-	}
-	return s.Up(ctx)
-}
-
-// Renew gives the control planes new certificates from the same authorities.
-func (s *Session) Renew(ctx context.Context) error {
-	site, err := s.look(ctx)
-	if err != nil {
-		return err
-	}
-	p, err := plan.Renew(site)
-	if err != nil {
-		return err
-	}
-	facts, err := s.brief(p, supply.Supplies{})
-	if err != nil {
-		return err
-	}
-	if err := s.play(ctx, "renew.yml", facts, s.Progress); err != nil {
-		return err
-	}
-	return s.saveKubeconfig(ctx, p, "")
-}
-
-// Reset clears the named hosts or, with no names, destroys the cluster.
-func (s *Session) Reset(ctx context.Context, names []string, mayDestroy bool) error {
-	site, err := s.look(ctx)
-	if err != nil {
-		return err
-	}
-	p, err := plan.Reset(site, names)
-	if err != nil {
-		return err
-	}
-	if len(p.Nodes) == 0 {
-		s.Console.Say("No host has anything of this cluster.")
-		return nil
-	}
-	if !mayDestroy {
-		return needsFlag("this deletes all of the cluster's data on " + listed(nodeNames(p.Nodes)))
-	}
-	if len(names) == 0 && len(s.Spec.Pools) > 0 {
-		s.Console.Warn("The pools' machines are left running, and come back with a restore. To be rid of them, take the pools out of the file and run 'up' first.")
-	}
-	return s.clear(ctx, p.Nodes, "")
-}
-
-// clear keeps etcd's old data aside if it is for a restore.
-func (s *Session) clear(ctx context.Context, nodes []*plan.Node, restoreDir string) error {
-	s.setGroups(map[string][]string{"cleared": nodeNames(nodes)})
-	return s.play(ctx, "reset.yml", value.DictOf("restore", restoreDir), s.Progress)
-}
-
-func needsFlag(loss string) error {
-	return diag.Errorf(diag.Pos{}, "%s", loss).WithHint("if you mean it, add --destroy-data; 'slipway cluster backup' saves it first")
-}
-
-func nodeNames(nodes []*plan.Node) (names []string) {
-	for _, n := range nodes {
-		names = append(names, n.Name)
-	}
-	return names
 }

@@ -3,9 +3,11 @@ package dispatch
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/slipway-project/slipway/internal/agent"
 	"github.com/slipway-project/slipway/internal/ansible/modules"
+	"github.com/slipway-project/slipway/internal/cluster/steward"
 	"github.com/slipway-project/slipway/internal/relay"
 	"github.com/slipway-project/slipway/internal/steps/node"
 )
@@ -23,6 +25,8 @@ func RunAgent(args []string) (exitCode int, isAgent bool) {
 		return relay.Run(args[2], args[3]), true
 	case len(args) > 3 && args[0] == "agent" && args[1] == "ask" && filepath.IsAbs(args[2]):
 		return node.Ask(args[2:]), true
+	case len(args) > 2 && args[0] == "agent" && args[1] == "steward" && !strings.HasPrefix(args[2], "-"):
+		return steward.Main(args[2:]), true
 	}
 	return 0, false
 }

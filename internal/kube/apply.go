@@ -110,7 +110,11 @@ func (b *batch) modernize(ctx context.Context, i int) error {
 	converted, err := removal.convert(object, b.removing)
 	if err == nil {
 		b.objects[i] = converted
-		b.warn("%s: this server no longer has %s, so %s was used", Describe(object), apiVersion, removal.replacement)
+		described := Describe(object)
+		if r, err := b.Resource(ctx, removal.replacement, kind); err == nil && !r.Namespaced {
+			described = kind + " " + Name(object)
+		}
+		b.warn("%s: this server no longer has %s, so %s was used", described, apiVersion, removal.replacement)
 	}
 	return err
 }

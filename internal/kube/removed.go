@@ -79,5 +79,13 @@ func (r removal) convert(object *value.Dict, deleting bool) (*value.Dict, error)
 	}
 	converted := object.Copy()
 	converted.Set("apiVersion", r.replacement)
+	if strings.HasPrefix(r.replacement, "rbac.") { // old exports have this field, which is always null
+		converted = clone(converted)
+		for _, rule := range Dicts(converted, "rules") {
+			if rule.Get("attributeRestrictions") == nil {
+				rule.Delete("attributeRestrictions")
+			}
+		}
+	}
 	return converted, nil
 }

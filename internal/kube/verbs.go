@@ -93,4 +93,13 @@ func (c *Client) MergePatch(ctx context.Context, r Resource, namespace, name str
 	return c.do(ctx, request{method: http.MethodPatch, path: r.path(namespace, name), body: patch, contentType: patchType("merge")})
 }
 
+// ReplacePart sends an object to one of its subresources, such as a request's approval.
+func (c *Client) ReplacePart(ctx context.Context, r Resource, object *value.Dict, part string) error {
+	if err := r.checkAddress(Namespace(object), Name(object)); err != nil {
+		return err
+	}
+	_, err := c.do(ctx, request{method: http.MethodPut, path: r.path(Namespace(object), Name(object)) + "/" + part, body: object})
+	return err
+}
+
 func patchType(name string) string { return "application/" + name + "-patch+json" }

@@ -5,6 +5,7 @@
 package lab
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"path/filepath"
@@ -23,6 +24,8 @@ const (
 	DefaultName = "default"
 	// User is the account, on every host, that may use sudo and su without a password.
 	User = "lab"
+	// DefaultDebian is the release that hosts run unless another is asked for.
+	DefaultDebian = 12
 )
 
 // Lab is a set of hosts on one subnet, as recorded on disk. The record is written before anything
@@ -46,12 +49,19 @@ type Lab struct {
 type Settings struct {
 	// Subnet defaults to a free one.
 	Subnet netip.Prefix `json:"subnet"`
-	Python bool         `json:"python,omitempty"`
+	// Debian is the release, 12 or 13. Zero stands for DefaultDebian.
+	Debian int  `json:"debian,omitempty"`
+	Python bool `json:"python,omitempty"`
 	// Online gives the hosts a way out of the lab.
 	Online bool `json:"online,omitempty"`
 	// Packages can be installed without a way out.
 	Packages []string `json:"packages,omitempty"`
 	Shares   []Share  `json:"shares,omitempty"`
+}
+
+// suite is the name of the hosts' release, or "" for one that has no image.
+func (s Settings) suite() string {
+	return map[int]string{12: "bookworm", 13: "trixie"}[cmp.Or(s.Debian, DefaultDebian)]
 }
 
 // Share is a folder of the machine that hosts see read-only, by default at the same path.

@@ -1,19 +1,14 @@
 package lab
 
 import (
-	"crypto/ed25519"
 	"crypto/rand"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net/netip"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
-
-	"golang.org/x/crypto/ssh"
 
 	"github.com/slipway-project/slipway/internal/lab/boot"
 	"github.com/slipway-project/slipway/internal/lab/image"
@@ -24,53 +19,6 @@ const (
 	repositoryDir = "/var/lib/slipway/packages"
 	userID        = 1000
 )
-
-// keyPair returns the key at path, which it makes if there is none.
-func keyPair(path string) (private, public string, err error) {
-	content, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		_, key, _ := ed25519.GenerateKey(nil) // the system's randomness does not fail
-		var block *pem.Block
-		if block, err = ssh.MarshalPrivateKey(key, ""); err == nil {
-			content = pem.EncodeToMemory(block)
-			err = replaceFile(path, content, 0o600)
-		}
-	}
-	if err != nil {
-		return "", "", err
-	}
-	signer, err := ssh.ParsePrivateKey(content)
-	if err != nil {
-		return "", "", fmt.Errorf("%s: %w", path, err)
-	}
-	return string(content), string(ssh.MarshalAuthorizedKey(signer.PublicKey())), nil
-}
-
-func (l *Lab) hostKeyFile(h Host) string { return filepath.Join(l.hostDir(h), "host_key") }
-
-// writeKeys makes the keys that are missing. Whoever ran sudo can then use the lab without it.
-func (l *Lab) writeKeys() error {
-	if _, _, err := keyPair(l.KeyFile()); err != nil {
-		return err
-	}
-	if caller, err := strconv.Atoi(os.Getenv("SUDO_UID")); err == nil {
-		if err := os.Chown(l.KeyFile(), caller, -1); err != nil {
-			return err
-		}
-	}
-	var known strings.Builder
-	for _, host := range l.Hosts {
-		if err := os.MkdirAll(l.hostDir(host), 0o755); err != nil {
-			return err
-		}
-		_, public, err := keyPair(l.hostKeyFile(host))
-		if err != nil {
-			return err
-		}
-		fmt.Fprint(&known, l.Address(host), " ", public)
-	}
-	return replaceFile(l.KnownHostsFile(), []byte(known.String()), 0o644)
-}
 
 // allShares adds the packages, and the kernel's modules so that modprobe finds those that are loaded.
 func (l *Lab) allShares() []Share {
@@ -86,8 +34,8 @@ func (l *Lab) allShares() []Share {
 
 // seed lists what makes a clean disk this host's.
 func (l *Lab) seed(h Host) ([]boot.File, error) {
-	_, login, loginErr := keyPair(l.KeyFile())
-	private, public, err := keyPair(l.hostKeyFile(h))
+	_, login, loginErr := keyPair(l.KeyFile(), usualKind)
+	hostKeys, err := l.hostKeys(h)
 	if err = errors.Join(err, loginErr); err != nil {
 		return nil, err
 	}
@@ -97,13 +45,12 @@ func (l *Lab) seed(h Host) ([]boot.File, error) {
 		{Path: "/etc/hostname", Content: h.hostname() + "\n", Mode: 0o644},
 		{Path: "/etc/hosts", Content: l.hostsFile(), Mode: 0o644},
 		{Path: "/etc/machine-id", Content: fmt.Sprintf("%x\n", machineID), Mode: 0o444},
-		{Path: "/etc/ssh/ssh_host_ed25519_key", Content: private, Mode: 0o600},
-		{Path: "/etc/ssh/ssh_host_ed25519_key.pub", Content: public, Mode: 0o644},
 		// Either place alone can be lost to a playbook that manages keys, or sshd's configuration.
 		{Path: "/etc/ssh/lab_keys", Content: login, Mode: 0o644},
 		{Path: "/root/.ssh/authorized_keys", Content: login, Mode: 0o600},
 		{Path: "/home/" + User + "/.ssh/authorized_keys", Content: login, Mode: 0o600, Owner: userID},
 	}
+	files = append(files, hostKeys...)
 	var sources string
 	if l.Repository != "" {
 		sources = "deb [trusted=yes] file:" + repositoryDir + " ./\n"
@@ -112,7 +59,7 @@ func (l *Lab) seed(h Host) ([]boot.File, error) {
 		files = append(files, boot.File{Path: "/var/lib/apt/lists/" + strings.ReplaceAll(index, "/", "_"), Content: index, Mode: fs.ModeSymlink})
 	}
 	if l.Online {
-		sources += image.Source() + "\n"
+		sources += image.Source(l.suite()) + "\n"
 		files = append(files, boot.File{Path: "/etc/resolv.conf", Content: nameServers(), Mode: 0o644})
 	}
 	return append(files, boot.File{Path: "/etc/apt/sources.list", Content: sources, Mode: 0o644}), nil

@@ -34,4 +34,4 @@ func (Store) Reset(context.Context, string, ...string) error { return checkSyste
 func (Store) Down(context.Context, string) error { return checkSystem() }
 
 // Packages needs Linux.
-func (Store) Packages(context.Context, []string) (string, error) { return "", checkSystem() }
+func (Store) Packages(context.Context, int, []string) (string, error) { return "", checkSystem() }

@@ -122,6 +122,9 @@ func checkHosts(hosts []Host) error {
 
 // normalize checks the settings, and puts them in the form that is recorded.
 func (s *Settings) normalize() error {
+	if s.suite() == "" {
+		return diag.Errorf(diag.Pos{}, "a lab has no image of Debian %d", s.Debian).WithHint("choose 12 or 13")
+	}
 	s.Packages = slices.Compact(slices.Sorted(slices.Values(s.Packages)))
 	s.Shares = slices.Clone(s.Shares)
 	for i, share := range s.Shares {
@@ -152,6 +155,8 @@ func (l *Lab) checkSame(wanted Settings) error {
 	switch {
 	case wanted.Subnet.IsValid() && wanted.Subnet != l.Subnet:
 		different = "another subnet"
+	case wanted.Debian != 0 && wanted.suite() != l.suite():
+		different = "another release of Debian"
 	case wanted.Python && !l.Python:
 		different = "no Python"
 	case wanted.Online && !l.Online:
@@ -202,15 +207,18 @@ func (l *Lab) checkOnline() error {
 }
 
 // Packages returns the folder of a flat apt repository with those Debian packages, and all that they
-// need beyond a lab's image.
-func (s Store) Packages(ctx context.Context, names []string) (string, error) {
-	l := &Lab{Settings: Settings{Packages: names}}
+// need beyond a lab's image of that release.
+func (s Store) Packages(ctx context.Context, debian int, names []string) (string, error) {
+	l := &Lab{Settings: Settings{Debian: debian, Packages: names}}
+	if err := l.normalize(); err != nil {
+		return "", err
+	}
 	err := s.fillCache(ctx, l)
 	return l.Repository, err
 }
 
 func (s Store) fillCache(ctx context.Context, l *Lab) (err error) {
-	cache := image.Cache{Dir: s.CacheDir(), Progress: s.Progress}
+	cache := image.Cache{Dir: s.CacheDir(), Suite: l.suite(), Progress: s.Progress}
 	if cache.Progress == nil {
 		cache.Progress = func(string) {}
 	}

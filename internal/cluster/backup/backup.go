@@ -3,6 +3,7 @@ package backup
 
 import (
 	"archive/tar"
+	"bufio"
 	"bytes"
 	"crypto/sha256"
 	"encoding/json"
@@ -16,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"filippo.io/age"
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/slipway-project/slipway/internal/atomicfile"
@@ -24,8 +26,9 @@ import (
 )
 
 const (
-	// format 2 adds OwnFiles to format 1.
-	format     = 2
+	// Format 2 adds OwnFiles to format 1, and format 3 is encrypted with age.
+	format     = 3
+	ageStart   = "age-encryption.org/"
 	headerFile = "backup.json"
 	ownFolder  = "pki"
 	// Snapshot is the member that holds etcd's data.
@@ -35,7 +38,9 @@ const (
 	maxHeader = 1 << 20
 )
 
-// Header is the first member of a backup, which is a gzipped tar file.
+var errNoKey = errors.New("there is no key")
+
+// Header is the first member of a backup, which is a gzipped tar file inside an age file.
 type Header struct {
 	Format  int       `json:"format"`
 	Made    time.Time `json:"made"`
@@ -67,8 +72,12 @@ func ownFiles(dir string) (names []string, err error) {
 	return names, err
 }
 
-// Write packs the snapshot, the authorities and the own files that are in dir. Only its owner can read the result.
-func Write(path string, header Header, dir string) error {
+// Write packs the snapshot, the authorities and the own files that are in dir. Any of the recipients' keys opens the result.
+func Write(path string, header Header, dir string, recipients []string) error {
+	readers, err := age.ParseRecipients(strings.NewReader(strings.Join(recipients, "\n")))
+	if err != nil {
+		return err
+	}
 	if err := checkContents(dir); err != nil {
 		return diag.Errorf(diag.Pos{}, "cannot make the backup: %w", err).WithHint("run the command again")
 	}
@@ -85,33 +94,60 @@ func Write(path string, header Header, dir string) error {
 		return err
 	}
 	return atomicfile.Stream(path, 0o600, func(file io.Writer) error {
-		packed := gzip.NewWriter(file)
+		sealed, err := age.Encrypt(file, readers...)
+		if err != nil {
+			return err
+		}
+		packed := gzip.NewWriter(sealed)
 		archive := tar.NewWriter(packed)
 		for _, name := range slices.Concat([]string{headerFile}, members(), own) {
 			if err := tarfile.Add(archive, name, filepath.Join(dir, name), 0o600); err != nil {
 				return err
 			}
 		}
-		return errors.Join(archive.Close(), packed.Close())
+		return errors.Join(archive.Close(), packed.Close(), sealed.Close())
 	})
 }
 
 // Unpack puts a backup's members in dir, and fails unless they are all there and whole.
-func Unpack(path, dir string) (Header, error) {
-	header, err := unpack(path, dir)
-	if err != nil {
+// It asks for keys only if the backup is encrypted.
+func Unpack(path, dir string, keys func() ([]age.Identity, error)) (Header, error) {
+	header, err := unpack(path, dir, keys)
+	if _, isMismatch := errors.AsType[*age.NoIdentityMatchError](err); isMismatch || errors.Is(err, errNoKey) {
+		return header, diag.Errorf(diag.Pos{}, "no key here opens the backup %s", path).
+			WithHint("name the key's file with --key; 'up' wrote it to slipway/backup-keys in ~/.config, on the machine where it ran")
+	} else if err != nil {
 		return header, diag.Errorf(diag.Pos{}, "cannot read the backup %s: %w", path, err).WithHint("it must be a whole file from 'slipway cluster backup'")
 	}
 	return header, nil
 }
 
-func unpack(path, dir string) (header Header, err error) {
+// decrypted returns the contents of an age file, and any other file as it is.
+func decrypted(file io.Reader, keys func() ([]age.Identity, error)) (io.Reader, error) {
+	buffered := bufio.NewReader(file)
+	if start, _ := buffered.Peek(len(ageStart)); string(start) != ageStart {
+		return buffered, nil
+	}
+	identities, err := keys()
+	if err != nil {
+		return nil, err
+	} else if len(identities) == 0 {
+		return nil, errNoKey
+	}
+	return age.Decrypt(buffered, identities...)
+}
+
+func unpack(path, dir string, keys func() ([]age.Identity, error)) (header Header, err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return header, errors.Unwrap(err)
 	}
 	defer file.Close()
-	unpacked, err := gzip.NewReader(file)
+	packed, err := decrypted(file, keys)
+	if err != nil {
+		return header, err
+	}
+	unpacked, err := gzip.NewReader(packed)
 	if err != nil {
 		return header, err
 	}

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"filippo.io/age"
+
 	"github.com/slipway-project/slipway/internal/cluster/tarfile"
 )
 
@@ -42,7 +44,7 @@ func expectPrivate(t *testing.T, path string) {
 
 func unpackSample(t *testing.T) (header Header, dir string) {
 	dir = t.TempDir()
-	header, err := Unpack(sample, dir)
+	header, err := Unpack(sample, dir, nil)
 	must(t, err)
 	return header, dir
 }
@@ -66,14 +68,46 @@ func TestFormat1Opens(t *testing.T) {
 	}
 }
 
+func TestFormat2Opens(t *testing.T) {
+	dir := t.TempDir()
+	header, err := Unpack("testdata/format2.tar.gz", dir, nil)
+	if must(t, err); header.Format != 2 || string(read(t, dir, header.OwnFiles[0])) != "a key" {
+		t.Errorf("the header is %+v", header)
+	}
+}
+
+func newKey(t *testing.T) *age.X25519Identity {
+	key, err := age.GenerateX25519Identity()
+	must(t, err)
+	return key
+}
+
+func keysOf(keys ...age.Identity) func() ([]age.Identity, error) {
+	return func() ([]age.Identity, error) { return keys, nil }
+}
+
 func TestRoundTrip(t *testing.T) {
 	header, from := unpackSample(t)
 	path, to := filepath.Join(t.TempDir(), "new.backup"), t.TempDir()
 	must(t, save(filepath.Join(from, "pki/own/encryption.yml"), strings.NewReader("a key")))
-	must(t, Write(path, header, from))
-	header.Format, header.OwnFiles = 2, []string{"pki/own/encryption.yml"}
+	key, stranger := newKey(t), newKey(t)
+	must(t, Write(path, header, from, []string{newKey(t).Recipient().String(), key.Recipient().String()}))
+	if _, err := gzip.NewReader(bytes.NewReader(read(t, path))); err == nil {
+		t.Error("the backup is not encrypted")
+	}
+	for _, wrong := range [][]age.Identity{nil, {stranger}} {
+		if _, err := Unpack(path, to, keysOf(wrong...)); err == nil || !strings.Contains(err.Error(), "no key here opens") {
+			t.Errorf("with %d wrong keys: %v", len(wrong), err)
+		}
+	}
+	whole := read(t, path)
+	must(t, os.WriteFile(path+".cut", whole[:len(whole)-1], 0o600))
+	if _, err := Unpack(path+".cut", t.TempDir(), keysOf(key)); err == nil {
+		t.Error("a backup that is cut short was opened")
+	}
+	header.Format, header.OwnFiles = 3, []string{"pki/own/encryption.yml"}
 	expectPrivate(t, path)
-	got, err := Unpack(path, to)
+	got, err := Unpack(path, to, keysOf(stranger, key))
 	if err != nil || !reflect.DeepEqual(got, header) {
 		t.Fatalf("got %+v, %v", got, err)
 	}
@@ -89,7 +123,7 @@ func TestWhatCouldNotBeRestoredIsNotWritten(t *testing.T) {
 		header, dir := unpackSample(t)
 		out := t.TempDir()
 		must(t, os.Truncate(filepath.Join(dir, name), size))
-		if err := Write(filepath.Join(out, "new.backup"), header, dir); err == nil || !strings.Contains(err.Error(), name) {
+		if err := Write(filepath.Join(out, "new.backup"), header, dir, []string{newKey(t).Recipient().String()}); err == nil || !strings.Contains(err.Error(), name) {
 			t.Errorf("with %s cut short: %v", name, err)
 		}
 		if left, _ := os.ReadDir(out); len(left) > 0 {
@@ -134,7 +168,7 @@ func TestDamagedFilesAreRefused(t *testing.T) {
 		"does not start with backup.json": repacked(t, headerFile, "other.json", bytes.Clone),
 		"backup.json: invalid character":  holding(headerFile, "format: 1"),
 		"is outside pki":                  holding(headerFile, `{"format": 2, "own_files": ["pki/../../escaped"]}`),
-		"reads formats 1 to 2, not 3":     holding(headerFile, `{"format": 3, "version": [1, 40]}`),
+		"reads formats 1 to 3, not 4":     holding(headerFile, `{"format": 4, "version": [1, 40]}`),
 		"lacks pki/ca.key":                repacked(t, "pki/ca.key", "../escaped", bytes.Clone),
 		"pki/sa.key is missing or empty":  holding("pki/sa.key", ""),
 		"does not match its own checksum": repacked(t, Snapshot, Snapshot, func(data []byte) []byte { return flipped(data, 5000) }),
@@ -142,7 +176,7 @@ func TestDamagedFilesAreRefused(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			dir := t.TempDir()
 			must(t, os.WriteFile(filepath.Join(dir, "file"), data, 0o600))
-			if _, err := Unpack(filepath.Join(dir, "file"), filepath.Join(dir, "out")); err == nil || !strings.Contains(err.Error(), want) {
+			if _, err := Unpack(filepath.Join(dir, "file"), filepath.Join(dir, "out"), nil); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v", err)
 			}
 			if _, err := os.Stat(filepath.Join(dir, "escaped")); err == nil {

@@ -9,10 +9,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/yaml"
 )
+
+// format changes whenever an ejected blueprint could no longer do what Slipway asks of it.
+const format = "2"
 
 //go:embed playbook
 var embedded embed.FS
@@ -74,6 +78,10 @@ func Settings(dir string) ([]string, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, diag.Errorf(diag.Pos{}, "%s is not a blueprint: %w", dir, err).WithHint("'slipway cluster eject' writes one")
+	}
+	if given, _ := os.ReadFile(filepath.Join(dir, "format")); strings.TrimSpace(string(given)) != format {
+		return nil, diag.Errorf(diag.Pos{}, "the blueprint in %s was ejected by another release of Slipway", dir).
+			WithHint("eject this one's to a new folder, and make your changes there")
 	}
 	defaults, err := yaml.Parse(data, path, yaml.Dialect{})
 	if err != nil {

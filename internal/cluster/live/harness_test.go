@@ -26,7 +26,8 @@ func TestMain(m *testing.M) { os.Exit(labtest.Main(m)) }
 // folder is where an operator keeps a cluster's file.
 type folder struct {
 	testing.TB
-	dir, program string
+	// home stands for the operator's own folders, which are outside the project's.
+	dir, home, program string
 }
 
 func newFolder(t testing.TB) folder {
@@ -34,7 +35,7 @@ func newFolder(t testing.TB) folder {
 	if _, statErr := os.Stat(program); err != nil || statErr != nil {
 		t.Fatal("run make first: ", errors.Join(err, statErr))
 	}
-	return folder{t, t.TempDir(), program}
+	return folder{t, t.TempDir(), t.TempDir(), program}
 }
 
 func (f folder) write(name, text string) {
@@ -47,7 +48,8 @@ func (f folder) write(name, text string) {
 
 func (f folder) command(args ...string) *exec.Cmd {
 	command := exec.CommandContext(context.Background(), f.program, args...)
-	command.Dir, command.Env = f.dir, append(os.Environ(), "AWS_EC2_METADATA_DISABLED=true", "SLIPWAY_COMPAT=2.18")
+	command.Dir, command.Env = f.dir, append(os.Environ(), "AWS_EC2_METADATA_DISABLED=true", "SLIPWAY_COMPAT=2.18",
+		"XDG_CONFIG_HOME="+f.home, "XDG_DATA_HOME="+f.home)
 	return command
 }
 
@@ -172,6 +174,20 @@ func (s site) kubectlCommand(args ...string) *exec.Cmd {
 func (s site) kubectl(args ...string) string {
 	s.Helper()
 	return strings.TrimSpace(string(standin.Output(s, s.kubectlCommand(args...))))
+}
+
+// step is a part of a cluster's life, which needs those before it.
+type step struct {
+	name string
+	run  func(site)
+}
+
+func (s site) runSteps(t *testing.T, steps ...step) {
+	for _, step := range steps {
+		if !t.Run(step.name, func(t *testing.T) { step.run(s.in(t)) }) {
+			return
+		}
+	}
 }
 
 func (s site) power(action func(context.Context, string, ...string) error, hosts ...string) {

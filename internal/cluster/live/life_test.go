@@ -96,21 +96,15 @@ func TestLife(t *testing.T) {
 	s := newSite(t, 6, lab.Settings{})
 	s.addSamples()
 	s.describe(standin.Kubernetes, []int{1, 2, 3}, []int{4, 5}, addons)
-	steps := []struct {
-		name string
-		run  func(site)
-	}{
-		{"up", bringUp}, {"slices", runSlicedJob}, {"failover", failOver}, {"settings", changeSettings}, {"workers", replaceWorker}, {"control planes", replaceControlPlanes},
-		{"certificates", renewCertificates}, {"backup", restoreBackup},
+	steps := []step{
+		{"up", bringUp}, {"slices", runSlicedJob}, {"failover", failOver}, {"patch", patchHosts},
+		{"settings", changeSettings}, {"workers", replaceWorker}, {"control planes", replaceControlPlanes},
+		{"certificates", renewCertificates}, {"keys", rotateKeys}, {"backup", restoreBackup},
 	}
 	if testing.Short() {
 		steps = steps[:1]
 	}
-	for _, step := range steps {
-		if !t.Run(step.name, func(t *testing.T) { step.run(s.in(t)) }) {
-			return
-		}
-	}
+	s.runSteps(t, steps...)
 }
 
 func bringUp(s site) {
@@ -129,6 +123,8 @@ func bringUp(s site) {
 		s.Errorf("the kubeconfig is %v, %v", info, err)
 	}
 	s.expect(s.lab.Run(s, "node2", "find /etc/kubernetes \\( -name '*.key' -o -name '*.conf' \\) -perm /077"), "")
+	s.expectEncrypted()
+	enforcePolicies(s)
 }
 
 func failOver(s site) {
@@ -213,6 +209,15 @@ func renewCertificates(s site) {
 	if !served().After(wasServed) {
 		s.Error("the API server still has its old certificate")
 	}
+	s.expectSettled("node1 node3 node4 node5 node6")
+}
+
+func rotateKeys(s site) {
+	s.kubectl("create", "secret", "generic", "rotated", "--from-literal", "word=yes")
+	stop := s.watch("a Secret", func() error { return s.kubectlCommand("get", "secret", "rotated").Run() })
+	s.cluster("secrets", "rotate")
+	stop()
+	s.expect(s.lab.Run(s, "node3", "grep -ao 'secretbox:v1:key-[0-9]*' /var/lib/etcd/member/snap/db | sort -u"), "secretbox:v1:key-000002")
 	s.expectSettled("node1 node3 node4 node5 node6")
 }
 

@@ -3,7 +3,6 @@
 package live
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -17,14 +16,20 @@ resources:
   - resources: [secrets]
     providers: [{secretbox: {keys: [{name: one, secret: MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY=}]}}]`
 
-// TestSafety has one control plane, one worker, and a host that is no node.
+// TestSafety has one control plane and one worker, with an EncryptionConfiguration of the operator's.
 func TestSafety(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it takes minutes")
 	}
-	s := newSite(t, 3, lab.Settings{})
+	s := newSite(t, 2, lab.Settings{})
 	s.addSamples()
 	s.write("manifests/text.yml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: text}\ndata:\n  file: |\n    last line\n")
+	s.write("manifests/exported.yml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: exported, resourceVersion: "7"}, data: {text: "{{ kept }}"}}
+---
+apiVersion: rbac.authorization.k8s.io/v1beta1
+kind: ClusterRole
+metadata: {name: exported}
+rules: [{apiGroups: [""], attributeRestrictions: null, resources: [pods], verbs: [get]}]`)
 	s.describe(standin.Kubernetes, []int{1}, []int{2}, "")
 	s.expectRefusal("give a number of seconds", "up", "-e", "slipway_pool_patience=10m")
 
@@ -32,36 +37,13 @@ func TestSafety(t *testing.T) {
 		"vars: {slipway_apiserver_args: {encryption-provider-config: /etc/kubernetes/pki/own/encryption.yml}}")
 	s.expectRefusal("own/encryption.yml: no such file", "up", "-e", "slipway_patience=40")
 	s.lab.Run(s, "node1", "mkdir -p /etc/kubernetes/pki/own; echo '"+encryption+"' >/etc/kubernetes/pki/own/encryption.yml")
-	s.cluster("up")
+	if output := s.cluster("up"); !strings.Contains(output, "ClusterRole exported: this server no longer has") {
+		t.Error("up did not warn of the removed API")
+	}
+	s.expect(s.kubectl("get", "configmap", "exported", "-o", "jsonpath={.data.text}"), "{{ kept }}")
+	s.expectRefusal("of your own", "secrets", "rotate")
 	s.expect(s.kubectl("get", "configmap", "text", "-o", "jsonpath=[{.data.file}]"), "[last line\n]")
-	for _, step := range []struct {
-		name string
-		run  func(site)
-	}{{"tunnel", shutOutStranger}, {"repair", repairServices}, {"restore", restoreOwnFiles}} {
-		if !t.Run(step.name, func(t *testing.T) { step.run(s.in(t)) }) {
-			return
-		}
-	}
-}
-
-// The stranger's packets are counted on the worker's tunnel, which they reach only once the filter is gone.
-func shutOutStranger(s site) {
-	arrivals := func() string {
-		s.lab.Run(s, "node3", "for i in 1 2 3; do echo hello >/dev/udp/198.51.100.2/9; sleep 0.2; done")
-		return s.lab.Run(s, "node2", "nft list table ip probe | grep -o 'packets [0-9]*'")
-	}
-	worker := s.lab.Address(s.lab.Hosts[1])
-	hardware := s.lab.Run(s, "node2", `systemctl stop slipway-pod-network.timer
-		cat /sys/class/net/slipway.vxlan/address`)
-	s.lab.Run(s, "node2", `nft 'table ip probe { chain in {
-		type filter hook prerouting priority raw; ip saddr 198.51.100.1 counter drop; }; }'`)
-	s.lab.Run(s, "node3", fmt.Sprintf(`ip link add stranger up type vxlan id 77 remote %s dstport 8472
-		ip address add 198.51.100.1/24 dev stranger
-		ip neighbour add 198.51.100.2 lladdr %s dev stranger`, worker, hardware))
-	s.expect(arrivals(), "packets 0")
-	s.lab.Run(s, "node2", "nft delete table ip slipway-tunnel")
-	s.expect(arrivals(), "packets 3")
-	s.lab.Run(s, "node2", "systemctl start slipway-pod-network.timer")
+	s.runSteps(t, step{"repair", repairServices}, step{"restore", restoreOwnFiles})
 }
 
 func repairServices(s site) {

@@ -18,9 +18,12 @@ const (
 	clockTolerance = time.Minute
 )
 
-// MissingPackages lists what the host has yet to install.
-func (p *Plan) MissingPackages(n *Node) []string {
+// MissingPackages lists what the host has yet to install. withRuntime adds the distribution's containerd.
+func (p *Plan) MissingPackages(n *Node, withRuntime bool) []string {
 	wanted := supply.NodePackages()
+	if withRuntime && n.Found.Fact("runtime") == "" {
+		wanted = append(supply.RuntimePackages(), wanted...)
+	}
 	if n.IsControlPlane && p.API.IsFloating {
 		wanted = append(wanted, supply.BalancerPackages()...)
 	}
@@ -59,6 +62,21 @@ func (p *planner) checkMachine(n *Node) {
 	}
 	if found.Fact("identity.name") != p.Name && !found.IsClaimed() {
 		p.checkUnused(n)
+	}
+}
+
+// checkSettings refuses what only a host can tell to be wrong with the file.
+func (p *planner) checkSettings() {
+	if slices.ContainsFunc(p.ControlPlanes(), func(n *Node) bool { return n.Found.Has("has", "bad-schedule") }) {
+		p.refuse(p.Pos("backups", "schedule"), "systemd does not take '%s' for a schedule", p.Backups.Schedule).
+			WithHint("write it as daily, '*-*-* 02:30' or never; 'systemd-analyze calendar' tries one out")
+	}
+	for _, n := range p.Nodes {
+		// kubelet also keeps 100 MiB free, and does not start if nothing is left.
+		cpus, memory := n.Found.Number("cpus"), n.Found.Number("memory_kib")>>10
+		if p.Reserved.MilliCPUs() >= cpus*1000 || p.Reserved.MiB()+100 >= memory {
+			p.refuse(p.Pos("reserved"), "this leaves nothing for pods on %s, which has %d CPUs and %d MiB", n.Name, cpus, memory).WithHint("reserve less")
+		}
 	}
 }
 

@@ -117,9 +117,26 @@ func Renew(site Site) (*Plan, error) {
 	if !p.checkExists() {
 		return p.outcome()
 	}
+	p.goOnWithout(func(string) bool { return true })
 	p.checkSite()
 	if p.checkVersions(); len(p.mistakes) == 0 {
 		p.checkSettled()
+	}
+	return p.outcome()
+}
+
+// Patch plans taking each host out of service in turn, for which the cluster must be whole.
+func Patch(site Site) (*Plan, error) {
+	p := begin(site)
+	if !p.checkExists() {
+		return p.outcome()
+	}
+	p.checkSite()
+	if p.checkVersions(); len(p.mistakes) == 0 {
+		p.checkSettled()
+	}
+	if len(p.mistakes) == 0 && (p.Registered == nil || !p.Etcd.HasQuorum()) {
+		p.refuse(p.Pos("api"), "the cluster does not answer").WithHint("see 'slipway cluster status'")
 	}
 	return p.outcome()
 }
@@ -193,6 +210,7 @@ func Restore(site Site, backup Backup) (_ *Plan, stale []*Node, err error) {
 		}
 	}
 	p.checkNetwork()
+	p.checkSettings()
 	if backup.Authority == "" {
 		p.refuse(diag.Pos{}, "the backup's %s is not a certificate", survey.Authority).WithHint("use another backup")
 	}

@@ -14,7 +14,9 @@ const (
 	ListedLabel = "slipway/listed"
 	// AddressAnnotation is where SSH reached a node.
 	AddressAnnotation = "slipway/address"
-	restoreHint       = "bring the others back, or use 'slipway cluster restore'"
+	// CordonAnnotation marks a node that 'upgrade' or 'patch' has cordoned, and has not finished with.
+	CordonAnnotation = "slipway/upgrading"
+	restoreHint      = "bring the others back, or use 'slipway cluster restore'"
 )
 
 // PeerURL is the node's address in etcd.
@@ -134,7 +136,7 @@ func (p *planner) planJoins() {
 
 func (p *planner) planLeavers() {
 	for _, node := range p.Registered {
-		if node.Labels[ListedLabel] == "true" && p.Node(node.Name) == nil && spec.IsNodeName(node.Name) {
+		if node.Labels[ListedLabel] == "true" && p.Host(node.Name) == nil && spec.IsNodeName(node.Name) {
 			leaver := &Leaver{Name: node.Name, IsRegistered: true, IsReady: node.IsReady}
 			if address := cmp.Or(node.Annotations[AddressAnnotation], node.Address); spec.IsAddress(address) {
 				leaver.Address = address

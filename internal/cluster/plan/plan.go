@@ -16,6 +16,8 @@ import (
 type Site struct {
 	*spec.Spec
 	Found map[string]*survey.Host
+	// LeftOut are hosts that were not asked, and are not to be changed.
+	LeftOut []string
 	// From and Until bound the time of the survey.
 	From, Until time.Time
 }
@@ -31,6 +33,8 @@ type Plan struct {
 	Nodes            []*Node
 	// Leaving is in the order of removal.
 	Leaving []*Leaver
+	// Unreached are workers that are down. The work goes on without them.
+	Unreached []string
 	// Etcd and Registered are nil if no server answered.
 	Etcd       *survey.Etcd
 	Registered []survey.Node
@@ -127,8 +131,13 @@ func Look(site Site) *Plan { return begin(site).Plan }
 // Up plans bringing the hosts to what the file says.
 func Up(site Site) (*Plan, error) {
 	p := begin(site)
+	p.goOnWithout(func(worker string) bool {
+		node, isRegistered := p.Registration(worker)
+		return isRegistered && !node.IsReady
+	})
 	p.checkSite()
 	p.checkVersions()
+	p.checkSettings()
 	for _, n := range p.Nodes {
 		if n.Found.Has("has", "restoring") {
 			p.refuse(n.Pos(), "%s is in the middle of a restore", n.Name).WithHint("run 'slipway cluster restore' again")
@@ -138,6 +147,15 @@ func Up(site Site) (*Plan, error) {
 		p.planMembers()
 	}
 	return p.outcome()
+}
+
+// goOnWithout notes the workers that do not answer and are not needed.
+func (p *planner) goOnWithout(isSpare func(worker string) bool) {
+	for _, h := range p.Hosts {
+		if !h.IsControlPlane && p.Found[h.Name].Failure != "" && !slices.Contains(p.LeftOut, h.Name) && isSpare(h.Name) {
+			p.Unreached = append(p.Unreached, h.Name)
+		}
+	}
 }
 
 // checkSite is what must hold before any host is built on.
@@ -152,7 +170,7 @@ func (p *planner) checkSite() {
 
 func (p *planner) checkReachable() {
 	for _, h := range p.Hosts {
-		if failure := p.Found[h.Name].Failure; failure != "" {
+		if failure := p.Found[h.Name].Failure; failure != "" && !slices.Contains(p.LeftOut, h.Name) && !slices.Contains(p.Unreached, h.Name) {
 			p.refuse(h.Pos(), "cannot work as root on %s: %s", h.Name, failure).
 				WithHint("check 'ssh' and the host's address; if the machine is gone for good, take it out of the file")
 		}

@@ -149,6 +149,6 @@ func TestMissingPackages(t *testing.T) {
 	w := built(t, "")
 	w.edit("cp1 w1", "", "package=containerd.io\npackage=iptables\npackage=nftables\npackage=containernetworking-plugins\n")
 	p := Look(w.site("cp1 w1"))
-	expect(t, p.MissingPackages(p.Node("cp1")), lines("zstd", "haproxy", "keepalived"))
-	expect(t, p.MissingPackages(p.Node("w1")), lines("zstd"))
+	expect(t, p.MissingPackages(p.Node("cp1"), true), lines("zstd", "haproxy", "keepalived"))
+	expect(t, p.MissingPackages(p.Node("w1"), true), lines("zstd"))
 }

@@ -44,6 +44,8 @@ type Group struct {
 	Retiring []string
 
 	alive map[string]*value.Dict
+	// pending are the members that are still starting.
+	pending []string
 }
 
 // IsAlive reports whether an instance may still exist. That holds for any machine that is not EC2's.
@@ -89,11 +91,15 @@ func (g *Group) Refresh(ctx context.Context) error {
 	desired, _ := group.Get("DesiredCapacity").(int64)
 	g.Exists, g.Min, g.Desired, g.Members, g.Retiring = group != nil, int(least), int(desired), nil, nil
 	g.Template = group.GetDict("LaunchTemplate").GetString("LaunchTemplateName")
+	g.pending = nil
 	outside := maps.Clone(g.alive)
 	for _, member := range aws.Items(group, "Instances") {
 		id, state := member.GetString("InstanceId"), member.GetString("LifecycleState")
 		if g.alive[id] != nil && (state == "InService" || state == "Pending") {
 			g.Members = append(g.Members, Instance{ID: id, IsOutdated: tag(g.alive[id], templateTag) != g.Template})
+		}
+		if state == "Pending" {
+			g.pending = append(g.pending, id)
 		}
 		if state != "Detaching" && state != "Detached" { // one on standby may have the tag from a Retire that failed
 			delete(outside, id)
@@ -152,7 +158,16 @@ func (g *Group) Retire(ctx context.Context, ids []string, shrinks bool) error {
 	if err := g.checkOwn("autoscaling:DetachInstances", ids); err != nil {
 		return err
 	}
-	for batch := range slices.Chunk(ids, mostDetached) {
+	// AWS detaches no instance that is still starting. It has no pods to drain, so it is ended at once.
+	var running []string
+	for _, id := range ids {
+		if !slices.Contains(g.pending, id) {
+			running = append(running, id)
+		} else if _, err := g.call(ctx, "autoscaling:TerminateInstanceInAutoScalingGroup", "InstanceId", id, "ShouldDecrementDesiredCapacity", shrinks); err != nil {
+			return err
+		}
+	}
+	for batch := range slices.Chunk(running, mostDetached) {
 		if _, err := g.call(ctx, "ec2:CreateTags", "Resources", batch, "Tags", value.NewList(value.DictOf("Key", retiringTag, "Value", "true"))); err != nil {
 			return err
 		}

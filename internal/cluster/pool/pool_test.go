@@ -123,6 +123,12 @@ func TestResizing(t *testing.T) {
 	})
 }
 
+func TestPendingInstanceIsNotDetached(t *testing.T) {
+	a := &account{group: group(ours, "i-1 Pending"), instances: instance("i-1", "pending", current)}
+	expect(t, a.refreshed(t).Retire(t.Context(), []string{"i-1"}, true), nil)
+	expect(t, a.changes, []string{`autoscaling:TerminateInstanceInAutoScalingGroup {"InstanceId": "i-1", "ShouldDecrementDesiredCapacity": true}`})
+}
+
 func TestRequestsKeepToTheLimits(t *testing.T) {
 	a, ids := &account{group: group(ours)}, make([]string, 1001)
 	for i := range ids {

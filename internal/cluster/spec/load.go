@@ -147,19 +147,39 @@ func (r *reader) read() {
 	for _, entry := range items(get("hosts")) {
 		r.readHost(entry)
 	}
-	network, source := get("network"), get("source")
-	r.Network = Network{
-		Plugin: cmp.Or(text(network.Get("plugin")), VXLAN), Manifest: r.existing(network.Get("manifest")),
-		Pods: r.prefix(network.Get("pods"), "10.244.0.0/16"), Services: r.prefix(network.Get("services"), "10.96.0.0/16"),
-	}
-	if r.Network.Manifest != "" && r.Network.Plugin != Calico && r.Network.Plugin != Flannel {
-		r.refuse(r.Pos("network", "manifest"), "the %s network has no manifest", r.Network.Plugin).WithHint("only calico and flannel have one")
-	}
+	source := get("source")
+	r.readNetwork(get("network"))
+	r.readBackups(get("backups"))
+	r.readControlPlane(get("control_plane"))
+	r.Reserved = Reserved{CPU: value.Str(cmp.Or(valueOf(get("reserved").Get("cpu")), "")), Memory: text(get("reserved").Get("memory"))}
 	r.readAddons(get("addons"))
 	r.readPools(get("pools"), get("aws"))
 	r.Source = Source{
 		Bundle: r.path(source.Get("bundle")), Mirror: strings.TrimRight(text(source.Get("mirror")), "/"),
 		Registry: text(source.Get("registry")), Images: texts(source.Get("images")),
+	}
+}
+
+func (r *reader) readNetwork(network *yaml.Node) {
+	plugin := cmp.Or(text(network), text(network.Get("plugin")), VXLAN)
+	r.Network = Network{
+		Plugin: plugin, Manifest: r.existing(network.Get("manifest")),
+		Pods: r.prefix(network.Get("pods"), "10.244.0.0/16"), Services: r.prefix(network.Get("services"), "10.96.0.0/16"),
+	}
+	if r.Network.Manifest != "" && (plugin == VXLAN || plugin == Routes) {
+		r.refuse(r.Pos("network", "manifest"), "the %s network has no manifest", plugin).WithHint("only calico, flannel and none have one")
+	}
+	leavesPolicies := plugin == Calico || plugin == NoNetwork
+	if !network.Get("policies").IsNull() && leavesPolicies {
+		r.refuse(r.Pos("network", "policies"), "with the network '%s', policies are up to the plugin", plugin).WithHint("take this line out")
+	}
+	r.Network.EnforcesPolicies = !leavesPolicies && valueOf(network.Get("policies")) != false
+	for _, item := range items(network.Get("trusted")) {
+		if address, _ := netip.ParseAddr(text(item)); address.Is4() {
+			r.Network.Trusted = append(r.Network.Trusted, netip.PrefixFrom(address, address.BitLen()))
+		} else {
+			r.Network.Trusted = append(r.Network.Trusted, r.prefix(item, "192.0.2.0/24"))
+		}
 	}
 }
 
@@ -197,7 +217,7 @@ func (r *reader) readHost(entry *yaml.Node) {
 	h := &Host{
 		Name: text(entry.Get("name")), Address: text(entry.Get("address")), Target: text(entry.Get("target")),
 		IsControlPlane: role != "worker", IsWorker: role != "control-plane",
-		Labels: dict(entry.Get("labels")), Vars: settings(entry.Get("vars")), entry: entry,
+		Labels: dict(entry.Get("labels")), Vars: settings(entry.Get("vars")), Taints: r.readTaints(entry.Get("taints")), entry: entry,
 	}
 	if given := entry.Get("node_address"); !given.IsNull() {
 		if h.NodeAddress, _ = netip.ParseAddr(text(given)); !h.NodeAddress.Is4() {
@@ -233,60 +253,4 @@ func (r *reader) prefix(n *yaml.Node, fallback string) netip.Prefix {
 		return prefix
 	}
 	return netip.Prefix{}
-}
-
-func (r *reader) readAddons(addons *yaml.Node) {
-	traefik := addons.Get("traefik")
-	r.Addons = Addons{
-		Traefik: value.Truthy(valueOf(traefik)), Headlamp: value.Truthy(valueOf(addons.Get("headlamp"))),
-		TraefikCertificate: r.existing(traefik.Get("certificate")), TraefikKey: r.existing(traefik.Get("key")),
-	}
-	for _, item := range items(addons.Get("manifests")) {
-		r.readManifests(item)
-	}
-	for _, item := range items(addons.Get("charts")) {
-		chart := Chart{
-			Name: text(item.Get("name")), Reference: text(item.Get("chart")), Repository: text(item.Get("repository")),
-			Version: text(item.Get("version")), Values: dict(item.Get("values")),
-		}
-		chart.Namespace = cmp.Or(text(item.Get("namespace")), chart.Name)
-		if chart.IsLocal = chart.Repository == "" && !strings.Contains(chart.Reference, "://"); chart.IsLocal {
-			if chart.Reference = r.existing(item.Get("chart")); chart.Version != "" {
-				r.refuse(posOf(item, "version"), "the chart '%s' is a path, which has only one version", chart.Name).WithHint("add its 'repository', or take 'version' out")
-			}
-		} else if chart.Version == "" && !strings.HasSuffix(chart.Reference, ".tgz") {
-			r.refuse(item.Pos, "the chart '%s' needs a version", chart.Name).WithHint("without one, any 'up' might upgrade it")
-		}
-		if slices.ContainsFunc(r.Addons.Charts, func(c Chart) bool { return c.Name == chart.Name && c.Namespace == chart.Namespace }) {
-			r.refuse(item.Pos, "the release '%s' is given twice", chart.Name).WithHint("give one another name or namespace")
-		}
-		r.Addons.Charts = append(r.Addons.Charts, chart)
-	}
-}
-
-// readManifests parses each file now, so that a slip in one is not found after the cluster is built.
-func (r *reader) readManifests(item *yaml.Node) {
-	paths := []string{r.existing(item)}
-	if entries, err := os.ReadDir(paths[0]); err == nil {
-		dir := paths[0]
-		paths = nil
-		for _, entry := range entries {
-			if slices.Contains([]string{".yml", ".yaml", ".json"}, filepath.Ext(entry.Name())) && !entry.IsDir() {
-				paths = append(paths, filepath.Join(dir, entry.Name()))
-			}
-		}
-		if len(paths) == 0 {
-			r.refuse(item.Pos, "%s holds no manifest", dir).WithHint("a folder's .yml, .yaml and .json files are applied, but not its subfolders")
-		}
-	}
-	for _, path := range paths {
-		if data, err := os.ReadFile(path); err == nil {
-			if _, err := yaml.ParseAll(data, path, yaml.Dialect{}); err != nil {
-				r.mistakes = append(r.mistakes, err)
-			}
-		} else if _, missing := os.Stat(r.path(item)); missing == nil { // otherwise that has been said
-			r.refuse(item.Pos, "cannot read %s: %w", path, errors.Unwrap(err)).WithHint("mend it, or take it out")
-		}
-	}
-	r.Addons.Manifests = append(r.Addons.Manifests, paths...)
 }

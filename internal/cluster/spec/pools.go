@@ -3,7 +3,6 @@ package spec
 import (
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
@@ -28,6 +27,8 @@ type Pool struct {
 	Min, Max, DiskGiB   int
 	Labels              *value.Dict
 	Taints              []Taint
+	// ServesIngress lets Traefik, which reads every Secret, run on the pool's nodes.
+	ServesIngress bool
 
 	entry *yaml.Node
 }
@@ -37,9 +38,6 @@ func (p *Pool) IsOnAWS() bool { return p.Image != "" }
 
 // Pos is the place of the pool, or of one of its values, in the file.
 func (p *Pool) Pos(keys ...string) diag.Pos { return posOf(p.entry, keys...) }
-
-// Taint keeps off the pods that do not tolerate it.
-type Taint struct{ Key, Value, Effect string }
 
 // AWS is where the pools' instances run.
 type AWS struct {
@@ -68,14 +66,7 @@ func (r *reader) readPools(pools, aws *yaml.Node) {
 			Name: text(entry.Get("name")), InstanceType: text(entry.Get("instance_type")), Image: text(entry.Get("image")), DiskGiB: number(entry.Get("disk_gib")),
 			Min: number(entry.Get("size").Get("min")), Max: number(entry.Get("size").Get("max")), Labels: dict(entry.Get("labels")), entry: entry,
 		}
-		for _, taint := range texts(entry.Get("taints")) {
-			pair, effect, _ := strings.Cut(taint, ":")
-			key, given, _ := strings.Cut(pair, "=")
-			if slices.ContainsFunc(pool.Taints, func(t Taint) bool { return t.Key == key && t.Effect == effect }) {
-				r.refuse(pool.Pos("taints"), "the taint %s:%s is given twice", key, effect).WithHint("keep one of them")
-			}
-			pool.Taints = append(pool.Taints, Taint{key, given, effect})
-		}
+		pool.Taints, pool.ServesIngress = r.readTaints(entry.Get("taints")), valueOf(entry.Get("ingress")) == true
 		r.checkPool(pool)
 		r.Pools = append(r.Pools, pool)
 	}

@@ -18,6 +18,8 @@ const (
 	VXLAN   = "vxlan"
 	Calico  = "calico"
 	Flannel = "flannel"
+	// NoNetwork leaves the pods' network to a plugin of the operator's.
+	NoNetwork = "none"
 )
 
 // Where each API server listens, and where haproxy does by default.
@@ -36,6 +38,11 @@ type Spec struct {
 	Hosts     []*Host
 	Network   Network
 	Addons    Addons
+	Backups   Backups
+	// ControlPlane is what its pods see beyond their own files.
+	ControlPlane ControlPlane
+	// Reserved is what each node keeps from pods.
+	Reserved  Reserved
 	Pools     []*Pool
 	AWS       AWS
 	Source    Source
@@ -80,6 +87,7 @@ type Host struct {
 	NodeAddress              netip.Addr
 	IsControlPlane, IsWorker bool
 	Labels, Vars             *value.Dict
+	Taints                   []Taint
 
 	entry *yaml.Node
 }
@@ -99,6 +107,10 @@ func (h *Host) Role() string {
 type Network struct {
 	Plugin, Manifest string
 	Pods, Services   netip.Prefix
+	// Trusted machines may reach what only nodes may.
+	Trusted []netip.Prefix
+	// EnforcesPolicies is set if kube-router is to do so. Calico does it by itself.
+	EnforcesPolicies bool
 }
 
 // DNSAddress is the tenth of the Services' range, as kubeadm has it.
@@ -114,8 +126,13 @@ func (n Network) DNSAddress() netip.Addr {
 type Addons struct {
 	Traefik, Headlamp              bool
 	TraefikCertificate, TraefikKey string
-	Manifests                      []string
-	Charts                         []Chart
+	// TraefikVersion is empty for the pinned one.
+	TraefikVersion           string
+	MetricsServer, LocalPath bool
+	// LoadBalancers are the addresses that MetalLB hands out. With none, it is off.
+	LoadBalancers []string
+	Manifests     []string
+	Charts        []Chart
 }
 
 // Chart is a Helm release.

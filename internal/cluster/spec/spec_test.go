@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -52,11 +53,14 @@ func TestFormat1Opens(t *testing.T) {
 	expect(t, roles(s), []string{"cp1 control-plane false", "cp2 control-plane false", "cp3 control-plane true", "web1 worker true", "web2 worker true"})
 	expect(t, []any{s.Hosts[0].Address, s.Hosts[0].NodeAddress.String(), s.Hosts[2].Labels.Get("disk"), s.Hosts[2].Vars.Get("ansible_port"), s.Hosts[4].Pos().Line},
 		[]any{"cp1.example.com", "192.0.2.11", "ssd", int64(22), 16})
-	expect(t, s.Network, Network{Calico, self, netip.MustParsePrefix("10.32.0.0/12"), netip.MustParsePrefix("10.96.0.0/20")})
+	expect(t, s.Network, Network{Calico, self, netip.MustParsePrefix("10.32.0.0/12"), netip.MustParsePrefix("10.96.0.0/20"), nil, false})
 	expect(t, s.Network.DNSAddress().String(), "10.96.0.10")
 	chart := s.Addons.Charts[0]
 	expect(t, chart.Values.Get("greeting"), "{{ hello }}") // a string, which is never rendered
-	expect(t, s.Addons, Addons{true, true, self, self, []string{self}, []Chart{{"db", "data", "postgres", "https://charts.example.com", "1.2", false, chart.Values}}})
+	expect(t, s.Addons, Addons{
+		Traefik: true, Headlamp: true, TraefikCertificate: self, TraefikKey: self, Manifests: []string{self},
+		Charts: []Chart{{"db", "data", "postgres", "https://charts.example.com", "1.2", false, chart.Values}},
+	})
 	compute, metal := s.Pools[0], s.Pools[1]
 	expect(t, []any{compute.InstanceType, compute.Image, compute.Min, compute.Max, compute.DiskGiB, compute.Labels.Get("tier"), compute.IsOnAWS(), metal.IsOnAWS()},
 		[]any{"m7i.large", "ami-0123456789abcdef0", 1, 5, 40, "batch", true, false})
@@ -69,7 +73,7 @@ func TestFormat1Opens(t *testing.T) {
 func TestDefaults(t *testing.T) {
 	const least = "name: a\nversion: v1.33.0\nhosts: [{name: one, role: control-plane}]\n"
 	s := parse(t, least+"addons:\nvars:\npools:\n")
-	expect(t, s.Network, Network{VXLAN, "", netip.MustParsePrefix("10.244.0.0/16"), netip.MustParsePrefix("10.96.0.0/16")})
+	expect(t, s.Network, Network{VXLAN, "", netip.MustParsePrefix("10.244.0.0/16"), netip.MustParsePrefix("10.96.0.0/16"), nil, true})
 	expect(t, s.Version, Version{33, 0})
 	expect(t, roles(s), []string{"one control-plane true"})
 	expect(t, roles(parse(t, least+"pools: [{name: p}]")), []string{"one control-plane false"})
@@ -79,6 +83,31 @@ func TestDefaults(t *testing.T) {
 	} {
 		api := parse(t, least+"api: "+given).API
 		expect(t, api.Endpoint()+" "+api.Balancer(), want)
+	}
+}
+
+func TestSettingsOfOneLine(t *testing.T) {
+	expect(t, parse(t, base).Backups, Backups{Schedule: "00/6:00", Folder: "/var/backups/slipway", Keep: 12})
+	expect(t, parse(t, base+"backups: {schedule: never}").Backups.Schedule, "")
+	none := parse(t, base+"network: none").Network
+	expect(t, []any{none.Plugin, none.EnforcesPolicies, none.Pods.String()}, []any{NoNetwork, false, "10.244.0.0/16"})
+	expect(t, fmt.Sprint(parse(t, base+"network: {trusted: [192.0.2.7, 198.51.100.0/24]}").Network.Trusted), "[192.0.2.7/32 198.51.100.0/24]")
+	expect(t, parse(t, base+"addons: {metallb: [192.0.2.96/28, 192.0.2.200 - 192.0.2.210, 192.0.2.50]}").Addons.LoadBalancers,
+		[]string{"192.0.2.96-192.0.2.111", "192.0.2.200-192.0.2.210", "192.0.2.50-192.0.2.50"})
+	for given, want := range map[string][2]int64{"{cpu: 2, memory: 3Gi}": {2000, 3072}, "{cpu: 250m, memory: 512Mi}": {250, 512}, "{}": {}} {
+		reserved := parse(t, base+"reserved: "+given).Reserved
+		expect(t, [2]int64{reserved.MilliCPUs(), reserved.MiB()}, want)
+	}
+}
+
+func TestAPrivateKeyAmongTheRecipientsIsNotShown(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "cluster.yml")
+	if err := os.WriteFile(path, []byte(base+"backups: {recipients: [AGE-SECRET-KEY-1SESAME]}"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	_, err := Load(path)
+	if expectMistakes(t, err, "0: the recipient on line 8"); strings.Contains(diag.Render(err), "SESAME") {
+		t.Error(diag.Render(err))
 	}
 }
 

@@ -44,12 +44,13 @@ api:
 ssh: {user: root}          # or a user who may use sudo
 hosts:                     # or, with "inventory: PATH": {target: PATTERN, role: worker}
 %snetwork:
-  plugin: vxlan            # or routes, calico, flannel
+  plugin: vxlan            # or routes, calico, flannel, none
   pods: 10.244.0.0/16
   services: 10.96.0.0/16
 addons:
   traefik: true            # serves Ingresses on the workers' ports 80 and 443
   headlamp: false          # a dashboard
+  metrics_server: false    # for "kubectl top"; see also local_path and metallb
   manifests: []            # your own files; "charts" takes Helm charts
 `, SchemaFile, name, DefaultVersion, apiAddress, &hosts)
 }

@@ -21,6 +21,11 @@ kube_proxy_layer() {
   layer kube-proxy
 }
 
+kube_router_layer() {
+  add /usr/sbin/ip{,6}tables{,-save,-restore} /usr/lib/*-linux-gnu/xtables/*.so /usr/sbin/ipset /etc/protocols
+  layer kube-router
+}
+
 nginx_layer() {
   add /usr/lib/nginx/modules/ngx_stream_module.so /etc/passwd /etc/group
   mkdir -p "$root"/var/{log,lib}/nginx

@@ -3,11 +3,16 @@
 package standin
 
 import (
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/slipway-project/slipway/internal/cluster/spec"
+	"github.com/slipway-project/slipway/internal/cluster/supply"
 )
 
 // The versions that the package registries have.
@@ -16,6 +21,7 @@ const (
 	OlderKubernetes = "1.33.4"
 	Etcd            = "v3.6.5"
 	crictl          = "v1.34.0"
+	kubeRouter      = "v2.1.0"
 )
 
 // Output returns what a command prints, and fails the test if the command fails.
@@ -30,8 +36,33 @@ func Output(t testing.TB, command *exec.Cmd) []byte {
 	return out
 }
 
-// Programs returns a folder with a release of Kubernetes, CoreDNS, etcd with its tools, and any of crictl,
-// traefik and helm. It is kept, since the first build takes minutes.
+// goSource is a module, and some of its programs.
+type goSource struct {
+	module string
+	// programs gives the path of each main package in the module, by the program's name.
+	programs map[string]string
+}
+
+func goSources() []goSource {
+	pinned := supply.CompanionsOf(spec.ParseVersion(Kubernetes))
+	return []goSource{
+		{"go.etcd.io/etcd/server/v3@" + Etcd, map[string]string{"etcd": ""}},
+		{"go.etcd.io/etcd/etcdctl/v3@" + Etcd, map[string]string{"etcdctl": ""}},
+		{"go.etcd.io/etcd/etcdutl/v3@" + Etcd, map[string]string{"etcdutl": ""}},
+		{"sigs.k8s.io/cri-tools@" + crictl, map[string]string{"crictl": "/cmd/crictl"}},
+		{"github.com/cloudnativelabs/kube-router/v2@" + kubeRouter, map[string]string{"kube-router": "/cmd/kube-router"}},
+		{"github.com/containerd/containerd/v2@v" + pinned.Containerd, map[string]string{
+			"containerd": "/cmd/containerd", "ctr": "/cmd/ctr", "containerd-shim-runc-v2": "/cmd/containerd-shim-runc-v2",
+		}},
+		{"github.com/containernetworking/plugins@v" + pinned.CNIPlugins, map[string]string{
+			"bridge": "/plugins/main/bridge", "loopback": "/plugins/main/loopback", "host-local": "/plugins/ipam/host-local",
+			"portmap": "/plugins/meta/portmap", "bandwidth": "/plugins/meta/bandwidth",
+		}},
+	}
+}
+
+// Programs returns a folder with a release of Kubernetes, CoreDNS, etcd with its tools, and the extras, which come from
+// conda-forge or from goSources. One extra brings the others of its module. It is kept, since the first build takes minutes.
 func Programs(t testing.TB, version string, extras ...string) string {
 	cache, err := os.UserCacheDir()
 	if err != nil {
@@ -42,16 +73,12 @@ func Programs(t testing.TB, version string, extras ...string) string {
 		"coredns": {"coredns=1.8.4", "kubernetes-server=" + version, "kubernetes-node=" + version, "kubernetes-client=" + version},
 		"traefik": {"traefik=3.7.1"}, "helm": {"kubernetes-helm=3.19.0"},
 	}
-	fromGo := map[string]string{
-		"etcd": "go.etcd.io/etcd/server/v3@" + Etcd, "etcdctl": "go.etcd.io/etcd/etcdctl/v3@" + Etcd,
-		"etcdutl": "go.etcd.io/etcd/etcdutl/v3@" + Etcd, "crictl": "sigs.k8s.io/cri-tools/cmd/crictl@" + crictl,
-	}
 	for _, name := range append([]string{"coredns", "etcd", "etcdctl", "etcdutl"}, extras...) {
-		path := filepath.Join(prefix, "bin", name)
-		if _, err := os.Stat(path); err == nil {
+		if _, err := os.Stat(filepath.Join(prefix, "bin", name)); err == nil {
 			continue
-		} else if source := fromGo[name]; source != "" {
-			build(t, source, path)
+		}
+		if i := slices.IndexFunc(goSources(), func(s goSource) bool { _, has := s.programs[name]; return has }); i >= 0 {
+			build(t, goSources()[i], name, filepath.Join(prefix, "bin"))
 			continue
 		}
 		verb := "install"
@@ -63,11 +90,21 @@ func Programs(t testing.TB, version string, extras ...string) string {
 	return filepath.Join(prefix, "bin")
 }
 
-// build makes a program as a dependency, since "go install" refuses a module that has replacements.
-func build(t testing.TB, source, path string) {
-	main, _, _ := strings.Cut(source, "@")
-	command := exec.Command("sh", "-ec", `go mod init scratch; go get "$1"; go build -mod=mod -trimpath -ldflags="-s -w -X $4" -o "$2" "$3"`,
-		"sh", source, path, main, "sigs.k8s.io/cri-tools/pkg/version.Version="+crictl)
-	command.Dir, command.Env = t.TempDir(), append(os.Environ(), "CGO_ENABLED=0")
-	Output(t, command)
+// build makes a module's programs as dependencies, since "go install" refuses a module that has replacements.
+// The wanted one comes last, as it marks the work as done. Inlining is off to save time.
+func build(t testing.TB, source goSource, wanted, dir string) {
+	scratch := t.TempDir()
+	run := func(args ...string) {
+		command := exec.Command("go", args...)
+		command.Dir, command.Env = scratch, append(os.Environ(), "CGO_ENABLED=0")
+		Output(t, command)
+	}
+	run("mod", "init", "scratch")
+	run("get", source.module)
+	module, _, _ := strings.Cut(source.module, "@")
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(source.programs)), func(name string) bool { return name == wanted })
+	for _, name := range append(others, wanted) {
+		run("build", "-mod=mod", "-trimpath", "-tags=no_btrfs,no_zfs,no_devmapper", "-gcflags=all=-l -dwarf=false",
+			"-ldflags=-s -w -X sigs.k8s.io/cri-tools/pkg/version.Version="+crictl, "-o", filepath.Join(dir, name), module+source.programs[name])
+	}
 }

@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	bundleFormat = 1
+	// Format 2 adds the pinned runtime and kube-router to format 1.
+	bundleFormat = 2
 	indexFile    = "bundle.json"
 	maxIndexSize = 4 << 20
 	// packagesIndex is that of a flat apt repository.
@@ -99,8 +100,8 @@ func (c Cache) unpack(path string) (*Bundle, error) {
 	b := &Bundle{dir: filepath.Join(c.Dir, "bundles", id[:16])}
 	if err := json.Unmarshal(text, &b.index); err != nil && b.Format <= bundleFormat { // a later format may have other types
 		return nil, fmt.Errorf("%s: %w", indexFile, err)
-	} else if b.Format != bundleFormat {
-		return nil, fmt.Errorf("this Slipway reads format %d, not %d", bundleFormat, b.Format)
+	} else if b.Format < 1 || b.Format > bundleFormat {
+		return nil, fmt.Errorf("this Slipway reads formats 1 to %d, not %d", bundleFormat, b.Format)
 	}
 	missing := map[string]bool{}
 	for name := range b.Files {

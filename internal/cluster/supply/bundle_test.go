@@ -67,6 +67,7 @@ func TestFormat1Opens(t *testing.T) {
 	supplies, err := newCache(t).Gather(t.Context(), cluster(t, "1.34.3", "source: {bundle: "+sample+", images: ['nginx:1.29']}"))
 	must(t, err)
 	b := supplies.Bundle
+	expect(t, supplies.IsOld(), true)
 	expect(t, []string{b.Version, b.Architecture, b.Path("bin/helm")}, []string{"1.34.3", "amd64", ""})
 	expect(t, b.Images, []supply.Image{
 		{Name: "registry.k8s.io/etcd:3.6.5-0", File: "images/registry.k8s.io_etcd_3.6.5-0.tar", Use: supply.ForControlPlanes},
@@ -80,7 +81,7 @@ func TestFormat1Opens(t *testing.T) {
 func TestABundleMustHoldAllThatTheFileNeeds(t *testing.T) {
 	_, err := newCache(t).Gather(t.Context(), cluster(t, "1.34.4",
 		"source: {bundle: "+sample+", images: ['redis:8']}\nnetwork: {plugin: flannel}\naddons: {traefik: true, charts: [{name: a, chart: .}]}"))
-	for _, want := range []string{"Kubernetes 1.34.4; it holds 1.34.3", "bin/helm", "manifests/flannel", supply.TraefikImage, "docker.io/library/redis:8"} {
+	for _, want := range []string{"Kubernetes 1.34.4; it holds 1.34.3", "bin/helm", "manifests/flannel", "docker.io/library/traefik", "docker.io/library/redis:8"} {
 		expectError(t, err, "lacks "+want)
 	}
 }
@@ -98,7 +99,7 @@ func TestDamagedBundlesAreRefused(t *testing.T) {
 		"cut short":                        whole[:len(whole)-2048],
 		"bin/kubectl.zst: its checksum is": bytes.Replace(whole, []byte("stands for bin/kubectl"), []byte("stands f0r bin/kubectl"), 1),
 		"bundle.json: invalid character":   indexed("format: 1"),
-		"reads format 1, not 2":            indexed(`{"format": 2, "files": []}`),
+		"reads formats 1 to 2, not 3":      indexed(`{"format": 3, "files": []}`),
 		`names the file "../escaped"`:      indexed(`{"format": 1, "files": {"../escaped": ""}}`),
 		"has no file for a:1":              indexed(`{"format": 1, "images": [{"name": "a:1", "file": "/etc/passwd"}]}`),
 	} {

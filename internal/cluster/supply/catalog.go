@@ -3,8 +3,10 @@
 package supply
 
 import (
+	"cmp"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/cluster/spec"
@@ -12,16 +14,60 @@ import (
 
 // The pinned releases of the add-ons.
 const (
-	TraefikImage  = "docker.io/library/traefik:v3.7.1"
+	// PolicyImage enforces NetworkPolicies.
+	PolicyImage    = "docker.io/cloudnativelabs/kube-router:v2.11.1"
+	LocalPathImage = "docker.io/rancher/local-path-provisioner:v0.0.37"
+	// HelperImage makes and deletes the folders of local volumes.
+	HelperImage   = "docker.io/library/busybox:1.37.0"
 	HeadlampImage = "ghcr.io/headlamp-k8s/headlamp:" + headlampVersion
 
 	headlampVersion = "v0.45.0"
+	traefikVersion  = "3.7.1"
+	metalLBVersion  = "v0.16.1"
+	speakerImage    = "quay.io/metallb/speaker:" + metalLBVersion
 	helmVersion     = "v3.19.0"
-	// Headlamp is the name of the dashboard's manifest.
-	Headlamp = "headlamp"
+	// Headlamp and MetalLB are the names of their manifests.
+	Headlamp, MetalLB = "headlamp", "metallb"
 	// compressed ends the name of a program in a bundle.
 	compressed = ".zst"
 )
+
+// TraefikImage is that of the cluster's release of Traefik.
+func TraefikImage(s *spec.Spec) string {
+	return "docker.io/library/traefik:v" + cmp.Or(s.Addons.TraefikVersion, traefikVersion)
+}
+
+// MetricsImage is that of the metrics-server that goes with the cluster's Kubernetes.
+func MetricsImage(s *spec.Spec) string {
+	return "registry.k8s.io/metrics-server/metrics-server:v" + CompanionsOf(s.Version).MetricsServer
+}
+
+// addonImages lists the images of every add-on, and whether the cluster has it.
+func addonImages(s *spec.Spec) map[string]bool {
+	addons, hasMetalLB := s.Addons, len(s.Addons.LoadBalancers) > 0
+	return map[string]bool{
+		TraefikImage(s): addons.Traefik, HeadlampImage: addons.Headlamp, MetricsImage(s): addons.MetricsServer,
+		LocalPathImage: addons.LocalPath, HelperImage: addons.LocalPath, PolicyImage: s.Network.EnforcesPolicies,
+		"quay.io/metallb/controller:" + metalLBVersion: hasMetalLB, speakerImage: hasMetalLB,
+	}
+}
+
+// IsUnused reports whether an image of a bundle is only for an add-on that the cluster does not have.
+func IsUnused(s *spec.Spec, image string) bool {
+	isOn, isAddon := addonImages(s)[image]
+	return isAddon && !isOn && image != HelperImage && !slices.Contains(s.Source.Images, image)
+}
+
+// wantedImages are those of the cluster's add-ons, and the operator's own.
+func wantedImages(s *spec.Spec) (images []string) {
+	for image, isOn := range addonImages(s) {
+		if isOn {
+			images = append(images, image)
+		}
+	}
+	slices.Sort(images)
+	return append(images, s.Source.Images...)
+}
 
 // Download is a file on the web.
 type Download struct {
@@ -38,9 +84,10 @@ type Download struct {
 func (d Download) FileName() string { return strings.TrimSuffix(path.Base(d.Name), compressed) }
 
 // NodePackages are the Debian packages that every node needs.
-func NodePackages() []string {
-	return []string{"containerd", "runc", "containernetworking-plugins", "iptables", "nftables", "zstd"}
-}
+func NodePackages() []string { return []string{"iptables", "nftables", "zstd"} }
+
+// RuntimePackages are the distribution's runtime, which a bundle of format 1 has in place of the pinned one.
+func RuntimePackages() []string { return []string{"containerd", "runc", "containernetworking-plugins"} }
 
 // BalancerPackages are those that a control plane needs to hold the API's address.
 func BalancerPackages() []string { return []string{"haproxy", "keepalived"} }
@@ -81,6 +128,8 @@ func manifests(s *spec.Spec) map[string]Download {
 		"e875824be2f552b45711dbda91af81b17eb961d00025d914d9fef18fad8f09c0")
 	add(s.Addons.Headlamp, Headlamp, "kubernetes-sigs/headlamp", headlampVersion, "kubernetes-headlamp.yaml",
 		"9a893b6ce1f14660f76c5d79848e64979944125406e762f76278143cd2b863a2")
+	add(len(s.Addons.LoadBalancers) > 0, MetalLB, "metallb/metallb", metalLBVersion, "config/manifests/metallb-native.yaml",
+		"bf25feebb7582ca7df845efd52ffbc2960d6cbf4cfc972f47fded9f788b67f0b")
 	return all
 }
 

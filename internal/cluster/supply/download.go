@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/atomicfile"
@@ -19,10 +20,22 @@ import (
 
 const (
 	maxDownload      = 1 << 30
+	maxChecksums     = 64 << 10
 	downloadPatience = 30 * time.Minute
 )
 
-var leadingChecksum = regexp.MustCompile(`^[0-9a-f]{64}\b`)
+var checksumLine = regexp.MustCompile(`(?m)^([0-9a-f]{64})\b[ *]*(\S*)`)
+
+// checksumIn returns a list's only checksum, or else the one beside the name of the file at url.
+func checksumIn(list, url string) string {
+	lines := checksumLine.FindAllStringSubmatch(list, -1)
+	for _, line := range lines {
+		if len(lines) == 1 || strings.HasSuffix(url, "/"+line[2]) {
+			return line[1]
+		}
+	}
+	return ""
+}
 
 // Cache is a folder of what has been downloaded or unpacked. Each thing in it appears whole or not at all.
 type Cache struct {
@@ -35,8 +48,8 @@ type Cache struct {
 func (c Cache) fetch(ctx context.Context, d Download) (string, error) {
 	if d.SHA256 == "" {
 		err := get(ctx, d.ChecksumURL, func(body io.Reader) error {
-			start, err := io.ReadAll(io.LimitReader(body, 100))
-			if d.SHA256 = string(leadingChecksum.Find(start)); err == nil && d.SHA256 == "" {
+			list, err := io.ReadAll(io.LimitReader(body, maxChecksums))
+			if d.SHA256 = checksumIn(string(list), d.URL); err == nil && d.SHA256 == "" {
 				return errors.New("it holds no SHA-256 checksum")
 			}
 			return err

@@ -70,18 +70,14 @@ func (c Cache) listImages(ctx context.Context, s *spec.Spec, downloaded map[stri
 			add(ForAll, string(match[1]))
 		}
 	}
-	add(ForWorkloads, append(addonImages(s), s.Source.Images...)...)
+	for _, image := range wantedImages(s) {
+		if image == PolicyImage || image == speakerImage {
+			add(ForAll, image)
+		} else {
+			add(ForWorkloads, image)
+		}
+	}
 	return images, err
-}
-
-func addonImages(s *spec.Spec) (images []string) {
-	if s.Addons.Traefik {
-		images = append(images, TraefikImage)
-	}
-	if s.Addons.Headlamp {
-		images = append(images, HeadlampImage)
-	}
-	return images
 }
 
 // fullName spells a name as containerd does.

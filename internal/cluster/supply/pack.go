@@ -35,7 +35,8 @@ func (c Cache) Pack(ctx context.Context, order Order, dest string) error {
 	if err := addPackages(members, order.Packages); err != nil {
 		return err
 	}
-	for _, d := range slices.AppendSeq(Programs(order.Spec, order.Architecture), maps.Values(manifests(order.Spec))) {
+	programs := append(Programs(order.Spec, order.Architecture), RuntimeDownloads(order.Spec, order.Architecture)...)
+	for _, d := range slices.AppendSeq(programs, maps.Values(manifests(order.Spec))) {
 		path, err := c.fetch(ctx, d)
 		if err == nil && filepath.Ext(d.Name) == compressed {
 			path, err = compressFile(path)

@@ -21,6 +21,8 @@ import (
 
 const releases = "/dl.k8s.io/release/v1.34.3/bin/linux/" + runtime.GOARCH + "/"
 
+const policyImage = "cloudnativelabs/kube-router:v2.11.1"
+
 // mirroredOrder serves a release on loopback. Each image's one layer is the image's path.
 func mirroredOrder(t *testing.T, more string) (standin.Mirror, supply.Order) {
 	if runtime.GOOS != "linux" {
@@ -31,9 +33,10 @@ func mirroredOrder(t *testing.T, more string) (standin.Mirror, supply.Order) {
 	m.AddRelease(releases+"kubeadm", ".sha256", []byte("#!/bin/sh\necho registry.k8s.io/etcd:3 registry.k8s.io/pause:3\n"))
 	m.AddRelease(releases+"kubelet", ".sha256", []byte("kubelet"))
 	m.AddRelease(releases+"kubectl", ".sha256", []byte("kubectl"))
-	for _, image := range []string{"etcd:3", "pause:3", "team/a/b:1", "team/a_b:1"} {
+	for _, image := range []string{"etcd:3", "pause:3", "team/a/b:1", "team/a_b:1", policyImage} {
 		m.AddImage(image, []byte(image))
 	}
+	m.AddRuntime(cluster(t, "1.34.3", ""), func(name string) []byte { return []byte(name) })
 	address := standin.Serve(t, m, netip.MustParseAddr("127.0.0.1"))
 	source := "source: {mirror: 'http://" + address + "', registry: '" + address + "', images: ['example.com/team/a/b:1', 'example.com/team/a_b:1']}\n"
 	return m, supply.Order{Spec: cluster(t, "1.34.3", source+more), Architecture: runtime.GOARCH}
@@ -82,6 +85,7 @@ func TestPackRoundTrip(t *testing.T) {
 	must(t, err)
 	expect(t, expanded(t, read(t, supplies.Bundle.Path("bin/kubelet.zst"))), "kubelet")
 	expect(t, string(read(t, filepath.Join(supplies.Packages, "Packages"))), "Package: runc\n")
+	expect(t, string(read(t, supplies.Bundle.Path(supply.CompanionsOf(order.Spec.Version).Runtime()+"/runc"))), "runc")
 	var images []string
 	for _, image := range supplies.Bundle.Images {
 		name, layer := imageIn(t, supplies.Bundle.Path(image.File))
@@ -89,7 +93,7 @@ func TestPackRoundTrip(t *testing.T) {
 		images = append(images, strings.Join([]string{name, layer, image.Use}, " "))
 	}
 	expect(t, images, []string{
-		"registry.k8s.io/etcd:3 etcd:3 control-plane", "registry.k8s.io/pause:3 pause:3 all",
+		"registry.k8s.io/etcd:3 etcd:3 control-plane", "registry.k8s.io/pause:3 pause:3 all", supply.PolicyImage + " " + policyImage + " all",
 		"example.com/team/a/b:1 team/a/b:1 workloads", "example.com/team/a_b:1 team/a_b:1 workloads",
 	})
 }

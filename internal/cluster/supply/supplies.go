@@ -18,6 +18,9 @@ type Supplies struct {
 	Packages string
 }
 
+// IsOld reports whether the bundle has format 1, and so neither the pinned runtime nor kube-router.
+func (s Supplies) IsOld() bool { return s.Bundle != nil && s.Bundle.Format == 1 }
+
 // Gather opens the cluster's bundle and checks that nothing is missing from it, or else downloads the manifests.
 func (c Cache) Gather(ctx context.Context, s *spec.Spec) (supplies Supplies, err error) {
 	supplies.Manifests = map[string]string{}
@@ -44,21 +47,26 @@ func (c Cache) Gather(ctx context.Context, s *spec.Spec) (supplies Supplies, err
 		}
 	}
 	need(b.Version == s.Version.String(), "Kubernetes "+s.Version.String()+"; it holds "+b.Version)
-	for _, d := range Programs(s, b.Architecture) {
+	supplies.Bundle = b
+	programs := Programs(s, b.Architecture)
+	if !supplies.IsOld() {
+		programs = append(programs, RuntimeDownloads(s, b.Architecture)...)
+	}
+	for _, d := range programs {
 		need(b.Path(d.Name) != "", d.Name)
 	}
 	for name, d := range manifests(s) {
 		supplies.Manifests[name] = b.Path(d.Name)
 		need(b.Path(d.Name) != "", d.Name)
 	}
-	for _, given := range append(addonImages(s), s.Source.Images...) {
+	for _, given := range wantedImages(s) {
 		image, err := fullName(s, given)
 		if err != nil {
 			return supplies, err
 		}
-		need(b.HasImage(image), image)
+		need(b.HasImage(image) || image == PolicyImage && supplies.IsOld(), image)
 	}
-	if supplies.Bundle = b; b.Path(packagesIndex) != "" {
+	if b.Path(packagesIndex) != "" {
 		supplies.Packages = filepath.Dir(b.Path(packagesIndex))
 	}
 	if len(mistakes) > 0 {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/base64"
+	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"net/netip"
@@ -25,8 +26,15 @@ type Host struct {
 	// Etcd and Nodes are what a control plane's own servers answered, if they did.
 	Etcd  *Etcd
 	Nodes []Node
-	// Services counts the ready pods of coredns and kube-proxy, if the API server told.
+	// Services counts the ready pods of coredns, kube-proxy and slipway-policies, if the API server told.
 	Services map[string]int
+	// HasIdlePolicies is set if the cluster has a NetworkPolicy, and no kube-router.
+	HasIdlePolicies bool
+	// Verified names the nodes whose kubelet has a certificate from the cluster's authority. It is filled only
+	// while this host's API server does not check that.
+	Verified []string
+	// Keyring is the text of the keys that Secrets are encrypted with.
+	Keyring []byte
 
 	facts map[string][]string
 }
@@ -75,6 +83,29 @@ func (h *Host) HasEtcdData() bool { return h.Has("has", "etcd-data") }
 // IsClaimed reports whether the host holds anything of a cluster, ours or not.
 func (h *Host) IsClaimed() bool {
 	return h.Has("has", "authority") || h.Has("has", "kubelet-login") || h.HasEtcdData()
+}
+
+// MaySwapSecrets reports whether the host has swap, and a kernel that cannot keep pods' Secrets out of it.
+func (h *Host) MaySwapSecrets() bool {
+	var major, minor int
+	_, _ = fmt.Sscanf(h.Fact("kernel"), "%d.%d", &major, &minor) // what is unknown counts as old
+	return h.Has("has", "swap") && (major < 6 || major == 6 && minor < 4)
+}
+
+// Recipients are the public keys for which the host encrypts its backups.
+func (h *Host) Recipients() []string {
+	var settings struct{ Backups struct{ Recipients []string } }
+	_ = json.Unmarshal([]byte(h.Fact("steward")), &settings) // a host with no steward has none
+	return slices.DeleteFunc(settings.Backups.Recipients, func(text string) bool { return !spec.IsRecipient(text) })
+}
+
+// Addresses returns all of the host's own.
+func (h *Host) Addresses() (all []netip.Addr) {
+	h.FindAddress(func(own netip.Prefix) bool {
+		all = append(all, own.Addr())
+		return false
+	})
+	return all
 }
 
 // Address is an IPv4 address of an interface.

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
+
+	"github.com/slipway-project/slipway/internal/cluster/spec"
 )
 
 // Etcd is the membership as one member sees it.
@@ -51,6 +53,7 @@ func (e *Etcd) HasQuorum() bool {
 type Node struct {
 	Name, Address, Version string
 	Labels, Annotations    map[string]string
+	Taints                 []spec.Taint
 	IsReady, IsCordoned    bool
 }
 
@@ -62,7 +65,10 @@ func ParseNodes(list string) []Node {
 				Name                string
 				Labels, Annotations map[string]string
 			}
-			Spec   struct{ Unschedulable bool }
+			Spec struct {
+				Unschedulable bool
+				Taints        []spec.Taint
+			}
 			Status struct {
 				Addresses  []struct{ Type, Address string }
 				Conditions []struct{ Type, Status string }
@@ -77,7 +83,7 @@ func ParseNodes(list string) []Node {
 	for _, item := range answer.Items {
 		node := Node{
 			Name: item.Metadata.Name, Labels: item.Metadata.Labels, Annotations: item.Metadata.Annotations,
-			Version: item.Status.NodeInfo.KubeletVersion, IsCordoned: item.Spec.Unschedulable,
+			Version: item.Status.NodeInfo.KubeletVersion, IsCordoned: item.Spec.Unschedulable, Taints: item.Spec.Taints,
 		}
 		for _, address := range item.Status.Addresses {
 			if address.Type == "InternalIP" && node.Address == "" {
@@ -108,4 +114,10 @@ func ParseServices(list string) map[string]int {
 		ready[item.Metadata.Name] = item.Status.ReadyReplicas + item.Status.NumberReady
 	}
 	return ready
+}
+
+// HasItems reports whether text is a list of the API's that is not empty.
+func HasItems(list string) bool {
+	var answer struct{ Items []struct{} }
+	return json.Unmarshal([]byte(list), &answer) == nil && len(answer.Items) > 0
 }

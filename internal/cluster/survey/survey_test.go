@@ -62,3 +62,13 @@ func TestParseNodes(t *testing.T) {
 	expect(t, ParseNodes(`{"items": []}`), []Node{})
 	expect(t, ParseNodes(`{"kind": "Status", "code": 403}`), []Node(nil))
 }
+
+func TestSwapIsSafeFromLinux64(t *testing.T) {
+	for facts, want := range map[string]bool{
+		"has=swap\nkernel=6.1.0-25-amd64": true, "has=swap\nkernel=5.15.0": true, "has=swap\nkernel=6.12.4": false, "kernel=5.15.0": false,
+	} {
+		if ParseHost(facts).MaySwapSecrets() != want {
+			t.Errorf("%q: want %v", facts, want)
+		}
+	}
+}

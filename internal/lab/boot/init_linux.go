@@ -40,8 +40,12 @@ func becomeInit(spec Spec) error {
 	if err := giveUpTheKernel(); err != nil {
 		return err
 	}
+	args := []string{"/sbin/init"}
+	if !isUnified(spec) { // Debian 13's systemd runs under version 1 of control groups only when it is told twice
+		args = append(args, "systemd.unified_cgroup_hierarchy=0", "SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1")
+	}
 	// The variable tells systemd to leave disks, swap and the kernel alone, at boot and at shutdown.
-	err := unix.Exec("/lib/systemd/systemd", []string{"/sbin/init"}, []string{"container=slipway"})
+	err := unix.Exec("/lib/systemd/systemd", args, []string{"container=slipway"})
 	return fmt.Errorf("cannot start systemd: %w", err)
 }
 
@@ -154,11 +158,14 @@ func mountDevices(Spec) error {
 	return m.err
 }
 
+// isUnified reports whether the machine has only version 2 of control groups.
+func isUnified(spec Spec) bool { return len(spec.Group) == 1 && spec.Group[0].Mount == cgroup.Root }
+
 // mountCgroups shows the machine's hierarchies, with the host's own group as their root.
 func mountCgroups(spec Spec) error {
 	var m mounter
 	const flags = unix.MS_NODEV | unix.MS_NOEXEC
-	if len(spec.Group) == 1 && spec.Group[0].Mount == cgroup.Root {
+	if isUnified(spec) {
 		m.fresh("cgroup2", cgroup.Root, flags, "")
 		return m.err
 	}

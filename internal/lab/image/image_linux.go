@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/sha256"
 	_ "embed" // for the scripts
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -14,13 +15,11 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/lab/filelock"
 )
-
-// suite is the last Debian whose systemd also runs under version 1 of control groups.
-const suite = "bookworm"
 
 // spaceToBuild is what a build takes at its peak, with room to spare.
 const spaceToBuild = 700 << 20
@@ -38,6 +37,8 @@ var (
 // Cache is a folder of images and repositories. Each appears whole or not at all.
 type Cache struct {
 	Dir string
+	// Suite names the release of Debian, such as bookworm.
+	Suite string
 	// Progress is told what a build is doing.
 	Progress func(line string)
 }
@@ -48,18 +49,18 @@ func (c Cache) RootFS(ctx context.Context, python bool) (string, error) {
 	if python {
 		packages += ",python3,python3-apt"
 	}
-	name := fmt.Sprintf("%s-%s-%s", suite, runtime.GOARCH, digest(packages, configureScript))
+	name := fmt.Sprintf("%s-%s-%s", c.Suite, runtime.GOARCH, digest(packages, configureScript))
 	return c.once(ctx, name, func(dir, _ string) error {
 		if _, err := exec.LookPath("debootstrap"); err != nil {
 			return diag.Errorf(diag.Pos{}, "building the lab's image needs debootstrap, which is not installed").
 				WithHint("install it, for example with: apt-get install debootstrap debian-archive-keyring")
 		}
 		mirror := Mirror()
-		c.Progress(fmt.Sprintf("building a Debian %s image from %s; this is done once", suite, withoutPassword(mirror)))
+		c.Progress(fmt.Sprintf("building a Debian %s image from %s; this is done once", c.Suite, withoutPassword(mirror)))
 		err := runApart(ctx, debootstrapProgress(c.Progress),
 			`debootstrap --variant=minbase --force-check-gpg --include="$1" "$2" "$3" "$4" || { tail -n 8 "$3/debootstrap/debootstrap.log"; exit 1; }
 			mount -t proc proc "$3/proc"
-			chroot "$3" /bin/sh -c "$5"`, packages, suite, dir, mirror, configureScript)
+			chroot "$3" /bin/sh -c "$5"`, packages, c.Suite, dir, mirror, configureScript)
 		return explain(ctx, "cannot build the lab's image", err,
 			"check that the mirror can be reached, or name another in "+mirrorVariable+"; Debian's keys are in the package debian-archive-keyring")
 	})
@@ -91,8 +92,8 @@ func (c Cache) Repository(ctx context.Context, rootFS string, packages []string)
 			done
 			echo "$source" >root/etc/apt/sources.list
 			chroot root /bin/sh -c "$script" sh "$@"`,
-			append([]string{rootFS, dir, scratch, Source(), downloadScript}, packages...)...)
-		return explain(ctx, "cannot fetch the packages", err, "they must be in the main part of Debian "+suite)
+			append([]string{rootFS, dir, scratch, Source(c.Suite), downloadScript}, packages...)...)
+		return explain(ctx, "cannot fetch the packages", err, "they must be in the main part of Debian "+c.Suite)
 	})
 }
 
@@ -106,23 +107,25 @@ func (c Cache) once(ctx context.Context, name string, build func(dir, scratch st
 	if _, err := os.Stat(final); err == nil {
 		return final, nil
 	}
-	unlock, err := filelock.Dir(ctx, c.Dir, 0o700) // private, for the setuid programs inside
+	notice := time.AfterFunc(time.Second, func() { c.Progress("waiting for another command, which is making " + final) })
+	work := filepath.Join(c.Dir, "unfinished-"+name)
+	unlock, err := filelock.Dir(ctx, work, 0o700) // private, for the setuid programs inside
+	notice.Stop()
 	if err != nil {
 		return "", err
 	}
 	defer unlock()
+	defer os.RemoveAll(work)
 	if _, err := os.Stat(final); err == nil { // built while we waited
 		return final, nil
 	}
-	work := filepath.Join(c.Dir, "unfinished")
 	dir, scratch := filepath.Join(work, "result"), filepath.Join(work, "scratch")
-	if err := os.RemoveAll(work); err != nil { // left by a build that was killed
+	if err := errors.Join(os.RemoveAll(dir), os.RemoveAll(scratch)); err != nil { // left by a build that was killed
 		return "", err
 	}
 	if err := CheckSpace(c.Dir, spaceToBuild); err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(work)
 	for _, path := range []string{dir, scratch} {
 		if err := os.MkdirAll(path, 0o755); err != nil {
 			return "", err

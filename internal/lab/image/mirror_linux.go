@@ -58,7 +58,7 @@ func pickMirror(osRelease, targets string) string {
 }
 
 // Source is the line of sources.list for the mirror.
-func Source() string { return "deb " + Mirror() + " " + suite + " main" }
+func Source(suite string) string { return "deb " + Mirror() + " " + suite + " main" }
 
 func withoutPassword(mirror string) string {
 	if parsed, err := url.Parse(mirror); err == nil {

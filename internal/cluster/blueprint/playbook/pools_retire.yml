@@ -13,5 +13,5 @@
       loop: "{{ cluster.forgotten | default([]) }}"
 
     - name: Revoke the pool's token
-      k8s: {kubeconfig: "{{ admin_config }}", state: absent, kind: Secret, namespace: kube-system, name: "bootstrap-token-{{ item }}"}
+      k8s: {kubeconfig: "{{ admin_config }}", state: absent, kind: Secret, namespace: kube-system, name: "{{ item }}"}
       loop: "{{ cluster.revoked | default([]) }}"

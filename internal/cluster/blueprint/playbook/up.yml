@@ -2,10 +2,15 @@
 - name: Hand over the API's address
   hosts: slipway_leaving
   <<: &play {gather_facts: false, become: true, any_errors_fatal: true}
+  roles: [common]
   tasks:
     - name: Stop keepalived
       systemd: {name: keepalived, state: stopped, enabled: false}
       when: cluster.api.floating and cluster.leaving[inventory_hostname].ours and cluster.leaving[inventory_hostname].member
+
+    - import_role: {name: network, tasks_from: control_planes}
+      vars: {admitted: "{{ cluster.admitted }}"}
+      when: cluster.leaving[inventory_hostname].ours
 
 - name: Hosts
   hosts: slipway_nodes
@@ -15,7 +20,7 @@
 - name: Certificates
   hosts: slipway_control_planes
   <<: *play
-  roles: [common, certificates]
+  roles: [common, certificates, steward]
 
 - name: Load balancer
   hosts: slipway_control_planes
@@ -83,8 +88,21 @@
   <<: *play
   roles: [common, dns]
 
+- name: Safeguards
+  hosts: slipway_nodes
+  <<: *play
+  roles: [common, {role: safeguards, when: not ansible_check_mode}]
+
 - name: Hosts that leave
   hosts: slipway_leaving:!slipway_down
   <<: *play
   serial: 1
   roles: [common, remove]
+
+- name: Shut out the control planes that have left
+  hosts: slipway_forgetting
+  <<: *play
+  roles: [common]
+  tasks:
+    - import_role: {name: network, tasks_from: control_planes}
+      vars: {admitted: "{{ cluster.staying }}"}

@@ -4,6 +4,7 @@
   <<: &play {gather_facts: false, become: true, any_errors_fatal: true}
   roles: [common]
   tasks:
+    - import_role: {name: host, tasks_from: files}
     - import_role: {name: host, tasks_from: programs}
     - import_role: {name: containerd, tasks_from: images}
 

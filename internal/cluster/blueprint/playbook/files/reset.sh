@@ -7,7 +7,7 @@ state=/var/lib/slipway/cluster
 exec 9>/run/slipway-cluster.lock
 flock 9
 
-units=(kubelet slipway-pod-network.timer slipway-pod-network.service)
+units=(kubelet slipway-{network,steward,pod-network}.service slipway-{backup,pod-network}.timer slipway-backup.service)
 if grep -qx balancer=keepalived $state/identity && grep -qx role=control-plane $state/identity; then
   units+=(keepalived haproxy)
 fi
@@ -42,7 +42,7 @@ for link in cni0 slipway.vxlan flannel.1 vxlan.calico; do
   ip link delete $link 2>/dev/null || true
 done
 ip route flush protocol 77
-for table in 'ip slipway' 'ip slipway-tunnel' 'ip kube-proxy' 'ip6 kube-proxy'; do
+for table in 'ip slipway' 'ip slipway-tunnel' 'inet slipway-guard' 'ip kube-proxy' 'ip6 kube-proxy'; do
   nft "delete table $table" 2>/dev/null || true
 done
 if rules=$(iptables-save 2>/dev/null); then
@@ -53,6 +53,7 @@ rm -rf /var/lib/etcd/{member,restored} /etc/kubernetes /etc/cni/net.d/* /var/lib
 if [[ ${1:-} == keep && -f $own.tar ]]; then
   tar -xPf $own.tar
 fi
-rm -f /etc/systemd/system/slipway-pod-network.{service,timer}
+rm -f /etc/systemd/system/slipway-{network,steward,backup,pod-network}.{service,timer} /opt/slipway/{network.sh,pod-network.sh,steward}
+systemctl reset-failed slipway-backup.service 2>/dev/null || true
 rm -rf $state/steps
 rm -rf $state

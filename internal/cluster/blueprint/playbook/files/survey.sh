@@ -1,6 +1,6 @@
 # Prints what Slipway must know of a host before it changes any, as lines of name=value.
-# $1 is the API's address, if keepalived is to hold it, and $2 is where SSH came to. No key is printed.
-PATH=$PATH:/usr/local/bin:/usr/sbin:/sbin
+# $1 is the API's address, if keepalived is to hold it, $2 is where SSH came to, and $3 is the backups' schedule. No key is printed.
+PATH=/usr/local/bin:$PATH:/usr/sbin:/sbin
 state=/var/lib/slipway/cluster
 # Another user would find nothing, and the host would pass for an empty one.
 [ "$(id -u)" = 0 ] || { echo "problem=the work is done as $(id -un)"; exit; }
@@ -12,6 +12,9 @@ kept() { [ ! -f "$state/$1" ] || echo "$1=$(cat "$state/$1")"; }
 echo "time=$(date +%s)"
 echo "machine=$(uname -m)"
 echo "machine_id=$(cat /etc/machine-id)"
+echo "kernel=$(uname -r)"
+[ "$(wc -l </proc/swaps)" -le 1 ] || echo has=swap
+[ -z "$3" ] || systemd-analyze calendar "$3" >/dev/null || echo has=bad-schedule
 echo "cpus=$(nproc)"
 awk '$1 == "MemTotal:" { print "memory_kib=" $2 }' /proc/meminfo
 df -Pk /var/lib | awk 'NR == 2 { print "disk_free_kib=" $4 }'
@@ -21,7 +24,7 @@ for program in apt-get ip flock; do
 done
 dpkg-query -W -f '${Status} ${Package}\n' 'containerd*' runc 'containernetworking*' iptables nftables zstd haproxy keepalived |
   awk '$3 == "installed" { print "package=" $4 }'
-for service in docker haproxy keepalived; do
+for service in docker haproxy keepalived slipway-steward; do
   ! systemctl -q is-active $service || echo "running=$service"
 done
 
@@ -39,6 +42,17 @@ sed 's/^/identity./' $state/identity
 kept version
 kept upgrading
 kept founders
+kept runtime
+kept keys
+[ ! -f $state/steward.json ] || echo "steward=$(tr -d '\n' <$state/steward.json)"
+! cmp -s /proc/$PPID/exe /opt/slipway/steward || echo has=this-steward
+! systemctl -q is-failed slipway-backup.service || echo has=failed-backup
+has guard /etc/systemd/system/multi-user.target.wants/slipway-network.service
+has serving-certificate /var/lib/kubelet/pki/kubelet-server-current.pem
+! iptables -S KUBE-ROUTER-FORWARD >/dev/null || echo has=policy-rules
+for stamp in $state/steps/*; do
+  [ ! -s "$stamp" ] || sha256sum --status -c "$stamp" || basename "${stamp%.*}" | each drifted
+done
 has founded $state/founded
 has restoring $state/restoring
 has etcd-data /var/lib/etcd/member
@@ -50,6 +64,8 @@ has kubelet-login kubelet.conf
 has authority pki/ca.crt
 [ ! -f pki/ca.crt ] || has authority-keys pki/ca.key
 ls manifests | each manifest
+has keyring pki/slipway/secrets.json
+sed -nE 's/^ *- --(encryption-provider-config|kubelet-certificate-authority)=/\1=/p' manifests/kube-apiserver.yaml
 for file in pki/*.crt pki/etcd/*.crt; do
   [ ! -f "$file" ] || echo "certificate=$file $(base64 -w0 "$file")"
 done

@@ -29,15 +29,21 @@ install_packages() {
   apt-get -q update && DEBIAN_FRONTEND=noninteractive apt-get -qy -o Dpkg::Options::=--force-confold --no-install-recommends install "${packages[@]}"
 }
 dpkg -s "${packages[@]}" &>/dev/null || retry install_packages 9>&-
+arch=$(dpkg --print-architecture)
 download() {
-  local sum url=${2/@ARCH@/$(dpkg --print-architecture)}
-  sum=$(curl -fsSL "$url.sha256") && curl -fsSLo "$1.new" "$url" && sha256sum -c <<<"${sum:0:64}  $1.new" && chmod 755 "$1.new" && mv "$1.new" "$1"
+  local sum url=${2/@ARCH@/$arch}
+  # The list has either one line, or one for each file.
+  sum=$(curl -fsSL "${url%/*}/${3/@ARCH@/$arch}" | grep -E "^[0-9a-f]{64}( .*${url##*/})?$") || return
+  curl -fsSLo "$1.new" "$url" && sha256sum -c <<<"${sum:0:64}  $1.new" && chmod 755 "$1.new" && mv "$1.new" "$1"
 }
 cd {{ program_dir }}
 {% for program in cluster.programs %}
-[[ -x {{ program.name }} ]] || retry download {{ program.name }} {{ program.url | quote }}
+[[ -x {{ program.name }} ]] || retry download {{ program.name }} {{ program.url | quote }} {{ program.checksum_url | basename | quote }}
 {% endfor %}
+. /opt/slipway/runtime.sh
 use_programs "$PWD"
+# An older kernel may swap Secrets out.
+dpkg --compare-versions "$(uname -r)" ge 6.4 || { swapoff -a && systemctl -q mask swap.target; }
 prepare_kernel
 start_containerd
 systemctl -q enable kubelet
@@ -65,8 +71,4 @@ join() {
 retry join
 rm /run/slipway-join.yml
 echo {{ cluster.version }} >{{ state_dir }}/version
-{% if cluster.network.plugin in ['routes', 'vxlan'] %}
-systemctl -q enable slipway-pod-network.{service,timer}
-systemctl start slipway-pod-network.timer
-await 60 bash /opt/slipway/pod-network.sh
-{% endif %}
+systemctl -q enable --now slipway-network

@@ -19,13 +19,15 @@ imageRepository: {{ image_repository }}
 dns: {imageRepository: {{ cluster.registry }}/coredns}
 {% endif %}
 networking: {podSubnet: {{ cluster.network.pods }}, serviceSubnet: {{ cluster.network.services }}}
-apiServer:
+{% for name, pod in control_plane_pods.items() %}
+{{ name }}:
+{% if name == 'apiServer' %}
   certSANs: {{ (cluster.api.names + ['127.0.0.1']) | to_json }}
-{{ flags(slipway_apiserver_args) }}
-controllerManager:
-{{ flags(slipway_controller_manager_args) }}
-scheduler:
-{{ flags(slipway_scheduler_args) }}
+{% endif %}
+{{ flags(pod.flags) }}
+  extraVolumes: {{ pod.mounts | to_json }}
+  extraEnvs: {{ pod.env | to_json }}
+{% endfor %}
 {% if etcd_flags %}
 etcd:
   local:

@@ -5,5 +5,5 @@ nodeRegistration:
     - {name: node-ip, value: "{{ node.address }}"}
     - {name: node-labels, value: slipway/listed=true}
 {% if node.runs_workloads %}
-  taints: []
+  taints: {{ node.taints | to_json }}
 {% endif %}

@@ -19,6 +19,8 @@ await() {
   done
 }
 
+{# A pool's node has no control plane, and its user data has little room. #}
+{% if not is_user_data %}
 # container_of COMPONENT prints the running container of one of this host's static pods.
 container_of() {
   local pod id
@@ -59,13 +61,25 @@ restart_pod() {
   await "$1" is_replaced "$2" "$old"
 }
 
+# run_in_image IMAGE PROGRAM ARGUMENT... runs one of etcd's tools, which are static, on this host's files.
+run_in_image() {
+  local root status=0
+  root=$(mktemp -d)
+  ctr -n k8s.io images mount "$1" "$root" >/dev/null
+  "$root/usr/local/bin/$2" "${@:3}" || status=$?
+  ctr -n k8s.io images unmount --rm "$root" >/dev/null
+  rmdir "$root"
+  return $status
+}
+
+{% endif %}
 prepare_kernel() {
   grep -qw overlay /proc/filesystems || modprobe overlay
   [[ -d /proc/sys/net/bridge ]] || modprobe br_netfilter
   sysctl -q -p /etc/sysctl.d/90-kubernetes.conf
 }
 
-# Calico and flannel put their plugins in /opt/cni/bin, so Debian's must be there too.
+# Calico and flannel put their plugins in /opt/cni/bin, so the distribution's must be there too, if those are in use.
 start_containerd() {
   local plugin
   mkdir -p /opt/cni/bin /etc/cni/net.d
@@ -79,15 +93,4 @@ start_containerd() {
 # use_programs FOLDER
 use_programs() {
   ln -sf "$1/kubeadm" "$1/kubelet" "$1/kubectl" /usr/local/bin/
-}
-
-# run_in_image IMAGE PROGRAM ARGUMENT... runs one of etcd's tools, which are static, on this host's files.
-run_in_image() {
-  local root status=0
-  root=$(mktemp -d)
-  ctr -n k8s.io images mount "$1" "$root" >/dev/null
-  "$root/usr/local/bin/$2" "${@:3}" || status=$?
-  ctr -n k8s.io images unmount --rm "$root" >/dev/null
-  rmdir "$root"
-  return $status
 }

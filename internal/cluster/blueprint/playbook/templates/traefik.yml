@@ -23,6 +23,16 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: slipway-
 subjects:
   - {kind: ServiceAccount, name: traefik, namespace: slipway-traefik}
 ---
+# It carries no traffic. Traefik copies the addresses in its status to each Ingress.
+apiVersion: v1
+kind: Service
+metadata: {name: addresses, namespace: slipway-traefik}
+spec:
+  type: LoadBalancer
+  loadBalancerClass: slipway/none
+  allocateLoadBalancerNodePorts: false
+  ports: [{name: web, port: 80, protocol: TCP}, {name: websecure, port: 443, protocol: TCP}]
+---
 apiVersion: networking.k8s.io/v1
 kind: IngressClass
 metadata:
@@ -56,6 +66,17 @@ spec:
     spec:
       serviceAccountName: traefik
       priorityClassName: system-cluster-critical
+{% if traefik.pools is not none %}
+      # Its account reads every Secret, and so does any node that it runs on. No node can give itself the first label.
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions: [{key: node-role.kubernetes.io/worker, operator: Exists}]
+{% if traefik.pools %}
+              - matchExpressions: [{key: slipway/pool, operator: In, values: {{ traefik.pools | to_json }} }]
+{% endif %}
+{% endif %}
       containers:
         - name: traefik
           image: {{ traefik.image }}
@@ -65,6 +86,7 @@ spec:
             - --entrypoints.websecure.http.tls=true
             - --entrypoints.traefik.address=:8080
             - --providers.kubernetesingress
+            - --providers.kubernetesingress.ingressendpoint.publishedservice=slipway-traefik/addresses
             - --ping
             - --global.checknewversion=false
 {% if traefik.certificate %}

@@ -4,13 +4,15 @@ is_first: "{{ inventory_hostname == cluster.first }}"
 
 state_dir: /var/lib/slipway/cluster
 program_dir: /opt/slipway/kubernetes-{{ cluster.version }}
+runtime_dir: /opt/slipway/{{ cluster.runtime }}
+steward: /opt/slipway/steward
 transit_dir: /var/cache/slipway
 kubeadm_config: /etc/kubernetes/kubeadm.yml
 admin_config: /etc/kubernetes/admin.conf
 # What kubeadm and this blueprint write under /etc/kubernetes. Any other file is the operator's, such as an encryption key.
 kubeadm_files: >-
   {{ ['(admin|super-admin|controller-manager|scheduler|kubelet|bootstrap-kubelet)[.]conf', 'kubeadm(-new)?[.]yml',
-      'manifests/(etcd|kube-apiserver|kube-controller-manager|kube-scheduler)[.]yaml', 'manifests/[.]kubelet-keep', 'tmp/.*', 'pki[.]new/.*',
+      'manifests/(etcd|kube-apiserver|kube-controller-manager|kube-scheduler)[.]yaml', 'manifests/[.]kubelet-keep', 'tmp/.*', 'pki[.]new/.*', 'slipway/.*',
       'pki/(ca|sa|apiserver|apiserver-(kubelet|etcd)-client|front-proxy-(ca|client))[.](crt|key|pub)',
       'pki/etcd/(ca|server|peer|healthcheck-client)[.](crt|key)'] | join('|') }}
 image_repository: "{{ cluster.registry or 'registry.k8s.io' }}"
@@ -23,9 +25,14 @@ server_side: {field_manager: slipway, force_conflicts: true}
 # With -v a task shows its result, which may hold a Secret. A diff masks those.
 shows_results: "{{ ansible_verbosity > 0 }}"
 
+# A host that joins gets the files that the others have, which would only lengthen a plan.
+shows_stock_files: "{{ cluster.founding or not node.new }}"
+
 # Roles take these as options. An inventory's variable of the same name must not stand in for one.
 inputs: ""
 again: false
+watches: []
+is_user_data: false
 body: {}
 accepted: [200]
 through: "{{ inventory_hostname }}"
@@ -41,9 +48,37 @@ lab_kubelet_config:
   imageGCHighThresholdPercent: 100
   evictionHard: {nodefs.available: 0%, imagefs.available: 0%, nodefs.inodesFree: 0%}
 kubelet_config: >-
-  {{ {'failSwapOn': false} | combine(lab_kubelet_config if cluster.lab else {}, slipway_kubelet_config, recursive=true) }}
+  {{ {'failSwapOn': false, 'serverTLSBootstrap': true}
+     | combine({'systemReserved': cluster.reserved} if cluster.reserved else {}, lab_kubelet_config if cluster.lab else {},
+               slipway_kubelet_config, recursive=true) }}
 kube_proxy_config: >-
   {{ ({'conntrack': {'maxPerCore': 0}} if cluster.lab else {}) | combine(slipway_kube_proxy_config, recursive=true) }}
+
+keyring_file: /etc/kubernetes/pki/slipway/secrets.json
+usual_apiserver_args:
+  audit-policy-file: /etc/kubernetes/slipway/audit.yml
+  audit-log-path: /var/log/kubernetes/audit/audit.log
+  audit-log-maxage: 30
+  audit-log-maxbackup: 10
+  audit-log-maxsize: 100
+  # A server that is to restart first lets the balancer notice, and then does not wait for its watchers.
+  shutdown-delay-duration: 3s
+  shutdown-send-retry-after: true
+apiserver_args: >-
+  {{ usual_apiserver_args | combine({'encryption-provider-config': keyring_file} if node.keys_state else {},
+       {'kubelet-certificate-authority': '/etc/kubernetes/pki/ca.crt'} if cluster.verifies_kubelets else {}, slipway_apiserver_args) }}
+audit_mounts:
+  - {name: slipway, hostPath: /etc/kubernetes/slipway, mountPath: /etc/kubernetes/slipway, readOnly: true, pathType: Directory}
+  - {name: audit, hostPath: /var/log/kubernetes/audit, mountPath: /var/log/kubernetes/audit, pathType: DirectoryOrCreate}
+# A pod reads its files only as it starts. A change to these variables of its environment restarts it.
+own_files_state: "{{ [{'name': 'SLIPWAY_FILES', 'value': cluster.control_plane.digest}] if cluster.control_plane.files else [] }}"
+apiserver_state:
+  - {name: SLIPWAY_KEYS, value: "{{ node.keys_state }}"}
+  - {name: SLIPWAY_AUDIT, value: "{{ (lookup('file', 'audit.yml') | hash('sha256'))[:16] }}"}
+control_plane_pods:
+  apiServer: {flags: "{{ apiserver_args }}", mounts: "{{ audit_mounts + cluster.control_plane.mounts }}", env: "{{ apiserver_state + own_files_state }}"}
+  controllerManager: {flags: "{{ slipway_controller_manager_args }}", mounts: "{{ cluster.control_plane.mounts }}", env: "{{ own_files_state }}"}
+  scheduler: {flags: "{{ slipway_scheduler_args }}", mounts: "{{ cluster.control_plane.mounts }}", env: "{{ own_files_state }}"}
 
 # These are the same on every node.
 node_files:
@@ -52,9 +87,9 @@ node_files:
   - {template: sysctl.conf, path: /etc/sysctl.d/90-kubernetes.conf}
   - {template: kubelet.service, path: /etc/systemd/system/kubelet.service}
 network_files:
-  - {template: pod-network.sh, path: /opt/slipway/pod-network.sh}
-  - {template: pod-network.service, path: /etc/systemd/system/slipway-pod-network.service}
-  - {template: pod-network.timer, path: /etc/systemd/system/slipway-pod-network.timer}
+  - {template: network.sh, path: /opt/slipway/network.sh}
+  - {template: network.service, path: /etc/systemd/system/slipway-network.service}
 pool_files:
+  - {template: runtime.sh, path: /opt/slipway/runtime.sh}
   - {template: containerd.toml, path: /etc/containerd/config.toml}
   - {template: join.sh, path: /opt/slipway/join.sh}

@@ -8,6 +8,7 @@
 - name: Import the images
   shell: |
     set -e
+    PATH=/usr/local/bin:$PATH
     ctr -n k8s.io images import {{ archive | quote }}
     ctr -n k8s.io images label {{ item.name | quote }} io.cri-containerd.pinned=pinned
     rm {{ archive | quote }}

@@ -27,11 +27,14 @@
       cat >{{ transit_dir }}/etcd.yml
       kubeadm init phase etcd local --config {{ transit_dir }}/etcd.yml
 
+- import_tasks: files.yml
+
 - import_role: {name: step}
   vars:
     title: Write the control plane's pods
     step: control-plane
-    inputs: ["{{ slipway_apiserver_args }}", "{{ slipway_controller_manager_args }}", "{{ slipway_scheduler_args }}", "{{ image_repository }}"]
+    inputs: ["{{ control_plane_pods }}", "{{ image_repository }}"]
+    watches: ["/etc/kubernetes/manifests/kube-{apiserver,controller-manager,scheduler}.yaml"]
     again: "{{ node.manifests | select('match', 'kube-') | list | length < 3 }}"
     script: |
       cd /etc/kubernetes/manifests
@@ -45,12 +48,17 @@
           await {{ slipway_patience | int }} is_replaced $pod "${containers[$pod]}"
         fi
       done
+      # An interrupted run may have written the file, and not waited.
+      has_keys() { grep -qzxF 'SLIPWAY_KEYS={{ node.keys_state }}' /proc/"$(ctr -n k8s.io tasks ls | awk -v id="$1" '$1 == id { print $2 }')"/environ; }
+      is_current() { local id && id=$(container_of kube-apiserver) && { [[ -z $id ]] || has_keys "$id"; }; }
+      await {{ slipway_patience | int }} is_current
 
 - import_role: {name: step}
   vars:
     title: Start kubelet
     step: kubelet
     inputs: "{{ kubelet_config }}"
+    watches: [/var/lib/kubelet/config.yaml]
     script: |
       cd /etc/kubernetes
       echo {{ cluster.version }} >{{ state_dir }}/version
@@ -81,6 +89,11 @@
   when: node.joins_etcd and etcd_members | selectattr('peerURLs', 'contains', node.peer_url) | selectattr('isLearner', 'defined') | list
 
 - import_tasks: health.yml
+
+- name: Note which keys the API server has
+  copy: {content: "{{ node.keys_state }}", dest: "{{ state_dir }}/keys", mode: "0644"}
+  diff: false
+  when: node.keys_state
 
 - name: Note that the cluster holds data
   copy: {content: "", dest: "{{ state_dir }}/founded", mode: "0644"}

@@ -9,4 +9,4 @@
   retries: "{{ polls }}"
   delay: 0.5
   changed_when: false
-  when: not ansible_check_mode
+  when: cluster.runs_pods and not ansible_check_mode

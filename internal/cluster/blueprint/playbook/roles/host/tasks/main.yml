@@ -15,10 +15,10 @@
   copy: {content: "", dest: "{{ state_dir }}/restoring", mode: "0644"}
   when: cluster.restore and node.control_plane
 
-- name: Write the node's files
-  template: {src: "{{ item.template }}", dest: "{{ item.path }}", mode: "0644"}
-  loop: "{{ node_files }}"
-  loop_control: {label: "{{ item.path }}"}
+- import_tasks: files.yml
+
+- import_role: {name: network, tasks_from: control_planes}
+  vars: {admitted: "{{ cluster.admitted }}"}
 
 - import_role: {name: step}
   vars:

@@ -1,7 +1,7 @@
 - import_tasks: user_data.yml
 
-# The token does not expire, since the group may start an instance at any time. It goes with the pool.
-- name: Keep the token of {{ pool.name }}
+# This is no token yet. From it, the stewards keep one that ends within the hour.
+- name: Record the pool {{ pool.name }}
   k8s:
     kubeconfig: "{{ admin_config }}"
     apply: true
@@ -9,20 +9,25 @@
     definition:
       apiVersion: v1
       kind: Secret
-      type: bootstrap.kubernetes.io/token
       metadata:
-        name: bootstrap-token-{{ pool.token[:6] }}
+        name: slipway-pool-{{ pool.name }}
         namespace: kube-system
         labels: {slipway/pool: "{{ pool.name }}"}
         annotations: {slipway/region: "{{ pool.region }}"}
       data:
         token-id: "{{ pool.token[:6] | b64encode }}"
         token-secret: "{{ pool.token[7:] | b64encode }}"
-        usage-bootstrap-authentication: "{{ 'true' | b64encode }}"
-        usage-bootstrap-signing: "{{ 'true' | b64encode }}"
-        auth-extra-groups: "{{ 'system:bootstrappers:kubeadm:default-node-token' | b64encode }}"
   no_log: "{{ shows_results }}"
   when: api_answers
+
+- name: Check that the stewards keep the token of {{ pool.name }}
+  k8s_info: {kubeconfig: "{{ admin_config }}", kind: Secret, namespace: kube-system, name: "bootstrap-token-{{ pool.token[:6] }}"}
+  register: token
+  until: token.resources[0].data.expiration is defined
+  retries: "{{ polls }}"
+  delay: 0.5
+  no_log: true
+  when: not ansible_check_mode
 
 # A launch template never changes: other settings make one of another name, and Slipway deletes the old one.
 - when: pool.region

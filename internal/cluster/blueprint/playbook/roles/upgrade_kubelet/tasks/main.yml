@@ -1,12 +1,7 @@
-# A node that its owner had cordoned stays so. The annotation tells that from an interrupted upgrade's cordon.
-- name: Note that the upgrade cordons the node
-  command: /usr/local/bin/kubectl --kubeconfig {{ admin_config }} annotate --overwrite node {{ node.name }} slipway/upgrading=true
-  delegate_to: "{{ cluster.first }}"
-  when: not node.stays_cordoned
+- import_role: {name: drain, tasks_from: begin}
 
-# With nowhere else for its pods to go, draining would only stop them.
-- import_role: {name: drain}
-  when: groups.slipway_nodes | length > 1
+- include_role: {name: containerd, tasks_from: runtime}
+  when: node.has_other_runtime
 
 - import_role: {name: step}
   vars:
@@ -31,16 +26,7 @@
   delay: 0.5
   when: not ansible_check_mode
 
-- name: Let pods back
-  k8s:
-    kubeconfig: "{{ admin_config }}"
-    state: patched
-    kind: Node
-    name: "{{ node.name }}"
-    merge_type: merge
-    definition: {metadata: {annotations: {slipway/upgrading: null}}, spec: {unschedulable: null}}
-  delegate_to: "{{ cluster.first }}"
-  when: not node.stays_cordoned
+- import_role: {name: drain, tasks_from: end}
 
 - name: Note the host's release, and delete the old one
   shell: |

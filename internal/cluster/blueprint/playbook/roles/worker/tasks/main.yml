@@ -13,6 +13,7 @@
     title: Join the cluster
     step: kubelet
     inputs: "{{ kubelet_config }}"
+    watches: [/var/lib/kubelet/config.yaml]
     again: true
     script: |
       trap 'rm -rf {{ transit_dir }}/join' EXIT

@@ -3,6 +3,7 @@
     title: Restart kubelet with the cluster's configuration
     step: kubelet
     inputs: "{{ kubelet_config }}"
+    watches: [/var/lib/kubelet/config.yaml]
     script: |
       kubeadm upgrade node phase kubelet-config
       systemctl restart kubelet

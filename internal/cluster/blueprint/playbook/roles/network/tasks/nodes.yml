@@ -7,7 +7,7 @@
       - apiVersion: rbac.authorization.k8s.io/v1
         kind: ClusterRole
         metadata: {name: slipway-pod-network}
-        rules: [{apiGroups: [""], resources: [nodes], verbs: [list]}]
+        rules: [{apiGroups: [""], resources: [nodes], verbs: [list, watch]}]
       - apiVersion: rbac.authorization.k8s.io/v1
         kind: ClusterRoleBinding
         metadata: {name: slipway-pod-network}
@@ -23,18 +23,29 @@
   delay: 0.5
   when: is_first and not ansible_check_mode
 
-- name: Write the pod network's files
+- name: Write the network's files
   template: {src: "{{ item.template }}", dest: "{{ item.path }}", mode: "0644"}
   loop: "{{ network_files }}"
   loop_control: {label: "{{ item.path }}"}
+  diff: "{{ ansible_diff_mode and shows_stock_files }}"
   register: network_written
 
 - import_role: {name: step}
   vars:
-    title: Connect the pods
+    title: Connect the pods, and shut strangers out
     step: network
     inputs: ["{{ network_written.results | map(attribute='checksum', default='') | list }}", "{{ groups.slipway_nodes | sort }}"]
     script: |
-      await {{ slipway_patience | int }} bash /opt/slipway/pod-network.sh
-      systemctl -q enable slipway-pod-network.service slipway-pod-network.timer
-      systemctl start slipway-pod-network.timer
+      await {{ slipway_patience | int }} bash /opt/slipway/network.sh sync
+      # This service takes the place of a timer that a host may have.
+      if [[ -f /opt/slipway/pod-network.sh ]]; then
+        systemctl -q disable --now slipway-pod-network.{timer,service} || true
+        nft delete table ip slipway-tunnel 2>/dev/null || true
+        rm -f /etc/systemd/system/slipway-pod-network.{timer,service} /opt/slipway/pod-network.sh
+      fi
+      systemctl -q enable slipway-network
+      systemctl restart slipway-network
+
+- name: Keep the network's service running
+  systemd: {name: slipway-network, state: started}
+  when: not ansible_check_mode or node.has_guard
