@@ -22,6 +22,7 @@ func (s *Session) nodeFacts(p *plan.Plan, n *plan.Node, supplies supply.Supplies
 		"stays_cordoned", registration.IsCordoned && !wasInterrupted, "was_interrupted", wasInterrupted,
 		"taints", taintFacts(n.Taints), "taint_changes", value.StringList(p.TaintChanges(n)), "drifted", value.StringList(n.Found.All("drifted")),
 		"has_guard", n.Found.Has("has", "guard"), "has_policy_rules", n.Found.Has("has", "policy-rules"),
+		"runs_containerd", !n.IsNew() && n.Found.Has("running", "containerd"),
 		"has_this_steward", n.Found.Has("has", "this-steward"), "uses_keyring", usesKeyring(n), "keys_state", "",
 		"has_other_runtime", s.hasOtherRuntime(n, supplies), "missing_runtime", s.missingRuntime(n, supplies),
 		"missing_packages", value.StringList(p.MissingPackages(n, supplies.IsOld())),

@@ -68,6 +68,10 @@ func (s *Session) Restore(ctx context.Context, path, keyFile string, mayDestroy 
 		return err
 	}
 	if len(stale) > 0 {
+		w.facts.Set("restore", dir)
+		if err := s.play(ctx, "restore_trial.yml", w.facts, s.Progress); err != nil {
+			return err
+		}
 		s.Console.Print(ui.Red, "To clear first: "+listed(nodeNames(stale)))
 		if p, err = s.clearForRestore(ctx, stale, saved, dir); err != nil {
 			return err

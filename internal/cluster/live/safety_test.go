@@ -3,6 +3,8 @@
 package live
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -56,11 +58,23 @@ func repairServices(s site) {
 	s.expectSettled("node1 node2")
 }
 
+// withDeadMirror writes a cluster's file for a later patch, whose programs cannot be had.
+func (s site) withDeadMirror() string {
+	text, err := os.ReadFile(filepath.Join(s.dir, "cluster.yml"))
+	if err != nil {
+		s.Fatal(err)
+	}
+	s.write("later.yml", strings.Replace(string(text), standin.Kubernetes, "1.34.99", 1)+"\nsource: {mirror: 'http://"+s.lab.Address(s.lab.Hosts[0]).String()+":9'}")
+	return "later.yml"
+}
+
 func restoreOwnFiles(s site) {
 	word := func() string { return s.kubectl("get", "secret", "kept", "-o", "jsonpath={.data.word}") }
 	s.kubectl("create", "secret", "generic", "kept", "--from-literal", "word=yes")
 	s.cluster("backup", "saved")
 	s.lab.Run(s, "node1", "echo later >/etc/kubernetes/notes")
+	s.expectRefusal("Download the programs", "restore", "saved", "--destroy-data", "--file", s.withDeadMirror())
+	s.expect(word(), "eWVz")
 	s.cluster("restore", "saved", "--destroy-data")
 	s.expect(word(), "eWVz")
 	s.expect(s.lab.Run(s, "node1", "cat /etc/kubernetes/notes"), "later")

@@ -24,7 +24,7 @@ for program in apt-get ip flock; do
 done
 dpkg-query -W -f '${Status} ${Package}\n' 'containerd*' runc 'containernetworking*' iptables nftables zstd haproxy keepalived |
   awk '$3 == "installed" { print "package=" $4 }'
-for service in docker haproxy keepalived slipway-steward; do
+for service in docker haproxy keepalived containerd slipway-steward; do
   ! systemctl -q is-active $service || echo "running=$service"
 done
 
