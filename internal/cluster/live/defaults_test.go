@@ -75,7 +75,8 @@ func (s site) expectEncrypted() {
 func encryptSecrets(s site) {
 	s.expectEncrypted()
 	s.cluster("secrets", "rotate")
-	s.expect(s.lab.Run(s, "node1", "grep -aoh 'key-[0-9]*-' /var/lib/etcd/member/snap/db /etc/kubernetes/pki/slipway/secrets.json | sort -u"), "key-000002-")
+	s.expect(s.lab.Run(s, "node1", "grep -ao 'secretbox:v1:key-[0-9]*' /var/lib/etcd/member/snap/db | sort -u"), "secretbox:v1:key-000002")
+	s.expect(s.lab.Run(s, "node1", "grep -o 'key-[0-9]*' /etc/kubernetes/pki/slipway/secrets.json"), "key-000002")
 	s.expect(s.kubectl("get", "secret", "hidden", "-o", "go-template={{.data.word | base64decode}}"), "sesame-of-a-secret")
 	const audit = " /var/log/kubernetes/audit/audit.log"
 	s.expect(s.lab.Run(s, "node1", `grep '"verb":"create".*"kubernetes-admin".*"name":"hidden"' -c`+audit+"; grep -c -e sesame -e c2VzYW1l"+audit+" || true"), "1\n0")

@@ -21,6 +21,7 @@ if [[ $1 == follow ]]; then
     due=$((SECONDS + 15))
     while ((SECONDS < due)); do
       read -r -t 15 -u 3 event line || { (($? > 128)) && break || exit 0; }
+      is_connected=yes
       [[ $line =~ $form ]] || continue
       if grep -qsxF -e "$line" $state/nodes; then
         [[ $event != DELETED ]] || bash $0 sync
@@ -28,7 +29,7 @@ if [[ $1 == follow ]]; then
         [[ $event == DELETED ]] || bash $0 sync
       fi
     done
-    touch $state/nodes
+    [[ -z ${is_connected:-} ]] || touch $state/nodes
     bash $0 apply || true
   done
 fi

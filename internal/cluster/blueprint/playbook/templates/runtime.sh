@@ -1,5 +1,6 @@
 # Makes the pinned runtime the host's own. Running containers outlive the restart.
 {% include 'runtime-unpack.sh' %}
+
 mkdir -p /opt/cni/bin
 ln -f $runtime/cni/* /opt/cni/bin/ 2>/dev/null || cp --remove-destination $runtime/cni/* /opt/cni/bin/
 ln -sf $runtime/{containerd,containerd-shim-runc-v2,ctr,runc} /usr/local/bin/
