@@ -3,11 +3,11 @@ GO ?= go
 export CGO_ENABLED = 0
 export GOFLAGS += -trimpath
 BUILD = $(GO) build -ldflags='-s -w'
-TEST_TAGS = realhosts,lab,moto,browser,apiserver,cluster,dist
+TEST_TAGS = realhosts,lab,moto,browser,apiserver,cluster,dist,tools
 AGENTS = internal/remote/agentbin/linux-amd64.gz internal/remote/agentbin/linux-arm64.gz
 SOURCES = go.mod go.sum $(shell find cmd internal -type f ! -name '*_test.go' ! -name 'linux-*' ! -path '*/testdata/*')
 
-.PHONY: all dist test test-race fuzz test-hosts test-lab lab-bundle test-cluster test-dist test-aws test-browser differential conformance lint demo bench bench-cluster bench-kubespray bench-reclass bench-salt docs clean
+.PHONY: all dist image test test-race fuzz test-hosts test-lab lab-bundle test-cluster test-dist test-tools test-aws test-browser differential conformance lint demo bench bench-cluster bench-kubespray bench-reclass bench-salt docs clean
 .DELETE_ON_ERROR:
 
 all: bin/slipway
@@ -24,6 +24,10 @@ internal/remote/agentbin/linux-%.gz: $(SOURCES)
 # Archives for Linux and macOS, and Debian packages, in dist/. PLATFORMS may name fewer, such as linux/amd64.
 dist: $(AGENTS)
 	GO='$(GO)' packaging/dist.sh
+
+# A container image with the shims, in bin/slipway-image.tar. It needs root and debootstrap. TAG names it.
+image: bin/slipway
+	packaging/image.sh
 
 # Configures three pretend hosts, twice, in a scratch folder that is then removed.
 demo: bin/slipway
@@ -116,6 +120,10 @@ conformance: bin/slipway
 # Needs what test-lab needs.
 test-dist: dist
 	$(GO) test -tags dist -count 1 ./packaging
+
+# Needs what test-lab needs, and on PATH molecule, ansible-lint, packer, and ara with its server.
+test-tools: image
+	$(GO) test -tags tools -count 1 -timeout 30m ./internal/ansible/tooltest
 
 # These need moto_server on PATH, and start it on loopback. The recorded answers are those of the version in .ci/run.
 test-aws:

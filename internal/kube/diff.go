@@ -30,6 +30,11 @@ func essence(object *value.Dict, r Resource) *value.Dict {
 	return object
 }
 
+// Differs reports whether the object has changed in more than what the server keeps up by itself.
+func (o *Outcome) Differs() bool {
+	return !same(essence(o.Before, o.Resource), essence(o.After, o.Resource))
+}
+
 // Diff returns the parts of the object that differ, before and after. It shows which of a Secret's keys
 // changed, but no value.
 func (o *Outcome) Diff() (before, after *value.Dict) {

@@ -22,6 +22,8 @@ import (
 // replyLimit bounds one reply, in bytes. Lists come in pages.
 const replyLimit = 256 << 20
 
+const textKey = "text"
+
 // StatusError is a server's refusal.
 type StatusError struct {
 	Code            int
@@ -45,7 +47,11 @@ type request struct {
 	method, path string
 	query        url.Values
 	body         *value.Dict
-	contentType  string
+	// operations are a JSON patch, in place of body.
+	operations  *value.List
+	contentType string
+	// wantsText is set if the reply is no JSON. The answer then holds it under textKey.
+	wantsText bool
 	// ownBackoff is set where a 429 is an answer, not a busy server.
 	ownBackoff bool
 }
@@ -74,12 +80,15 @@ func (c *Client) do(ctx context.Context, r request) (*value.Dict, error) {
 
 // sendPatiently sends a request, and again for as long as that is safe and may help.
 func (c *Client) sendPatiently(ctx context.Context, r request) (*value.Dict, error) {
-	body := ""
+	var body string
+	var err error
 	if r.body != nil {
-		var err error
-		if body, err = encode(r.body); err != nil {
-			return nil, err
-		}
+		body, err = encode(r.body)
+	} else if r.operations != nil {
+		body, err = encode(r.operations)
+	}
+	if err != nil {
+		return nil, err
 	}
 	deadline, renewed := time.Now().Add(c.Patience), false
 	for delay := 100 * time.Millisecond; ; delay = min(2*delay, time.Second) {
@@ -103,8 +112,8 @@ func (r *request) mayRepeat(err error) bool {
 	if Code(err) == http.StatusTooManyRequests {
 		return !r.ownBackoff
 	}
-	// A POST that may have arrived could make a second object.
-	return isPassing(err) && (r.method != http.MethodPost || neverSent(err))
+	// A POST that may have arrived could make a second object, and a JSON patch a second item.
+	return isPassing(err) && ((r.method != http.MethodPost && r.operations == nil) || neverSent(err))
 }
 
 func neverSent(err error) bool {
@@ -134,16 +143,11 @@ func (c *Client) send(ctx context.Context, r request, body string) (*value.Dict,
 	if err != nil {
 		return nil, err
 	}
-	out.Header.Set("Accept", "application/json")
-	out.Header.Set("User-Agent", "slipway")
+	out.Header = c.header()
 	out.Header.Set("Content-Type", cmp.Or(r.contentType, "application/json"))
-	if c.config.Token != "" {
-		out.Header.Set("Authorization", "Bearer "+c.config.Token)
+	if !r.wantsText {
+		out.Header.Set("Accept", "application/json")
 	}
-	if c.config.AsUser != "" {
-		out.Header.Set("Impersonate-User", c.config.AsUser)
-	}
-	out.Header["Impersonate-Group"] = c.config.AsGroups
 	reply, err := c.http.Do(out)
 	if err != nil {
 		return nil, err
@@ -160,15 +164,35 @@ func (c *Client) send(ctx context.Context, r request, body string) (*value.Dict,
 			c.warn("%s", warning)
 		}
 	}
-	answer, err := decode(text.String())
 	if reply.StatusCode >= http.StatusMultipleChoices {
-		seconds, _ := strconv.Atoi(reply.Header.Get("Retry-After"))
-		message := cmp.Or(answer.GetString("message"), fmt.Sprintf("%.300s", strings.TrimSpace(text.String())))
-		return nil, &StatusError{reply.StatusCode, answer.GetString("reason"), message, time.Duration(seconds) * time.Second}
-	} else if err != nil {
+		return nil, refusal(reply, text.String())
+	} else if r.wantsText {
+		return value.DictOf(textKey, text.String()), nil
+	}
+	answer, err := decode(text.String())
+	if err != nil {
 		return nil, fmt.Errorf("the reply from %s is %w; is that an API server?", c.server.Redacted(), err)
 	}
 	return answer, nil
+}
+
+// header says who is asking.
+func (c *Client) header() http.Header {
+	header := http.Header{"User-Agent": {"slipway"}, "Impersonate-Group": c.config.AsGroups}
+	if c.config.Token != "" {
+		header.Set("Authorization", "Bearer "+c.config.Token)
+	}
+	if c.config.AsUser != "" {
+		header.Set("Impersonate-User", c.config.AsUser)
+	}
+	return header
+}
+
+func refusal(reply *http.Response, body string) *StatusError {
+	status, _ := decode(body) // a proxy may have answered
+	seconds, _ := strconv.Atoi(reply.Header.Get("Retry-After"))
+	message := cmp.Or(status.GetString("message"), fmt.Sprintf("%.300s", strings.TrimSpace(body)))
+	return &StatusError{reply.StatusCode, status.GetString("reason"), message, time.Duration(seconds) * time.Second}
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

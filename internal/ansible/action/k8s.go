@@ -49,6 +49,16 @@ func findClusterFiles(task Task, args *value.Dict) error {
 		}
 		args.Set("src", path)
 	}
+	if source, _ := value.AsString(args.Get("local_path")); source != "" && args.Get("state") != "from_pod" {
+		path, err := task.FindFile("files", source)
+		if err != nil {
+			return err
+		}
+		if strings.HasSuffix(source, "/") {
+			path = strings.TrimSuffix(path, "/") + "/"
+		}
+		args.Set("local_path", path)
+	}
 	list, _ := value.AsString(args.Get("kubeconfig"))
 	if list == "" || strings.Contains(list, "\n") {
 		return nil

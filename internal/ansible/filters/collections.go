@@ -7,12 +7,14 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/filters/ipfilters"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/jmespath"
+	"github.com/slipway-project/slipway/internal/kube"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
 // installCollections adds the filters from outside ansible.builtin that cluster playbooks rely on.
 func (p *plugins) installCollections(env *jinja.Env) {
 	env.Filters["community.general.dict"] = unary(func(v value.Value) (value.Value, error) { return jinja.ToDict(v) })
+	env.Filters["kubernetes.core.k8s_config_resource_name"] = unary(hashedName)
 	env.Filters["community.general.version_sort"] = sortVersions
 	env.Filters["community.general.json_query"], env.Filters["json_query"] = jsonQuery, jsonQuery
 	env.Filters["community.general.keep_keys"] = p.keysFilter(true)
@@ -114,4 +116,12 @@ func sortVersions(c *jinja.Call) (value.Value, error) {
 		keys[i] = looseKey(version)
 	}
 	return value.NewList(items...), value.SortBy(items, keys, reverse)
+}
+
+func hashedName(v value.Value) (value.Value, error) {
+	object, _ := v.(*value.Dict)
+	if key, name := kube.HashedName(object); key == "name" {
+		return name, nil
+	}
+	return nil, typeError("resource must be a ConfigMap or a Secret, and have a metadata.name key to generate a resource name")
 }

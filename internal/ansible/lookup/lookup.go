@@ -37,34 +37,37 @@ type plugin struct {
 }
 
 func plugins() map[string]plugin {
-	const runsProgram = "would run a program on this machine"
+	const runsProgram, usesCluster = "would run a program on this machine", "would use this machine's way to a real cluster"
 	return map[string]plugin{
-		"list":                {run: func(c *call) ([]value.Value, error) { return c.terms, nil }},
-		"items":               {run: func(c *call) ([]value.Value, error) { return flatten(c.terms, 1), nil }},
-		"flattened":           {run: func(c *call) ([]value.Value, error) { return flatten(c.terms, -1), nil }},
-		"indexed_items":       {run: indexedItems},
-		"dict":                {run: dict},
-		"nested":              {run: nested},
-		"cartesian":           {run: nested},
-		"together":            {run: together},
-		"subelements":         {run: subelements},
-		"random_choice":       {run: randomChoice},
-		"sequence":            {run: sequence, options: "start end count stride format"},
-		"vars":                {run: variables, options: "default"},
-		"varnames":            {run: variableNames},
-		"inventory_hostnames": {run: inventoryHostnames},
-		"config":              {run: setting, options: "on_missing show_origin"},
-		"env":                 {run: environment, options: "default"},
-		"pipe":                {run: pipe, effect: runsProgram},
-		"lines":               {run: lines, effect: runsProgram},
-		"file":                {run: file, options: "lstrip rstrip"},
-		"unvault":             {run: unvault},
-		"fileglob":            {run: fileglob},
-		"first_found":         {run: firstFound, options: "files paths skip"},
-		"template":            {run: template, options: "convert_data template_vars jinja2_native " + templateSyntax},
-		"ini":                 {run: ini, options: iniOptions},
-		"csvfile":             {run: csvfile, options: csvOptions},
-		"password":            {run: password, options: passwordOptions},
+		"list":                      {run: func(c *call) ([]value.Value, error) { return c.terms, nil }},
+		"items":                     {run: func(c *call) ([]value.Value, error) { return flatten(c.terms, 1), nil }},
+		"flattened":                 {run: func(c *call) ([]value.Value, error) { return flatten(c.terms, -1), nil }},
+		"indexed_items":             {run: indexedItems},
+		"dict":                      {run: dict},
+		"nested":                    {run: nested},
+		"cartesian":                 {run: nested},
+		"together":                  {run: together},
+		"subelements":               {run: subelements},
+		"random_choice":             {run: randomChoice},
+		"sequence":                  {run: sequence, options: "start end count stride format"},
+		"vars":                      {run: variables, options: "default"},
+		"varnames":                  {run: variableNames},
+		"inventory_hostnames":       {run: inventoryHostnames},
+		"config":                    {run: setting, options: "on_missing show_origin"},
+		"env":                       {run: environment, options: "default"},
+		"pipe":                      {run: pipe, effect: runsProgram},
+		"lines":                     {run: lines, effect: runsProgram},
+		"file":                      {run: file, options: "lstrip rstrip"},
+		"unvault":                   {run: unvault},
+		"fileglob":                  {run: fileglob},
+		"first_found":               {run: firstFound, options: "files paths skip"},
+		"template":                  {run: template, options: "convert_data template_vars jinja2_native " + templateSyntax},
+		"ini":                       {run: ini, options: iniOptions},
+		"csvfile":                   {run: csvfile, options: csvOptions},
+		"password":                  {run: password, options: passwordOptions},
+		"k8s":                       {run: inCluster, effect: usesCluster, options: anyOption},
+		"kubernetes.core.k8s":       {run: inCluster, effect: usesCluster, options: anyOption},
+		"kubernetes.core.kustomize": {run: kustomize, effect: runsProgram, options: "dir binary_path opt_dirs enable_helm environment"},
 		"url": {run: fetchURL, effect: "would use this machine's network", options: "validate_certs split_lines use_proxy " +
 			"username password headers force timeout http_agent force_basic_auth follow_redirects ca_path"},
 	}
@@ -125,7 +128,7 @@ func (c *call) worded(before, after string) string {
 
 func checkOptions(options *value.Dict, allowed string) error {
 	for _, name := range options.Names() {
-		if !slices.Contains(strings.Fields(allowed), name) {
+		if allowed != anyOption && !slices.Contains(strings.Fields(allowed), name) {
 			return diag.Errorf(diag.Pos{}, "%s is not a valid option.", name).Suggesting(name, strings.Fields(allowed))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"strings"
 
 	"github.com/slipway-project/slipway/internal/agent"
 	"github.com/slipway-project/slipway/internal/ansible/module"
@@ -19,7 +20,7 @@ import (
 func All() []*module.Module {
 	return slices.Concat(packageModules(), systemModules(), kubernetesModules(), []*module.Module{
 		assembleModule(), asyncStatusModule(), blockInFileModule(), commandModule(), copyModule(), expectModule(),
-		fetchModule(), fileModule(), findModule(), getURLModule(), getentModule(), groupModule(), helmModule(), helmRepositoryModule(), knownHostsModule(),
+		fetchModule(), fileModule(), findModule(), getURLModule(), getentModule(), groupModule(), knownHostsModule(),
 		lineInFileModule(), pingModule(), replaceModule(), scriptModule(), setupModule(), shellModule(),
 		slurpModule(), statModule(), tempfileModule(), unarchiveModule(), uriModule(), userModule(), waitForModule(),
 	})
@@ -30,7 +31,8 @@ func NewHandler() wire.Handler { return newHandler(agent.ResolverFiles()) }
 
 // looksUpNames reports whether a module does so in the agent's own process.
 func looksUpNames(name string) bool {
-	return slices.Contains([]string{"authorized_key", "get_url", "hostname", "k8s", "k8s_drain", "k8s_info", "setup", "static_pod", "unarchive", "uri", "wait_for"}, name)
+	return strings.HasPrefix(name, "k8s") ||
+		slices.Contains([]string{"authorized_key", "get_url", "hostname", "setup", "static_pod", "unarchive", "uri", "wait_for"}, name)
 }
 
 func newHandler(resolverFiles []string) wire.Handler {

@@ -16,9 +16,7 @@ import (
 )
 
 func helmModule() *module.Module {
-	off := func(name, doc string, aliases ...string) module.Option {
-		return module.Option{Name: name, Aliases: aliases, Type: module.Bool, Default: false, Doc: doc}
-	}
+	off := offByDefault
 	return define(module.Spec{
 		Name: "helm", Collection: "kubernetes.core", Group: "helm", Summary: "Install, upgrade or remove a Helm release.", CheckMode: true,
 		Options: helmOptions([]module.Option{
@@ -100,17 +98,21 @@ func runHelm(h *helm) (*value.Dict, error) {
 
 // release returns what helm knows of the task's release, with its values, or nil.
 func (h *helm) release(inAnyState bool) (*value.Dict, error) {
-	name := h.Str("release_name")
-	args := []string{"list", "--output=yaml", "--filter", regexp.QuoteMeta(name)}
 	if inAnyState {
-		args = append(args, "--all")
+		return h.releaseIn([]string{"--all"}, nil)
 	}
-	listing, err := h.read(args...)
+	return h.releaseIn(nil, nil)
+}
+
+// releaseIn is release with more flags for "helm list" and for "helm get values".
+func (h *helm) releaseIn(listFlags, valuesFlags []string) (*value.Dict, error) {
+	name := h.Str("release_name")
+	listing, err := h.read(append([]string{"list", "--output=yaml", "--filter", regexp.QuoteMeta(name)}, listFlags...)...)
 	release := named(listing, name)
 	if release == nil {
 		return nil, err
 	}
-	given, err := h.read("get", "values", "--output=yaml", name)
+	given, err := h.read(append([]string{"get", "values", "--output=yaml", name}, valuesFlags...)...)
 	values, _ := given.(*value.Dict)
 	release.Update(value.DictOf("release_values", values.Copy(), "values", values.Copy()))
 	return release, err

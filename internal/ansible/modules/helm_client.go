@@ -18,16 +18,23 @@ import (
 	"github.com/slipway-project/slipway/internal/yaml"
 )
 
+func helmProgramOption() module.Option {
+	return module.Option{Name: "binary_path", Type: module.Path, Doc: "The helm program, if not the one on PATH."}
+}
+
 func helmOptions(own ...module.Option) []module.Option {
+	return append(helmClusterOptions(own...), offByDefault("insecure_skip_tls_verify", "Do not check the chart repository's certificate.", "skip_tls_certs_check"))
+}
+
+func helmClusterOptions(own ...module.Option) []module.Option {
 	return append(own, []module.Option{
-		{Name: "binary_path", Type: module.Path, Doc: "The helm program, if not the one on PATH."},
+		helmProgramOption(),
 		{Name: "context", Aliases: []string{"kube_context"}, Doc: "The kubeconfig's context, or else $K8S_AUTH_CONTEXT."},
 		{Name: "kubeconfig", Aliases: []string{"kubeconfig_path"}, Type: module.Raw, SecretIfDict: true, Doc: "A kubeconfig's path or contents, or else $K8S_AUTH_KUBECONFIG."},
 		{Name: "host", Doc: "The API server's URL, or else $K8S_AUTH_HOST."},
 		{Name: "ca_cert", Aliases: []string{"ssl_ca_cert"}, Type: module.Path, Doc: "The server's CA, or else $K8S_AUTH_SSL_CA_CERT."},
 		{Name: "validate_certs", Aliases: []string{"verify_ssl"}, Type: module.Bool, Doc: "Check the server's certificate, unless $K8S_AUTH_VERIFY_SSL says not to."},
 		{Name: "api_key", Secret: true, Doc: "A bearer token, or else $K8S_AUTH_API_KEY."},
-		{Name: "insecure_skip_tls_verify", Aliases: []string{"skip_tls_certs_check"}, Type: module.Bool, Default: false, Doc: "Do not check the chart repository's certificate."},
 	}...)
 }
 

@@ -45,13 +45,18 @@ func k8sModule() *module.Module {
 }
 
 func runK8s(c cluster) (*value.Dict, error) {
-	options, err := c.applyOptions()
-	if err != nil {
-		return nil, err
-	}
 	definitions, err := c.definitions()
 	if err != nil {
 		return nil, fmt.Errorf("Failed to load resource definition: %w", err)
+	}
+	return c.converge(definitions)
+}
+
+// converge applies or removes the objects, as the task's options say.
+func (c cluster) converge(definitions []*value.Dict) (*value.Dict, error) {
+	options, err := c.applyOptions()
+	if err != nil {
+		return nil, err
 	}
 	if c.Str("state") == "absent" {
 		return c.removeObjects(definitions, options)

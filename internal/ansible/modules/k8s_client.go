@@ -17,7 +17,12 @@ import (
 const kubernetesCollection = "kubernetes.core"
 
 func kubernetesModules() []*module.Module {
-	return []*module.Module{k8sModule(), k8sDrainModule(), k8sInfoModule(), staticPodModule()}
+	return []*module.Module{
+		k8sModule(), k8sClusterInfoModule(), k8sCopyModule(), k8sDrainModule(), k8sExecModule(), k8sInfoModule(), k8sJSONPatchModule(),
+		k8sLogModule(), k8sRollbackModule(), k8sScaleModule(), k8sServiceModule(), k8sTaintModule(), staticPodModule(),
+		helmModule(), helmInfoModule(), helmPluginModule(), helmPluginInfoModule(), helmPullModule(), helmRegistryAuthModule(),
+		helmRepositoryModule(), helmTemplateModule(),
+	}
 }
 
 func clusterOptions(own ...module.Option) []module.Option {

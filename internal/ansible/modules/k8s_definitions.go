@@ -1,7 +1,6 @@
 package modules
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,7 +11,6 @@ import (
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/web"
 	"github.com/slipway-project/slipway/internal/kube"
-	"github.com/slipway-project/slipway/internal/pylib/pyjson"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/yaml"
 )
@@ -41,7 +39,9 @@ func (c cluster) definitions() (objects []*value.Dict, err error) {
 		Namespace: c.Str("namespace"), Name: c.Str("name"), GenerateName: c.Str("generate_name")})
 	if c.Bool("append_hash") {
 		for _, object := range objects {
-			appendHash(object)
+			if key, name := kube.HashedName(object); key != "" {
+				object.GetDict("metadata").Set(key, name)
+			}
 		}
 	}
 	return objects, err
@@ -84,26 +84,4 @@ func (c cluster) readManifest(source string) (string, error) {
 		return "", fmt.Errorf("%s is over the limit of %d MiB", source, manifestLimit>>20)
 	}
 	return string(text), err
-}
-
-// appendHash gives a ConfigMap or a Secret the suffix that kubectl's --append-hash made known.
-func appendHash(object *value.Dict) {
-	kind, metadata, key := object.GetString("kind"), object.GetDict("metadata"), "name"
-	if kube.Name(object) == "" {
-		key = "generateName"
-	}
-	if (kind != "ConfigMap" && kind != "Secret") || metadata.GetString(key) == "" {
-		return
-	}
-	hashed := value.DictOf("data", "", "kind", kind, key, metadata.Get(key))
-	if kind == "Secret" {
-		hashed.Set("type", object.GetString("type"))
-	}
-	if data, found := object.Find("data"); found {
-		sorted, _ := pyjson.Decode(pyjson.Show(data, 0))
-		hashed.Set("data", sorted)
-	}
-	text, _ := pyjson.Encode(hashed, pyjson.Options{ItemSeparator: ",", KeySeparator: ":"}) // the object came from JSON
-	digest := fmt.Sprintf("%.5x", sha256.Sum256([]byte(text)))
-	metadata.Set(key, metadata.GetString(key)+"-"+strings.NewReplacer("0", "g", "1", "h", "3", "k", "a", "m", "e", "t").Replace(digest))
 }

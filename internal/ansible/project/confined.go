@@ -42,7 +42,7 @@ func (p *Project) confine() {
 			p.Loader.Refused[a] = refusedInLab(name, "would write the lab's file over one on this machine")
 		case name == "synchronize":
 			p.Loader.Actions[name] = guarded(a, checkPull)
-		case a.Group == "k8s", name == "helm":
+		case a.Group == "k8s", name == "k8s_taint", name == "helm", name == "helm_info":
 			p.Loader.Actions[name] = guarded(a, p.checkCluster)
 		}
 	}

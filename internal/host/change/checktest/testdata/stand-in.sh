@@ -15,6 +15,7 @@ case "${0##*/} $*" in
 "pacman "*"--print-format =%n "*) echo '=demo' ;;
 "helm version") echo 'Version:"v3.14.0"' ;;
 "helm list "* | "helm repo list "*) echo '[]' ;;
+"helm plugin list") echo NAME ;;
 "helm show chart "*) echo '{name: demo, version: 1.0.0, dependencies: [{name: other}]}' ;;
 "firewall-cmd --get-default-zone") echo public ;;
 "firewall-cmd "*--query-*) echo no; exit 1 ;;

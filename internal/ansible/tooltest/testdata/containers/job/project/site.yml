@@ -1,0 +1,3 @@
+- hosts: localhost
+  tasks:
+    - command: id -u
