@@ -11,16 +11,22 @@ mirror=${MIRROR:-$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 2
 work=$(mktemp -d "${TMPDIR:-/var/tmp}/slipway-image.XXXXXX")
 trap 'rm -rf --one-file-system "$work"' EXIT
 root=$work/root
-packages=ansible-core,python3-ansible-runner,ansible-runner,ca-certificates,dumb-init,git,openssh-client,rsync${PACKAGES:+,$PACKAGES}
-unshare --mount debootstrap --variant=minbase --include="$packages" "$suite" "$root" ${mirror:+"$mirror"} >"$work/log" 2>&1 ||
-  { tail -n 20 "$work/log" >&2; exit 1; }
+read -ra packages <<<"ansible-core python3-ansible-runner ca-certificates dumb-init git openssh-client rsync ${PACKAGES:-}"
+quietly() { "$@" >"$work/log" 2>&1 || { tail -n 20 "$work/log" >&2; exit 1; }; }
+quietly unshare --mount debootstrap --variant=minbase "$suite" "$root" ${mirror:+"$mirror"}
+cp /etc/hosts "$root/etc/" # the mirror may be named there
+printf '#!/bin/sh\nexit 101\n' | install -m 755 /dev/stdin "$root/usr/sbin/policy-rc.d" # no service starts
+quietly chroot "$root" env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends -o Dpkg::Options::=--force-unsafe-io "${packages[@]}"
 
 install -m 755 bin/slipway "$root/usr/local/bin/slipway"
 chroot "$root" /usr/local/bin/slipway shims /usr/local/bin >/dev/null
 # OpenShift and AWX may run it as any user, but always in the group 0.
 chroot "$root" useradd --uid 1000 --gid 0 --home-dir /runner runner
 install -d -m 775 -o 1000 -g 0 "$root/runner"
-rm -rf "$root"/var/cache/apt/archives/*.deb "$root"/var/lib/apt/lists/* "$root"/etc/{hostname,resolv.conf} "$root"/etc/apt/sources.list
+rm -rf "$root"/var/cache/apt/archives/*.deb "$root"/var/lib/apt/lists/* "$root"/etc/{hostname,hosts,resolv.conf}
+# The mirror may be a private one, with a password.
+echo "deb http://deb.debian.org/debian $suite main" >"$root/etc/apt/sources.list"
+rm -f "$root/var/log/bootstrap.log"
 
 mkdir "$work/image"
 tar -c -C "$root" --sort=name --numeric-owner --exclude='./dev/*' . >"$work/image/layer.tar"

@@ -24,6 +24,8 @@ import (
 	"github.com/slipway-project/slipway/internal/value"
 )
 
+const listableKinds = "module, lookup, filter, test, become, cache, callback, connection or inventory"
+
 type docFlags struct {
 	kind, playbookDir             string
 	list, json, snippet, markdown bool
@@ -37,7 +39,7 @@ func newDocCommand(a *app) *cobra.Command {
 		Example: "  slipway doc lineinfile\n  slipway doc -t filter -l",
 	}
 	flags := command.Flags()
-	flags.StringVarP(&f.kind, "type", "t", "module", "what to list: module, lookup, filter or test")
+	flags.StringVarP(&f.kind, "type", "t", "module", "what to list: "+listableKinds)
 	flags.StringVar(&f.playbookDir, "playbook-dir", "", "also see the modules and collections beside a playbook in this folder")
 	flags.BoolVarP(&f.list, "list", "l", false, "list the names")
 	flags.BoolVarP(&f.json, "json", "j", false, "write JSON")
@@ -78,8 +80,10 @@ func (a *app) listPlugins(f *docFlags, catalog *plugins.Catalog) error {
 	names, known := map[string][]string{
 		"module": nil, "lookup": lookup.Names(), "filter": slices.Sorted(maps.Keys(env.Filters)), "test": slices.Sorted(maps.Keys(env.Tests)),
 	}[f.kind]
-	if !known {
-		return exit{exitBadOptions, fmt.Errorf("--type %s is not supported: it is module, lookup, filter or test", f.kind)}
+	if slices.Contains(strings.Fields("become cache callback connection inventory"), f.kind) {
+		names = catalog.Available(plugins.Kind(f.kind))
+	} else if !known {
+		return exit{exitBadOptions, fmt.Errorf("--type %s is not supported: it is %s", f.kind, listableKinds)}
 	}
 	for _, name := range names {
 		summaries.Set(name, "")

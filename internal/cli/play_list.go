@@ -12,6 +12,7 @@ import (
 
 // list does --syntax-check, --list-hosts, --list-tasks and --list-tags.
 func (a *app) list(r *run.Runner, f *playFlags, books []*playbook.Playbook) error {
+	r.Vars.OnlyLists = true
 	for _, book := range books {
 		var plans []*run.Plan
 		for _, play := range book.Plays {

@@ -36,6 +36,8 @@ type Error struct {
 	Token string
 	Hint  string
 	Cause error
+	// Statement, if known, is the start of what holds the mistake. Origins names that in place of any Pos, as ansible-core does.
+	Statement Pos
 	// IsSecret keeps the source line from being quoted. See Conceal, also for Redacted.
 	IsSecret bool
 	Redacted string
@@ -79,6 +81,11 @@ func At(pos Pos, err error) error {
 		return err
 	}
 	return &Error{Message: err.Error(), Pos: pos, Cause: err}
+}
+
+// Within gives err its Statement.
+func Within(statement Pos, err error) error {
+	return &Error{Message: err.Error(), Cause: err, Statement: statement}
 }
 
 // Locate flattens err's chain: the outermost message, with the innermost position and hint,

@@ -45,6 +45,9 @@ func causesOf(err error) (causes []cause) {
 	message := err.Error()
 	for ; err != nil; err = errors.Unwrap(err) {
 		link, isLink := err.(*Error) //nolint:errorlint // this loop walks the chain itself
+		if isLink && link.Statement.IsKnown() {
+			return append(causes, cause{link.Message, link.Statement, ""})
+		}
 		if !isLink || !link.Pos.IsKnown() {
 			continue
 		}

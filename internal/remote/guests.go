@@ -37,6 +37,8 @@ type guest struct {
 	requests, served int
 }
 
+func (h *host) isGuest(b Become) bool { return b.isGuest() || h.target.IsImageBuild }
+
 func (g *guests) admit(agent *runningAgent, h *host, b Become) {
 	g.mu.Lock()
 	defer g.mu.Unlock()

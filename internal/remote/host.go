@@ -214,7 +214,7 @@ func (h *host) startAgent(b Become) (*runningAgent, error) {
 		h.processes.Done()
 		return nil, err
 	}
-	if b.isGuest() {
+	if h.isGuest(b) {
 		h.guests.admit(agent, h, b)
 	}
 	go func() {

@@ -106,7 +106,7 @@ func (p *Pool) Connect(ctx context.Context, t Target, b Become, needsAgent bool)
 		return err
 	}
 	defer p.release(h)
-	if b = b.withDefaults(); needsAgent && !b.isGuest() {
+	if b = b.withDefaults(); needsAgent && !h.isGuest(b) {
 		_, err = h.agent(ctx, b)
 	} else if t.Connector == nil { // one of those runs commands without a relay
 		_, err = h.connect(ctx)

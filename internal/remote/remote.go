@@ -36,6 +36,9 @@ type Target struct {
 	TempDir string
 	// NoTerminal makes Run do without the terminal that it otherwise asks an SSH server for.
 	NoTerminal bool
+	// IsImageBuild is set for a host that is about to become an image, so no agent may stay in it.
+	// The builder's proxy may run only one command at a time, so no agent waits between tasks either.
+	IsImageBuild bool
 
 	// Connection names the way to a host that is neither local nor reached over SSH. That way is Exec or Connector.
 	Connection string

@@ -102,7 +102,7 @@ func installLine(mark string, sent, size int, gzipped bool) string {
 		sw_put() {
 			sw_t="${1}/part-MARK";
 			(umask 077; mkdir -p "${1}" && sw_mine "${1}" && chmod 700 "${1}") 2>/dev/null || return;
-			(umask 077; echo exit >"${sw_t}" && chmod 700 "${sw_t}" && "${sw_t}") 2>/dev/null ||
+			(umask 077; echo '#!/bin/sh' >"${sw_t}" && chmod 700 "${sw_t}" && "${sw_t}") 2>/dev/null ||
 				{ rm -f "${sw_t}"; rmdir "${1}" 2>/dev/null; return; };
 			trap 'rm -f "${sw_t}"' EXIT; trap 'exit 1' HUP INT TERM PIPE;
 			echo MARK SEND;

@@ -8,9 +8,9 @@ import (
 	"github.com/slipway-project/slipway/internal/relay"
 )
 
-// notePlaced remembers an agent's file on a host that is not reached over SSH.
+// notePlaced remembers an agent's file if it is to be removed in the end.
 func (h *host) notePlaced(b Become, file string) {
-	if h.target.Connection == "" {
+	if h.target.Connection == "" && !h.target.IsImageBuild {
 		return
 	}
 	h.mu.Lock()

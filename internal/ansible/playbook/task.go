@@ -22,11 +22,11 @@ func (l *Loader) newTask(outer *Frame, node *yaml.Node, isHandler bool) (*Task, 
 	}
 	keywords, candidates, err := t.sortEntries(allowed)
 	if err != nil {
-		return nil, err
+		return nil, diag.Within(t.Pos, err)
 	}
 	collections := slices.Concat(texts(AsList(node.Get("collections"))), outer.Collections)
 	if err := l.readAction(t, candidates, collections, allowed); err != nil {
-		return nil, err
+		return nil, diag.Within(t.Pos, err)
 	}
 	legacyInclude := t.Is("include")
 	if legacyInclude {

@@ -106,6 +106,7 @@ func (inv *Inventory) sshTarget(name string, c Vars) remote.Target {
 		SkipHostKeyCheck: !c.boolean(inv.Config.Bool("HOST_KEY_CHECKING"), "ansible_ssh_host_key_checking", "ansible_host_key_checking"),
 		Timeout:          time.Duration(c.integer(inv.Config.Int("DEFAULT_TIMEOUT"), "ansible_ssh_timeout", "ansible_timeout")) * time.Second,
 		Retries:          c.integer(inv.Config.Int("SSH_RETRIES"), "ansible_ssh_retries"),
+		IsImageBuild:     inv.Vars.Extra.Has("packer_builder_type"),
 		TempDir:          c.First(setting("REMOTE_TMP"), "ansible_remote_tmp"),
 	}
 	if target.SSHProgram == "ssh" {

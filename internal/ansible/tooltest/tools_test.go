@@ -46,11 +46,10 @@ func TestTools(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, "hosts.ini"), output(t, program, "lab", "inventory", "-n", hosts.Name), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	first := hosts.Target(hosts.Hosts[0], lab.User)
 	testscript.Run(t, testscript.Params{Dir: "testdata/script", Setup: func(env *testscript.Env) error {
 		env.Vars = append(env.Vars, "HOME="+env.WorkDir, "LANG=C.UTF-8", "NO_COLOR=1", "SLIPWAY_NO_RECORD=1",
 			"REAL_PATH="+os.Getenv("PATH"), "PATH="+filepath.Join(dir, "shims")+":"+os.Getenv("PATH"),
-			"INVENTORY="+filepath.Join(dir, "hosts.ini"), "ADDRESS="+first.Address, "KEY="+first.KeyFile,
+			"INVENTORY="+filepath.Join(dir, "hosts.ini"), "ADDRESS="+hosts.Address(hosts.Hosts[0]).String(), "KEY="+hosts.KeyFile(),
 			"ANSIBLE_GALAXY_SERVER=http://127.0.0.1:9", "CHECKPOINT_DISABLE=1")
 		return os.Chmod(env.WorkDir, 0o700)
 	}})
@@ -63,11 +62,11 @@ func TestContainers(t *testing.T) {
 		t.Fatal(err)
 	}
 	host := labtest.Up(t, 1, lab.Settings{
-		Packages: strings.Fields("docker.io podman busybox-static opendoas"),
+		Packages: strings.Fields("docker.io podman packer busybox-static opendoas"),
 		Shares:   []lab.Share{{Source: built(t), Target: "/built"}, {Source: cases, Target: "/cases"}},
 	})
 	host.Run(t, "node1", "sh -e /cases/prepare.sh")
-	for _, name := range []string{"docker", "podman", "chroot", "doas", "image"} {
+	for _, name := range []string{"docker", "podman", "chroot", "doas", "packer", "image"} {
 		t.Run(name, func(t *testing.T) { t.Log(host.Run(t, "node1", "cd /cases && sh -ex ./"+name+".sh")) })
 	}
 }

@@ -101,6 +101,8 @@ func (v *View) varsFiles(entries []*yaml.Node) error {
 		path := v.firstVarsFile(choices)
 		if path == "" && (v.host == "" || v.task == nil) && value.Str(names) != value.Str(entry.Value) {
 			continue // the name may come out differently for a host
+		} else if path == "" && v.store.OnlyLists {
+			continue
 		} else if path == "" {
 			return diag.Errorf(entry.Pos, "vars file %s was not found", value.Str(names)).
 				WithHint("paths start from %s and its vars folder", v.playDir)

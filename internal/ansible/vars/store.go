@@ -21,6 +21,8 @@ import (
 
 // Store is safe for concurrent use.
 type Store struct {
+	// OnlyLists is set if no task will run. A missing file of vars_files is then no error, as in Ansible.
+	OnlyLists bool
 	Merger
 	Config *config.Config
 	Files  *datafile.Reader

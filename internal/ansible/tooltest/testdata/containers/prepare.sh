@@ -2,10 +2,11 @@
 export DEBIAN_FRONTEND=noninteractive
 mkdir -p /etc/docker /etc/containers
 echo '{"storage-driver": "vfs", "bridge": "none", "iptables": false}' >/etc/docker/daemon.json
-apt-get -qq -y --no-install-recommends -o Dpkg::Options::=--force-unsafe-io install docker.io podman busybox-static opendoas >/dev/null
+apt-get -qq -y --no-install-recommends -o Dpkg::Options::=--force-unsafe-io install docker.io podman packer busybox-static opendoas >/dev/null
 printf '[storage]\ndriver = "vfs"\nrunroot = "/run/containers"\ngraphroot = "/var/lib/containers"\n' >/etc/containers/storage.conf
 systemctl start docker
 ln -s /built/slipway /usr/local/bin/slipway
+slipway shims /usr/local/bin >/dev/null
 
 mkdir -p /srv/root/bin /srv/root/etc /srv/root/dev /srv/root/var /srv/root/srv
 mkdir -m 1777 /srv/root/tmp /srv/root/var/tmp
