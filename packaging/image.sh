@@ -19,13 +19,13 @@ printf '#!/bin/sh\nexit 101\n' | install -m 755 /dev/stdin "$root/usr/sbin/polic
 quietly chroot "$root" env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends -o Dpkg::Options::=--force-unsafe-io "${packages[@]}"
 
 install -m 755 bin/slipway "$root/usr/local/bin/slipway"
-chroot "$root" /usr/local/bin/slipway shims /usr/local/bin >/dev/null
+unshare --mount --pid --fork --mount-proc="$root/proc" chroot "$root" /usr/local/bin/slipway shims /usr/local/bin >/dev/null
 # OpenShift and AWX may run it as any user, but always in the group 0.
 chroot "$root" useradd --uid 1000 --gid 0 --home-dir /runner runner
 install -d -m 775 -o 1000 -g 0 "$root/runner"
 rm -rf "$root"/var/cache/apt/archives/*.deb "$root"/var/lib/apt/lists/* "$root"/etc/{hostname,hosts,resolv.conf}
-# The mirror may be a private one, with a password.
-echo "deb http://deb.debian.org/debian $suite main" >"$root/etc/apt/sources.list"
+# The mirror that was used may be a private one, with a password.
+echo "deb $(sed -n 's/^DEF_MIRROR="\(.*\)"/\1/p' "$(command -v debootstrap)" | sed -n 1p) $suite main" >"$root/etc/apt/sources.list"
 rm -f "$root/var/log/bootstrap.log"
 
 mkdir "$work/image"
