@@ -56,7 +56,7 @@ func (f *runFlags) registerReach(flags *pflag.FlagSet) {
 	for _, flag := range []struct{ kind, name, short, setting, usage string }{
 		{"int", "forks", "f", "DEFAULT_FORKS", "how many hosts work at once (default: 5 for what can disturb a service, and else up to 256)"},
 		{"text", "user", "u", "DEFAULT_REMOTE_USER", "log in as this user"},
-		{"text", "connection", "c", "DEFAULT_TRANSPORT", "connect by ssh or local"},
+		{"text", "connection", "c", "DEFAULT_TRANSPORT", "connect by ssh, local, docker, podman, kubectl, chroot or a plugin"},
 		{"int", "timeout", "T", "DEFAULT_TIMEOUT", "seconds to wait for a connection"},
 		{"text", "private-key", "", "DEFAULT_PRIVATE_KEY_FILE", "log in with this key"},
 		{"text", "ssh-common-args", "", "SSH_COMMON_ARGS", "options as for ssh, such as -J"},
@@ -64,7 +64,7 @@ func (f *runFlags) registerReach(flags *pflag.FlagSet) {
 		{"bool", "ask-pass", "k", "DEFAULT_ASK_PASS", "ask for the login password"},
 		{"text", "connection-password-file", "", "CONNECTION_PASSWORD_FILE", "a file or program that gives the login password"},
 		{"bool", "become", "b", "DEFAULT_BECOME", "run tasks as another user"},
-		{"text", "become-method", "", "DEFAULT_BECOME_METHOD", "sudo (the default) or su"},
+		{"text", "become-method", "", "DEFAULT_BECOME_METHOD", "sudo (the default), su, doas or a plugin"},
 		{"text", "become-user", "", "DEFAULT_BECOME_USER", "the user to become (default: root)"},
 		{"bool", "ask-become-pass", "K", "DEFAULT_BECOME_ASK_PASS", "ask for the password of --become"},
 		{"text", "become-password-file", "", "BECOME_PASSWORD_FILE", "a file or program that gives the password of --become"},

@@ -64,6 +64,9 @@ func (r *Runner) plan(playVars *vars.Play, play *playbook.Play, at record.Place)
 	if err != nil {
 		return nil, keyword.Mistake(r.Engine.Release, "hosts", play.Hosts.Pos, err)
 	}
+	if keyword.IsOmit(p.scope, hosts) {
+		hosts = value.NewList()
+	}
 	p.Patterns, r.PlayDir = patternsIn(hosts), play.Dir
 	if name, err := p.scope.RenderLenient(play.Name); err != nil {
 		return nil, err
