@@ -136,6 +136,10 @@ func (s *Session) backupFacts(p *plan.Plan) (facts *value.Dict, err error) {
 			return nil, err
 		}
 	}
+	if s.Lab != nil && s.Lab.Online && wanted.Send != "" { // they would pass for the real cluster's
+		s.Console.Warn("The backups of an online lab are not sent anywhere")
+		wanted.Send = ""
+	}
 	return value.DictOf("schedule", wanted.Schedule, "folder", wanted.Folder, "keep", wanted.Keep, "send", wanted.Send,
 		"recipients", value.StringList(recipients)), nil
 }

@@ -68,6 +68,9 @@ func (s *Session) Restore(ctx context.Context, path, keyFile string, mayDestroy 
 		return err
 	}
 	if len(stale) > 0 {
+		if _, err := s.backupFacts(p); err != nil { // this also remembers the hosts' recipients
+			return err
+		}
 		w.facts.Set("restore", dir)
 		if err := s.play(ctx, "restore_trial.yml", w.facts, s.Progress); err != nil {
 			return err

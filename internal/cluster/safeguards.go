@@ -164,7 +164,7 @@ func (s *Session) finishSafeguards(ctx context.Context, before safeguards, suppl
 			return nil
 		}
 	}
-	if err := s.play(ctx, "up.yml", w.facts, s.Progress); err != nil {
+	if err := s.playUp(ctx, w); err != nil {
 		return err
 	}
 	return s.dropOlderKeys(ctx, w.safeguards, w.facts)

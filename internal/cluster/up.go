@@ -98,17 +98,22 @@ func (s *Session) prepare(ctx context.Context, p *plan.Plan, supplies supply.Sup
 	if w.safeguards, err = s.planSafeguards(p, w.facts, keys); err != nil {
 		return nil, err
 	}
-	if w.pools, err = s.planPools(ctx, p, w.facts); err != nil {
-		return nil, err
-	}
-	backups, err := s.backupFacts(p)
-	w.facts.Set("backups", backups)
+	w.pools, err = s.planPools(ctx, p, w.facts)
 	return w, err
+}
+
+func (s *Session) playUp(ctx context.Context, w *work) error {
+	backups, err := s.backupFacts(w.plan)
+	if err != nil {
+		return err
+	}
+	w.facts.Set("backups", backups)
+	return s.play(ctx, "up.yml", w.facts, s.Progress)
 }
 
 // converge writes the kubeconfig before the pools and add-ons, so that it is there if one of them fails.
 func (s *Session) converge(ctx context.Context, w *work) error {
-	if err := s.play(ctx, "up.yml", w.facts, s.Progress); err != nil {
+	if err := s.playUp(ctx, w); err != nil {
 		return err
 	}
 	if !s.Project.CheckMode {

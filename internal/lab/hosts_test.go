@@ -206,6 +206,11 @@ func TestDockerRunsFromOfflinePackages(t *testing.T) {
 	l.Run(t, "node1", "docker pause $(docker run -d busybox /bin/busybox sleep 1000)") // which must not hold up its removal
 }
 
+func TestHostOffersEveryUsualKey(t *testing.T) {
+	l := labtest.Up(t, 1, lab.Settings{})
+	expect(t, "kinds", l.Run(t, "node1", "ssh-keyscan 127.0.0.1 2>/dev/null | cut -d ' ' -f 2 | sort | xargs"), "ecdsa-sha2-nistp256 ssh-ed25519 ssh-rsa")
+}
+
 func TestUnknownPackageIsNamed(t *testing.T) {
 	_, err := lab.DefaultStore().Up(t.Context(), labtest.Name(t), lab.Settings{Packages: []string{"no-such-package"}}, nil)
 	expectError(t, err, "Unable to locate package no-such-package")

@@ -19,6 +19,8 @@ import (
 	"github.com/slipway-project/slipway/internal/lab"
 )
 
+const twoHosts = "  - {name: node1, role: both}\n  - {name: node2, role: worker}\n"
+
 // thirdParties starts a lab and a mirror with the files of the folder that SLIPWAY_TEST_MIRROR names. That has the pinned
 // manifests below raw.githubusercontent.com, and each image's files as images/PATH:TAG.tar, with its entry point in
 // images/PATH:TAG.entry. It returns the part of a cluster's file for that mirror, which ends inside "vars".
@@ -67,14 +69,14 @@ func page(url string) string {
 }
 
 func TestAddons(t *testing.T) {
-	s, source := thirdParties(t, 3)
+	s, source := thirdParties(t, 2)
 	address := s.lab.Address(lab.Host{Number: 100})
-	s.describe(standin.Kubernetes, []int{1}, []int{2, 3}, source+fmt.Sprintf("addons: {manifests: [manifests], metrics_server: true, local_path: true, metallb: [%s]}", address))
+	s.describe(standin.Kubernetes, nil, nil, twoHosts+source+fmt.Sprintf("addons: {manifests: [manifests], metrics_server: true, local_path: true, metallb: [%s]}", address))
 	s.cluster("up")
-	s.expectSettled("node1 node2 node3")
+	s.expectSettled("node1 node2")
 	s.eventually("kubectl top", func() bool {
 		output, _ := s.kubectlCommand("top", "nodes", "--no-headers").Output()
-		return strings.Count(string(output), "Mi") == 3
+		return strings.Count(string(output), "Mi") == 2
 	})
 
 	s.apply(`{apiVersion: v1, kind: List, items: [
@@ -91,9 +93,9 @@ func TestAddons(t *testing.T) {
 	s.eventually("the LoadBalancer", func() bool { return strings.HasPrefix(page("http://"+address.String()), "hello") })
 	enforcePolicies(s)
 
-	s.describe(standin.Kubernetes, []int{1}, []int{2, 3}, source)
+	s.describe(standin.Kubernetes, nil, nil, twoHosts+source)
 	s.cluster("up")
-	s.expectSettled("node1 node2 node3")
+	s.expectSettled("node1 node2")
 	s.eventually("the add-ons to go", func() bool {
 		return s.kubectl("get", "deployments", "-A", "-o", "jsonpath={.items[*].metadata.name}") == "coredns"
 	})
@@ -118,14 +120,14 @@ func TestHeadlamp(t *testing.T) {
 func TestOtherNetworks(t *testing.T) {
 	for plugin, annotation := range map[string]string{"flannel": `flannel\.alpha\.coreos\.com/public-ip`, "calico": `projectcalico\.org/IPv4Address`} {
 		t.Run(plugin, func(t *testing.T) {
-			s, source := thirdParties(t, 3)
+			s, source := thirdParties(t, 2)
 			network := "pods: 10.99.0.0/16, plugin: " + plugin
 			if manifest := filepath.Join(os.Getenv("SLIPWAY_TEST_MIRROR"), plugin+".yml"); isThere(manifest) { // as for a kernel with no IPIP
 				network += ", manifest: " + manifest
 			}
-			s.describe(standin.Kubernetes, []int{1}, []int{2, 3}, source+"addons: {manifests: [manifests]}\nnetwork: {"+network+"}")
+			s.describe(standin.Kubernetes, nil, nil, twoHosts+source+"addons: {manifests: [manifests]}\nnetwork: {"+network+"}")
 			s.cluster("up")
-			s.expectSettled("node1 node2 node3")
+			s.expectSettled("node1 node2")
 			taken, _, _ := strings.Cut(s.kubectl("get", "node", "node1", "-o", "jsonpath={.metadata.annotations."+annotation+"}"), "/")
 			s.expect(taken, s.lab.Address(s.lab.Hosts[0]).String())
 			if pod := s.webPods()[0]; !strings.HasPrefix(pod, "10.99.") {

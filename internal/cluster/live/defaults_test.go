@@ -193,6 +193,9 @@ vars: {slipway_apiserver_args: {audit-policy-file: /etc/kubernetes/files/audit.y
 }
 
 func goOnWithoutWorker(s site) {
+	if nodes := strings.Fields(s.kubectl("-n", "kube-system", "get", "pods", "-l", "k8s-app=kube-dns", "-o", "jsonpath={..nodeName}")); nodes[0] == nodes[1] {
+		s.Fatal("both replicas of CoreDNS are on " + nodes[0])
+	}
 	s.power(s.lab.Store.Stop, "node3")
 	s.eventually("the node to be missed", func() bool { return s.status().Nodes[2].State == "NotReady" })
 	s.describe(standin.Kubernetes, []int{1}, []int{2, 3}, samples+"vars: {slipway_kubelet_config: {maxPods: 50}}")

@@ -21,10 +21,11 @@
         inputs: "{{ cluster.version }}"
         script: |
           echo {{ cluster.version }} >{{ state_dir }}/upgrading
+          mkdir -p -m 700 {{ patches_dir }}
           {% if inventory_hostname == groups.slipway_control_planes[0] %}
-          {{ program_dir }}/kubeadm upgrade apply --yes v{{ cluster.version }} {{ kubeadm_tolerance }}
+          {{ program_dir }}/kubeadm upgrade apply --yes v{{ cluster.version }} --patches {{ patches_dir }} {{ kubeadm_tolerance }}
           {% else %}
-          {{ program_dir }}/kubeadm upgrade node {{ kubeadm_tolerance }}
+          {{ program_dir }}/kubeadm upgrade node --patches {{ patches_dir }} {{ kubeadm_tolerance }}
           {% endif %}
 
     - import_role: {name: control_plane, tasks_from: health}

@@ -5,6 +5,7 @@ apiVersion: kubeadm.k8s.io/v1beta4
 kind: InitConfiguration
 # kubeadm insists on making a token. Nobody needs this one.
 bootstrapTokens: [{ttl: 1s}]
+patches: {directory: {{ patches_dir }}}
 localAPIEndpoint: {advertiseAddress: {{ node.address }}}
 {% include 'registration.yml' %}
 ---

@@ -1,3 +1,11 @@
+- name: Make the folder of kubeadm's patches
+  file: {path: "{{ patches_dir }}", state: directory, mode: "0700"}
+  diff: false
+
+- name: Keep CoreDNS's replicas apart
+  copy: {src: corednsdeployment.yaml, dest: "{{ patches_dir }}/corednsdeployment.yaml", mode: "0600"}
+  diff: "{{ ansible_diff_mode and shows_stock_files }}"
+
 - name: Configure kubeadm
   template: {src: kubeadm.yml, dest: "{{ kubeadm_config }}", mode: "0600", validate: "{{ program_dir }}/kubeadm config validate --config %s"}
 

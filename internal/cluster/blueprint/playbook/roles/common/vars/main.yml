@@ -8,6 +8,7 @@ runtime_dir: /opt/slipway/{{ cluster.runtime }}
 steward: /opt/slipway/steward
 transit_dir: /var/cache/slipway
 kubeadm_config: /etc/kubernetes/kubeadm.yml
+patches_dir: /etc/kubernetes/slipway/patches
 admin_config: /etc/kubernetes/admin.conf
 # What kubeadm and this blueprint write under /etc/kubernetes. Any other file is the operator's, such as an encryption key.
 kubeadm_files: >-

@@ -1,7 +1,7 @@
 - name: Make the folders of the control plane's files
   file: {path: "{{ item }}", state: directory, mode: "0700"}
   loop: >-
-    {{ ['/etc/kubernetes/slipway', '/var/log/kubernetes/audit'] + ([keyring_file | dirname] if node.keys_state else [])
+    {{ ['/var/log/kubernetes/audit'] + ([keyring_file | dirname] if node.keys_state else [])
        + (['/etc/kubernetes/files'] if cluster.control_plane.files else []) }}
   diff: false
 

@@ -29,7 +29,8 @@
     wanted:
       # A newer kubeadm may make bindings that an older cluster, or its backup, lacks.
       kubeadm: >-
-        {{ [cluster.version, cluster.api, image_repository, kubelet_config, control_plane_pods] | to_json(sort_keys=true) | hash('sha256') }}
+        {{ [cluster.version, cluster.api, image_repository, kubelet_config, control_plane_pods, lookup('file', 'corednsdeployment.yaml')]
+           | to_json(sort_keys=true) | hash('sha256') }}
       kube-proxy: "{{ [image_repository, kube_proxy_config] | to_json(sort_keys=true) | hash('sha256') }}"
   block:
     - name: See what has been uploaded
