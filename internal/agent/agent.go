@@ -16,8 +16,12 @@ import (
 )
 
 // Serve speaks the protocol on stdin and stdout until the controller has gone and its requests have ended.
-// It returns the exit code.
-func Serve(handler wire.Handler) int {
+// It returns the exit code. Each of lasting is laid around the handler, and answers even when the agent is out of date.
+func Serve(handler wire.Handler, lasting ...func(wire.Handler) wire.Handler) int {
+	handler = asFreshLogin(handler)
+	for _, around := range append(lasting, withTails, withLockers) {
+		handler = around(handler)
+	}
 	if err := serve(handler); err != nil {
 		fmt.Fprintln(os.Stderr, "slipway agent:", err)
 		return 1
@@ -45,7 +49,7 @@ func serve(handler wire.Handler) error {
 	}
 	own := newLocker()
 	go own.watch(connected, hangUp)
-	server := wire.Server{Handler: withLockers(asFreshLogin(handler)), Locker: own.path, HangUp: connected.Done()}
+	server := wire.Server{Handler: handler, Locker: own.path, HangUp: connected.Done()}
 	outcomes, err := server.Serve(ctx, fromController, toController)
 	return errors.Join(err, own.close(outcomes))
 }

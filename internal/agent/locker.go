@@ -71,6 +71,18 @@ func lockerFolders() (dirs []string) {
 	return dirs
 }
 
+// PrivateFolders lists the folders in which this user's agents keep files, the preferred one first. It makes only that one.
+func PrivateFolders() (dirs []string) {
+	for _, dir := range lockerFolders() {
+		info, err := os.Lstat(dir)
+		isThere := err == nil && info.IsDir() && isPrivate(info)
+		if filepath.IsAbs(dir) && !slices.Contains(dirs, dir) && (isThere || (dirs == nil && makePrivateFolder(dir))) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
 func makePrivateFolder(dir string) bool {
 	_ = os.Mkdir(dir, 0o700) // it is usually there
 	info, err := os.Lstat(dir)

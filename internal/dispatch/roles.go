@@ -9,7 +9,9 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/modules"
 	"github.com/slipway-project/slipway/internal/cluster/steward"
 	"github.com/slipway-project/slipway/internal/relay"
+	"github.com/slipway-project/slipway/internal/shadow"
 	"github.com/slipway-project/slipway/internal/steps/node"
+	"github.com/slipway-project/slipway/internal/undo"
 )
 
 // RunAgent takes the program's arguments, without its name. If they say that this process is an
@@ -18,7 +20,9 @@ func RunAgent(args []string) (exitCode int, isAgent bool) {
 	// The arguments must fit exactly, since "ansible agent ..." is a pattern.
 	switch {
 	case slices.Equal(args, []string{"agent"}):
-		return agent.Serve(NewHandler()), true
+		return agent.Serve(undo.Keeping(NewHandler()), shadow.Serving), true
+	case len(args) > 1 && args[0] == "agent" && shadow.IsRole(args[1:]):
+		return shadow.RunRole(args[1:], NewHandler), true
 	case slices.Equal(args, []string{"agent", "job"}):
 		return modules.RunJob(), true
 	case len(args) == 4 && args[0] == "agent" && args[1] == "relay" && filepath.IsAbs(args[2]):

@@ -14,6 +14,8 @@ const (
 	OpCollect = "agent.collect"
 	// OpDiscard removes the "lockers".
 	OpDiscard = "agent.discard"
+	// OpTail gives the last "lines" of the program that has been running for a while in the request called "watch".
+	OpTail = "agent.tail"
 )
 
 // Request asks an agent to run one operation.
@@ -35,9 +37,29 @@ type Request struct {
 	Sink io.Writer
 	// Token, if set, has the agent keep the outcome in case the answer is lost. Client.Issue gives one.
 	Token Token
+	// Shadow, if it has a user, has the request run in the host's shadow.
+	Shadow Shadow
+	// Undo, if it has a run, has the agent keep what the request replaces.
+	Undo Undo
+	// Watch, if set, is the name under which OpTail finds the output of the request's programs.
+	Watch string
 	// Detached is set in the agent, and is closed when the controller has gone.
 	Detached <-chan struct{}
 }
+
+// Notes is the key under which a result carries what the agent has to tell the engine, rather than the language.
+const Notes = "_slipway_notes"
+
+// Shadow says how a request runs in a plan.
+type Shadow struct {
+	// User does the work, with Path as PATH, and starts in Dir.
+	User, Path, Dir string
+	// Task is the engine's number for the work that the request is part of.
+	Task int
+}
+
+// Undo says under which run and task an agent keeps what a request replaces. Key seals that.
+type Undo struct{ Run, Key, Task, Name string }
 
 // Link describes the way to a host, for the few operations whose result depends on it.
 type Link struct {

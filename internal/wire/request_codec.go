@@ -28,6 +28,10 @@ func encodeRequest(r *Request) ([]byte, error) {
 	e.bool(r.Link.OverSSH)
 	e.bool(r.Link.Terminal)
 	e.string(r.Link.TerminalType)
+	e.uint(uint64(r.Shadow.Task))
+	for _, text := range r.manner() {
+		e.string(*text)
+	}
 	e.uint(uint64(len(r.Env)))
 	for _, pair := range r.Env {
 		e.string(pair)
@@ -55,6 +59,11 @@ func encodeRequest(r *Request) ([]byte, error) {
 	return e.buf, nil
 }
 
+// manner lists the texts that say how, rather than what, the agent is to do.
+func (r *Request) manner() []*string {
+	return []*string{&r.Shadow.User, &r.Shadow.Path, &r.Shadow.Dir, &r.Undo.Run, &r.Undo.Key, &r.Undo.Task, &r.Undo.Name, &r.Watch}
+}
+
 func readSmallFile(file File) ([]byte, error) {
 	source, err := file.Open()
 	if err != nil {
@@ -76,6 +85,10 @@ func decodeRequest(payload []byte) (r *Request, hasSink bool, err error) {
 	r.Dir = d.string()
 	copy(r.Token[:], d.bytes())
 	r.Link = Link{OverSSH: d.bool(), Terminal: d.bool(), TerminalType: d.string()}
+	r.Shadow.Task = int(d.uint())
+	for _, text := range r.manner() {
+		*text = d.string()
+	}
 	for range d.members(1) {
 		r.Env = append(r.Env, d.string())
 	}

@@ -118,7 +118,7 @@ func runCommand(t *task, arguments argumentsFunc) (*value.Dict, error) {
 	}
 	apply := func() (*value.Dict, error) { return t.execute(argv, result) }
 	predict := func() (*value.Dict, error) { return t.predictCommand(result), nil }
-	return change.ApplyOrPredict(t.ctx, change.Program(argv...), apply, predict)
+	return change.ApplyOrPredict(t.ctx, change.Command(argv...), apply, predict)
 }
 
 // predictCommand skips a command unless creates or removes says that it is needed.

@@ -56,7 +56,7 @@ func runExpect(t *task) (*value.Dict, error) {
 		return value.DictOf("cmd", t.Str("command"), "stdout", "skipped, since "+path+" "+reason, "changed", false, "rc", 0), nil
 	}
 	start := time.Now()
-	ran, err := change.Produce(t.ctx, change.Program(argv...), func() (process.Result, error) {
+	ran, err := change.Produce(t.ctx, change.Command(argv...), func() (process.Result, error) {
 		return dialogue.Run(t.ctx, t.env, argv)
 	})
 	result := value.DictOf("cmd", t.Str("command"), "stdout", strings.TrimRight(ran.Stdout, "\r\n"), "rc", ran.Code, "changed", true)

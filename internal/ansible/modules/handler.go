@@ -67,7 +67,7 @@ func handle(ctx context.Context, m *module.Module, request wire.Request) *value.
 	}
 	expandPaths(&m.Spec, args, process.Environment{Vars: request.Env})
 	call := &module.Call{Request: &request}
-	result, err := runGuarded(change.Through(ctx, change.Door{Check: request.Check}), m, call)
+	result, err := runGuarded(change.InCheckMode(ctx, request.Check), m, call)
 	if err != nil {
 		result = failedResult(result, err)
 	}

@@ -60,7 +60,7 @@ func runScript(t *task) (*value.Dict, error) {
 		}
 		return value.DictOf("changed", true), nil
 	}
-	return change.ApplyOrPredict(t.ctx, change.Program(t.Str("_name")), t.executeScript, predict)
+	return change.ApplyOrPredict(t.ctx, change.Command(t.Str("_name")), t.executeScript, predict)
 }
 
 func (t *task) executeScript() (*value.Dict, error) {

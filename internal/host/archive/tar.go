@@ -106,7 +106,7 @@ func (a *tarArchive) Extract(ctx context.Context) ([]string, process.Result, err
 	if a.KeepNewer {
 		argv = a.command("--extract", "--keep-newer-files")
 	}
-	ran, err := change.Produce(ctx, change.Write(a.Dest), func() (process.Result, error) { return a.Env.Run(ctx, argv...) })
+	ran, err := change.Produce(ctx, change.Tree(a.Dest), func() (process.Result, error) { return a.Env.Run(ctx, argv...) })
 	argv[len(argv)-len(a.Include)-2] = a.Source
 	return argv, ran, err
 }

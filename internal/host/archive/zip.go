@@ -147,7 +147,7 @@ func checksumOf(path string) uint32 {
 }
 
 func (a *zipArchive) Extract(ctx context.Context) ([]string, process.Result, error) {
-	return nil, process.Result{}, change.Apply(ctx, change.Write(a.Dest), func() error { return a.extract(ctx) })
+	return nil, process.Result{}, change.Apply(ctx, change.Tree(a.Dest), func() error { return a.extract(ctx) })
 }
 
 func (a *zipArchive) extract(ctx context.Context) error {

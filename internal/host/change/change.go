@@ -13,10 +13,12 @@ type Kind string
 // The kinds of change.
 const (
 	KindWrite      Kind = "write"
+	KindTree       Kind = "tree"
 	KindRemove     Kind = "remove"
 	KindRename     Kind = "rename"
 	KindAttributes Kind = "attributes"
 	KindProgram    Kind = "program"
+	KindCommand    Kind = "command"
 	KindKernel     Kind = "kernel"
 	KindAPI        Kind = "api"
 )
@@ -33,6 +35,9 @@ func (c Change) String() string { return string(c.Kind) + " " + strings.Join(c.W
 // Write describes the creation or replacement of a file, a link, or a folder and what it holds.
 func Write(path string) Change { return Change{KindWrite, []string{path}} }
 
+// Tree describes changes anywhere in a folder that are not announced one by one, as those of tar or git.
+func Tree(dir string) Change { return Change{KindTree, []string{dir}} }
+
 // Remove describes the removal of a path.
 func Remove(path string) Change { return Change{KindRemove, []string{path}} }
 
@@ -44,6 +49,9 @@ func Attributes(path string) Change { return Change{KindAttributes, []string{pat
 
 // Program describes the run of a program that changes something.
 func Program(argv ...string) Change { return Change{KindProgram, argv} }
+
+// Command describes the run of a program of the user's choosing, of whose effects nothing is known.
+func Command(argv ...string) Change { return Change{KindCommand, argv} }
 
 // Kernel describes a change to the running kernel, made through one of its files.
 func Kernel(path string) Change { return Change{KindKernel, []string{path}} }

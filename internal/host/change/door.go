@@ -20,6 +20,13 @@ func Through(ctx context.Context, door Door) context.Context {
 	return context.WithValue(ctx, doorKey{}, door)
 }
 
+// InCheckMode is Through for the door that ctx has already, with check mode on or off.
+func InCheckMode(ctx context.Context, check bool) context.Context {
+	door := doorOf(ctx)
+	door.Check = check
+	return Through(ctx, door)
+}
+
 func doorOf(ctx context.Context) Door {
 	door, _ := ctx.Value(doorKey{}).(Door)
 	return door

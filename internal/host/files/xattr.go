@@ -58,3 +58,15 @@ func chmodIfAble(path string, mode uint32) error {
 	}
 	return nil
 }
+
+// ExtendedAttributes returns those of a path that can be read. It does not follow a link.
+func ExtendedAttributes(path string) map[string]string {
+	attributes := map[string]string{}
+	names, _ := readSized(func(into []byte) (int, error) { return unix.Llistxattr(path, into) })
+	for name := range strings.SplitSeq(string(names), "\x00") {
+		if data, err := readExtended(path, name); name != "" && err == nil {
+			attributes[name] = string(data)
+		}
+	}
+	return attributes
+}

@@ -123,7 +123,7 @@ func (c *Checkout) Sync(ctx context.Context) (report Report, err error) {
 	}
 	apply := func() (string, error) { return c.update(ctx, exists, &report) }
 	predict := func() (string, error) { return c.target(ctx, exists) }
-	report.After, err = change.ApplyOrPredict(ctx, change.Write(c.Dir), apply, predict)
+	report.After, err = change.ApplyOrPredict(ctx, change.Tree(c.Dir), apply, predict)
 	return report, err
 }
 

@@ -90,7 +90,8 @@ func (a *Apt) underPolicy(ctx context.Context, argv []string) (out Outcome, err 
 		return out, err
 	}
 	script := files.FromText(fmt.Sprintf("#!/bin/sh\nexit %d\n", *a.ServicePolicy))
-	if _, err = new(files.Editor).Replace(ctx, path, files.Replacement{Write: script, Attributes: files.Attributes{Mode: files.ExactMode(0o755)}}); err == nil {
+	// The file is there only meanwhile, so the door need not hear of it.
+	if _, err = new(files.Editor).Replace(change.Through(ctx, change.Door{}), path, files.Replacement{Write: script, Attributes: files.Attributes{Mode: files.ExactMode(0o755)}}); err == nil {
 		out, err = a.finish(ctx, "", argv)
 	}
 	return out, errors.Join(err, restore())

@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/slipway-project/slipway/internal/host/files"
 )
 
 // Manager is a package manager. A spec is a name, or whatever else the manager's own command line
@@ -104,4 +106,38 @@ func Named(all []Package, name string) (Package, bool) {
 		return all[i], true
 	}
 	return Package{}, false
+}
+
+// Detect returns the host's package manager with its default options, or nil if it has none that is known.
+func Detect(on Host) Manager {
+	has := func(program string) bool {
+		_, found := on.Env.FindTool(program)
+		return found
+	}
+	switch {
+	case has("apt-get") && files.Exists("/var/lib/dpkg/status"):
+		return &Apt{Host: on, DpkgOptions: []string{"force-confold", "force-confdef"}}
+	case has("dnf"):
+		return &Dnf{RPM: RPM{Host: on}}
+	case has("zypper"):
+		return &Zypper{RPM: RPM{Host: on}}
+	case has("pacman"):
+		return &Pacman{Host: on}
+	case has("apk"):
+		return &Apk{Host: on}
+	}
+	return nil
+}
+
+// Versions returns the version of each installed package. Several of one name, as of a kernel, are joined by spaces.
+func Versions(ctx context.Context, m Manager) (map[string]string, error) {
+	versions := map[string]string{}
+	if m == nil {
+		return versions, nil
+	}
+	installed, err := m.Installed(ctx)
+	for _, p := range installed {
+		versions[p.Name] = strings.TrimSpace(versions[p.Name] + " " + p.FullVersion())
+	}
+	return versions, err
 }

@@ -57,6 +57,12 @@ func (e Environment) Stream(ctx context.Context, argv []string, stdout, stderr i
 }
 
 func (e Environment) run(ctx context.Context, input string, argv []string, toStdout, toStderr io.Writer, adjust func(*exec.Cmd)) (code int, err error) {
+	if answer, hasAnswered := askStandIn(ctx, argv); hasAnswered {
+		_, _ = io.WriteString(toStdout, answer.Stdout) // as with a real program, nobody may be reading
+		_, _ = io.WriteString(toStderr, answer.Stderr)
+		return answer.Code, nil
+	}
+	toStdout, toStderr = tapped(ctx, toStdout, toStderr)
 	stdout, err := newCapture(toStdout)
 	if err != nil {
 		return 0, err

@@ -73,7 +73,7 @@ func (f *Firewall) Converge(ctx context.Context, want Settings) (Outcome, error)
 	}
 	apply := func() (Outcome, error) { return f.apply(ctx, want, before) }
 	predict := func() (Outcome, error) { return f.predict(ctx, want, before) }
-	outcome, err := change.ApplyOrPredict(ctx, change.Write("/etc/ufw"), apply, predict)
+	outcome, err := change.ApplyOrPredict(ctx, change.Tree("/etc/ufw"), apply, predict)
 	if err != nil {
 		return Outcome{}, err
 	}

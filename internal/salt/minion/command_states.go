@@ -59,7 +59,7 @@ func (t *task) execute(quote string, run func(command) (ran, error)) error {
 		}
 		return t.pending("Command %s would have been executed", quote+t.name+quote)
 	}
-	return t.change(change.Program(t.name), predict, func() error { return t.executeLine(t.name, quote, stateful, run) })
+	return t.change(change.Command(t.name), predict, func() error { return t.executeLine(t.name, quote, stateful, run) })
 }
 
 func (t *task) executeLine(line, quote string, stateful bool, run func(command) (ran, error)) error {

@@ -150,7 +150,7 @@ func NewHandler() wire.Handler {
 		if request.Op == pyrun.Op {
 			return relay.Handle(ctx, request.Args, request.Env)
 		}
-		ctx = change.Through(ctx, change.Door{Check: request.Check})
+		ctx = change.InCheckMode(ctx, request.Check)
 		env := process.Environment{Vars: request.Env, Dir: request.Dir}
 		on := host{ctx: ctx, env: env, test: request.Check, disk: &files.Editor{Env: env}, uploads: request.Files, index: index}
 		op, name, _ := strings.Cut(request.Op, ":")
