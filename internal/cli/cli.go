@@ -2,17 +2,20 @@
 package cli
 
 import (
+	"context"
 	"os"
 	"os/signal"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/slipway-project/slipway/internal/ansible/reach"
 	"github.com/slipway-project/slipway/internal/dispatch"
 	"github.com/slipway-project/slipway/internal/lab"
 	"github.com/slipway-project/slipway/internal/ui"
@@ -33,6 +36,10 @@ type app struct {
 	isInterrupted bool
 	// atLast, if set, has the last word, after any error.
 	atLast func()
+	// shownView is the latest view that has been opened.
+	shownView atomic.Pointer[ui.View]
+	// onReach, if set, is called once with the inventory, before any task reaches a host.
+	onReach func(context.Context, *reach.Inventory) error
 	recording
 }
 
@@ -121,9 +128,20 @@ func (a *app) rootCommand(calledAs string) *cobra.Command {
 	}
 	root.AddCommand(newStepsCommand(a), newHostsCommand(a), newExplainCommand(a), newClusterCommand(a), newLabCommand(a), newShimsCommand(a))
 	root.AddCommand(newRunsCommand(a), newResumeCommand(a), newReportCommand(a), newDriftCommand(a))
+	root.AddCommand(newPlanCommand(a), newApplyCommand(a), newUndoCommand(a))
 	root.AddCommand(newCheckCommand(a))
 	addCompletion(root)
 	return root
+}
+
+// runAgain carries out a.args, for the commands that stand for another one.
+func (a *app) runAgain(ctx context.Context, prepare func()) error {
+	root := a.rootCommand(a.args[0])
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetArgs(a.args[1:])
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
+	root.PersistentPreRun = func(*cobra.Command, []string) { prepare() } // defining the flags has reset them
+	return root.ExecuteContext(ctx)
 }
 
 func version() string {

@@ -31,6 +31,8 @@ type projectFlags struct {
 	ledger *origin.Ledger
 	// inert is set by a command that must have no side effects.
 	inert bool
+	// planHooks are set by the command that makes a plan.
+	planHooks *project.PlanHooks
 	// keyring is kept, so that opening the project again asks for no password.
 	keyring *vault.Keyring
 }
@@ -59,7 +61,7 @@ func (a *app) openProject(ctx context.Context, settings *config.Config, f *proje
 		Config: settings, Keyring: f.keyring, Sources: f.sources, ExtraVars: f.extraVars, Limit: f.limit, CheckMode: f.check,
 		OnlyTags: splitTags(settings.List("TAGS_RUN"), f.onlyTags), SkipTags: splitTags(settings.List("TAGS_SKIP"), f.skipTags),
 		StrictInventory: a.tool == "", Ledger: f.ledger, Inert: f.inert, AWS: dialAWS, Context: ctx, Warn: a.Warn, Note: a.note(settings, 3),
-		Confined: f.isConfined(), StaysInLab: staysInLab(f.lab),
+		Confined: f.isConfined(), Plan: f.planHooks, StaysInLab: staysInLab(f.lab),
 		PluginDirs: f.pluginDirs(settings), CommandLine: a.commandLine(settings, f), FlushCache: f.flushCache,
 	})
 }

@@ -65,7 +65,12 @@ func (a *app) reach(ctx context.Context, p *project.Project, f *runFlags) (inv *
 	if err := a.startEngine(f); err != nil {
 		return nil, err
 	}
-	return &reach.Inventory{Project: p, Hosts: f.hosts, Password: f.passwords.login, BecomePassword: f.passwords.become}, nil
+	inv = &reach.Inventory{Project: p, Hosts: f.hosts, Password: f.passwords.login, BecomePassword: f.passwords.become, WantsRoot: f.plan != nil}
+	if first := a.onReach; first != nil {
+		a.onReach = nil
+		err = first(ctx, inv)
+	}
+	return inv, err
 }
 
 // startEngine sets f.hosts, unless it is set.
@@ -73,7 +78,10 @@ func (a *app) startEngine(f *runFlags) (err error) {
 	if f.hosts != nil {
 		return nil
 	}
-	options := engine.Options{Warn: a.Warn, Ask: a.askForConnection, Confined: f.isConfined()}
+	options := engine.Options{Warn: a.Warn, Ask: a.askForConnection, Confined: f.isConfined(), Plan: f.plan}
+	if a.mayShowView() {
+		options.Screen = a.showOutput
+	}
 	if f.lab != "" {
 		if options.Redirect, err = labRedirect(f.lab); err != nil {
 			return err

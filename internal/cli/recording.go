@@ -30,6 +30,10 @@ type recording struct {
 	rules string
 	// resumed is set by 'slipway resume' for the command that it runs again.
 	resumed *engine.Resumption
+	// keepsNoUndo is set by a command whose work is not to be undone piece by piece.
+	keepsNoUndo bool
+	// afterWalk, if set, may add to the record once the work is done.
+	afterWalk func(*engine.Engine, *engine.Journal)
 }
 
 // addRecordFlags comes after abbreviate, so that --e and --no still mean what they mean to Ansible and Salt.
@@ -106,6 +110,13 @@ func (a *app) recorded(ctx context.Context, hosts *engine.Engine, job engine.Job
 	isShim := a.tool != "" && a.resumed == nil
 	if isShim {
 		recording.Warn = func(string) {}
+	}
+	recording.KeepsUndo = !isShim && !a.keepsNoUndo && os.Getenv("SLIPWAY_NO_UNDO") == ""
+	if walk := job.Walk; a.afterWalk != nil {
+		job.Walk = func(journal *engine.Journal) error {
+			defer a.afterWalk(hosts, journal)
+			return walk(journal)
+		}
 	}
 	if a.eventsFile != "" {
 		mode := os.O_TRUNC

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,12 +86,5 @@ func (a *app) resume(ctx context.Context, options engine.ResumeOptions, named []
 	if a.args, err = a.resumed.Enter(); err != nil {
 		return err
 	}
-	root := a.rootCommand(a.args[0])
-	root.SilenceErrors, root.SilenceUsage = true, true
-	root.SetArgs(a.args[1:])
-	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
-	if events != "" {
-		root.PersistentPreRun = func(*cobra.Command, []string) { a.eventsFile = events }
-	}
-	return root.ExecuteContext(ctx)
+	return a.runAgain(ctx, func() { a.eventsFile = cmp.Or(events, a.eventsFile) })
 }

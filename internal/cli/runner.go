@@ -23,6 +23,8 @@ type runFlags struct {
 	// hosts and passwords are set once the command needs them.
 	hosts     *engine.Engine
 	passwords *passwords
+	// plan is set by the command that makes one.
+	plan *engine.Plan
 }
 
 func (f *runFlags) register(flags *pflag.FlagSet) {

@@ -24,7 +24,7 @@ func newRunsCommand(a *app) *cobra.Command {
 		Args:    checked(cobra.NoArgs),
 		RunE:    func(*cobra.Command, []string) error { return a.listRuns() },
 	}
-	command.AddCommand(newRunsShowCommand(a))
+	command.AddCommand(newRunsShowCommand(a), newRunsFollowCommand(a))
 	return command
 }
 

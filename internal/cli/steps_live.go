@@ -22,6 +22,8 @@ type liveSteps struct {
 	*ui.Console
 	view  *ui.View
 	total int
+	// isQuiet leaves out the steps' output.
+	isQuiet bool
 
 	mu      sync.Mutex
 	step    *steps.Step
@@ -48,8 +50,12 @@ func (l *liveSteps) Line(text string, isError bool) {
 	line := []ui.Span{{Color: ui.Faint, Text: "  | "}, {Text: text}}
 	if isError {
 		l.stderr = append(l.stderr[max(0, len(l.stderr)+1-repeatedLines):], text)
+	}
+	switch {
+	case l.isQuiet:
+	case isError:
 		l.PrintErrorSpans(line...)
-	} else {
+	default:
 		l.PrintSpans(line...)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/event"
 	"github.com/slipway-project/slipway/internal/ansible/output"
+	"github.com/slipway-project/slipway/internal/engine/live"
 	"github.com/slipway-project/slipway/internal/remote/transport"
 	"github.com/slipway-project/slipway/internal/ui"
 )
@@ -16,7 +17,15 @@ func (a *app) mayShowView() bool { return a.IsLive() && (a.tool == "" || a.resum
 func (a *app) newView() *ui.View {
 	view := ui.NewView(a.Console)
 	a.atExit = append(a.atExit, view.Close)
+	a.shownView.Store(view)
 	return view
+}
+
+// showOutput puts what a command is printing below the progress.
+func (a *app) showOutput(output live.Output) {
+	if view := a.shownView.Load(); view != nil {
+		view.Output(output.Host, output.Lines)
+	}
 }
 
 // ansibleOutput returns the live view where that may be shown, and otherwise the callback called name.

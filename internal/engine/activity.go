@@ -32,6 +32,8 @@ type activity struct {
 	held []*delivery
 	// isUnsettled is set if the host may have done more than the step has heard of.
 	isUnsettled bool
+	// unknown is as in Outcome.
+	unknown string
 }
 
 type activityKey struct{}
@@ -58,6 +60,9 @@ func (a *activity) run(ctx context.Context, perform Perform) Outcome {
 
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	if outcome.Unknown = a.unknown; a.journal.plan != nil {
+		return outcome // it is never resumed
+	}
 	if ctx.Err() != nil || ((a.isUnsettled || a.owesReplay) && result.StopsHost) {
 		a.journal.noteFailure()
 		outcome.IsInFlight = true
@@ -120,6 +125,9 @@ func (a *activity) hold(d *delivery) {
 		earlier.release()
 		return true
 	})
+	if d.request.Undo = a.journal.undo; d.request.Undo.Run != "" {
+		d.request.Undo.Task, d.request.Undo.Name = undoTask(a.step.Place), a.journal.recorder.Secrets.Hide(a.step.Name)
+	}
 	d.activity, d.sent.Index = a, a.nextIndex
 	a.held, a.nextIndex = append(a.held, d), a.nextIndex+1
 }

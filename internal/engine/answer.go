@@ -21,6 +21,7 @@ type answer struct {
 
 func answerIn(outcome wire.Outcome) answer {
 	result, err := outcome.Result()
+	takeNotes(result)
 	return answer{result, err, outcome.Output}
 }
 

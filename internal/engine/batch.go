@@ -34,8 +34,11 @@ type Member struct {
 // NewBatch returns an empty batch.
 func (j *Journal) NewBatch() *Batch { return &Batch{journal: j} }
 
-// IsNew reports whether the steps of a task may be put in a batch. Those that the record knows of may need no request at all.
-func (j *Journal) IsNew(at record.Place) bool { return !j.IsReview() && !j.WasVisited(at) }
+// IsNew reports whether the steps of a task may be put in a batch. Those that the record knows of may need no request at all,
+// and a plan must know what each one lacks.
+func (j *Journal) IsNew(at record.Place) bool {
+	return !j.IsReview() && !j.WasVisited(at) && j.Plan() == nil
+}
 
 // TakesBatches is false for the controller, where there is no round trip to save, and for a
 // login shell, which must start anew for each step.

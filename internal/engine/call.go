@@ -15,6 +15,9 @@ func (e *Engine) Call(ctx context.Context, route Route, request *wire.Request) (
 	if err := e.admit(ctx, route, request); err != nil {
 		return nil, err
 	}
+	if e.options.Plan != nil {
+		return e.callInShadow(ctx, route, request)
+	}
 	a, d := activityIn(ctx), newDelivery(request)
 	if a.keepsReceipts() {
 		d.sent = a.describe(route, request)
@@ -26,6 +29,7 @@ func (e *Engine) Call(ctx context.Context, route Route, request *wire.Request) (
 		}
 		a.hold(d)
 	}
+	defer e.watch(ctx, route, a, d)()
 	e.deliver(ctx, route, []*delivery{d}, func() {})
 	a.noteError(d.err)
 	return d.result, d.err
@@ -35,6 +39,9 @@ func (e *Engine) Call(ctx context.Context, route Route, request *wire.Request) (
 func (e *Engine) Raw(ctx context.Context, route Route, command string) (exitCode int, stdout, stderr string, err error) {
 	if err := e.admit(ctx, route, &wire.Request{}); err != nil {
 		return 0, "", "", err
+	}
+	if e.options.Plan != nil {
+		return e.rawInShadow(ctx, route, command)
 	}
 	a := activityIn(ctx)
 	if err := e.pool.Connect(ctx, route.Target, route.Become, false); err != nil {
@@ -53,6 +60,9 @@ func (e *Engine) Raw(ctx context.Context, route Route, command string) (exitCode
 
 // Connect does ahead of time what a first Call would have to wait for.
 func (e *Engine) Connect(ctx context.Context, route Route) error {
+	if e.options.Plan != nil {
+		return nil // it has only one agent, which opening the shadow starts
+	}
 	return e.pool.Connect(ctx, route.Target, route.Become, true)
 }
 
@@ -64,7 +74,7 @@ func (e *Engine) admit(ctx context.Context, route Route, request *wire.Request) 
 		}
 		return ErrCaptured
 	}
-	if route.Target.Local && !route.OnlyLooks && e.options.Confined {
+	if route.Target.Local && !route.OnlyLooks && e.options.Confined && e.options.Plan == nil {
 		return e.CheckConfinement(fmt.Sprintf("this work for %s would run on the controller", route.Target))
 	}
 	return nil

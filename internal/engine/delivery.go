@@ -35,10 +35,9 @@ type delivery struct {
 }
 
 func newDelivery(request *wire.Request) *delivery {
-	d := &delivery{request: request, sink: countingSink{to: request.Sink}}
+	d := &delivery{request: new(*request), sink: countingSink{to: request.Sink}}
 	if request.Sink != nil {
-		counted := *request
-		counted.Sink, d.request = &d.sink, &counted
+		d.request.Sink = &d.sink
 	}
 	return d
 }
@@ -52,6 +51,7 @@ func (d *delivery) release() {
 
 func (d *delivery) end(result *value.Dict, err error) {
 	d.hasEnded, d.result, d.err = true, result, err
+	d.activity.warnOfUnkept(takeNotes(result))
 	if d.activity == nil {
 		d.release()
 	} else if err == nil {
@@ -124,7 +124,7 @@ func (j *Journal) useLocker(route Route, path string) {
 	defer j.mu.Unlock()
 	if path != "" && !j.lockers[path] {
 		j.lockers[path] = true
-		j.recorder.UseLocker(record.Locker{Path: path, Route: route.stored()})
+		j.recorder.UseLocker(record.Locker{Path: path, Route: route.stored(), NeedsInventory: route.needsInventory()})
 	}
 }
 

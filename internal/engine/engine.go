@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/engine/live"
 	"github.com/slipway-project/slipway/internal/record"
 	"github.com/slipway-project/slipway/internal/remote"
 )
@@ -29,6 +30,10 @@ type Options struct {
 	Redirect func(remote.Target) (remote.Target, error)
 	// Confined keeps a run in a lab from doing anything on the controller but look.
 	Confined bool
+	// Plan, if set, has every request run in a shadow of its host.
+	Plan *Plan
+	// Screen, if set, is given what long commands print while they run.
+	Screen func(live.Output)
 }
 
 // Engine is the way to every host. It is safe for concurrent use.
@@ -37,6 +42,7 @@ type Engine struct {
 	pool    *remote.Pool
 	// recorder is set once a run has started.
 	recorder atomic.Pointer[record.Recorder]
+	feed     live.Feed
 	// collections holds a *collection for each locker whose agent was lost.
 	collections sync.Map
 	// leftovers holds, by record.Route, the paths of the lockers that a resumed run no longer needs.
@@ -45,7 +51,7 @@ type Engine struct {
 
 // New returns an engine that has contacted no host yet.
 func New(options Options) *Engine {
-	return &Engine{options: options, pool: remote.NewPool(remote.Options{Warn: options.Warn, Ask: options.Ask})}
+	return &Engine{options: options, feed: live.Feed{Screen: options.Screen}, pool: remote.NewPool(remote.Options{Warn: options.Warn, Ask: options.Ask})}
 }
 
 // IsRehearsal reports whether the hosts are those of a lab.
@@ -59,8 +65,11 @@ func (e *Engine) Route(target remote.Target, become remote.Become) (route Route,
 	return Route{Target: target, Become: become}, err
 }
 
-// CheckConfinement returns an error if the run must stay in its lab. what says how it would leave.
+// CheckConfinement returns an error if the run must stay in its lab, or in its shadows. what says how it would leave.
 func (e *Engine) CheckConfinement(what string) error {
+	if e.options.Plan != nil {
+		return &UnknownError{what}
+	}
 	if !e.options.Confined {
 		return nil
 	}
@@ -68,7 +77,12 @@ func (e *Engine) CheckConfinement(what string) error {
 }
 
 // Reset drops a host's connection, so that the next request makes a new one.
-func (e *Engine) Reset(route Route) { e.pool.Reset(route.Target) }
+// A plan keeps it, since the shadow would go with it.
+func (e *Engine) Reset(route Route) {
+	if e.options.Plan == nil {
+		e.pool.Reset(route.Target)
+	}
+}
 
 // Close ends every connection. After an interrupt, it first waits for the hosts that cannot stop at once.
 func (e *Engine) Close(isInterrupted bool) {

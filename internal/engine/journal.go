@@ -22,6 +22,9 @@ type Journal struct {
 	recorder *record.Recorder
 	review   *review
 	past     *past
+	// plan is nil in a real run. undo has a Run if the hosts are to keep what is replaced.
+	plan *Plan
+	undo wire.Undo
 
 	mu          sync.Mutex
 	visits      map[record.Place]int
@@ -144,7 +147,9 @@ func (j *Journal) replay(ctx context.Context, step *Step, old *record.PastWork) 
 // begin starts a step, or takes it up where it was if its host has answered for all that was sent.
 func (j *Journal) begin(step *Step, old *record.PastWork) *activity {
 	a := &activity{journal: j, step: step}
-	if !j.IsResumed() {
+	if j.plan != nil {
+		return a
+	} else if !j.IsResumed() {
 		j.recorder.Intend(step.work(), false)
 		return a
 	}

@@ -127,3 +127,6 @@ func (t *Turn) leave() {
 		}
 	}
 }
+
+// DefaultPace is how many hosts do disruptive work at once when the user sets no forks. It is Ansible's number of forks.
+const DefaultPace = 5

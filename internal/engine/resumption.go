@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/slipway-project/slipway/internal/diag"
@@ -76,17 +74,7 @@ func (r *Resumption) Rules() string { return r.last.Rules }
 // Enter restores the run's folder, and its settings unless the environment has others now.
 // It returns the command line to run again.
 func (r *Resumption) Enter() (args []string, err error) {
-	if err := os.Chdir(r.last.Dir); err != nil {
-		return nil, fmt.Errorf("cannot enter the folder that the run was started in: %w", err)
-	}
-	err = os.Setenv("PWD", r.last.Dir)
-	for _, pair := range r.last.Env {
-		name, text, _ := strings.Cut(pair, "=")
-		if _, isSet := os.LookupEnv(name); !isSet {
-			err = errors.Join(err, os.Setenv(name, text))
-		}
-	}
-	return withFlags(r.last.Args, slices.Concat(r.Flags, r.Variables)), err
+	return withFlags(r.last.Args, slices.Concat(r.Flags, r.Variables)), r.last.Enter()
 }
 
 // withFlags puts flags before a -- of the run's own.

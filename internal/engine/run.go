@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"crypto/rand"
 	"io"
 	"os"
 
@@ -27,7 +28,9 @@ type Job struct {
 // Recording says what is to be kept of a run.
 type Recording struct {
 	// IsWanted asks for a record. A Resumption goes on in the one that it has opened.
-	IsWanted   bool
+	IsWanted bool
+	// KeepsUndo has the hosts keep what a recorded run replaces.
+	KeepsUndo  bool
 	Resumption *Resumption
 	// Events, if set, gets a line of JSON for each event.
 	Events  io.Writer
@@ -57,10 +60,19 @@ func (e *Engine) Run(ctx context.Context, recording Recording, job Job) (Ending,
 		}
 		journal.past = r.past
 		start, isPartial = r.nextStart(start)
+		start.UndoKey = r.past.Starts[0].UndoKey
 	case recording.IsWanted:
-		createRecord(recorder, store, storeErr, start)
-	case recording.Events == nil:
+		if createRecord(recorder, store, storeErr, start); recording.KeepsUndo && recorder.IsWhole() {
+			start.UndoKey = rand.Text()
+		}
+	case recording.Events == nil && e.options.Plan == nil && e.options.Screen == nil:
 		journal = nil
+	}
+	if journal != nil {
+		journal.plan, journal.undo = e.options.Plan, undoOf(start)
+	}
+	if id := recorder.Name(); id != "" {
+		defer e.feed.Serve(store.FeedPath(id))()
 	}
 	recorder.Start(start)
 	e.recorder.Store(recorder)

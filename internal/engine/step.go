@@ -40,6 +40,8 @@ type Step struct {
 	CallsAPI bool
 	// IsConcurrent marks a step whose requests come in no fixed order.
 	IsConcurrent bool
+	// IsSecret marks a step of which nothing may be shown. ShowsOutput marks one whose programs may be watched as they run.
+	IsSecret, ShowsOutput bool
 }
 
 func (s *Step) work() record.Work {
@@ -90,6 +92,8 @@ type Outcome struct {
 	ChangedBefore bool
 	// IsInFlight is set if no result was recorded, since the host may know more. Do not Fail such a step.
 	IsInFlight bool
+	// Unknown, if set, says why a plan cannot know what the step would do. Its Value is then not to be trusted.
+	Unknown string
 }
 
 // Digest returns a short text that differs if any of the values does.

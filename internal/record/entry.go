@@ -3,7 +3,10 @@ package record
 import (
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
+	"strings"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/diag"
@@ -44,8 +47,25 @@ type Start struct {
 	Scope string `json:"scope,omitempty"`
 	// Obstacle says why the run cannot be resumed, if it cannot.
 	Obstacle string `json:"obstacle,omitempty"`
+	// UndoKey seals what the hosts keep of the things that the run replaces. Without one they keep nothing.
+	UndoKey string `json:"undo_key,omitempty"`
 	// Boot tells whether the machine has restarted since, and so may have lost what it had not yet put on disk.
 	Boot string `json:"boot,omitempty"`
+}
+
+// Enter goes to the run's folder, and restores its settings unless the environment has others now.
+func (s Start) Enter() error {
+	if err := os.Chdir(s.Dir); err != nil {
+		return fmt.Errorf("cannot enter the folder that the run was started in: %w", err)
+	}
+	err := os.Setenv("PWD", s.Dir)
+	for _, pair := range s.Env {
+		name, text, _ := strings.Cut(pair, "=")
+		if _, isSet := os.LookupEnv(name); !isSet {
+			err = errors.Join(err, os.Setenv(name, text))
+		}
+	}
+	return err
 }
 
 type end struct {
@@ -113,6 +133,8 @@ type Sent struct {
 type Locker struct {
 	Path  string `json:"path"`
 	Route Route  `json:"route"`
+	// NeedsInventory is set if the route also takes a password or a plugin.
+	NeedsInventory bool `json:"needs_inventory,omitempty"`
 }
 
 // Route is the way to a locker's host and user. It holds no password.

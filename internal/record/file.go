@@ -50,7 +50,12 @@ type file struct {
 func versionLine(version int) string { return magic + strconv.Itoa(version) + "\n" }
 
 func newCipher(version int, key, salt []byte) (cipher.AEAD, error) {
-	derived, err := hkdf.Key(sha256.New, key, salt, versionLine(version), keySize)
+	return derive(key, salt, versionLine(version))
+}
+
+// derive returns the cipher of one file, whose first line is header.
+func derive(key, salt []byte, header string) (cipher.AEAD, error) {
+	derived, err := hkdf.Key(sha256.New, key, salt, header, keySize)
 	if err != nil {
 		return nil, err
 	}

@@ -85,6 +85,9 @@ func (r *Recorder) ID() string {
 	return r.id
 }
 
+// Name is the ID of the run's record, even before anything has happened. It is empty if there is none.
+func (r *Recorder) Name() string { return r.id }
+
 // IsWhole reports whether the run has a record that has taken every entry so far.
 func (r *Recorder) IsWhole() bool {
 	r.mu.Lock()

@@ -56,6 +56,11 @@ func baseDir(variable, inHome string) (string, error) {
 
 func (s Store) path(id string) string { return filepath.Join(s.Dir, id+extension) }
 
+// FeedPath is the socket on which a run that is going on tells what its commands print.
+func (s Store) FeedPath(id string) string {
+	return filepath.Join(filepath.Dir(s.Dir), "live", id[strings.LastIndexByte(id, '-')+1:]) // a socket's path must be short
+}
+
 func (s Store) readKey() ([]byte, error) {
 	key, err := os.ReadFile(s.KeyFile)
 	if err == nil && len(key) != keySize {

@@ -10,6 +10,7 @@ import (
 	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/record"
+	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -26,7 +27,7 @@ func (r *Runner) engineStep(s *Step) *engine.Step {
 	inputs := engine.Digest(s.Command, calls, s.Transfer.LocalPath, s.Transfer.RemotePath, s.Transfer.Glob)
 	step := &engine.Step{
 		Try: record.Try{Place: at}, Name: s.Description, Pos: s.Pos, Inputs: map[string]string{string(s.Kind): inputs},
-		IsShared: true, IsConcurrent: s.Kind == Do && r.Salt != nil,
+		IsShared: true, ShowsOutput: true, IsConcurrent: s.Kind == Do && r.Salt != nil,
 	}
 	if s.Kind == Upload || s.Kind == Download {
 		step.Traits = trait.FileEdit
@@ -54,6 +55,16 @@ func (r *Runner) runOnce(ctx context.Context, s *Step) Result {
 	case engine.Halted:
 		return Result{Step: s, Status: Failed}
 	case engine.Assumed, engine.Performed:
+	}
+	if plan := r.Journal.Plan(); plan != nil {
+		unknown := cmp.Or(outcome.Unknown, engine.WhyUnknown(result.Err))
+		if unknown == "" && result.Status == Failed && !remote.IsUnreachable(result.Err) {
+			unknown = plan.Excuse(step.Host, heard.details().Stderr)
+		}
+		if unknown != "" {
+			plan.NoteUnknown(step.Host, step.PlanTask(), unknown)
+			result.Status, result.Err = Passed, nil
+		}
 	}
 	if result.Status == Failed && !outcome.IsInFlight {
 		r.Journal.Fail(step.Place, false)

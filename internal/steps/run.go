@@ -141,7 +141,11 @@ func (r *Runner) retry(ctx context.Context, result *Result) {
 			return
 		}
 		_, ordinary := errors.AsType[verdict](result.Err)
-		if result.fail(ordinary && s.MayFail); !ordinary || (result.Status == Failed && result.Tries == s.Attempts) {
+		isPlanned := r.Journal.Plan() != nil
+		if isPlanned && ordinary && s.Attempts > 1 && !s.MayFail {
+			result.Err = engine.Lack(ctx, "it waits for something that only the real run brings about")
+		}
+		if result.fail(ordinary && s.MayFail); !ordinary || isPlanned || (result.Status == Failed && result.Tries == s.Attempts) {
 			r.Progress.Failed(result.Err, 0)
 			return
 		}

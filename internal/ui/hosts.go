@@ -56,6 +56,9 @@ func hostList(names []string) string {
 	return strings.Join(parts, ", ")
 }
 
+// HostList is how a line names some hosts.
+func HostList(names []string) string { return oneLine(hostList(names)) }
+
 // Count is a number with its noun, as in "1 host" and "2 hosts".
 func Count(n int, noun string) string {
 	if n != 1 {

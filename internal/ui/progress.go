@@ -14,6 +14,7 @@ const (
 	// slowAfter is how long a host works before it is named.
 	slowAfter    = time.Second
 	retriesShown = 3
+	outputShown  = 5
 	// itemsNamed is how many of a loop's changed items its line names.
 	itemsNamed = 5
 )
@@ -34,6 +35,8 @@ type work struct {
 	// items counts those of a loop that have ended, and changed names those that changed something quietly.
 	items   Tally
 	changed []string
+	// output is the last of what its command has printed.
+	output []string
 }
 
 func (p *progress) reset() { *p = progress{seen: map[string]bool{}, working: map[string]*work{}} }
@@ -93,6 +96,11 @@ func (p *progress) lines(now time.Time, elapsed time.Duration, width int) [][]Sp
 	lines := [][]Span{p.headline(task, elapsed, width)}
 	if len(works) > 0 && now.Sub(works[0].since) >= slowAfter {
 		lines = append(lines, []Span{{Faint, margin + "slowest: "}, {Plain, works[0].host}, {Faint, works[0].describe(now)}})
+	}
+	if at := slices.IndexFunc(works, func(w *work) bool { return w.output != nil }); at >= 0 {
+		for _, text := range works[at].output {
+			lines = append(lines, []Span{{Faint, margin + works[at].host + " | "}, {Plain, oneLine(text)}})
+		}
 	}
 	works = slices.DeleteFunc(works, func(w *work) bool { return w.triesLeft == 0 })
 	for _, w := range works[:min(len(works), retriesShown)] {

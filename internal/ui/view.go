@@ -100,6 +100,16 @@ func (v *View) Retry(host string, left int, delay time.Duration) {
 	}
 }
 
+// Output gives more of what a host's command has printed. The last of it is shown below the progress.
+func (v *View) Output(host string, lines []string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if w := v.progress.working[host]; w != nil {
+		w.output = append(w.output, lines...)
+		w.output = w.output[max(0, len(w.output)-outputShown):]
+	}
+}
+
 // Pass says that a host is through with a task, and has nothing to show for it.
 func (v *View) Pass(task Task, host string) {
 	v.mu.Lock()

@@ -4,6 +4,7 @@ package datafile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -39,12 +40,14 @@ type Reader struct {
 	Ledger *origin.Ledger
 	// OnlyRegular refuses pipes and devices, which reading may block on or use up.
 	OnlyRegular bool
-	parsed      sync.Map // by path: func() (*yaml.Node, error)
+	// Opening, if set, hears of each file that is about to be read, and may refuse it.
+	Opening func(path string) error
+	parsed  sync.Map // by path: func() (*yaml.Node, error)
 }
 
 // Read returns a file's contents, and whether they had to be decrypted.
 func (r *Reader) Read(path string) (data []byte, wasEncrypted bool, err error) {
-	if err := r.mayOpen(path); err != nil {
+	if err := cmp.Or(r.announce(path), r.mayOpen(path)); err != nil {
 		return nil, false, err
 	}
 	file, err := os.Open(path)
@@ -64,11 +67,21 @@ func (r *Reader) Read(path string) (data []byte, wasEncrypted bool, err error) {
 
 // Open streams a file, unless it is a vault to decrypt.
 func (r *Reader) Open(path string, decrypt bool) (io.ReadCloser, error) {
+	if err := r.announce(path); err != nil {
+		return nil, err
+	}
 	if !decrypt || !IsEncrypted(path) {
 		return os.Open(path)
 	}
 	data, _, err := r.Read(path)
 	return io.NopCloser(bytes.NewReader(data)), err
+}
+
+func (r *Reader) announce(path string) error {
+	if r.Opening == nil {
+		return nil
+	}
+	return r.Opening(path)
 }
 
 // IsEncrypted reports whether the file at path is a vault. While there is no descriptor to find out

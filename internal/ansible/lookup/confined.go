@@ -6,6 +6,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/engine"
 )
 
 // AllowLocalHint goes with everything that a rehearsal in a lab refuses.
@@ -18,11 +19,28 @@ func ForInventory(ctx context.Context) context.Context {
 	return context.WithValue(ctx, inventoryKey{}, true)
 }
 
-// mayAct refuses a lookup that would act outside the lab of a rehearsal. effect completes "it ...".
+// Guard watches over lookups. Either of its fields may be nil.
+type Guard struct {
+	// Refuse is asked about a lookup that would act on the real world. effect completes "it ...".
+	Refuse func(name, effect string) error
+	// Reading hears of each environment variable that is read.
+	Reading func(variable string)
+}
+
 func (c *call) mayAct(name, effect string) error {
-	if !c.isConfined || c.Context().Value(inventoryKey{}) != nil {
+	if c.guard.Refuse == nil || c.Context().Value(inventoryKey{}) != nil {
 		return nil
 	}
+	return c.guard.Refuse(name, effect)
+}
+
+// RefuseInPlan is a Guard's Refuse for a plan, which changes nothing.
+func RefuseInPlan(name, effect string) error {
+	return fmt.Errorf("%w: %w", templar.ErrRefused, &engine.UnknownError{Reason: fmt.Sprintf("its lookup '%s' %s", name, effect)})
+}
+
+// RefuseInLab is a Guard's Refuse for a rehearsal that must stay in its lab.
+func RefuseInLab(name, effect string) error {
 	refusal := fmt.Errorf("the lookup '%s' is %w in a rehearsal: it %s", name, templar.ErrRefused, effect)
 	return diag.Errorf(diag.Pos{}, "%w", refusal).WithHint(AllowLocalHint)
 }

@@ -24,8 +24,7 @@ type call struct {
 	config  *config.Config
 	terms   []value.Value
 	options *value.Dict
-	// isConfined is set in a rehearsal that must stay in its lab.
-	isConfined bool
+	guard   Guard
 }
 
 type plugin struct {
@@ -84,12 +83,11 @@ func shortName(name string) string {
 func IsNative(name string) bool { return plugins()[shortName(name)].run != nil }
 
 // New returns the function that runs lookups. find knows those of the project and of collections.
-// With isConfined, those that would act outside the lab of a rehearsal are refused.
-func New(settings *config.Config, find templar.Finder, isConfined bool) templar.Lookup {
+func New(settings *config.Config, find templar.Finder, guard Guard) templar.Lookup {
 	known := plugins()
 	isNative := func(name string) bool { return known[shortName(name)].run != nil }
 	return func(s *templar.Scope, name string, terms []value.Value, options *value.Dict) (value.Value, error) {
-		short, c := shortName(name), &call{s, settings, terms, options, isConfined}
+		short, c := shortName(name), &call{s, settings, terms, options, guard}
 		switch other, err := find(catalog.Lookup, name, isNative); {
 		case err != nil:
 			return nil, err
@@ -162,7 +160,7 @@ func (c *call) withInline(term, allowed string) (subject string, inner *call, er
 		return "", nil, err
 	}
 	free, _ := inline.Delete(module.RawParams)
-	inner = &call{c.Scope, c.config, c.terms, c.options.Copy(), c.isConfined}
+	inner = &call{c.Scope, c.config, c.terms, c.options.Copy(), c.guard}
 	inner.options.Update(inline)
 	subject, _ = free.(string)
 	subject = strings.TrimSpace(subject)

@@ -99,6 +99,9 @@ func inventoryHostnames(c *call) ([]value.Value, error) {
 func environment(c *call) ([]value.Value, error) {
 	return c.each(func(term string) (value.Value, error) {
 		name, _, _ := strings.Cut(strings.TrimSpace(term), " ")
+		if c.guard.Reading != nil {
+			c.guard.Reading(name)
+		}
 		if text, isSet := os.LookupEnv(name); isSet {
 			return text, nil
 		}

@@ -16,7 +16,9 @@ func (p *Project) openFactCache() error {
 	name := p.Config.String("CACHE_PLUGIN")
 	found, err := p.Python.Catalog.Locate(plugins.Cache, name)
 	cache := vars.FactCache{Warn: p.Warn}
-	if p.Confined {
+	if p.Plan != nil {
+		cache.Refusal = "A plan does not change the fact cache."
+	} else if p.Confined {
 		cache.Refusal = "The fact cache is not changed in a rehearsal, " +
 			"since real runs would take the lab's facts for their hosts': " + lookup.AllowLocalHint
 	}

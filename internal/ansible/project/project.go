@@ -30,6 +30,12 @@ import (
 	"github.com/slipway-project/slipway/internal/value"
 )
 
+// PlanHooks hear of each file and each environment variable that a plan reads. File may refuse one.
+type PlanHooks struct {
+	File     func(path string) error
+	Variable func(name string)
+}
+
 // Options are what a command line gives.
 type Options struct {
 	Config  *config.Config
@@ -52,6 +58,8 @@ type Options struct {
 	Inert bool
 	// Confined is set for a rehearsal in a lab. Whatever would act on the real world from the controller is refused.
 	Confined bool
+	// Plan, if set, keeps the controller from changing anything, and hears of what it reads.
+	Plan *PlanHooks
 	// StaysInLab reports whether a lab's host cannot reach the real world at a name or address. Without it, it always may.
 	StaysInLab func(destination string) bool
 	// Ledger, if set, is told where every variable comes from.
@@ -136,7 +144,13 @@ func (p *Project) assemble(runtime *external.Runtime) {
 	if p.Python = runtime; p.Inert {
 		p.Python = runtime.Inert(p.Files, p.Warn)
 	}
-	lookups := lookup.New(c, p.Python.Find, p.Confined)
+	var guard lookup.Guard
+	if p.Plan != nil {
+		guard, p.Files.Opening = lookup.Guard{Refuse: lookup.RefuseInPlan, Reading: p.Plan.Variable}, p.Plan.File
+	} else if p.Confined {
+		guard.Refuse = lookup.RefuseInLab
+	}
+	lookups := lookup.New(c, p.Python.Find, guard)
 	if p.Inert {
 		lookups = onlyReading(lookups)
 	}

@@ -25,6 +25,8 @@ type Inventory struct {
 	Hosts *engine.Engine
 	// Password and BecomePassword are those that the user has typed.
 	Password, BecomePassword string
+	// WantsRoot has each route say how to become root, whether or not its task does.
+	WantsRoot bool
 }
 
 // Forks returns how many hosts may work at once.
@@ -47,6 +49,15 @@ func (inv *Inventory) scope(host string) (*templar.Scope, error) {
 		return nil, err
 	}
 	return inv.Engine.Scope(view), nil
+}
+
+// Var returns one of a host's variables, outside any play.
+func (inv *Inventory) Var(host, name string) (value.Value, bool, error) {
+	scope, err := inv.scope(host)
+	if err != nil {
+		return nil, false, err
+	}
+	return scope.Var(name)
 }
 
 // RouteTo says how to reach a host outside any play, and as whom.

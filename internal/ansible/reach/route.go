@@ -83,10 +83,18 @@ func (inv *Inventory) route(name string, c Vars, asRoot bool) (engine.Route, err
 	}
 	becomes := inv.Config.Bool("DEFAULT_BECOME") || (asRoot && target.IsOverSSH() && !inv.Config.IsSet("DEFAULT_BECOME"))
 	become := inv.become(c, target, becomes)
+	var asRootThere remote.Become
+	if inv.WantsRoot {
+		if asRootThere = inv.becomeAs("root", c, target); asRootThere.StartsLoginShell() {
+			asRootThere.Flags = "" // such an agent does not stay
+		}
+	}
 	if c.Err != nil {
 		return engine.Route{}, c.Err
 	}
-	return inv.Hosts.Route(target, become)
+	route, err := inv.Hosts.Route(target, become)
+	route.AsRoot = asRootThere
+	return route, err
 }
 
 func (inv *Inventory) sshTarget(name string, c Vars) remote.Target {
@@ -119,6 +127,11 @@ func (inv *Inventory) become(c Vars, target remote.Target, byDefault bool) remot
 	if !c.boolean(c.Flag("become", byDefault), "ansible_become", "ansible_sudo") {
 		return remote.Become{}
 	}
+	return inv.becomeAs("", c, target)
+}
+
+// becomeAs is for the user whom the variables name, if user is empty.
+func (inv *Inventory) becomeAs(user string, c Vars, target remote.Target) remote.Become {
 	setting := func(name string) string {
 		return c.Text(name, inv.Config.String("DEFAULT_"+strings.ToUpper(name)))
 	}
@@ -131,7 +144,7 @@ func (inv *Inventory) become(c Vars, target remote.Target, byDefault bool) remot
 	}
 	become := remote.Become{
 		Method:   method,
-		User:     c.First(setting("become_user"), own+"_user", "ansible_become_user"),
+		User:     cmp.Or(user, c.First(setting("become_user"), own+"_user", "ansible_become_user")),
 		Password: c.First(password, own+"_pass", "ansible_become_pass", "ansible_become_password"),
 		Program:  c.First(setting("become_exe"), own+"_exe", "ansible_become_exe"),
 		Flags:    c.First(setting("become_flags"), own+"_flags", "ansible_become_flags"),

@@ -51,6 +51,9 @@ func (b *batch) apply(ctx context.Context, x *execution) {
 			b.Vars.SetVars(sharer.name, registered)
 		}
 	}
+	if x.hasUnknown {
+		b.applyUnknown(x, sharers)
+	}
 }
 
 func (b *batch) count(x *execution) {

@@ -36,6 +36,16 @@ type attempt struct {
 	prepared
 	try
 	recorded
+	planned
+}
+
+// planned is where an attempt stands in a plan.
+type planned struct {
+	// unknown says why its result cannot be known. isUnknown is set once that has been noted.
+	unknown   string
+	isUnknown bool
+	// isPlannedByCheck is set if it runs in check mode only because what it changes has no shadow.
+	isPlannedByCheck bool
 }
 
 // prepared is a task with its templates rendered.
@@ -196,6 +206,7 @@ func (a *attempt) conclude(err error) {
 		a.failWith(err)
 		a.unworkable = true
 	}
+	a.judgeInPlan()
 	a.notices.MoveTo(a.data)
 }
 
@@ -212,6 +223,9 @@ func (a *attempt) prepare() error {
 		a.concealArgs()
 	}
 	a.check, a.diff = k.Flag("check_mode", x.Check), k.Flag("diff", x.Config.Bool("DIFF_ALWAYS"))
+	if x.Journal.Plan() != nil && !a.check && a.callsAPI() {
+		a.check, a.isPlannedByCheck = true, true
+	}
 	a.traits = a.readTraits()
 	for _, topic := range k.List("notify") {
 		a.notify = append(a.notify, patternsIn(topic)...)
@@ -240,7 +254,7 @@ func (a *attempt) retry(ctx context.Context) error {
 	}
 	for number := 1; ; number++ {
 		a.tryOnce(ctx, timeout, number)
-		if a.isFinal {
+		if a.isFinal || a.unknown != "" {
 			return nil
 		}
 		a.complete()
@@ -258,6 +272,9 @@ func (a *attempt) retry(ctx context.Context) error {
 		switch {
 		case err != nil, unmet == nil && (len(until) > 0 || a.status() != event.Failed):
 			return a.x.conditionMistake("until", err)
+		case a.x.Journal.Plan() != nil:
+			a.unknown = waitsInVain
+			return nil
 		case number == tries:
 			a.data.Update(value.DictOf("attempts", tries-1, "failed", true))
 			return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/reach"
 	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
+	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/jinja"
@@ -111,6 +112,10 @@ func (c *call) callNative(ctx context.Context, request *wire.Request) (*value.Di
 	limit := c.keywords.Number("async", 0)
 	if request.Op == "setup" && c.module.Name == "package" {
 		limit = 0 // it only asks which module is to be the job
+	}
+	if limit > 0 && c.x.Journal.Plan() != nil { // the shadow must know which request lacks what
+		result, err := c.send(ctx, request)
+		return vars.Merger(false).Merge(result, value.DictOf("finished", true)), err
 	}
 	if limit > 0 || request.Op == "async_status" {
 		dir := reach.Vars{Host: way.scope, Reader: c.keywords}.First(c.x.Config.String("ASYNC_DIR"), "ansible_async_dir")

@@ -48,6 +48,8 @@ type execution struct {
 	catchingUp, halted bool
 	// worked, replayed and inFlight are set if they are for any attempt.
 	worked, replayed, inFlight bool
+	// hasUnknown is set if a plan cannot know the result of some attempt.
+	hasUnknown bool
 }
 
 func (x *execution) run(ctx context.Context) {
@@ -60,7 +62,10 @@ func (x *execution) run(ctx context.Context) {
 		if fault := recover(); fault != nil {
 			whole.failWith(fmt.Errorf("internal error in Slipway, please report it: %v\n%s", fault, debug.Stack()))
 		}
-		if len(x.projections()) > 0 && x.view != nil && ctx.Err() == nil {
+		if len(x.items) == 0 {
+			whole.judgeInPlan()
+		}
+		if len(x.projections()) > 0 && x.view != nil && ctx.Err() == nil && !x.hasUnknown {
 			x.project(whole)
 		}
 		if x.Journal.HaltsAt(x.host.place) {

@@ -70,7 +70,7 @@ func (x *execution) loop(ctx context.Context, whole *attempt) {
 			together = x.sendTogether(ctx, group, finish) == len(group.items) && !group.isLast
 			continue
 		}
-		if isFresh := i > 0 && !x.halted && !x.items[i-1].isOld(); isFresh && l.pause > 0 && control.Sleep(ctx, l.pause) != nil {
+		if isFresh := i > 0 && !x.halted && !x.items[i-1].isOld() && x.Journal.Plan() == nil; isFresh && l.pause > 0 && control.Sleep(ctx, l.pause) != nil {
 			break
 		}
 		item := x.newItem(l, i)

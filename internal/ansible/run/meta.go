@@ -11,6 +11,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/reach"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/engine"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -67,7 +68,11 @@ func (b *batch) metaApplies(d *dispatch, h *host, name string) (bool, error) {
 	}
 	memory := b.Journal.Memory(h.place)
 	defer memory.Keep()
-	if unmet, err := firstFalse(scope.Remembering(memory), d.task.When); unmet == nil || err != nil {
+	unmet, err := firstFalse(scope.Remembering(memory), d.task.When)
+	if reason := engine.WhyUnknown(err); reason != "" {
+		b.Journal.Plan().NoteUnknown(h.name, d.planTask(), reason)
+		return false, nil
+	} else if unmet == nil || err != nil {
 		return true, err
 	}
 	reason := name + " conditional evaluated to False" + map[string]string{

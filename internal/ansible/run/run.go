@@ -16,9 +16,6 @@ import (
 	"github.com/slipway-project/slipway/internal/value"
 )
 
-// defaultPace is how many hosts do disruptive work at once when the user sets no forks. It is Ansible's number of forks.
-const defaultPace = 5
-
 // Options are what the command line asks of a run, beyond the settings in the project's Config.
 type Options struct {
 	Check, Step bool
@@ -60,7 +57,7 @@ func (r *Runner) Playbook(ctx context.Context, book *playbook.Playbook) error {
 		r.tallies, r.custom = map[string]*event.Tally{}, &value.Dict{}
 		r.failed, r.unreachable, r.halted = map[string]bool{}, map[string]bool{}, map[string]bool{}
 		if !r.Config.IsSet("DEFAULT_FORKS") {
-			r.pace = engine.NewPace(defaultPace)
+			r.pace = engine.NewPace(engine.DefaultPace)
 		}
 		r.noteInventory()
 	}
@@ -114,7 +111,7 @@ func (r *Runner) PaceDelay() time.Duration {
 // host_pinned a playbook counts on the number, since the others have not begun the play.
 func (r *Runner) slots(strategy string) int {
 	if r.pace != nil && strategy == hostPinned {
-		return defaultPace
+		return engine.DefaultPace
 	}
 	return r.Reach.Forks()
 }

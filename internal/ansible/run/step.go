@@ -35,6 +35,7 @@ func (a *attempt) step(number int) *engine.Step {
 	step := &engine.Step{
 		Try: record.Try{Place: a.place, Number: number}, Name: x.started.Label, Pos: x.task.Pos, Traits: a.traits,
 		Memory: a.memory, CallsAPI: a.module.CallsAPI,
+		IsSecret: a.noLog, ShowsOutput: a.module.File == "" && !a.traits.Has(trait.Gentle),
 		IsCleanup: x.host.failure == pastRescue, IsDue: x.host.inHandlers && x.host.notifiedSinceResume,
 	}
 	if x.Journal == nil || a.traits.Has(trait.Computed) {
@@ -65,6 +66,7 @@ func (a *attempt) tryOnce(ctx context.Context, seconds float64, number int) {
 	} else {
 		outcome = a.x.Journal.Do(ctx, a.step(number), perform)
 	}
+	a.unknown = outcome.Unknown
 	a.replayed, a.inFlight, a.changedBefore = outcome.IsOld, outcome.IsInFlight, outcome.ChangedBefore
 	switch outcome.Source {
 	case engine.Replayed:
@@ -100,7 +102,7 @@ func (a *attempt) performLive(ctx context.Context, seconds float64) try {
 // awaitTurn holds back work that could take a service down, or crowd a delegate, until the pace allows it.
 func (a *attempt) awaitTurn(ctx context.Context) error {
 	turn, isDelegated := a.x.turn, a.delegateTo != "" && a.delegateTo != a.x.host.name
-	if turn == nil || turn.HasSlot() || (a.traits.Has(trait.Gentle) && !isDelegated) {
+	if turn == nil || turn.HasSlot() || a.x.Journal.Plan() != nil || (a.traits.Has(trait.Gentle) && !isDelegated) {
 		return nil
 	}
 	// All hosts may connect meanwhile. An action that does more than send its request may not need the agent at all.

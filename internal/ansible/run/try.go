@@ -82,6 +82,11 @@ func (c *call) invoke(ctx context.Context) (*value.Dict, error) {
 	if err := m.CheckNames(c.args); err != nil {
 		return nil, diag.At(c.x.task.ArgPos(diag.Locate(err).Token), err)
 	}
+	if c.x.Journal.Plan() != nil {
+		if result, err := c.standIn(ctx); result != nil || err != nil {
+			return result, err
+		}
+	}
 	switch {
 	case m.PluginName != "":
 		return c.runActionPlugin(ctx)

@@ -31,6 +31,7 @@ func (e *Engine) installGlobals() {
 	env.Globals["q"] = env.Globals["query"]
 	env.Globals["now"] = scoped(now)
 	env.Globals["undef"] = jinja.Func(undef)
+	env.Globals[unknownFunction] = jinja.Func(unknown)
 	if !e.Modern {
 		env.Filters["type_debug"] = classicTypeName(env.Filters["type_debug"])
 	}

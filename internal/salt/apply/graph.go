@@ -35,7 +35,9 @@ type node struct {
 	*salt.Chunk
 	// hasNewChanges leaves out those that a resumed run knows from its record.
 	hasNewChanges atomic.Bool
-	state         *salt.State
+	// mayReact is set once a plan has named it for reacting to an unknown state.
+	mayReact atomic.Bool
+	state    *salt.State
 	// whyUnknown is set in place of state.
 	whyUnknown error
 	own        *value.Dict

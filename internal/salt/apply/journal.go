@@ -96,6 +96,7 @@ func (r *run) once(
 	case engine.Assumed:
 		rec = r.newRecord(n, salt.Result{Comment: engine.AssumedMessage})
 	case engine.Performed:
+		rec = r.judgeInPlan(n, rec, outcome.Unknown)
 	}
 	switch {
 	case outcome.IsInFlight:
@@ -155,6 +156,7 @@ func (n *node) answersFailure() bool {
 func (n *node) step(reason string, test bool) *engine.Step {
 	step := &engine.Step{Name: label(n.Chunk), Pos: n.Pos, Inputs: map[string]string{"the function": n.Function, "name": engine.Digest(n.Name)}}
 	step.Place, step.Part = n.place, reason
+	step.IsSecret, step.ShowsOutput = n.isQuiet(), n.State == "cmd" || n.State == "pkg"
 	for name, v := range n.Args.All() {
 		if name := value.Str(name); n.own.Has(name) || isCondition(name) {
 			step.Inputs[name] = engine.Digest(v)
@@ -168,6 +170,12 @@ func (n *node) step(reason string, test bool) *engine.Step {
 		step.Traits = trait.Of(n.state.Traits, n.own) &^ (trait.ReadsOnly | trait.Computed)
 	}
 	return step
+}
+
+// isQuiet reports whether a state asks that its output, or its file's contents, not be shown.
+func (n *node) isQuiet() bool {
+	return value.Truthy(n.Args.Get("hide_output")) || n.Args.GetString("output_loglevel") == "quiet" ||
+		n.Args.Get("show_changes") == false || n.Args.Get("show_diff") == false
 }
 
 func isCondition(name string) bool { return name == "creates" || name == "unless" || name == "onlyif" }

@@ -220,7 +220,7 @@ func (r *run) repeat(ctx context.Context, n *node, reason string, function state
 			r.reload(ctx, n, rec)
 			return rec
 		}
-		if n.retry != nil {
+		if n.retry != nil && r.journal.Plan() == nil {
 			return n.retry.repeat(ctx, r.test, attempt, r.watcher.retry)
 		}
 		return attempt()
