@@ -86,7 +86,7 @@ test-hosts:
 		$$(grep -l '^//go:build realhosts' cmd/slipway/*.go) | paste -sd '|'))$$" ./cmd/slipway
 
 # These need root. The first run builds the lab's Debian image, which stays in /var/lib/slipway/lab.
-test-lab:
+test-lab: bin/slipway
 	@for tool in debootstrap ip nft rsync ssh; do command -v $$tool >/dev/null || missing=1; done; [ -z "$$missing" ] || { \
 		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
 			debootstrap debian-archive-keyring iproute2 nftables openssh-client rsync; }

@@ -17,8 +17,8 @@ const (
 	// causeColumn is where the tasks behind an effect start, if there is room.
 	causeColumn = 58
 	causesNamed = 2
-	// diffLines is how much of one diff a terminal gets. The JSON has all of it.
-	diffLines = 40
+	// These say how much of one diff a terminal gets. The JSON has all of it.
+	linesOfChange, linesOfWholeFile = 40, 6
 )
 
 func (p *planCommand) show() {
@@ -126,6 +126,10 @@ func effectLines(e engine.NetEffect) [][]ui.Span {
 	}}
 	if e.NoDiff != "" {
 		lines = append(lines, []ui.Span{{Color: ui.Faint, Text: "      (no diff: " + e.NoDiff + ")"}})
+	}
+	diffLines := linesOfChange
+	if e.Action != shadow.Change {
+		diffLines = linesOfWholeFile
 	}
 	diff := strings.Split(strings.TrimSuffix(e.Diff, "\n"), "\n")
 	diff = diff[min(len(diff), 2):] // the two lines that name the sides

@@ -30,7 +30,7 @@ func (u *undoCommand) preview(reversals []*engine.Reversal, isWanted func(string
 		for i, outcomes := range undo.Forecast(open) {
 			for _, o := range outcomes {
 				if o.Fate == undo.Reverted {
-					back.add(r.Host, undoLine(ui.Yellow, "<", o.Name+": "+o.Action, firstLine(open[i].Name)))
+					back.add(r.Host, undoLine(ui.Yellow, "<", o.Action+" "+o.Name, firstLine(open[i].Name)))
 				} else if o.Fate != undo.Needless {
 					left.add(r.Host, outcomeLine(o))
 				}
@@ -42,7 +42,7 @@ func (u *undoCommand) preview(reversals []*engine.Reversal, isWanted func(string
 				if c.Kind == undo.Irreversible {
 					irreversible.add(r.Host, undoLine(ui.Purple, "!", firstLine(request.Name), c.Name))
 				} else if c.Kind == undo.Restarted && !request.IsFinished {
-					back.add(r.Host, undoLine(ui.Yellow, "<", c.Name+": restart it at the end, if it runs", firstLine(request.Name)))
+					back.add(r.Host, undoLine(ui.Yellow, "<", "restart "+c.Name+" at the end, if it runs", firstLine(request.Name)))
 				}
 			}
 		}
