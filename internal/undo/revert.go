@@ -133,6 +133,11 @@ func (r *reverter) revert(id string) (outcomes []Outcome, err error) {
 				continue
 			}
 			c := r.changeOf(k, e)
+			// What the request left at a mount point was the root of the file system that has just gone.
+			wasCovered := slices.ContainsFunc(outcomes, func(o Outcome) bool { return o.Kind == Mount && o.Name == e.name && o.Fate == Reverted })
+			if wasCovered && c.Kind == File && c.Before == "" {
+				c.After = c.Now
+			}
 			outcome := Outcome{Change: c, Fate: c.FateIf(c.Now)}
 			if outcome.Fate == Reverted {
 				outcome.note(restore(r.ctx, e))

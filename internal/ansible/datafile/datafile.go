@@ -47,7 +47,7 @@ type Reader struct {
 
 // Read returns a file's contents, and whether they had to be decrypted.
 func (r *Reader) Read(path string) (data []byte, wasEncrypted bool, err error) {
-	if err := cmp.Or(r.announce(path), r.mayOpen(path)); err != nil {
+	if err := cmp.Or(r.Announce(path), r.mayOpen(path)); err != nil {
 		return nil, false, err
 	}
 	file, err := os.Open(path)
@@ -67,7 +67,7 @@ func (r *Reader) Read(path string) (data []byte, wasEncrypted bool, err error) {
 
 // Open streams a file, unless it is a vault to decrypt.
 func (r *Reader) Open(path string, decrypt bool) (io.ReadCloser, error) {
-	if err := r.announce(path); err != nil {
+	if err := r.Announce(path); err != nil {
 		return nil, err
 	}
 	if !decrypt || !IsEncrypted(path) {
@@ -77,8 +77,9 @@ func (r *Reader) Open(path string, decrypt bool) (io.ReadCloser, error) {
 	return io.NopCloser(bytes.NewReader(data)), err
 }
 
-func (r *Reader) announce(path string) error {
-	if r.Opening == nil {
+// Announce says that a file is about to be read, or looked for. It returns an error if it must not be.
+func (r *Reader) Announce(path string) error {
+	if r == nil || r.Opening == nil {
 		return nil
 	}
 	return r.Opening(path)

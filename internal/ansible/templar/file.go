@@ -56,6 +56,9 @@ func (s *Scope) FindFile(kind, name string) (string, error) {
 		}
 	}
 	for _, path := range tried {
+		if err := s.engine.Files.Announce(path); err != nil {
+			return "", err
+		}
 		if _, err := os.Stat(path); err == nil && strings.HasSuffix(name, "/") {
 			return strings.TrimSuffix(path, "/") + "/", nil
 		} else if err == nil {

@@ -75,8 +75,8 @@ func TestCarelessTasksChangeNothing(t *testing.T) {
 	}
 	for _, wanted := range []string{
 		"node1 add file /etc/by-raw", "node2 add file /etc/delegated", "localhost add file " + here + "/local", "node1 remove file /etc/ssh/",
-		"node1 stop service cron.service", "node1 reboot reboot",
-		"unknown kill", "unknown sysctl", "unknown proc", "unknown link", "unknown reboot command", "unknown daemon", "unknown post command",
+		"node1 stop service cron.service", "node1 reboot reboot", "node1 change sysctl net.ipv4.ip_forward",
+		"unknown kill", "unknown link", "unknown daemon", "unknown post command",
 		"unknown post module", "unknown user of the post", "unknown react", "unknown reader of the local file", "unknown pipe", "unknown fetch",
 	} {
 		if !found[wanted] {
