@@ -65,6 +65,11 @@ func lockerFolders() (dirs []string) {
 	if self, err := os.Executable(); err == nil && strings.HasPrefix(filepath.Base(self), "agent-") {
 		dirs = append(dirs, filepath.Dir(self))
 	}
+	return append(dirs, sharedFolders()...)
+}
+
+// sharedFolders are the same for every agent of this user, wherever it was placed.
+func sharedFolders() (dirs []string) {
 	for _, parent := range []string{cmp.Or(os.Getenv("TMPDIR"), "/var/tmp"), "/tmp", "/dev/shm"} {
 		dirs = append(dirs, fmt.Sprintf("%s/slipway-%d", parent, os.Geteuid()))
 	}

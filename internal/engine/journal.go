@@ -48,6 +48,14 @@ func (j *Journal) IsReview() bool { return j != nil && j.review != nil }
 // IsResumed reports whether the run has a past.
 func (j *Journal) IsResumed() bool { return j != nil && j.past != nil }
 
+// RunID names the run's record, which a resumed run goes on with. It is empty if there is none.
+func (j *Journal) RunID() string {
+	if j == nil || j.recorder == nil {
+		return ""
+	}
+	return j.recorder.ID()
+}
+
 // IsVersion1 reports whether the run goes on in a record of that version, whose tasks must keep the names that it gave them.
 func (j *Journal) IsVersion1() bool { return j.IsResumed() && j.past.Version == 1 }
 

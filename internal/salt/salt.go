@@ -81,6 +81,15 @@ type Extensible interface {
 	State(name string) (*State, error)
 }
 
+// Exclusive is a Minion whose host can be kept from the runs of states of other processes.
+type Exclusive interface {
+	// TakeTurn holds the host until release is called. If another run has it, release is nil, and other is that run's description.
+	TakeTurn(ctx context.Context, description string) (release func(), other string, err error)
+}
+
+// AnotherRun stands in for a description that a run has not yet left on its host.
+const AnotherRun = "Another run of states is in progress"
+
 // As returns the minion as an optional interface, such as Extensible. It looks through minions that wrap another.
 func As[T any](minion Minion) (T, bool) {
 	found, is := minion.(T)

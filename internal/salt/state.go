@@ -2,6 +2,7 @@ package salt
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/slipway-project/slipway/internal/diag"
@@ -64,6 +65,34 @@ type Run struct {
 	// Chunks are all the run's states.
 	Chunks []*Chunk
 	asked  sync.Map
+
+	mu          sync.Mutex
+	accumulated []Accumulated
+}
+
+// Accumulated is what one file.accumulated has collected.
+type Accumulated struct {
+	File, Name string
+	Texts      []value.Value
+	// Readers are the targets of its require_in and watch_in.
+	Readers []string
+}
+
+// Accumulate keeps a piece for the later states of the run.
+func (r *Run) Accumulate(piece Accumulated) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.accumulated = append(r.accumulated, piece)
+}
+
+// Accumulated returns the pieces for a file, in order. A nil Run has none.
+func (r *Run) Accumulated(file string) []Accumulated {
+	if r == nil {
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(r.accumulated), func(piece Accumulated) bool { return piece.File != file })
 }
 
 // IsFirst reports true only the first time that it is asked about a topic.

@@ -70,7 +70,7 @@ func (rt *runtime) call(ctx context.Context, minion salt.Minion, call salt.Call,
 	}
 	if f.changes && !value.Truthy(r.args.Get("concurrent")) {
 		var release func()
-		if ctx, release, err = rt.turns.take(ctx, minion.ID(), call.Function, value.Truthy(r.option("queue", "state_queue"))); err != nil {
+		if ctx, release, err = rt.turns.take(ctx, minion, call.Function, value.Truthy(r.option("queue", "state_queue"))); err != nil {
 			return mistakes(err, codeNotCompiled, f), context.Cause(ctx)
 		}
 		defer release()

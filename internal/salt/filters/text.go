@@ -122,23 +122,36 @@ func joinPath(c *jinja.Call) (value.Value, error) {
 	return path.Join(parts...), c.With(c.Name, c.Kwargs).Unpack("use_posixpath?", new(bool))
 }
 
-func formatDate(c *jinja.Call) (value.Value, error) {
+func formatDate(c *jinja.Call) (value.Value, error) { return FormatDate(c, OwnTime) }
+
+// OwnTime is the localTime of this machine.
+func OwnTime(at *time.Time) (time.Time, error) {
+	if at == nil {
+		return time.Now(), nil
+	}
+	return *at, nil
+}
+
+// FormatDate is the filter strftime. localTime puts an instant, or the present for nil, into a time zone.
+func FormatDate(c *jinja.Call, localTime func(at *time.Time) (time.Time, error)) (value.Value, error) {
 	var date value.Value
 	format := "%Y-%m-%d"
 	if err := c.Unpack("date format?", &date, &format); err != nil {
 		return nil, err
 	}
-	when, isTime := date.(value.Time)
-	if date == nil {
-		when.At = time.Now()
-	} else if !isTime {
+	if when, isTime := date.(value.Time); isTime {
+		return when.Strftime(format), nil
+	}
+	var instant *time.Time
+	if date != nil {
 		seconds, err := value.ToFloat(date)
 		if err != nil {
 			return nil, value.Errorf("RuntimeError", "Unable to parse %s: a date must be None or a number of seconds", value.Str(date))
 		}
-		when.At = time.UnixMicro(int64(math.Round(seconds * 1e6)))
+		instant = new(time.UnixMicro(int64(math.Round(seconds * 1e6))))
 	}
-	return when.Strftime(format), nil
+	local, err := localTime(instant)
+	return value.Time{At: local}.Strftime(format), err
 }
 
 func macBytes(text string) (value.Value, error) {

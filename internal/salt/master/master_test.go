@@ -32,6 +32,9 @@ func (c *counter) Call(_ context.Context, _ engine.Route, r *wire.Request) (*val
 	if r.Op == onhost.FunctionOp+onhost.OwnSettings {
 		return value.DictOf("value", c.own.Copy()), nil
 	}
+	if r.Op == onhost.FunctionOp+onhost.TakeTurn {
+		return value.DictOf("value", r.Args.GetDict("keywords").Get("holder")), nil
+	}
 	if r.Op != grains.Op {
 		return nil, &remote.UnreachableError{Host: "one", Cause: os.ErrClosed}
 	}

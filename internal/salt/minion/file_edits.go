@@ -45,6 +45,12 @@ func editStates() map[string]*State {
 			Takes:  "regex char backup",
 			Traits: trait.FileEdit, apply: onPath(func(t *task) error { return t.toggleComment(false) }),
 		},
+		"file.keyvalue": {
+			Takes: "key value key_values separator append_if_not_found prepend_if_not_found search_only show_changes " +
+				"ignore_if_missing count uncomment key_ignore_case value_ignore_case",
+			Traits: trait.Gentle, // with a count above 1, each run adds a line
+			apply:  onPath(setKeys),
+		},
 		"file.line": {
 			Takes: "content match mode location before after show_changes quiet indent create user group file_mode", Refuses: "backup",
 			Traits: trait.Gentle, // a second run may insert again, or delete the next line that matches

@@ -111,6 +111,7 @@ func functions() map[string]function {
 	return merge(
 		commandFunctions(), fileFunctions(), accountFunctions(), serviceFunctions(), packageFunctions(), x509Functions(),
 		hostsFunctions(), networkFunctions(), mineFunctions(), systemFunctions(), digFunctions(), writingFunctions(),
+		turnFunctions(), statusFunctions(),
 		map[string]function{
 			"pkg.list_upgrades": with("refresh? dist_upgrade?", listUpgrades),
 			StaticGrains:        staticGrains,
@@ -137,7 +138,7 @@ func merge[T any](groups ...map[string]T) map[string]T {
 func NewHandler() wire.Handler {
 	states, callable := sync.OnceValue(States), sync.OnceValue(functions)
 	resolverChanged := agent.SnapshotOnFirstUse(agent.ResolverFiles())
-	index, relay := &packageIndex{}, pyrun.NewRelay()
+	index, turns, relay := &packageIndex{}, &agent.Turns{}, pyrun.NewRelay()
 	return func(ctx context.Context, request *wire.Request) (reply *value.Dict, err error) {
 		defer func() { // a fault in one function must not end every other request
 			if fault := recover(); fault != nil {
@@ -152,7 +153,9 @@ func NewHandler() wire.Handler {
 		}
 		ctx = change.InCheckMode(ctx, request.Check)
 		env := process.Environment{Vars: request.Env, Dir: request.Dir}
-		on := host{ctx: ctx, env: env, test: request.Check, disk: &files.Editor{Env: env}, uploads: request.Files, index: index}
+		on := host{
+			ctx: ctx, env: env, test: request.Check, disk: &files.Editor{Env: env}, uploads: request.Files, index: index, turns: turns,
+		}
 		op, name, _ := strings.Cut(request.Op, ":")
 		switch state, run := states()[name], callable()[name]; {
 		case op+":" == FunctionOp && run != nil:
@@ -179,4 +182,5 @@ type host struct {
 	disk    *files.Editor
 	uploads []wire.File
 	index   *packageIndex
+	turns   *agent.Turns
 }

@@ -1,32 +1,21 @@
 package minion
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
-	"time"
 
-	"github.com/slipway-project/slipway/internal/host/facts"
 	"github.com/slipway-project/slipway/internal/host/sysctl"
 	"github.com/slipway-project/slipway/internal/host/tool"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
-// systemFunctions tell how a host is doing, and restart it.
+// systemFunctions look at a host's disks and settings, and restart it.
 func systemFunctions() map[string]function {
 	return map[string]function{
-		"system.reboot":  with("at_time?", reboot),
-		"disk.usage":     with("", diskUsage),
-		"status.uptime":  with("", uptime),
-		"status.loadavg": with("", loadAverage),
-		"status.meminfo": with("", memory),
-		"status.nproc": with("", func(c *call) (value.Value, error) {
-			return value.From(facts.Host{Env: c.env}.Processors().Usable), nil
-		}),
-		"status.version": with("", func(*call) (value.Value, error) { return facts.Host{}.Read("/proc/version"), nil }),
+		"system.reboot": with("at_time?", reboot),
+		"disk.usage":    with("", diskUsage),
 		"sysctl.get": with("name", func(c *call) (value.Value, error) {
 			setting, err := sysctl.Kernel{Env: c.env}.Get(c.text("name"))
 			return strings.TrimSuffix(setting, "\n"), err
@@ -58,37 +47,6 @@ func diskUsage(c *call) (value.Value, error) {
 			"used", row[3], "available", row[4], "capacity", row[5]))
 	}
 	return usage, err
-}
-
-func uptime(c *call) (value.Value, error) {
-	whole, _, _ := strings.Cut(facts.Host{}.Read("/proc/uptime"), ".")
-	seconds, err := strconv.Atoi(whole)
-	if err != nil {
-		return nil, fmt.Errorf("/proc/uptime cannot be read: %w", err)
-	}
-	const minute, hour, day = 60, 60 * 60, 24 * 60 * 60
-	since := time.Now().UTC().Add(-time.Duration(seconds) * time.Second)
-	about := value.DictOf("seconds", seconds, "since_iso", since.Format("2006-01-02T15:04:05.000000"), "since_t", since.Unix(),
-		"days", seconds/day, "time", fmt.Sprintf("%d:%d", seconds%day/hour, seconds%hour/minute))
-	if who, err := tool.Read(c.ctx, c.env, "who", "-s"); err == nil {
-		about.Set("users", max(1, strings.Count(who.Stdout, "\n"))) // Salt counts nobody as one
-	}
-	return about, nil
-}
-
-func loadAverage(*call) (value.Value, error) {
-	var one, five, fifteen float64
-	_, err := fmt.Sscan(facts.Host{}.Read("/proc/loadavg"), &one, &five, &fifteen)
-	return value.DictOf("1-min", one, "5-min", five, "15-min", fifteen), err
-}
-
-func memory(*call) (value.Value, error) {
-	all := &value.Dict{}
-	for name, amount := range facts.Pairs(facts.Host{}.Read("/proc/meminfo"), ":") {
-		number, unit, hasUnit := strings.Cut(amount, " ")
-		all.Set(name, pick(hasUnit, value.DictOf("value", number, "unit", unit), value.DictOf("value", number)))
-	}
-	return all, nil
 }
 
 // listUpgrades gives the version that an upgrade would bring each package to.

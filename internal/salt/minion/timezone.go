@@ -47,7 +47,11 @@ func wantTimezone(t *task) error {
 }
 
 func (t *task) setZone(clock *timezone.Clock) error {
-	if err := clock.SetZone(t.ctx, t.name); err != nil || !files.Exists("/etc/debian_version") {
+	if err := clock.SetZone(t.ctx, t.name); err != nil {
+		return err
+	}
+	// Salt's link is absolute, where timedatectl's is relative. A file.symlink for the same link would see the difference.
+	if err := t.disk.Symlink(t.ctx, "/usr/share/zoneinfo/"+t.name, "/etc/localtime"); err != nil || !files.Exists("/etc/debian_version") {
 		return err
 	}
 	return t.editFile("/etc/timezone", func(string) string { return t.name + "\n" }) // timedatectl may not write it

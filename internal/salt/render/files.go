@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -44,9 +43,10 @@ func Find(roots salt.Roots, env, address string) (string, error) {
 // SplitURL returns the path in a salt:// URL, and the environment that it names with ?saltenv=, or else usualEnv.
 func SplitURL(address, usualEnv string) (name, env string) {
 	name, isURL := strings.CutPrefix(address, "salt://")
-	if before, query, found := strings.Cut(name, "?"); found && isURL {
-		options, _ := url.ParseQuery(query) // what cannot be read names no environment
-		name, env = before, options.Get("saltenv")
+	if isURL {
+		name, _, _ = strings.Cut(name, "?env=") // Salt no longer heeds that, and any other ? is a part of the name
+		name, env, _ = strings.Cut(name, "?saltenv=")
+		name = strings.TrimPrefix(name, "|") // it marks a name with odd characters
 	}
 	return name, cmp.Or(env, usualEnv, salt.BaseEnv)
 }

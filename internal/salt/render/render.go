@@ -38,6 +38,7 @@ type templateKey struct {
 // New returns a Renderer that has read nothing yet.
 func New() *Renderer {
 	strict := filters.NewEnv()
+	strict.Filters["strftime"], strict.Filters["date_format"] = formatDate, formatDate
 	lenient := *strict
 	lenient.Undefined = jinja.Lenient
 	return &Renderer{strict: strict, lenient: &lenient, grainUse: grainUsePattern()}

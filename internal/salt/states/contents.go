@@ -17,6 +17,7 @@ import (
 )
 
 func prepareManaged(ctx context.Context, j *job) error {
+	j.offerAccumulators()
 	given := slices.DeleteFunc([]string{"contents", "contents_pillar", "contents_grains"}, func(arg string) bool { return j.args.Get(arg) == nil })
 	const three = "'contents', 'contents_pillar', or 'contents_grains'"
 	switch {

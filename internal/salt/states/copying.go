@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -45,13 +46,42 @@ func copyingFunctions(renderer *render.Renderer) salt.Functions {
 			}
 			return t.send(ctx, renderer)
 		},
+		"cp.get_dir": func(ctx context.Context, on salt.Minion, call salt.Call) (salt.Return, error) {
+			t := transfer{on: on, makesFolders: true}
+			if err := bind(call, "path dest saltenv??", &t.source, &t.dest, &t.env); err != nil {
+				return salt.Return{}, err
+			}
+			return t.sendFolder(ctx, renderer, path.Base)
+		},
+		"cp.cache_dir": func(ctx context.Context, on salt.Minion, call salt.Call) (salt.Return, error) {
+			t := transfer{on: on, makesFolders: true}
+			if err := bind(call, "path saltenv??", &t.source, &t.env); err != nil {
+				return salt.Return{}, err
+			}
+			t.dest = t.cache()
+			return t.sendFolder(ctx, renderer, path.Clean)
+		},
+		"cp.is_cached": func(ctx context.Context, on salt.Minion, call salt.Call) (salt.Return, error) {
+			t := transfer{on: on}
+			if err := bind(call, "path saltenv??", &t.source, &t.env); err != nil {
+				return salt.Return{}, err
+			} else if !isSaltURL(t.source) {
+				return salt.Return{}, t.errNotServed()
+			}
+			name, _ := t.split()
+			cached := filepath.Join(t.cache(), name)
+			if exists, err := ask(ctx, on, "file.file_exists", cached); exists != true {
+				return salt.Return{Value: ""}, err
+			}
+			return salt.Return{Value: cached}, nil
+		},
 		"cp.cache_file": func(ctx context.Context, on salt.Minion, call salt.Call) (salt.Return, error) {
 			t := transfer{on: on, makesFolders: true}
 			if err := bind(call, "path saltenv??", &t.source, &t.env); err != nil {
 				return salt.Return{}, err
 			}
-			name, env := render.SplitURL(t.source, cmp.Or(t.env, on.Options().GetString("saltenv")))
-			t.dest = filepath.Join(cmp.Or(on.Options().GetString("cachedir"), salt.CacheDir), "files", env, name)
+			name, _ := t.split()
+			t.dest = filepath.Join(t.cache(), name)
 			returned, err := t.send(ctx, renderer)
 			if returned.Value == "" {
 				returned.Value = false
@@ -61,13 +91,51 @@ func copyingFunctions(renderer *render.Renderer) salt.Functions {
 	}
 }
 
+func (t transfer) split() (name, env string) {
+	return render.SplitURL(t.source, cmp.Or(t.env, t.on.Options().GetString("saltenv")))
+}
+
+// cache is the folder on the host for copies from the source's environment.
+func (t transfer) cache() string {
+	_, env := t.split()
+	return filepath.Join(cmp.Or(t.on.Options().GetString("cachedir"), salt.CacheDir), "files", env)
+}
+
+func (t transfer) errNotServed() error {
+	return fmt.Errorf("only a salt:// source is supported here, not '%s'", t.source)
+}
+
+// sendFolder copies the files of a folder, and lists their paths. rename gives the folder's name below dest.
+func (t transfer) sendFolder(ctx context.Context, renderer *render.Renderer, rename func(string) string) (salt.Return, error) {
+	if !isSaltURL(t.source) {
+		return salt.Return{}, t.errNotServed()
+	}
+	folder, env := t.split()
+	folder = strings.Trim(folder, "/")
+	copies := value.NewList()
+	for _, file := range renderer.List(t.on.Files(), env).Files {
+		below, isInside := strings.CutPrefix(file, folder+"/")
+		if !isInside && folder != "" {
+			continue
+		}
+		member := t
+		member.source, member.env, member.dest = "salt://"+file, env, filepath.Join(t.dest, rename(folder), below)
+		copied, err := member.send(ctx, renderer)
+		if err != nil {
+			return salt.Return{}, err
+		}
+		copies.Append(copied.Value)
+	}
+	return salt.Return{Value: copies}, nil
+}
+
 // send gives the path on the host, or "" if there is no such source.
 func (t transfer) send(ctx context.Context, renderer *render.Renderer) (salt.Return, error) {
 	if !isSaltURL(t.source) {
-		return salt.Return{}, fmt.Errorf("only a salt:// source is supported here, not '%s'", t.source)
+		return salt.Return{}, t.errNotServed()
 	}
-	_, env := render.SplitURL(t.source, cmp.Or(t.env, t.on.Options().GetString("saltenv")))
-	path, err := render.Find(t.on.Files(), env, t.source)
+	_, env := t.split()
+	file, err := render.Find(t.on.Files(), env, t.source)
 	if err != nil {
 		return salt.Return{Value: ""}, nil
 	}
@@ -75,7 +143,7 @@ func (t transfer) send(ctx context.Context, renderer *render.Renderer) (salt.Ret
 	if j.args = value.DictOf("source", t.source); t.variables != nil {
 		j.args.Update(value.DictOf("template", "jinja", "context", t.variables))
 	}
-	content, err := j.load(ctx, path)
+	content, err := j.load(ctx, file)
 	if err != nil {
 		return salt.Return{}, err
 	}

@@ -34,7 +34,7 @@ func preparations() map[string]preparation {
 		"file.managed": prepareManaged, "cmd.script": prepareScript, "cmd.wait_script": prepareScript,
 		"x509.certificate_managed": prepareCertificate, "archive.extracted": requireSource,
 		"file.directory": prepareCleaning, "file.recurse": prepareTree, "file.serialize": prepareDataset,
-		"file.append": prepareText, "file.prepend": prepareText, "file.blockreplace": prepareText,
+		"file.append": prepareText, "file.prepend": prepareText, "file.blockreplace": prepareBlock,
 	}
 }
 
@@ -42,6 +42,7 @@ func preparations() map[string]preparation {
 func All(renderer *render.Renderer) salt.States {
 	all, prepare := testStates(), preparations()
 	maps.Copy(all, moduleStates())
+	all["file.accumulated"] = accumulatorState()
 	for name, declared := range minion.States() {
 		send := func(op string) func(context.Context, salt.Task) (salt.Result, error) {
 			return func(ctx context.Context, task salt.Task) (salt.Result, error) {

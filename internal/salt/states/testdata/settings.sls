@@ -22,3 +22,5 @@ replace: {module.run: [file.replace: [/SCRATCH/lines, 't(w)o', '\1', backup: fal
 fetch: {module.run: [cp.get_file: [salt://greeting, /SCRATCH/new/copy, makedirs: true]]}
 render: {module.run: [cp.get_template: [salt://greeting, /SCRATCH/rendered, who: you]]}
 nets: {module.run: [network.calc_net: [10.1.2.3, netmask: 255.255.240.0], network.ip_in_subnet: [10.1.2.3, 10.0.0.0/8], sysctl.get: [kernel.ostype]]}
+fetch_folder: {module.run: [cp.get_dir: [salt://tree/sub, /SCRATCH/folder]]}
+escaped: {file.managed: [name: /SCRATCH/escaped, source: 'salt://|greeting?saltenv=base']}
