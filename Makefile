@@ -109,7 +109,7 @@ SEED = 1
 CASES = 200
 differential: bin/slipway
 	PEERS='$(or $(PEERS),$(error name an ansible-playbook with PEERS=))' SLIPWAY='$(abspath bin/slipway)' SEED=$(SEED) CASES=$(CASES) \
-		$(GO) test -count 1 -timeout 0 -v ./internal/ansible/differential
+		SHRINK=$(or $(SHRINK),3) ANSWERS='$(abspath $(ANSWERS))' $(GO) test -count 1 -timeout 0 -v ./internal/ansible/differential
 
 # Runs Ansible's own integration tests, from the checkout ANSIBLE, as root. They change the machine, so this needs THROWAWAY=1.
 # CORE is a Python environment with that release. TARGETS names targets; by default they are those that are known to pass.

@@ -17,9 +17,6 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/rules"
 )
 
-// mostShrunk is how many of the cases that differ are shrunk. The others are shown whole.
-const mostShrunk = 3
-
 // number reads a setting, which the Makefile passes in the environment.
 func number(t *testing.T, name string) int {
 	n, err := strconv.Atoi(os.Getenv(name))
@@ -30,17 +27,25 @@ func number(t *testing.T, name string) int {
 }
 
 // contextLines is enough to show the whole of a small case.
-const packSize, contextLines = 40, 40
+const contextLines = 40
 
-func TestLanguage(t *testing.T) { compare(t, languageCase, false) }
+// generator makes one kind of case.
+type generator struct {
+	draw func(dice) object
+	// packSize is how many cases share a run. It is smaller where a case can end the run, since the rest are then read again.
+	packSize     int
+	ownsAccounts bool
+}
 
-func TestFiles(t *testing.T) { compare(t, fileCase, false) }
+func TestLanguage(t *testing.T) { compare(t, generator{draw: languageCase, packSize: 50}) }
+
+func TestFiles(t *testing.T) { compare(t, generator{draw: fileCase, packSize: 125}) }
 
 func TestAccounts(t *testing.T) {
 	if os.Getenv("THROWAWAY") == "" {
 		t.Skip("this changes accounts: run it as root on a throw-away machine, with THROWAWAY=1")
 	}
-	compare(t, accountCase, true)
+	compare(t, generator{draw: accountCase, packSize: 50, ownsAccounts: true})
 }
 
 // pair is a real Ansible, and Slipway under that release's rules.
@@ -67,9 +72,10 @@ func newPair(t *testing.T, peer string, ownsAccounts bool) pair {
 
 // differences returns a diff for each case, which is empty if the two agree.
 func (p pair) differences(t *testing.T, cases []object) (diffs []string) {
-	theirs, ours := p.theirs.outcomes(t, cases), p.ours.outcomes(t, cases)
+	theirs, ours := p.theirOutcomes(t, cases), p.ours.outcomes(t, cases)
 	for i := range cases {
-		diff, err := udiff.ToUnified("ansible", "slipway", theirs[i], udiff.Lines(theirs[i], ours[i]), contextLines)
+		want, got := byHost(theirs[i]), byHost(ours[i])
+		diff, err := udiff.ToUnified("ansible", "slipway", want, udiff.Lines(want, got), contextLines)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -87,7 +93,7 @@ func (p pair) shrink(t *testing.T, c object, diff string) (object, string) {
 	slices.SortStableFunc(variants, func(a, b object) int { return len(text(a)) - len(text(b)) })
 	for pack := range slices.Chunk(variants, 8) {
 		for i, found := range p.differences(t, pack) {
-			if found != "" && knownDifference(found) == "" {
+			if found != "" && knownDifference(pack[i], found) == "" {
 				return p.shrink(t, pack[i], found)
 			}
 		}
@@ -95,23 +101,23 @@ func (p pair) shrink(t *testing.T, c object, diff string) (object, string) {
 	return c, diff
 }
 
-func compare(t *testing.T, generate func(dice) object, ownsAccounts bool) {
+func compare(t *testing.T, g generator) {
 	if os.Getenv("PEERS") == "" {
 		t.Skip("run this with 'make differential'")
 	}
 	for peer := range strings.FieldsSeq(os.Getenv("PEERS")) {
-		p := newPair(t, peer, ownsAccounts)
+		p := newPair(t, peer, g.ownsAccounts)
 		t.Run(fmt.Sprintf("2.%d", p.minor), func(t *testing.T) {
 			cases := make([]object, number(t, "CASES"))
 			for i := range cases {
-				cases[i] = generate(dice{rand.New(rand.NewPCG(uint64(number(t, "SEED")), uint64(i))), p.minor})
+				cases[i] = g.draw(dice{rand.New(rand.NewPCG(uint64(number(t, "SEED")), uint64(i))), p.minor})
 			}
-			p.report(t, cases)
+			p.report(t, cases, g.packSize)
 		})
 	}
 }
 
-func (p pair) report(t *testing.T, cases []object) {
+func (p pair) report(t *testing.T, cases []object, packSize int) {
 	unknown, known := 0, map[string]int{}
 	for pack := range slices.Chunk(cases, packSize) {
 		for i, diff := range p.differences(t, pack) {
@@ -119,11 +125,11 @@ func (p pair) report(t *testing.T, cases []object) {
 				continue
 			}
 			c := pack[i]
-			if reason := knownDifference(diff); reason != "" {
+			if reason := knownDifference(c, diff); reason != "" {
 				known[reason]++
 				continue
 			}
-			if unknown++; unknown <= mostShrunk {
+			if unknown++; unknown <= number(t, "SHRINK") { // the others are shown whole
 				c, diff = p.shrink(t, c, diff)
 			}
 			t.Errorf("%s\n%s", text(c), diff)

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -31,6 +32,25 @@ func observed(line string) string {
 }
 
 var resultLine = regexp.MustCompile(`^(ok|changed|skipping|failed|fatal): \[\w+|^RUNNING HANDLER \[.*\]|^\.\.\.ignoring|^FAILED - RETRYING`)
+
+// byHost puts each host's lines together. When Ansible shows the end of one host's loop depends on timing, even with one fork.
+func byHost(outcome string) (grouped string) {
+	lines, host := map[string]string{}, ""
+	for line := range strings.Lines(outcome) {
+		if _, named, isResult := strings.Cut(resultLine.FindString(line), ": ["); isResult {
+			host = named
+		}
+		if strings.HasPrefix(line, "RUNNING HANDLER") {
+			lines[""] += line
+		} else {
+			lines[host] += line
+		}
+	}
+	for _, host := range slices.Sorted(maps.Keys(lines)) {
+		grouped += lines[host]
+	}
+	return grouped
+}
 
 // unsteadyKeys differ from run to run, or are among the known differences in docs/compatibility.md.
 const unsteadyKeys = "invocation exception warnings deprecations diff src atime mtime ctime inode dev version " +

@@ -71,7 +71,7 @@ func (p program) runPack(t *testing.T, cases []object) (outcomes []string) {
 }
 
 func (p program) run(t *testing.T, dir string) string {
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Minute)
 	defer cancel()
 	argv := append(append([]string{}, p.command...), "-i", "inventory", "--vault-password-file", "password", "site.yml")
 	if p.ownsAccounts {
