@@ -38,6 +38,9 @@ func runBlockInFile(f *textFile) (*value.Dict, error) {
 	case !f.exists && !f.Bool("create"):
 		return nil, f.missing("Path")
 	case !f.exists && !present:
+		if err := f.makeFolder(); err != nil { // as in Ansible, though no change is reported
+			return nil, err
+		}
 		return value.DictOf("changed", false, "msg", "File "+f.path+" not present"), nil
 	}
 	marker := func(option string) string { return strings.ReplaceAll(f.Str("marker"), "{mark}", f.Str(option)) + "\n" }

@@ -95,9 +95,12 @@ func copyFromController(t *task) (*value.Dict, error) {
 		}
 		only, changed = result, changed || value.Truthy(result.Get("changed"))
 	}
-	treeChanged, err := t.placeFoldersAndLinks(dest, folders)
+	treeChanged, lastLink, err := t.placeFoldersAndLinks(dest, folders)
 	if err != nil {
 		return nil, err
+	}
+	if lastLink != nil { // beside a single file, Ansible gives the result of the last link
+		only = t.describePath(lastLink)
 	}
 	if len(uploads) != 1 || only == nil {
 		if only = value.DictOf("dest", dest, "src", t.Str("src")); diffs != nil {
@@ -118,6 +121,9 @@ func (t *task) placeUpload(s source, dest string, follow bool) (*value.Dict, err
 			return nil, errors.New("can not use content with a dir as dest")
 		}
 		dest = files.Join(dest, s.name)
+	}
+	if _, err := files.Lstat(t.at(dest)); errors.Is(err, unix.ENOTDIR) {
+		return nil, fmt.Errorf("Failed to get information on remote file (%s): Not a directory", dest)
 	}
 	e := t.newEntry(dest)
 	if e.follow = follow && files.Exists(t.at(dest)); e.follow {
@@ -242,15 +248,15 @@ func (t *task) contentDiff(dest string, s source) (*value.Dict, error) {
 	return diff, nil
 }
 
-func (t *task) placeFoldersAndLinks(dest string, folders []string) (changed bool, err error) {
+func (t *task) placeFoldersAndLinks(dest string, folders []string) (changed bool, lastLink *value.Dict, err error) {
 	for _, name := range folders {
 		e := t.newEntry(files.Join(dest, name))
 		e.follow = true
 		if e.want, err = t.attributesWith(t.Args.Get("directory_mode")); err != nil {
-			return false, err
+			return false, nil, err
 		}
 		if _, err := e.directory(); err != nil {
-			return false, err
+			return false, nil, err
 		}
 		changed = changed || e.changed
 	}
@@ -262,15 +268,15 @@ func (t *task) placeFoldersAndLinks(dest string, folders []string) (changed bool
 		e := t.newEntry(files.Join(dest, value.Str(name)))
 		e.src, e.force, e.follow = value.Str(target), true, len(folders) == 0
 		if e.want, err = t.attributesWith(mode); err != nil {
-			return false, err
+			return false, nil, err
 		}
 		if _, err := t.makeParents(e.path); err != nil {
-			return false, err
+			return false, nil, err
 		}
-		if _, err := e.symlink(); err != nil {
-			return false, err
+		if lastLink, err = e.symlink(); err != nil {
+			return false, nil, err
 		}
 		changed = changed || e.changed
 	}
-	return changed, nil
+	return changed, lastLink, nil
 }

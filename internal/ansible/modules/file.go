@@ -227,6 +227,11 @@ func (e *entry) touch() (*value.Dict, error) {
 			return nil, e.failf("Error, could not touch target: %w", err)
 		}
 	}
+	if isTimed := e.accessed != (files.Timestamp{}) || e.modified != (files.Timestamp{}); isTimed && e.was == "link" {
+		if _, err := files.Stat(e.at(e.path)); err != nil {
+			return nil, e.failf("Error while updating modification or access time: %w", err)
+		}
+	}
 	if err := e.settle(); err != nil {
 		if e.was == "absent" {
 			_ = e.disk.Remove(e.ctx, e.at(e.path))

@@ -82,12 +82,13 @@ func (e *entry) hardLink() (*value.Dict, error) {
 			e.record([]files.Change{{Name: "src", Before: target, After: e.src}})
 		}
 		original := e.at(e.src)
-		if e.follow {
+		if e.follow && e.was == "absent" { // in place of an entry, Ansible links a link itself
 			original = files.RealPath(original)
 		}
 		if err := e.disk.HardLink(e.ctx, original, e.at(e.path)); err != nil {
 			return nil, e.linkFailure(err)
 		}
+		e.follow = false // the attributes are for the new name, whatever it stands for
 	}
 	if err := e.settle(); err != nil {
 		return nil, err

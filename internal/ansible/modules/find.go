@@ -95,12 +95,14 @@ func (s *search) folder(dir string, ancestors []*files.Info) error {
 		return err
 	}
 	tooDeep := s.Int("depth") > 0 && int64(len(ancestors)) > s.Int("depth")
-	for _, name := range slices.Concat(others, folders) {
+	names := slices.Concat(others, folders)
+	for i, name := range names {
 		if s.full() {
 			return nil
 		}
 		if s.examined++; !tooDeep && (name[0] != '.' || s.Bool("hidden")) {
 			if err := s.consider(filepath.Join(dir, name)); err != nil {
+				s.examined += len(names) - i - 1 // Ansible counts a folder's entries before it looks at them
 				return err
 			}
 		}

@@ -46,9 +46,9 @@ func editText(edit func(*textFile) (*value.Dict, error)) runFunc {
 			return nil, withKeys(fmt.Errorf("Path %s is a directory !", f.path), "rc", 256)
 		}
 		// The lock is on the folder, so that comes first.
-		if dir, _ := files.Split(f.real); t.Bool("create") && t.Str("state") == "present" {
-			if _, _, err := t.disk.MakeDirs(t.ctx, dir, files.Attributes{}); err != nil {
-				return nil, fmt.Errorf("Error creating %s (%w)", dir, err)
+		if t.Bool("create") && t.Str("state") == "present" {
+			if err := f.makeFolder(); err != nil {
+				return nil, err
 			}
 		}
 		defer files.LockEdits(t.ctx, f.real)()
@@ -68,6 +68,14 @@ func editText(edit func(*textFile) (*value.Dict, error)) runFunc {
 		}
 		return edit(f)
 	}
+}
+
+func (f *textFile) makeFolder() error {
+	dir, _ := files.Split(f.real)
+	if _, _, err := f.disk.MakeDirs(f.ctx, dir, files.Attributes{}); err != nil {
+		return fmt.Errorf("Error creating %s (%w)", dir, err)
+	}
+	return nil
 }
 
 func (f *textFile) missing(noun string) error {

@@ -37,6 +37,8 @@ const (
 	NullKeysAreEmpty Change = 19
 	// SilentBecomeIsUnreachable makes a host unreachable, and not failed, if a become method neither starts the task nor asks for a password.
 	SilentBecomeIsUnreachable Change = 19
+	// FirstFoundInNoFolder makes the lookup first_found pass over files/, unless it is a task's loop.
+	FirstFoundInNoFolder Change = 19
 	// ProcessorFlags is the fact ansible_flags.
 	ProcessorFlags Change = 19
 	// BooleanJobStates makes "started" and "finished" of a background job booleans, in place of 1 and 0.
@@ -86,6 +88,8 @@ const (
 	AnyItemIgnoresErrors Change = 21
 	// ConditionResults are changed_when_result and break_when_result, in the result of a task with those keywords.
 	ConditionResults Change = 21
+	// FirstFoundByModule makes the lookup first_found search the folder of the task's module, as with_first_found does.
+	FirstFoundByModule Change = 21
 	// PlainSlurp is the option armor of slurp.
 	PlainSlurp Change = 21
 	// HostsJoinAtOnce lets add_host and group_by take effect even if failed_when then fails the task.

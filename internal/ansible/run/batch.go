@@ -224,14 +224,22 @@ func (b *batch) withRescue(ctx context.Context, block *playbook.Block, hosts []*
 		h.rescuers++
 	}
 	b.steps(ctx, block.Steps, hosts)
-	var rescued []*host
+	var rescued, waiting []*host
 	for _, h := range hosts {
 		h.rescuers--
-		if h.isSkipping && h.presence == present && !b.ended && h.enterSection() {
+		if !h.isSkipping {
+			waiting = append(waiting, h)
+		} else if h.presence == present && !b.ended && h.enterSection() {
 			rescued = append(rescued, h)
 		}
 	}
 	b.steps(ctx, block.Rescue, rescued)
+	for _, h := range waiting {
+		// A host that fails twice with one in the rescue section spends a failure on that section, and so keeps its always.
+		if h.isSkipping && h.extraFailures > 0 {
+			h.extraFailures--
+		}
+	}
 	for _, h := range sound {
 		h.leaveRescue()
 	}

@@ -269,7 +269,7 @@ func (x *execution) finishItem(ctx context.Context, item *attempt, l *loop, i in
 			item.label = label
 		}
 	}
-	if l.breakWhen != nil && item.status() != event.Skipped {
+	if l.breakWhen != nil {
 		unmet, err := firstFalse(x.scopeWith(item.loopVars), playbook.AsList(l.breakWhen))
 		item.endsLoop = unmet == nil || err != nil
 		if x.follows(rules.ConditionResults) {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -136,9 +137,7 @@ func (v *View) magic(name string) (value.Value, bool) {
 			return templar.Final{Value: value.StringList(v.task.SearchPath())}, true
 		}
 	case FileKind:
-		if v.task != nil {
-			return fileKind(value.Str(v.task.Action)), v.task.LoopLookup == "first_found"
-		}
+		return v.fileKind(), true
 	case "environment":
 		if v.task != nil {
 			list := &value.List{}
@@ -163,12 +162,17 @@ func (v *View) magic(name string) (value.Value, bool) {
 	return v.store.Options.Find(name)
 }
 
-// FileKind names the subfolder that with_first_found searches for the task's module. No template can spell it.
+// FileKind names the subfolder that first_found searches, or is empty. No template can spell it.
 const FileKind = "(file kind)"
 
-func fileKind(action string) string {
+func (v *View) fileKind() string {
+	release := v.store.Engine.Release
+	isByModule := release.Has(rules.FirstFoundByModule) || v.task != nil && v.task.LoopLookup == "first_found"
+	if !isByModule && release.Has(rules.FirstFoundInNoFolder) {
+		return ""
+	}
 	for _, kind := range []string{"template", "var"} {
-		if strings.Contains(action, kind) {
+		if isByModule && v.task != nil && strings.Contains(value.Str(v.task.Action), kind) {
 			return kind + "s"
 		}
 	}
