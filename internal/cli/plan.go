@@ -186,7 +186,7 @@ func (p *planCommand) exitCode(hasFailed bool) int {
 			all[status] += count
 		}
 	}
-	hasEffects := slices.ContainsFunc(p.forecasts, func(f *engine.Forecast) bool { return len(f.Effects)+f.Packaged > 0 })
+	hasEffects := slices.ContainsFunc(p.forecasts, func(f *engine.Forecast) bool { return len(f.Effects)+len(f.Packaged) > 0 })
 	hasUnknown := slices.ContainsFunc(p.forecasts, func(f *engine.Forecast) bool { return len(f.Unknown) > 0 })
 	switch {
 	case all[ui.Unreachable] > 0:

@@ -31,9 +31,9 @@ func (p *planCommand) show() {
 		for _, u := range f.Unknown {
 			unknown.add(f.Host,
 				[]ui.Span{{Color: ui.Cyan, Text: "  ? "}, {Text: firstLine(u.Name)}, {Color: ui.Faint, Text: "  " + fromHere(u.Source)}},
-				[]ui.Span{{Text: "      " + firstLine(u.Reason)}})
+				[]ui.Span{{Text: fmt.Sprintf("      %.240s", strings.Join(strings.Fields(u.Reason), " "))}})
 		}
-		if len(f.Effects)+f.Packaged > 0 {
+		if len(f.Effects)+len(f.Packaged) > 0 {
 			changing = append(changing, f.Host)
 		}
 		if len(f.Unknown) > 0 {
@@ -83,11 +83,11 @@ func summaryOf(f *engine.Forecast, worst ui.Status) []ui.Span {
 	if len(f.Unknown) > 0 {
 		parts = append(parts, ui.Count(len(f.Unknown), "unknown task"))
 	}
-	if f.Packaged > 0 {
-		rest = append(rest, ui.Count(f.Packaged, "file")+" of packages")
+	if len(f.Packaged) > 0 {
+		rest = append(rest, ui.Count(len(f.Packaged), "file")+" of packages")
 	}
-	if f.Incidental > 0 {
-		rest = append(rest, ui.Count(f.Incidental, "cache or log file"))
+	if len(f.Incidental) > 0 {
+		rest = append(rest, ui.Count(len(f.Incidental), "cache or log file"))
 	}
 	spans := []ui.Span{{Color: ui.Yellow, Text: strings.Join(parts, ", ")}}
 	if worst == ui.Failed || worst == ui.Unreachable {

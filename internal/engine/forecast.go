@@ -26,9 +26,9 @@ type Forecast struct {
 	Host    string      `json:"host"`
 	Effects []NetEffect `json:"effects"`
 	Unknown []Unknown   `json:"unknown"`
-	// Packaged counts the files that only come or go with packages, and Incidental the caches and logs that change.
-	Packaged   int `json:"packaged_files"`
-	Incidental int `json:"caches_and_logs"`
+	// Packaged are the paths that only come or go with packages. Incidental are those of caches and logs.
+	Packaged   []string `json:"packaged_paths"`
+	Incidental []string `json:"caches_and_logs"`
 	// Route leads to root there, and Reads has a fingerprint of each thing that the plan read.
 	Route record.Route      `json:"-"`
 	Reads map[string]string `json:"-"`
@@ -64,7 +64,7 @@ func (e *Engine) Foresee(ctx context.Context, secrets *record.Secrets, showsPriv
 	byHost := map[string]*Forecast{}
 	forecastOf := func(host string) *Forecast {
 		if byHost[host] == nil {
-			byHost[host] = &Forecast{Host: host, Effects: []NetEffect{}, Unknown: []Unknown{}}
+			byHost[host] = &Forecast{Host: host, Effects: []NetEffect{}, Unknown: []Unknown{}, Packaged: []string{}, Incidental: []string{}}
 		}
 		return byHost[host]
 	}
@@ -82,7 +82,10 @@ func (e *Engine) Foresee(ctx context.Context, secrets *record.Secrets, showsPriv
 			mu.Lock()
 			defer mu.Unlock()
 			failures = append(failures, err)
-			f.Route, f.Reads, f.Incidental = m.root.stored(), report.Reads, report.Incidental
+			f.Route, f.Reads = m.root.stored(), report.Reads
+			for _, path := range report.Incidental {
+				f.Incidental = append(f.Incidental, secrets.Hide(path))
+			}
 			w.add(f, report.Effects)
 		})
 	}
@@ -128,7 +131,7 @@ func (w wording) cause(number int) Cause {
 func (w wording) add(f *Forecast, effects []shadow.Effect) {
 	for _, raw := range effects {
 		if raw.IsPackaged {
-			f.Packaged++
+			f.Packaged = append(f.Packaged, w.secrets.Hide(raw.Name))
 			continue
 		}
 		effect := NetEffect{Kind: raw.Kind, Name: w.secrets.Hide(raw.Name), Action: raw.Action, Detail: w.secrets.Hide(raw.Detail), Tasks: []Cause{}}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/slipway-project/slipway/internal/shadow"
 	"github.com/slipway-project/slipway/internal/value"
@@ -125,20 +126,27 @@ func (p *Plan) CheckFile(path string) error {
 // looksAbsent matches the failures that come of something that is not there.
 var looksAbsent = regexp.MustCompile(`(?i)not (be )?(found|find|running|exist|connect|reach|available|active)|no such|undefined|has no attribute|refused|timed? ?out|unable to`)
 
-// Excuse returns why a failure may be only the plan's, or "" if the real run would fail too.
-func (p *Plan) Excuse(host, message string) string {
+// Excuse returns why a failure may be only the plan's, or "" if the real run would fail too. Unless the task
+// is secret, the reason ends with the failure's message, so that the reader can judge.
+func (p *Plan) Excuse(host string, task PlanTask, message string) (reason string) {
 	if p == nil {
 		return ""
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	isAboutController := strings.Contains(message, "salt://") || strings.Contains(strings.ToLower(message), "controller")
 	switch h := p.host(host); {
 	case len(h.unknown) > 0:
-		return "it fails in the shadow, perhaps for want of what an unknown task does"
-	case h.hasPending && looksAbsent.MatchString(message):
-		return "it fails in the shadow, perhaps because no service really starts there"
+		reason = "it fails in the shadow, perhaps for want of what an unknown task does"
+	case h.hasPending && looksAbsent.MatchString(message) && !isAboutController:
+		reason = "it fails in the shadow, perhaps because no service really starts there"
 	case len(p.changedHere) > 0 && looksAbsent.MatchString(message):
-		return "it fails, perhaps for want of a file that an earlier task writes on the controller"
+		reason = "it fails, perhaps for want of a file that an earlier task writes on the controller"
+	default:
+		return ""
 	}
-	return ""
+	if task.IsSecret || message == "" {
+		return reason
+	}
+	return reason + ": " + strings.TrimSpace(message)
 }

@@ -82,8 +82,8 @@ type Effect struct {
 // Report is all that has happened in a shadow.
 type Report struct {
 	Effects []Effect `json:"effects"`
-	// Incidental counts the caches, logs and the like that have changed.
-	Incidental int `json:"incidental"`
+	// Incidental are the paths of the caches, logs and the like that have changed.
+	Incidental []string `json:"incidental"`
 	// Reads has a fingerprint of each thing that was read on the host, if OpOpen asked for that.
 	Reads map[string]string `json:"reads,omitempty"`
 }

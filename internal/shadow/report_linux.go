@@ -99,7 +99,7 @@ func (c *comparison) compare(path string, e *layerEntry) {
 // add lists an effect on a file, or only counts it. complete is called for one that is worth a diff.
 func (c *comparison) add(effect Effect, e *layerEntry, complete func(*Effect)) {
 	if isIncidental(strings.TrimSuffix(effect.Name, "/")) && !e.isMeant {
-		c.Incidental++
+		c.Incidental = append(c.Incidental, effect.Name)
 		return
 	}
 	effect.IsPackaged = !e.isMeant && !slices.ContainsFunc(e.tasks, func(task int) bool { return !c.packagers[task] })

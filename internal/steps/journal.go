@@ -59,7 +59,7 @@ func (r *Runner) runOnce(ctx context.Context, s *Step) Result {
 	if plan := r.Journal.Plan(); plan != nil {
 		unknown := cmp.Or(outcome.Unknown, engine.WhyUnknown(result.Err))
 		if unknown == "" && result.Status == Failed && !remote.IsUnreachable(result.Err) {
-			unknown = plan.Excuse(step.Host, heard.details().Stderr)
+			unknown = plan.Excuse(step.Host, step.PlanTask(), heard.details().Stderr)
 		}
 		if unknown != "" {
 			plan.NoteUnknown(step.Host, step.PlanTask(), unknown)

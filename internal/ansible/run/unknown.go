@@ -70,7 +70,7 @@ func (a *attempt) judgeInPlan() {
 	case status == event.Failed && a.module != nil && a.module.Name == "wait_for":
 		a.unknown = waitsInVain
 	case status == event.Failed && !a.ignoreErrors:
-		a.unknown = plan.Excuse(x.host.name, value.Str(a.data.Get("msg"))+a.data.GetString("stderr"))
+		a.unknown = plan.Excuse(x.host.name, x.planTask(), a.data.GetString("msg")+" "+a.data.GetString("stderr"))
 	case a.isPlannedByCheck && status == event.Skipped:
 		a.unknown = "it calls an API, and has no check mode"
 	case a.isPlannedByCheck && value.Truthy(a.data.Get("changed")):

@@ -19,7 +19,7 @@ func (n *node) planTask() engine.PlanTask {
 func (r *run) judgeInPlan(n *node, rec *record, lacked string) *record {
 	plan := r.journal.Plan()
 	if plan != nil && rec.Outcome == salt.Failed {
-		lacked = cmp.Or(lacked, plan.Excuse(r.minion.ID(), rec.Comment+rec.Changes.GetString("stderr")))
+		lacked = cmp.Or(lacked, plan.Excuse(r.minion.ID(), n.planTask(), rec.Comment+" "+rec.Changes.GetString("stderr")))
 	}
 	if plan != nil && n.retry != nil && rec.Outcome != n.retry.until {
 		lacked = cmp.Or(lacked, "it waits for something that only the real run brings about")
