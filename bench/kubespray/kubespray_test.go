@@ -61,16 +61,20 @@ func (s *site) reset(b *testing.B) (dir string) {
 
 var recapPattern = regexp.MustCompile(`(?m)^node\d +: ok=.*$`)
 
-// build runs cluster.yml, and returns its time and its recap.
-func (s *site) build(b *testing.B, program []string, dir string) (time.Duration, string) {
-	// Kubespray asks for ansible-core 2.18, whose templates work as 2.17's do.
+func (s *site) command(program []string, dir, playbook string) *exec.Cmd {
+	// Kubespray asks for ansible-core 2.18, and runs under its neighbours too.
 	command := exec.Command(program[0], slices.Concat(program[1:],
-		[]string{"-i", dir + "/hosts", "--become", "-e", "minimal_ansible_version=2.17.0", "cluster.yml"})...)
+		[]string{"-i", dir + "/hosts", "--become", "-e", "minimal_ansible_version=2.17.0 maximal_ansible_version=2.22.0", playbook})...)
 	command.Dir = s.sources
 	command.Env = append(os.Environ(), "LC_ALL=C.UTF-8", "PYTHONDONTWRITEBYTECODE=1", "ANSIBLE_CACHE_PLUGIN_CONNECTION="+dir+"/facts",
 		"XDG_STATE_HOME="+dir, "XDG_CONFIG_HOME="+dir,
 		"ANSIBLE_SSH_CONTROL_PATH_DIR="+dir)
-	start := time.Now()
+	return command
+}
+
+// build runs cluster.yml, and returns its time and its recap.
+func (s *site) build(b *testing.B, program []string, dir string) (time.Duration, string) {
+	command, start := s.command(program, dir, "cluster.yml"), time.Now()
 	out, err := command.CombinedOutput()
 	if err != nil {
 		b.Fatalf("%s: %v\n%s", program[0], err, out[max(0, len(out)-8000):])
@@ -91,6 +95,27 @@ func (s *site) verify(b *testing.B) {
 		kubectl delete --now pod/client pod/server service/server`)
 }
 
+// planUpgrade plans upgrade-cluster.yml, which the cluster must not notice.
+func (s *site) planUpgrade(b *testing.B, slipway, dir string) {
+	state := func() string {
+		const everywhere = `export PATH=$PATH:/usr/local/bin; crictl ps -q | sort; systemctl show -P MainPID kubelet containerd
+			find /etc /usr/local -type f -exec cksum {} + | sort | cksum
+			`
+		return s.Run(b, "node2", everywhere) + s.Run(b, "node1", everywhere+`systemctl show -P MainPID etcd
+			kubectl --kubeconfig /etc/kubernetes/admin.conf get node,pod,daemonset,deployment,configmap,secret -A \
+				-o custom-columns=:.metadata.uid,:.metadata.generation,:.spec.unschedulable`)
+	}
+	before, command := state(), s.command([]string{slipway, "plan"}, dir, "upgrade-cluster.yml")
+	out, _ := command.CombinedOutput()
+	if code := command.ProcessState.ExitCode(); code != 0 && code != 2 {
+		b.Errorf("the plan ended with %d", code)
+	}
+	fmt.Printf("The plan of upgrade-cluster.yml:\n%s\n", out)
+	if after := state(); after != before {
+		b.Errorf("the plan has changed the cluster from\n%s\nto\n%s", before, after)
+	}
+}
+
 func BenchmarkKubespray(b *testing.B) {
 	sources := os.Getenv("KUBESPRAY")
 	if _, err := os.Stat(filepath.Join(sources, "cluster.yml")); sources == "" || err != nil {
@@ -99,9 +124,10 @@ func BenchmarkKubespray(b *testing.B) {
 	slipway, _ := filepath.Abs("../../bin/slipway") // a missing program fails its first run
 	contenders := [][]string{{slipway, "play"}}
 	for peer := range strings.FieldsSeq(cmp.Or(os.Getenv("BENCH_PEERS"), "ansible-playbook")) {
-		if about, err := exec.Command(peer, "--version").Output(); err == nil && !strings.Contains(string(about), "slipway") {
-			contenders = append(contenders, []string{peer})
+		if about, err := exec.Command(peer, "--version").CombinedOutput(); err != nil || strings.Contains(string(about), "slipway") {
+			b.Fatalf("the peer %s is not an Ansible that runs: %v\n%s", peer, err, about)
 		}
+		contenders = append(contenders, []string{peer})
 	}
 	s := &site{mirror: stock(b), sources: sources}
 	s.Lab = labtest.Up(b, 2, lab.Settings{Python: true, Packages: strings.Fields("apparmor apt-transport-https bash-completion conntrack " +
@@ -120,6 +146,8 @@ func BenchmarkKubespray(b *testing.B) {
 		second, secondRecap := s.build(b, program, dir)
 		if recaps := freshRecap + "\n" + secondRecap; i == 0 {
 			ours, ourRecaps = [2]time.Duration{fresh, second}, recaps
+			fmt.Printf("Slipway's runs:\n%s\n", recaps)
+			s.planUpgrade(b, slipway, dir)
 		} else if recaps != ourRecaps {
 			b.Errorf("%s did other work than Slipway:\n%s\nagainst\n%s", program[0], recaps, ourRecaps)
 		} else {

@@ -155,9 +155,13 @@ func Irreversible(run *record.History, reversals []*Reversal) (works []*record.P
 			isKept[request.Task] = true
 		}
 	}
+	isUnchanged := map[record.Place]bool{}
+	for _, result := range run.Results {
+		isUnchanged[record.Place{Host: result.Host, Task: result.Task}] = result.Status == record.OK
+	}
 	for _, work := range run.AllWork() {
 		// A task may say that its command only looks. The steps of a plan, which are shared, cannot.
-		onlyLooks := run.Statuses[work.Whole()] == record.OK && !work.IsShared
+		onlyLooks := isUnchanged[work.Whole()] && !work.IsShared
 		if (work.Changed || work.IsInFlight()) && !onlyLooks && !isKept[undoTask(work.Place)] {
 			works = append(works, work)
 		}
