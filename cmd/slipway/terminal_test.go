@@ -141,3 +141,19 @@ func TestTerminalGetsNoControlCharacterFromAHost(t *testing.T) {
 		}
 	}
 }
+
+func TestLongCommandsShowTheirOutput(t *testing.T) {
+	dir := terminalProject(t)
+	defer touch(t, dir, "gate")
+	const ownStore = "XDG_STATE_HOME=$PWD " // the other tests have runs going on too
+	term := startOnTerminal(t, dir, ownStore+"slipway play chatty.yml")
+	term.await(`^  web1 \| tick \*{8} \\u001b\[2J$`)
+	follower := startOnTerminal(t, dir, ownStore+"slipway runs follow web1")
+	follower.await(`^web1: Chat\nweb1 \| tick \*{8}`)
+	touch(t, dir, "gate")
+	term.finish(0, `^  changed +Chat +web1`, `!tick`)
+	follower.finish(0, `!swordfish`, `!whisper`)
+	if shown := term.raw(); strings.Contains(shown, "swordfish") || strings.Contains(shown, "whisper") {
+		t.Errorf("a secret was shown: %q", shown)
+	}
+}

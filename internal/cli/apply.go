@@ -142,7 +142,9 @@ func (a *app) apply(ctx context.Context, path string) error {
 	}
 	// A setting that the plan did not have would make another run of it.
 	for _, pair := range keptEnvironment() {
-		if name, _, _ := strings.Cut(pair, "="); !slices.Contains(plan.Env, pair) {
+		name, _, _ := strings.Cut(pair, "=")
+		isHarmless := slices.Contains([]string{"SLIPWAY_PLAIN", "SLIPWAY_NO_UNDO", "ANSIBLE_NOCOLOR", "ANSIBLE_FORCE_COLOR"}, name)
+		if !isHarmless && !slices.Contains(plan.Env, pair) {
 			return outdated([]string{"the environment variable " + name})
 		}
 	}
