@@ -93,15 +93,23 @@ func ReadMinion(dir string, isLocal bool, warn func(string)) (*Config, error) {
 	if err := c.checkIdentity(); err != nil {
 		return nil, err
 	}
-	static, err := readDict(filepath.Join(c.dir, "grains"))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if _, err := c.savedGrains(); err != nil {
 		return nil, err
-	} else if err == nil {
-		c.grains, _ = static.Value.(*value.Dict)
 	}
-	c.grains = c.grains.Copy()
-	c.grains.Update(c.MinionOptions.GetDict("grains"))
+	c.grains = c.MinionOptions.GetDict("grains").Copy()
 	return c, c.interpret()
+}
+
+// savedGrains reads the file that grains.setval writes.
+func (c *Config) savedGrains() (*value.Dict, error) {
+	static, err := readDict(filepath.Join(c.dir, "grains"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	saved, _ := static.Value.(*value.Dict)
+	return saved, nil
 }
 
 // belowRoot puts root_dir before a path of Salt's own, unless it is there already.

@@ -44,7 +44,7 @@ func (c *Config) LocalHost(id string) []master.Host {
 		Route: func() (engine.Route, error) {
 			return engine.Route{Target: remote.Target{Local: true, Name: id}}, nil
 		},
-		Grains: func() (*value.Dict, error) { return c.grains, nil },
+		Grains: func() (*value.Dict, error) { return c.grains, nil }, SavedGrains: c.savedGrains,
 	}
 	c.addReclass(&host)
 	return []master.Host{host}

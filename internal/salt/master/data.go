@@ -22,6 +22,13 @@ func (h *host) givenGrains(told *value.Dict) (*value.Dict, error) {
 	all := told.Copy()
 	all.Update(value.DictOf("id", h.Name, "saltversion", salt.Version, "saltversioninfo", versionInfo()))
 	all.Update(value.DictOf("server_id", serverID(h.Name), "pythonversion", pythonVersion()))
+	if h.SavedGrains != nil {
+		saved, err := h.SavedGrains()
+		if err != nil {
+			return all, err
+		}
+		all.Update(saved)
+	}
 	given, err := h.Grains()
 	all.Update(given)
 	return all, err

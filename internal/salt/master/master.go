@@ -39,6 +39,8 @@ type Host struct {
 	Options *value.Dict
 	// IsExcluded keeps commands from targeting the host. Other hosts can still ask it, as the mine does.
 	IsExcluded bool
+	// SavedGrains, if set, is asked anew each time, since a state may change them. Grains win over them.
+	SavedGrains func() (*value.Dict, error)
 }
 
 // Agents carries requests to hosts. An *engine.Engine is one.

@@ -44,7 +44,7 @@ func wantNoAlias(t *task) error {
 	return t.changed("Alias %s is set to be removed", "Removed alias %s", t.name)
 }
 
-// setAlias gives the alias one entry, or none if target is empty. Other lines stay as they are.
+// setAlias gives the alias one entry, or none if target is empty. As in Salt, that leaves one space after each alias's colon.
 func (t *task) setAlias(target string) (isChanged bool, _ error) {
 	path := files.RealPath(t.textOr(AliasesFile, "/etc/aliases"))
 	entry := regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(t.name) + `[ \t]*:[ \t]*(.*?)([ \t]+#.*)?((?:\n[ \t]+\S.*)*)$\n?`)
@@ -58,6 +58,7 @@ func (t *task) setAlias(target string) (isChanged bool, _ error) {
 		if isChanged = !slices.Equal(present, wanted); !isChanged {
 			return text
 		}
+		text = regexp.MustCompile(`(?m)^([^\s:#][^:#\n]*):[ \t]*([^\s#])`).ReplaceAllString(text, "$1: $2")
 		if found == nil {
 			return terminated(text) + t.name + ": " + target + "\n"
 		}

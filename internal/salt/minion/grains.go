@@ -9,7 +9,7 @@ import (
 	"github.com/slipway-project/slipway/internal/yaml"
 )
 
-// SetGrains is the controller's way to save grains. It takes those to set, and the names to delete.
+// SetGrains is the controller's way to save grains. It takes the file, those to set, and the names to delete.
 const SetGrains = "grains._save"
 
 // StaticGrains is the controller's way to read the saved grains, which win over those of a tree's _grains.
@@ -18,11 +18,12 @@ const StaticGrains = "grains._static"
 func staticGrains(*call) (value.Value, error) { return readSettingsFile(grains.StaticFile) }
 
 func saveGrains(c *call) (value.Value, error) {
-	if _, _, err := c.disk.MakeDirs(c.ctx, filepath.Dir(grains.StaticFile), files.Attributes{}); err != nil {
+	path := c.text("path")
+	if _, _, err := c.disk.MakeDirs(c.ctx, filepath.Dir(path), files.Attributes{}); err != nil {
 		return nil, err
 	}
-	defer files.LockEdits(c.ctx, grains.StaticFile)()
-	saved, err := readMapping(grains.StaticFile)
+	defer files.LockEdits(c.ctx, path)()
+	saved, err := readMapping(path)
 	if err != nil {
 		return nil, err
 	}
@@ -34,5 +35,5 @@ func saveGrains(c *call) (value.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return saved, c.disk.WriteSettings(c.ctx, grains.StaticFile, text)
+	return saved, c.disk.WriteSettings(c.ctx, path, text)
 }

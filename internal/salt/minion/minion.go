@@ -115,7 +115,7 @@ func functions() map[string]function {
 		map[string]function{
 			"pkg.list_upgrades": with("refresh? dist_upgrade?", listUpgrades),
 			StaticGrains:        staticGrains,
-			SetGrains:           with("set delete", saveGrains),
+			SetGrains:           with("path set delete", saveGrains),
 			OwnSettings:         func(*call) (value.Value, error) { return ownSettings() },
 		},
 	)

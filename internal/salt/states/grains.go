@@ -1,8 +1,10 @@
 package states
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -54,7 +56,8 @@ func topLevel(key string) error {
 }
 
 func saveGrains(ctx context.Context, on salt.Minion, set *value.Dict, remove ...value.Value) error {
-	_, err := askAgent(ctx, on, minion.SetGrains, set, value.NewList(remove...))
+	folder := filepath.Dir(cmp.Or(on.Options().GetString("conf_file"), minion.ConfigFile))
+	_, err := askAgent(ctx, on, minion.SetGrains, filepath.Join(folder, "grains"), set, value.NewList(remove...))
 	return err
 }
 
