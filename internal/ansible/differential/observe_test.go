@@ -39,6 +39,8 @@ func byHost(outcome string) (grouped string) {
 	for line := range strings.Lines(outcome) {
 		if _, named, isResult := strings.Cut(resultLine.FindString(line), ": ["); isResult {
 			host = named
+		} else if strings.HasPrefix(line, "FAILED - RETRYING") {
+			host = "any"
 		}
 		if strings.HasPrefix(line, "RUNNING HANDLER") {
 			lines[""] += line

@@ -48,15 +48,23 @@ func dict(c *call) (pairs []value.Value, err error) {
 	return pairs, nil
 }
 
+// column gives the items of one term of nested or together. Before 2.19, a text or a number is a list of one.
+func (c *call) column(term value.Value) ([]value.Value, error) {
+	if _, isDict := term.(*value.Dict); isDict || c.Engine().Modern {
+		return value.Items(term)
+	}
+	return listOf(term), nil
+}
+
 func nested(c *call) ([]value.Value, error) {
 	if len(c.terms) == 0 {
 		return nil, errors.New("with_nested requires at least one element in the nested list")
 	}
 	rows := []value.Value{value.NewList()}
 	for _, term := range c.terms {
-		choices := listOf(term)
-		if d, isDict := term.(*value.Dict); isDict {
-			choices = d.Keys()
+		choices, err := c.column(term)
+		if err != nil {
+			return nil, err
 		}
 		if err := value.CheckListSize(len(rows), len(choices)); err != nil {
 			return nil, err
@@ -78,7 +86,9 @@ func together(c *call) (rows []value.Value, err error) {
 	}
 	columns, longest := make([][]value.Value, len(c.terms)), 0
 	for i, term := range c.terms {
-		columns[i] = listOf(term)
+		if columns[i], err = c.column(term); err != nil {
+			return nil, err
+		}
 		longest = max(longest, len(columns[i]))
 	}
 	for n := range longest {

@@ -93,7 +93,10 @@ func inventoryHostnames(c *call) ([]value.Value, error) {
 		terms = append(terms, inventory.SplitPattern(value.Str(term))...)
 	}
 	hosts, _, err := inv.Select(terms)
-	return value.StringList(inventory.Names(hosts)).Items, err
+	if err != nil {
+		return nil, nil // in Ansible, a pattern that would stop a play finds nothing here
+	}
+	return value.StringList(inventory.Names(hosts)).Items, nil
 }
 
 func environment(c *call) ([]value.Value, error) {

@@ -43,8 +43,14 @@ func runBlockInFile(f *textFile) (*value.Dict, error) {
 		}
 		return value.DictOf("changed", false, "msg", "File "+f.path+" not present"), nil
 	}
-	marker := func(option string) string { return strings.ReplaceAll(f.Str("marker"), "{mark}", f.Str(option)) + "\n" }
-	begin, end := marker("marker_begin"), marker("marker_end")
+	begin, err := f.markerLine("marker_begin")
+	if err != nil {
+		return nil, err
+	}
+	end, err := f.markerLine("marker_end")
+	if err != nil {
+		return nil, err
+	}
 	above, below, err := f.aroundBlock(begin, end)
 	if err != nil {
 		return nil, err
@@ -77,6 +83,16 @@ func runBlockInFile(f *textFile) (*value.Dict, error) {
 		result.Set("backup_file", done.backup)
 	}
 	return result, nil
+}
+
+// markerLine fills in {mark}. As in Ansible, a backslash in the option starts an escape.
+func (f *textFile) markerLine(option string) (string, error) {
+	mark, err := pyre.Compile(pyre.Escape("{mark}"), 0)
+	if err != nil {
+		return "", err
+	}
+	line, _, err := mark.Sub(f.Str(option), f.Str("marker"), 0)
+	return line + "\n", err
 }
 
 // splitAnyLines cuts after each \n, \r\n and lone \r.

@@ -139,9 +139,20 @@ func (t *task) unpack(source, dest string) (*value.Dict, error) {
 	}
 	adjusted, err := t.adjustMembers(dest, opened.Members(), want)
 	if result.Set("changed", adjusted || differences != nil); t.Bool("list_files") {
-		result.Set("files", opened.Members())
+		result.Set("files", t.listedMembers(dest, opened.Members()))
 	}
 	return result, err
+}
+
+// listedMembers ends a folder's name with a slash, as tar does unless it is given options that may rename members.
+func (t *task) listedMembers(dest string, members []string) (listed []string) {
+	for _, member := range members {
+		if info, _ := files.Lstat(filepath.Join(dest, member)); info.IsDir() && len(t.Strings("extra_opts")) == 0 {
+			member = files.Join(member, "")
+		}
+		listed = append(listed, member)
+	}
+	return listed
 }
 
 // adjustMembers sets attributes on the members, and on the top folders that they imply.

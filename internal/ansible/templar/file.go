@@ -142,20 +142,23 @@ func (s *Scope) filePieces(env *jinja.Env, path string, options, extra *value.Di
 	if s.engine.Modern && !hasTags(source, syntax) {
 		return []value.Value{source}, source, syntax.NewlineSequence, nil // so its line ends stay as they are
 	}
+	inherited, _ := syntaxAfterHeader(source, diag.Pos{}, syntax) // it has just been compiled
+	if newline = inherited.NewlineSequence; s.engine.Modern {
+		newline = syntax.NewlineSequence // the header no longer reaches the newlines that are put back
+	}
 	inner := s.over(Overlay(fileVars{s, path}, extra))
 	load := func(name string) (*jinja.Template, error) {
 		var dirs []string
 		for _, dir := range append(s.SearchPath(), filepath.Dir(path)) {
 			dirs = append(dirs, filepath.Join(dir, "templates"), dir)
 		}
-		inherited, _ := syntaxAfterHeader(source, diag.Pos{}, syntax) // it has just been compiled
 		return s.engine.loadIncluded(name, dirs, inherited)
 	}
 	err = s.nested(source, func() error {
 		pieces, err = env.RenderPieces(compiled, inner, load)
 		return err
 	})
-	return pieces, source, syntax.NewlineSequence, diag.At(diag.Pos{File: path}, err)
+	return pieces, source, newline, diag.At(diag.Pos{File: path}, err)
 }
 
 // hasTags reports whether there is anything in a file for Jinja to do.
