@@ -96,6 +96,22 @@ func (t *task) jobLines(id string, present []string) ([]string, error) {
 	return append(strings.Split(comment, "\n"), pick(t.flag("commented"), cronOff, "")+schedule+" "+t.name), nil
 }
 
+// withJob adds a job below the heading. As in Salt, the jobs with a special time come last.
+func withJob(lines, job []string, isSpecial bool) []string {
+	if !slices.Contains(lines, cronHeading) {
+		lines = append(lines, cronHeading)
+	}
+	at := len(lines)
+	for i := len(lines) - 1; !isSpecial && lines[i] != cronHeading; i-- {
+		isComment := strings.HasPrefix(lines[i], "#") && !strings.HasPrefix(lines[i], cronOff)
+		if !isComment && !strings.HasPrefix(strings.TrimPrefix(lines[i], cronOff), "@") {
+			break
+		}
+		at = i
+	}
+	return slices.Insert(lines, at, job...)
+}
+
 func (t *task) wantJob(present bool) error {
 	t.name = strings.TrimSpace(t.name)
 	id, store := pick(t.flag("identifier"), t.text("identifier"), t.name), crontab.Store{Disk: t.disk, User: t.textOr("user", "root")}
@@ -120,7 +136,7 @@ func (t *task) wantJob(present bool) error {
 	case found:
 		table.Lines = slices.Replace(table.Lines, from, to, wanted...)
 	default:
-		table.Lines = slices.Concat(table.Lines, pick(slices.Contains(table.Lines, cronHeading), nil, []string{cronHeading}), wanted)
+		table.Lines = withJob(table.Lines, wanted, t.flag("special"))
 	}
 	if err := store.Write(t.ctx, table.String()); err != nil {
 		return fmt.Errorf("Cron %s for user %s failed to commit with error \n%w", t.name, store.User, err)
