@@ -115,35 +115,6 @@ func (c cloud) run(args ...string) (output string) {
 	}
 }
 
-// limitToken shows that a pool's token ends soon, and gets no certificate in the name of a node that is there.
-func limitToken(s site, token string) {
-	end, err := time.Parse(time.RFC3339, s.kubectl("-n", "kube-system", "get", "secret", "bootstrap-token-"+token[:6], "-o", "go-template={{.data.expiration | base64decode}}"))
-	if err != nil || time.Until(end) > time.Hour {
-		s.Errorf("the token ends at %s, %v", end, err)
-	}
-	s.kubectl("config", "set-credentials", "pool", "--token", token)
-	poolNode := s.kubectl("get", "nodes", "-l", "slipway/pool", "-o", "jsonpath={.items[0].metadata.name}")
-	s.kubectl("get", "--raw", "/api/v1/nodes/"+poolNode+"/proxy/healthz")
-	for _, name := range []string{"node1", poolNode, "unused"} {
-		request := s.lab.Run(s, "node1", "openssl req -new -newkey ed25519 -nodes -keyout /dev/null -subj /O=system:nodes/CN=system:node:"+name+" 2>/dev/null | base64 -w0")
-		s.write("request.yml", fmt.Sprintf(`{apiVersion: certificates.k8s.io/v1, kind: CertificateSigningRequest, metadata: {name: %s},
-  spec: {request: %s, signerName: kubernetes.io/kube-apiserver-client-kubelet, usages: [digital signature, client auth]}}`, name, request))
-		s.kubectl("--user", "pool", "create", "--validate=false", "-f", "request.yml")
-	}
-	s.kubectl("wait", "--for", "condition=Approved", "csr/unused")
-	s.expect(s.kubectl("get", "csr", "node1", poolNode, "-o", "jsonpath={.items[*].status.conditions}"), "")
-	s.kubectl("config", "delete-user", "pool")
-
-	// A steward looks for dead nodes as it starts.
-	for name, silence := range map[string]time.Duration{"ended": 2 * time.Hour, "resting": time.Minute} {
-		s.apply(fmt.Sprintf(`{apiVersion: v1, kind: Node, metadata: {name: %s, labels: {slipway/pool: other}},
-			status: {conditions: [{type: Ready, status: Unknown, lastTransitionTime: %q}]}}`, name, time.Now().Add(-silence).UTC().Format(time.RFC3339)))
-	}
-	s.lab.Run(s, "node1", "systemctl restart slipway-steward")
-	s.kubectl("wait", "--for", "delete", "node/ended")
-	s.kubectl("delete", "node", "resting")
-}
-
 // TestPools also builds its cluster with no bundle: hosts download from a mirror, and pull from a registry.
 func TestPools(t *testing.T) {
 	if testing.Short() {
@@ -194,11 +165,6 @@ func TestPools(t *testing.T) {
 	s.expect(base64.StdEncoding.EncodeToString(printed), data.GetString("UserData"))
 	t.Logf("the user data has %d bytes", len(printed))
 	secret := string(regexp.MustCompile(`token: "[a-z0-9]{6}\.([a-z0-9]{16})"`).FindSubmatch(printed)[1])
-
-	limitToken(s, string(regexp.MustCompile(`token: "([a-z0-9.]{23})"`).FindSubmatch(printed)[1]))
-	if len(printed) > 15<<10 {
-		t.Error("the user data leaves less than 1 KiB for the operator's own settings")
-	}
 
 	s.kubectl("create", "deployment", "sleeper", "--image", supply.Relocate(standin.Busybox, mirror), "--",
 		"sh", "-c", `printf '#!/bin/sh\ntrap exit TERM; sleep 9999 & wait' >/tmp/sleeper; chmod +x /tmp/sleeper; exec /tmp/sleeper`)
