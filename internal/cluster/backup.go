@@ -91,6 +91,6 @@ func (s *Session) backUp(ctx context.Context, p *plan.Plan, facts *value.Dict, p
 	if err := os.Rename(fetched.Name(), path); err != nil {
 		return err
 	}
-	s.Console.Say(fmt.Sprintf("Wrote %s, encrypted for %s.", path, listed(recipients)))
+	s.Console.Say(fmt.Sprintf("Wrote %s, which is encrypted.", path))
 	return nil
 }

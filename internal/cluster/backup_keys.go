@@ -11,6 +11,7 @@ import (
 	"filippo.io/age"
 
 	"github.com/slipway-project/slipway/internal/cluster/plan"
+	"github.com/slipway-project/slipway/internal/cluster/spec"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/ui"
 	"github.com/slipway-project/slipway/internal/value"
@@ -63,11 +64,24 @@ func openingKeys(named string) (all []age.Identity, err error) {
 
 func recipientsOf(keys []age.Identity) (recipients []string) {
 	for _, key := range keys {
-		if plain, isPlain := key.(*age.X25519Identity); isPlain {
-			recipients = append(recipients, plain.Recipient().String())
+		switch key := key.(type) {
+		case *age.HybridIdentity:
+			recipients = withRecipients(recipients, key.Recipient().String())
+		case *age.X25519Identity:
+			recipients = withRecipients(recipients, key.Recipient().String())
 		}
 	}
 	return recipients
+}
+
+// withRecipients adds those that age can use beside the ones that are there.
+func withRecipients(recipients []string, more ...string) []string {
+	for _, recipient := range more {
+		if longer := append(slices.Clone(recipients), recipient); !spec.MixesKinds(longer) {
+			recipients = longer
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(recipients)))
 }
 
 // ownRecipients returns the public half of this user's key for the cluster, which it makes if there is none.
@@ -87,15 +101,12 @@ func (s *Session) ownRecipients() ([]string, error) {
 		s.Console.Print(ui.Yellow, fmt.Sprintf("Wrote the backups' key to %s. Keep a copy elsewhere: no backup opens without it.", path))
 		keys, err = readKeys(path)
 	}
-	if err == nil && len(recipientsOf(keys)) == 0 {
-		return nil, diag.Errorf(diag.Pos{}, "%s holds no X25519 key", path).WithHint("list its public key under 'backups: {recipients: ...}'")
-	}
 	return recipientsOf(keys), err
 }
 
 // makeKey never replaces a file. Of several commands that make the key at once, the first wins.
 func makeKey(path string) error {
-	key, err := age.GenerateX25519Identity()
+	key, err := age.GenerateHybridIdentity()
 	if err != nil {
 		return err
 	}
@@ -123,9 +134,8 @@ func (s *Session) clusterRecipients(p *plan.Plan) []string {
 		return given
 	}
 	for _, n := range p.ControlPlanes() {
-		s.recipients = append(s.recipients, n.Found.Recipients()...)
+		s.recipients = withRecipients(s.recipients, n.Found.Recipients()...)
 	}
-	s.recipients = slices.Compact(slices.Sorted(slices.Values(s.recipients)))
 	return s.recipients
 }
 
@@ -151,5 +161,8 @@ func (s *Session) askedRecipients(p *plan.Plan) ([]string, error) {
 		return known, nil
 	}
 	own, err := s.ownRecipients()
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(known, own)))), err
+	if spec.MixesKinds(slices.Concat(known, own)) {
+		s.Console.Warn("Only the cluster's own keys open this backup, since age cannot use yours beside keys of their kind")
+	}
+	return withRecipients(known, own...), err
 }

@@ -74,7 +74,7 @@ func ownFiles(dir string) (names []string, err error) {
 
 // Write packs the snapshot, the authorities and the own files that are in dir. Any of the recipients' keys opens the result.
 func Write(path string, header Header, dir string, recipients []string) error {
-	readers, err := age.ParseRecipients(strings.NewReader(strings.Join(recipients, "\n")))
+	readers, err := age.ParseRecipients(strings.NewReader(strings.Join(recipients, "\n"))) //nolint:staticcheck // operators may list the X25519 keys that they have
 	if err != nil {
 		return err
 	}

@@ -76,8 +76,8 @@ func TestFormat2Opens(t *testing.T) {
 	}
 }
 
-func newKey(t *testing.T) *age.X25519Identity {
-	key, err := age.GenerateX25519Identity()
+func newKey(t *testing.T) *age.HybridIdentity {
+	key, err := age.GenerateHybridIdentity()
 	must(t, err)
 	return key
 }

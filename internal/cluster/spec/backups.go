@@ -41,18 +41,19 @@ func (r *reader) readBackups(backups *yaml.Node) {
 				WithHint("'age-keygen -y KEY_FILE' prints it; it starts with age1")
 		}
 	}
-	if mixesKinds(r.Backups.Recipients) {
+	if MixesKinds(r.Backups.Recipients) {
 		r.refuse(r.Pos("backups", "recipients"), "age does not mix post-quantum keys with others").WithHint("list keys of one kind")
 	}
 }
 
-func mixesKinds(recipients []string) bool {
+// MixesKinds reports whether some keys are post-quantum and some are not, which age refuses.
+func MixesKinds(recipients []string) bool {
 	postQuantum := strings.Count(" "+strings.Join(recipients, " "), " age1pq1")
 	return postQuantum > 0 && postQuantum < len(recipients)
 }
 
 // IsRecipient reports whether text is one public key of age's.
 func IsRecipient(text string) bool {
-	_, err := age.ParseRecipients(strings.NewReader(text))
+	_, err := age.ParseRecipients(strings.NewReader(text)) //nolint:staticcheck // operators may list the X25519 keys that they have
 	return err == nil && !strings.ContainsAny(text, " \t\r\n#")
 }

@@ -26,8 +26,10 @@ const (
 	metalLBVersion  = "v0.16.1"
 	speakerImage    = "quay.io/metallb/speaker:" + metalLBVersion
 	helmVersion     = "v3.19.0"
-	// Headlamp and MetalLB are the names of their manifests.
-	Headlamp, MetalLB = "headlamp", "metallb"
+	// Headlamp is the name of the dashboard's manifest.
+	Headlamp = "headlamp"
+	// MetalLB is the name of the load balancer's.
+	MetalLB = "metallb"
 	// compressed ends the name of a program in a bundle.
 	compressed = ".zst"
 )

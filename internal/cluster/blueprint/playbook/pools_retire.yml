@@ -6,7 +6,7 @@
   tasks:
     - include_role: {name: drain}
       loop: "{{ cluster.drained | default([]) }}"
-      loop_control: {loop_var: drained_node}
+      vars: {drained_node: "{{ item }}"}
 
     - name: Delete the nodes
       k8s: {kubeconfig: "{{ admin_config }}", state: absent, kind: Node, name: "{{ item }}"}
