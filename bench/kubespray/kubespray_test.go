@@ -68,7 +68,8 @@ func (s *site) command(program []string, dir, playbook string) *exec.Cmd {
 	command.Dir = s.sources
 	command.Env = append(os.Environ(), "LC_ALL=C.UTF-8", "PYTHONDONTWRITEBYTECODE=1", "ANSIBLE_CACHE_PLUGIN_CONNECTION="+dir+"/facts",
 		"XDG_STATE_HOME="+dir, "XDG_CONFIG_HOME="+dir,
-		"ANSIBLE_SSH_CONTROL_PATH_DIR="+dir)
+		"ANSIBLE_SSH_CONTROL_PATH_DIR="+dir,
+		"ANSIBLE_ALLOW_BROKEN_CONDITIONALS=true") // from 2.19 on, some of its conditions are otherwise errors
 	return command
 }
 

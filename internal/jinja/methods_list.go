@@ -50,6 +50,17 @@ func command[T any](m func(*Call, T) error) method {
 }
 
 func listMethod(name string) method {
+	change := listChange(name)
+	if change == nil {
+		return sequenceMethod(name)
+	}
+	return func(c *Call, self value.Value) (value.Value, error) {
+		self.(*value.List).Own()
+		return change(c, self)
+	}
+}
+
+func listChange(name string) method {
 	switch name {
 	case "append", "insert":
 		return command(listInsert)
@@ -78,7 +89,7 @@ func listMethod(name string) method {
 			return c.Unpack("")
 		})
 	}
-	return sequenceMethod(name)
+	return nil
 }
 
 func listInsert(c *Call, l *value.List) error {

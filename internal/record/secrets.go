@@ -13,15 +13,15 @@ import (
 
 const (
 	mask = "********"
-	// indexed is how many bytes secrets are looked up by. Shorter ones count only as whole words.
-	indexed = 4
+	// A secret of fewer bytes than shortest counts only as a whole word.
+	shortest = 4
 )
 
 // Secrets are texts that are never shown. The zero value is ready, and safe for concurrent use.
 type Secrets struct {
-	mu      sync.RWMutex
-	known   map[string]bool
-	byStart map[string][]string
+	mu    sync.RWMutex
+	known map[string]bool
+	long  trie
 }
 
 // Add makes a secret of each text and number in v, of each of their lines, and of their usual spellings.
@@ -60,15 +60,15 @@ func (s *Secrets) addText(text string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.known == nil {
-		s.known, s.byStart = map[string]bool{}, map[string][]string{}
+		s.known = map[string]bool{}
 	}
 	for _, secret := range spellings {
-		isPunctuation := len(secret) < indexed && !strings.ContainsFunc(secret, isWordRune)
+		isPunctuation := len(secret) < shortest && !strings.ContainsFunc(secret, isWordRune)
 		if s.known[secret] || isPunctuation {
 			continue
 		}
-		if s.known[secret] = true; len(secret) >= indexed {
-			s.byStart[secret[:indexed]] = append(s.byStart[secret[:indexed]], secret)
+		if s.known[secret] = true; len(secret) >= shortest {
+			s.long.add(secret)
 		}
 	}
 }
@@ -102,16 +102,12 @@ func (s *Secrets) Hide(text string) string {
 
 func (s *Secrets) longestAt(text string, i int) (length int) {
 	rest := text[i:]
-	for _, secret := range s.byStart[rest[:min(indexed, len(rest))]] {
-		if strings.HasPrefix(rest, secret) {
-			length = max(length, len(secret))
-		}
-	}
+	length = s.long.longestPrefix(rest)
 	isEdge := func(at int) bool { return at < 0 || at == len(text) || !isWordRune(rune(text[at])) }
 	if length > 0 || !isEdge(i-1) {
 		return length
 	}
-	for _, n := range slices.Backward([]int{1, 2, indexed - 1}) {
+	for _, n := range slices.Backward([]int{1, 2, shortest - 1}) {
 		if n <= len(rest) && isEdge(i+n) && s.known[rest[:n]] {
 			return n
 		}

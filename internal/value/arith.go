@@ -250,7 +250,7 @@ func concatenate(a, b Value) (Value, error) {
 			if err := CheckListSize(1, len(x.Items)+len(y.Items)); err != nil {
 				return nil, err
 			}
-			return NewList(slices.Concat(x.Items, y.Items)...), nil
+			return x.concat(y), nil
 		}
 	case Tuple:
 		if y, ok := b.(Tuple); ok {

@@ -30,7 +30,11 @@ type Bytes string
 type Tuple []Value
 
 // List is Python's list. It is used through a pointer, so that aliases see changes.
-type List struct{ Items []Value }
+type List struct {
+	Items []Value
+	// spare is set if other lists may have the same first items in the same memory. See concat.go.
+	spare *spare
+}
 
 // NewList returns a list that owns items.
 func NewList(items ...Value) *List { return &List{Items: items} }

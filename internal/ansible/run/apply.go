@@ -29,11 +29,7 @@ func (b *batch) apply(ctx context.Context, x *execution) {
 		h.roleRan[role.Key] = true
 	}
 	b.count(x)
-	for _, item := range x.items {
-		if item.addsHost && item.effects.Membership != nil {
-			b.listAddedHost(item.effects.Membership.Host)
-		}
-	}
+	b.listAddedHosts(x)
 	if result.Status == event.OK {
 		for _, item := range x.items {
 			b.applyEffects(item, sharers)

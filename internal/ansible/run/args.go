@@ -2,6 +2,7 @@ package run
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/slipway-project/slipway/internal/ansible/control"
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
@@ -167,6 +168,9 @@ func (a *attempt) withoutOmitted(v value.Value) value.Value {
 		}
 		return kept
 	case *value.List:
+		if v.IsShared() && !a.holdsOmit(v) {
+			return v
+		}
 		kept := &value.List{Items: make([]value.Value, 0, len(v.Items))}
 		for _, item := range v.Items {
 			if !a.x.Engine.Modern || !keyword.IsOmit(a.scope, item) {
@@ -176,6 +180,20 @@ func (a *attempt) withoutOmitted(v value.Value) value.Value {
 		return kept
 	}
 	return v
+}
+
+func (a *attempt) holdsOmit(v value.Value) bool {
+	switch v := v.(type) {
+	case *value.Dict:
+		for _, item := range v.All() {
+			if a.holdsOmit(item) {
+				return true
+			}
+		}
+	case *value.List:
+		return slices.ContainsFunc(v.Items, a.holdsOmit)
+	}
+	return keyword.IsOmit(a.scope, v)
 }
 
 // addInvocation records the arguments where Ansible lets them be seen: in a registered loop, and with -vvv.

@@ -62,26 +62,47 @@ func (b *batch) listHosts() {
 	for _, h := range b.hosts {
 		isUnlisted[h.name] = h.isUnlisted
 	}
-	hasLeft := func(name string) bool {
-		return (isUnlisted[name] || b.failed[name] || b.unreachable[name]) && !isExpectedBack(name)
+	gone := map[string]bool{}
+	for _, leavers := range []map[string]bool{isUnlisted, b.failed, b.unreachable} {
+		for name, hasLeft := range leavers {
+			if hasLeft && !isExpectedBack(name) {
+				gone[name] = true
+			}
+		}
 	}
-	inPlay := slices.DeleteFunc(slices.Clone(b.plan.listed), hasLeft)
+	// Under serial, most batches find the same hosts in the play as the one before.
+	if p := b.plan; p.inPlay == nil || !maps.Equal(gone, p.gone) {
+		p.gone, p.inPlay = gone, vars.ListOf(slices.DeleteFunc(slices.Clone(p.listed), func(name string) bool { return gone[name] }))
+	}
 	inBatch := slices.DeleteFunc(slices.Clone(b.names), func(name string) bool {
 		unlisted, hasStarted := isUnlisted[name]
 		return (unlisted || !hasStarted) && !isExpectedBack(name)
 	})
-	b.playVars = b.playVars.WithList(inPlay, "ansible_play_hosts").WithList(inBatch, "ansible_play_batch", "play_hosts")
+	b.playVars = b.playVars.WithValue(b.plan.inPlay, "ansible_play_hosts").WithList(inBatch, "ansible_play_batch", "play_hosts")
 	b.listFailures()
 }
 
-// listAddedHost puts a host that add_host has made among the play's, as Ansible does, although it runs no task there.
-func (b *batch) listAddedHost(name string) {
-	if slices.Contains(b.plan.listed, name) {
-		return
+// listAddedHosts puts the hosts that add_host has made among the play's, as Ansible does, although they run no task there.
+func (b *batch) listAddedHosts(x *execution) {
+	var isListed map[string]bool
+	for _, item := range x.items {
+		if !item.addsHost || item.effects.Membership == nil {
+			continue
+		}
+		if isListed == nil {
+			isListed = map[string]bool{}
+			for _, name := range b.plan.listed {
+				isListed[name] = true
+			}
+		}
+		if name := item.effects.Membership.Host; !isListed[name] {
+			isListed[name], b.plan.listed, b.plan.inPlay = true, append(b.plan.listed, name), nil
+		}
 	}
-	b.plan.listed = append(b.plan.listed, name)
-	b.playVars = b.playVars.WithList(b.plan.listed, "ansible_play_hosts_all")
-	b.listHosts()
+	if b.plan.inPlay == nil {
+		b.playVars = b.playVars.WithList(b.plan.listed, "ansible_play_hosts_all")
+		b.listHosts()
+	}
 }
 
 // listFailures brings ansible_current_hosts and ansible_failed_hosts up to date.

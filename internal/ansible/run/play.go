@@ -35,7 +35,10 @@ type Plan struct {
 	Patterns, Hosts []string
 
 	// listed are Hosts in the inventory's order, as ansible_play_hosts has them.
-	listed                    []string
+	listed []string
+	// inPlay is the latest ansible_play_hosts: those that are listed and not gone.
+	inPlay                    value.Value
+	gone                      map[string]bool
 	place                     record.Place
 	vars                      *vars.Play
 	scope                     *templar.Scope

@@ -69,7 +69,14 @@ func (p *Play) WithName(name string) *Play { return p.withMagic("ansible_play_na
 
 // WithList sets variables that list hosts or roles, such as ansible_play_hosts.
 func (p *Play) WithList(names []string, variables ...string) *Play {
-	list := templar.Naming(value.StringList(names), names)
+	return p.WithValue(ListOf(names), variables...)
+}
+
+// ListOf returns a list of hosts or roles as WithValue takes it.
+func ListOf(names []string) value.Value { return templar.Naming(value.StringList(names), names) }
+
+// WithValue is WithList for a list that is used again and again.
+func (p *Play) WithValue(list value.Value, variables ...string) *Play {
 	for _, variable := range variables {
 		p = p.withMagic(variable, list)
 	}
