@@ -29,12 +29,16 @@ dist: $(AGENTS)
 image: bin/slipway
 	packaging/image.sh
 
+# It lacks the AWS modules and the agents for other machines, which take most of the time to compile.
+bin/slipway-demo: $(SOURCES)
+	$(BUILD) -tags noaws -o $@ ./cmd/slipway
+
 # Configures three pretend hosts, twice, in a scratch folder that is then removed.
-demo: bin/slipway
+demo: bin/slipway-demo
 	@scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && cd examples/web-tier && export SLIPWAY_NO_RECORD=1 && \
-	../../bin/slipway play -i hosts.ini site.yml -e "scratch=$$scratch" && \
+	../../$< play -i hosts.ini site.yml -e "scratch=$$scratch" && \
 	cat "$$scratch/edge1/etc/balancer.conf" && printf '\nA second run finds nothing to change:\n' && \
-	../../bin/slipway play -i hosts.ini site.yml -e "scratch=$$scratch" | grep changed=
+	../../$< play -i hosts.ini site.yml -e "scratch=$$scratch" | grep changed=
 
 # Needs what test-hosts needs. BENCH_PEERS lists ansible-playbook programs, and BENCH_HOSTS is 20.
 # BENCH may be Converge, Delay, Copy, Scale or Largest.
