@@ -123,9 +123,10 @@ func (c *comparison) remove(path string, old fs.FileInfo, e *layerEntry) {
 			return nil
 		})
 		effect.Name, effect.Detail = path+"/", fmt.Sprintf("with the %d entries in it", count)
-		if count == mostCounted {
+		switch count {
+		case mostCounted:
 			effect.Detail = fmt.Sprintf("with more than %d entries in it", count)
-		} else if count == 0 {
+		case 0:
 			effect.Detail = ""
 		}
 	}

@@ -154,7 +154,7 @@ func (c *Console) IsInteractive() bool { return c.In != nil && term.IsTerminal(i
 // Ask reads a line. A secret one is read from the terminal even if standard input is not that.
 func (c *Console) Ask(ctx context.Context, prompt string, echo bool) (string, error) {
 	defer c.Pause()()
-	in, out := c.In, io.Writer(c.Err)
+	in, out := c.In, c.Err
 	if !echo && !c.IsInteractive() {
 		if tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0); err == nil {
 			defer tty.Close()

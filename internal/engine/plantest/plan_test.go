@@ -176,8 +176,8 @@ func TestAShadowIsBoundedAndGoesWithTheController(t *testing.T) {
 	}
 	const sleepers = `grep -las 'sleep.600[12]' /proc/[0-9]*/cmdline | grep -q .`
 	p.Run(t, "node1", "for i in $(seq 600); do if "+sleepers+"; then exit; fi; sleep 0.1; done; exit 1")
-	slow.Process.Kill()
-	slow.Wait()
+	_ = slow.Process.Kill()
+	_ = slow.Wait()
 	p.Run(t, "node1", "for i in $(seq 600); do "+sleepers+" || exit 0; sleep 0.1; done; exit 1")
 
 	p.Run(t, "node1", "rm /etc/sudoers.d/*")

@@ -42,8 +42,8 @@ func (p *project) kill(line string, after time.Duration) {
 	if err := command.Start(); err != nil {
 		p.t.Fatal(err)
 	}
-	defer time.AfterFunc(after, func() { command.Process.Kill() }).Stop()
-	command.Wait()
+	defer time.AfterFunc(after, func() { _ = command.Process.Kill() }).Stop()
+	_ = command.Wait()
 }
 
 func TestRandomTasksAreUndone(t *testing.T) {
