@@ -11,7 +11,7 @@ from slipway_bridge import channel
 from slipway_plugins import core
 from slipway_plugins.callback_events import Events
 from slipway_plugins.callback_objects import Result
-from slipway_plugins.callback_variables import Variables, VariableManager
+from slipway_plugins.callback_variables import VariableManager, Variables
 
 # The events at which the controller waits, so that a plugin's change of the inventory comes in time.
 _OPENINGS = ("playbook_started", "play_started")
