@@ -12,6 +12,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/slipway-project/slipway/internal/ansible/config"
+	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/plugins"
 	"github.com/slipway-project/slipway/internal/ansible/project"
 	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/vault"
@@ -197,6 +199,14 @@ func hostNames(command *cobra.Command) (names []string) {
 		sources = settings.List("DEFAULT_HOST_LIST")
 	}
 	if sources = slices.DeleteFunc(sources, func(path string) bool { return !isPlainInventory(path) }); len(sources) == 0 {
+		return nil
+	}
+	// Completion runs no plugin.
+	isPlugin := func(name string) bool {
+		return !slices.Contains(plugins.Native(plugins.Inventory), module.ShortName(name))
+	}
+	formats := slices.DeleteFunc(settings.List("INVENTORY_ENABLED"), isPlugin)
+	if settings.Override("INVENTORY_ENABLED", strings.Join(formats, ",")) != nil || settings.Override("CACHE_PLUGIN", "memory") != nil {
 		return nil
 	}
 	ignore := func(string) {}
