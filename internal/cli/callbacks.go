@@ -9,8 +9,11 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/event"
 	"github.com/slipway-project/slipway/internal/ansible/external"
+	"github.com/slipway-project/slipway/internal/ansible/keyword"
 	"github.com/slipway-project/slipway/internal/ansible/output"
 	"github.com/slipway-project/slipway/internal/ansible/project"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
+	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -25,6 +28,9 @@ type callbacks struct {
 
 // withCallbacks calls work with the run's output. Its context ends if a callback plugin ends the run.
 func (a *app) withCallbacks(ctx context.Context, p *project.Project, wanted callbacks, work func(context.Context, event.Sink) error) error {
+	if err := heedDisplayVariable(p); err != nil {
+		return err
+	}
 	choice, err := callback.Choose(p, wanted.stdout, wanted.enabled, wanted.loadsOwn)
 	if err != nil {
 		return err
@@ -56,6 +62,19 @@ func (a *app) withCallbacks(ctx context.Context, p *project.Project, wanted call
 		return callbackOutcome(fault)
 	}
 	return err
+}
+
+func heedDisplayVariable(p *project.Project) error {
+	const name = "ansible_display_skipped_hosts"
+	if !p.Vars.Extra.Has(name) || !p.Config.Follows().Has(rules.SkippedHostsVariable) {
+		return nil
+	}
+	scope := p.Engine.Scope(templar.Overlay(nil, p.Vars.Extra))
+	shows, _, err := scope.Var(name)
+	if err != nil || keyword.IsOmit(scope, shows) {
+		return err
+	}
+	return p.Config.Override("DISPLAY_SKIPPED_HOSTS", value.Str(shows))
 }
 
 func callbackOutcome(fault error) error {

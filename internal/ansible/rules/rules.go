@@ -76,6 +76,8 @@ const (
 
 // What 2.21 changed.
 const (
+	// SkippedHostsVariable lets the extra variable ansible_display_skipped_hosts stand for that setting.
+	SkippedHostsVariable Change = 21
 	// RegisterProjections is register as a mapping, and the variable _task.
 	RegisterProjections Change = 21
 	// VaultsOpenInYAML makes to_yaml write a vault's text, unless vault_behavior says otherwise.

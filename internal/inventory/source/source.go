@@ -42,6 +42,8 @@ type Loader struct {
 	// YAMLExtensions are tried as YAML. The Ignored ones are left out of folders.
 	YAMLExtensions, IgnoredExtensions, IgnoredPatterns []string
 	Warn, Note                                         func(string)
+	// NeedsAll makes it an error if anything in a folder is no source.
+	NeedsAll bool
 	// Noted, if set, hears that variables which were read at pos have been laid over a host's or a group's.
 	Noted func(into, from *value.Dict, pos diag.Pos)
 
@@ -86,6 +88,8 @@ func (l *Loader) folder(dir string) error {
 			outcome = nil
 		} else if !errors.Is(err, ErrNoSource) {
 			return err
+		} else if l.NeedsAll {
+			return fmt.Errorf("%s holds no inventory", filepath.Join(dir, entry.Name()))
 		}
 	}
 	return outcome
