@@ -69,7 +69,7 @@ func heedDisplayVariable(p *project.Project) error {
 	if !p.Vars.Extra.Has(name) || !p.Config.Follows().Has(rules.SkippedHostsVariable) {
 		return nil
 	}
-	scope := p.Engine.Scope(templar.Overlay(nil, p.Vars.Extra))
+	scope := p.Engine.Scope(templar.Overlay(templar.Overlay(nil, value.DictOf("omit", p.Engine.Omit)), p.Vars.Extra))
 	shows, _, err := scope.Var(name)
 	if err != nil || keyword.IsOmit(scope, shows) {
 		return err
