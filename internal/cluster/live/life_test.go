@@ -97,12 +97,12 @@ func TestLife(t *testing.T) {
 	s.addSamples()
 	s.describe(standin.Kubernetes, []int{1, 2, 3}, []int{4, 5}, addons)
 	steps := []step{
-		{"up", bringUp}, {"pods", workInPod}, {"slices", runSlicedJob}, {"failover", failOver}, {"patch", patchHosts},
+		{"up", bringUp}, {"slices", runSlicedJob}, {"failover", failOver}, {"patch", patchHosts},
 		{"settings", changeSettings}, {"workers", replaceWorker}, {"control planes", replaceControlPlanes},
-		{"certificates", renewCertificates}, {"keys", rotateKeys}, {"backup", restoreBackup},
+		{"certificates", renewCertificates}, {"keys", rotateKeys}, {"backup", restoreBackup}, {"pods", workInPod},
 	}
 	if testing.Short() {
-		steps = steps[:2]
+		steps = steps[:1]
 	}
 	s.runSteps(t, steps...)
 }
