@@ -30,7 +30,7 @@ func load(text, name string) (*inventory.Inventory, error) {
 		Plugin:    func(string, *yaml.Node) error { return ErrNoSource },
 		Warn:      func(string) {}, Note: func(string) {},
 	}
-	err := l.file(name, false)
+	err := l.file(name, false).read()
 	if err == nil {
 		l.Inventory.Reconcile()
 	}
