@@ -7,7 +7,7 @@ TEST_TAGS = realhosts,lab,moto,browser,apiserver,cluster,dist,tools
 AGENTS = internal/remote/agentbin/linux-amd64.gz internal/remote/agentbin/linux-arm64.gz
 SOURCES = go.mod go.sum $(shell find cmd internal -type f ! -name '*_test.go' ! -name 'linux-*' ! -path '*/testdata/*')
 
-.PHONY: all dist image test test-race fuzz test-hosts test-lab lab-bundle test-cluster test-dist test-tools test-aws test-browser differential conformance lint demo bench bench-cluster bench-kubespray bench-reclass bench-salt docs clean
+.PHONY: all dist image test test-race fuzz test-hosts test-lab lab-bundle test-cluster test-dist test-tools test-aws test-browser differential conformance lint demo bench bench-cluster bench-kubespray bench-plan bench-reclass bench-salt docs clean
 .DELETE_ON_ERROR:
 
 all: bin/slipway
@@ -53,6 +53,10 @@ bench-cluster: bin/slipway
 # Needs what test-lab needs, micromamba, and a checkout of Kubespray v2.31.0. Ansible needs its collections.
 bench-kubespray: bin/slipway
 	KUBESPRAY='$(abspath $(KUBESPRAY))' $(GO) test -tags lab -run '^$$' -bench . -benchtime 1x -timeout 90m ./bench/kubespray
+
+# Needs what test-lab needs.
+bench-plan: bin/slipway
+	$(GO) test -tags lab -run '^$$' -bench . -benchtime 1x ./internal/engine/plantest
 
 # MODEL is a reclass model's folder. BENCH_RECLASS names a real reclass.
 bench-reclass: bin/slipway

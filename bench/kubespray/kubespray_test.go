@@ -62,9 +62,11 @@ func (s *site) reset(b *testing.B) (dir string) {
 var recapPattern = regexp.MustCompile(`(?m)^node\d +: ok=.*$`)
 
 func (s *site) command(program []string, dir, playbook string) *exec.Cmd {
-	// Kubespray asks for ansible-core 2.18. From 2.19 on, its empty templates for base and head would give null.
+	// Kubespray asks for ansible-core 2.18. From 2.19 on, its templates for the last three would give null or text.
+	const settings = `{"minimal_ansible_version": "2.17.0", "maximal_ansible_version": "2.22.0", "base": "", "head": "",
+		"ssl_ca_dirs": ["/usr/share/ca-certificates"]}`
 	command := exec.Command(program[0], slices.Concat(program[1:],
-		[]string{"-i", dir + "/hosts", "--become", "-e", "minimal_ansible_version=2.17.0 maximal_ansible_version=2.22.0 base= head=", playbook})...)
+		[]string{"-i", dir + "/hosts", "--become", "-e", settings, playbook})...)
 	command.Dir = s.sources
 	command.Env = append(os.Environ(), "LC_ALL=C.UTF-8", "PYTHONDONTWRITEBYTECODE=1", "ANSIBLE_CACHE_PLUGIN_CONNECTION="+dir+"/facts",
 		"XDG_STATE_HOME="+dir, "XDG_CONFIG_HOME="+dir,

@@ -32,6 +32,7 @@ func (s *shadow) judge(c *heldCall) ruling {
 		return s.measureDisk(c)
 	case executes:
 		s.noteProgram(c)
+		s.notePrivileges(c)
 	case makesSocket:
 		return s.judgeSocket(c)
 	case connects:
@@ -89,6 +90,14 @@ func (s *shadow) noteProgram(c *heldCall) {
 
 func isRebootProgram(name string) bool {
 	return slices.Contains([]string{"reboot", "shutdown", "poweroff", "halt"}, name)
+}
+
+// notePrivileges is for a program such as ping, which the kernel will not start without the capabilities that its file asks for.
+func (s *shadow) notePrivileges(c *heldCall) {
+	program := c.path(unix.AT_FDCWD, c.text(c.args[0]))
+	if size, err := unix.Getxattr(c.caller().file("root")+s.resolve(program), "security.capability", nil); err == nil && size > 0 {
+		s.lackUnlessPackaging(c, filepath.Base(program)+" needs privileges over the network or the kernel")
+	}
 }
 
 // lackUnlessPackaging is for what packages' scripts try as a matter of course, and cope without, as they do in a chroot.

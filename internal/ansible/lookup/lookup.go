@@ -190,7 +190,8 @@ func (c *call) integer(option string, fallback int64) (int64, error) {
 	}
 	n, ok := value.AsInt(v)
 	if !ok {
-		return 0, fmt.Errorf("Config '%s' has an invalid value: %s is not an integer", option, value.Repr(c.options.Get(option)))
+		format := c.worded("Invalid type for the option %s: %s is not an integer", "Config '%s' has an invalid value: %s is not an integer")
+		return 0, fmt.Errorf(format, option, value.Repr(c.options.Get(option)))
 	}
 	return n, nil
 }

@@ -19,11 +19,11 @@ func TestMain(m *testing.M) { os.Exit(labtest.Main(m)) }
 // project is a folder with an inventory of a lab, and records of its own.
 type project struct {
 	labtest.Lab
-	t          *testing.T
+	t          testing.TB
 	dir, store string
 }
 
-func newProject(t *testing.T, hosts int, packages ...string) *project {
+func newProject(t testing.TB, hosts int, packages ...string) *project {
 	p := &project{Lab: labtest.Up(t, hosts, lab.Settings{Packages: packages}), t: t, dir: t.TempDir(), store: t.TempDir()}
 	p.write("hosts", p.expect(0, "lab inventory --name "+p.Name))
 	return p

@@ -27,8 +27,10 @@ type Files interface {
 
 // Loader adds sources to Inventory.
 type Loader struct {
-	Inventory *inventory.Inventory
-	Files     Files
+	// NamesPluginAlone leaves the source out of the message for a list of hosts that cannot be read.
+	NamesPluginAlone bool
+	Inventory        *inventory.Inventory
+	Files            Files
 	// Mark converts each variable's value that did not come through Files.Parse.
 	Mark func(v value.Value, pos diag.Pos) value.Value
 	// Combine gives a variable's value when it is set again.
@@ -169,7 +171,10 @@ func (l *Loader) hostList(list string) error {
 		if expand {
 			expanded, err := inventory.ExpandRanges(name)
 			if err != nil && !strings.Contains(name, ":]") {
-				return fmt.Errorf("Failed to parse inventory with 'advanced_host_list' plugin: %w", err)
+				if l.NamesPluginAlone {
+					return fmt.Errorf("Failed to parse inventory with 'advanced_host_list' plugin: %w", err)
+				}
+				return fmt.Errorf("Failed to parse %s with advanced_host_list plugin: %w", list, err)
 			} else if err != nil {
 				l.Note("Unable to parse address from hostname, leaving unchanged: " + err.Error())
 			} else {
