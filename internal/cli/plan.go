@@ -70,6 +70,11 @@ func (p *planCommand) run(ctx context.Context, settings *config.Config, flags *p
 	} else if p.megabytes < 0 || p.megabytes > 1<<30 {
 		return usageError{fmt.Errorf("--shadow-size cannot be %d MiB", p.megabytes)}
 	}
+	if p.output != "" {
+		if err := planfile.CheckPlace(p.output); err != nil {
+			return exit{exitBadOptions, fmt.Errorf("--output: %w", err)}
+		}
+	}
 	out := p.Out
 	if p.asJSON {
 		p.Out = p.Err // failures are shown there

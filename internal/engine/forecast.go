@@ -129,20 +129,26 @@ func (w wording) cause(number int) Cause {
 }
 
 func (w wording) add(f *Forecast, effects []shadow.Effect) {
+	// A backup or a copy would show what the file itself does not.
+	hidden := map[string]string{}
+	for _, raw := range effects {
+		if reason := w.whyHidden(raw); reason != "" {
+			hidden[raw.Old], hidden[raw.New] = reason, reason
+		}
+	}
+	delete(hidden, "")
 	for _, raw := range effects {
 		if raw.IsPackaged {
 			f.Packaged = append(f.Packaged, w.secrets.Hide(raw.Name))
 			continue
 		}
 		effect := NetEffect{Kind: raw.Kind, Name: w.secrets.Hide(raw.Name), Action: raw.Action, Detail: w.secrets.Hide(raw.Detail), Tasks: []Cause{}}
-		isSecret := false
-		for _, number := range raw.Tasks {
-			if number >= 1 && number <= len(w.tasks) { // a host may say anything
-				effect.Tasks, isSecret = append(effect.Tasks, w.cause(number)), isSecret || w.tasks[number-1].IsSecret
-			}
+		for _, number := range w.known(raw.Tasks) {
+			effect.Tasks = append(effect.Tasks, w.cause(number))
 		}
-		if raw.HasText {
-			effect.Diff, effect.NoDiff = w.diff(raw, isSecret)
+		if effect.NoDiff = cmp.Or(hidden[raw.Old], hidden[raw.New]); raw.HasText && effect.NoDiff == "" {
+			// The edits come from the same two texts, so they always apply.
+			effect.Diff, _ = udiff.ToUnified("before", "after", raw.Old, udiff.Lines(raw.Old, raw.New), udiff.DefaultContextLines)
 		}
 		f.Effects = append(f.Effects, effect)
 	}
@@ -150,18 +156,22 @@ func (w wording) add(f *Forecast, effects []shadow.Effect) {
 	slices.SortStableFunc(f.Effects, func(a, b NetEffect) int { return slices.Index(kinds, a.Kind) - slices.Index(kinds, b.Kind) })
 }
 
-func (w wording) diff(raw shadow.Effect, isSecret bool) (diff, noDiff string) {
+// known leaves out the numbers that are no task's, since a host may say anything.
+func (w wording) known(numbers []int) []int {
+	return slices.DeleteFunc(slices.Clone(numbers), func(number int) bool { return number < 1 || number > len(w.tasks) })
+}
+
+func (w wording) whyHidden(raw shadow.Effect) string {
 	switch {
-	case isSecret:
-		return "", "its task is secret"
+	case !raw.HasText:
+	case slices.ContainsFunc(w.known(raw.Tasks), func(number int) bool { return w.tasks[number-1].IsSecret }):
+		return "it is a secret task's"
 	case w.secrets.Hide(raw.Old+raw.New) != raw.Old+raw.New:
-		return "", "it holds a secret"
+		return "it holds a secret"
 	case raw.IsPrivate && !w.showsPrivate:
-		return "", "not everyone may read it; --diff shows it"
+		return "it is private; --diff shows it"
 	}
-	// The edits come from the same two texts, so they always apply.
-	diff, _ = udiff.ToUnified("before", "after", raw.Old, udiff.Lines(raw.Old, raw.New), udiff.DefaultContextLines)
-	return diff, ""
+	return ""
 }
 
 // ShowForecasts puts forecasts in the record, so that a report has them.

@@ -103,6 +103,13 @@ func (m *Memory) Conceal(v value.Value) {
 	}
 }
 
+// ConcealDerived makes a secret of what has been made from a text that holds one.
+func (m *Memory) ConcealDerived(from string, made value.Value) {
+	if m != nil && m.journal.isWriting() && m.journal.recorder.Secrets.Hide(from) != from {
+		m.journal.Conceal(made)
+	}
+}
+
 // Keep writes down the values so far. Those of a place that is never finished are better computed anew.
 func (m *Memory) Keep() {
 	if m == nil {

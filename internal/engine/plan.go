@@ -108,7 +108,7 @@ func (p *Plan) number(task PlanTask) int {
 // PlanTask leaves out which item of a loop the step is.
 func (s *Step) PlanTask() PlanTask {
 	name, _, _ := strings.Cut(s.Name, " (item=")
-	return PlanTask{Name: name, Pos: s.Pos, IsSecret: s.IsSecret}
+	return PlanTask{Name: name, Pos: s.Pos, IsSecret: s.IsSecret || s.HidesDiff}
 }
 
 // callInShadow is Call in a plan.

@@ -42,6 +42,8 @@ type Step struct {
 	IsConcurrent bool
 	// IsSecret marks a step of which nothing may be shown. ShowsOutput marks one whose programs may be watched as they run.
 	IsSecret, ShowsOutput bool
+	// HidesDiff keeps only the contents of the files that it changes from being shown.
+	HidesDiff bool
 }
 
 func (s *Step) work() record.Work {

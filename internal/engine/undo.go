@@ -91,6 +91,9 @@ func (e *Engine) list(ctx context.Context, r *Reversal) (failure error) {
 		r.routes[0], r.routes[at] = r.routes[at], r.routes[0]
 	}
 	for _, route := range r.routes {
+		if r.hasRemoved(route.Become.User) {
+			continue
+		}
 		var requests []undo.Request
 		failure = cmp.Or(failure, e.askKeeper(ctx, route, r.run, undo.OpList, "", "requests", &requests))
 		for _, request := range requests {
@@ -101,6 +104,15 @@ func (e *Engine) list(ctx context.Context, r *Reversal) (failure error) {
 	}
 	slices.SortFunc(r.Requests, func(a, b undo.Request) int { return cmp.Compare(b.ID, a.ID) })
 	return failure
+}
+
+// hasRemoved reports whether an earlier undo has removed a user whom the run had made.
+func (r *Reversal) hasRemoved(user string) bool {
+	return slices.ContainsFunc(r.Requests, func(request undo.Request) bool {
+		return request.IsReverted && slices.ContainsFunc(request.Changes, func(c undo.Change) bool {
+			return c.Kind == undo.User && c.Name == user && c.Before == ""
+		})
+	})
 }
 
 func (e *Engine) askKeeper(ctx context.Context, route Route, run wire.Undo, op, id, key string, answer any) error {
@@ -128,19 +140,26 @@ func (e *Engine) Revert(ctx context.Context, r *Reversal, tell func(request undo
 		return nil
 	}
 	var used []Route
+	services := undo.Request{Name: "services"}
 	for _, request := range r.Requests {
 		route := r.keepers[request.ID]
-		if !request.IsFinished && !slices.Contains(used, route) {
-			used = append(used, route)
-		}
 		if !request.IsReverted {
 			if err := ask(route, undo.OpRevert, request); err != nil {
 				return err
 			}
 		}
+		switch {
+		case request.IsFinished || slices.Contains(used, route):
+		case route.Become.User == "" || route.Become.User == "root":
+			used = append(used, route)
+		default: // by the end, this user may be gone
+			if err := ask(route, undo.OpFinish, services); err != nil {
+				return err
+			}
+		}
 	}
 	for _, route := range used {
-		if err := ask(route, undo.OpFinish, undo.Request{Name: "services"}); err != nil {
+		if err := ask(route, undo.OpFinish, services); err != nil {
 			return err
 		}
 	}

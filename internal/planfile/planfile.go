@@ -6,10 +6,15 @@ package planfile
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/slipway-project/slipway/internal/atomicfile"
+	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/record"
 )
 
@@ -36,6 +41,23 @@ type Host struct {
 	Name  string            `json:"name"`
 	Route record.Route      `json:"route"`
 	Reads map[string]string `json:"reads"`
+}
+
+// CheckPlace returns an error unless a plan can be written at path, and would replace nothing but another plan.
+func CheckPlace(path string) error {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		_, err = os.Stat(filepath.Dir(path))
+		return err
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	start := make([]byte, len(magic))
+	if n, err := io.ReadFull(file, start); string(start[:n]) != magic && !errors.Is(err, io.EOF) { // an empty file is from mktemp
+		return diag.Errorf(diag.Pos{}, "%s is there already, and is not a plan", path).WithHint("choose another name, such as site.plan")
+	}
+	return nil
 }
 
 // Write makes the file at path.

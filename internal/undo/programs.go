@@ -32,6 +32,13 @@ func (k *keeper) keepForProgram(argv []string) {
 		k.keepCrontab(arguments)
 	case "mount", "umount":
 		k.keepMount(absolute(k.env.Resolve(last), true))
+	case "timedatectl":
+		if slices.Contains(arguments, "set-timezone") {
+			k.keepRemoved("/etc/localtime") // the link, and not the zone that it leads to
+			k.keepRemoved("/etc/timezone")
+		} else {
+			k.noteIrreversible("it ran " + program)
+		}
 	case "sysctl":
 		k.keepSettings(arguments)
 	case "modprobe":

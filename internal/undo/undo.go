@@ -78,7 +78,7 @@ const (
 	// Needless means that the thing is as it was before already.
 	Needless     Fate = "needless"
 	ChangedSince Fate = "changed since"
-	Lost         Fate = "too large to keep"
+	Lost         Fate = "was not kept"
 	Failed       Fate = "failed"
 )
 

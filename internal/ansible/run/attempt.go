@@ -46,6 +46,8 @@ type planned struct {
 	isUnknown bool
 	// isPlannedByCheck is set if it runs in check mode only because what it changes has no shadow.
 	isPlannedByCheck bool
+	// hidesDiff is set by "diff: false".
+	hidesDiff bool
 }
 
 // prepared is a task with its templates rendered.
@@ -223,6 +225,7 @@ func (a *attempt) prepare() error {
 		a.concealArgs()
 	}
 	a.check, a.diff = k.Flag("check_mode", x.Check), k.Flag("diff", x.Config.Bool("DIFF_ALWAYS"))
+	a.hidesDiff = x.Journal.Plan() != nil && !k.Flag("diff", true)
 	if x.Journal.Plan() != nil && !a.check && a.callsAPI() {
 		a.check, a.isPlannedByCheck = true, true
 	}

@@ -35,7 +35,7 @@ func (a *attempt) step(number int) *engine.Step {
 	step := &engine.Step{
 		Try: record.Try{Place: a.place, Number: number}, Name: x.started.Label, Pos: x.task.Pos, Traits: a.traits,
 		Memory: a.memory, CallsAPI: a.module.CallsAPI,
-		IsSecret: a.noLog, ShowsOutput: a.module.File == "" && !a.traits.Has(trait.Gentle),
+		IsSecret: a.noLog, HidesDiff: a.hidesDiff, ShowsOutput: a.module.File == "" && !a.traits.Has(trait.Gentle),
 		IsCleanup: x.host.failure == pastRescue, IsDue: x.host.inHandlers && x.host.notifiedSinceResume,
 	}
 	if x.Journal == nil || a.traits.Has(trait.Computed) {

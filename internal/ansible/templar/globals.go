@@ -46,6 +46,9 @@ func (e *Engine) installGlobals() {
 	for _, name := range strings.Fields(readingTests) {
 		env.Tests[name] = remembered("is "+name, engine.Reading, env.Tests[name])
 	}
+	for _, name := range strings.Fields("b64encode b64decode urlencode password_hash") {
+		env.Filters[name] = encoding(env.Filters[name])
+	}
 	env.Filters["unvault"] = concealing(env.Filters["unvault"])
 }
 

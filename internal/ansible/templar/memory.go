@@ -80,3 +80,14 @@ func concealing(f jinja.Func) jinja.Func {
 		return result, err
 	}
 }
+
+// encoding wraps a filter whose result gives away a secret in its input, in a form that no search would find.
+func encoding(f jinja.Func) jinja.Func {
+	return func(call *jinja.Call) (value.Value, error) {
+		result, err := f(call)
+		if input, isText := value.AsString(call.Args[0]); isText && err == nil {
+			call.Scope.(*Scope).memory.ConcealDerived(input, result)
+		}
+		return result, err
+	}
+}

@@ -109,6 +109,10 @@ const shop = `
     - lineinfile: {path: /etc/nginx/nginx.conf, regexp: ^worker_processes, line: 'worker_processes {{ workers }};'}
     - template: {src: shop.j2, dest: /etc/shop.conf}
     - {copy: {content: hunter2, dest: /etc/quiet}, no_log: true}
+    - {copy: {content: hunter4, dest: /etc/undiffed}, diff: false}
+    - command: cp /etc/undiffed /etc/copied creates=/etc/copied
+    - {set_fact: {word: "{{ 'sword' ~ 'fish' }}"}, no_log: true}
+    - copy: {content: "{{ ('u:' ~ word) | b64encode }}", dest: /etc/encoded}
     - copy: {content: hunter3, dest: /etc/private, mode: '0600'}
     - {command: nginx -t, changed_when: false}
     - {command: id -un, become: false, register: me, changed_when: false, failed_when: me.stdout != 'lab'}
@@ -122,9 +126,10 @@ func TestAPlanIsAppliedOnlyWhileItHolds(t *testing.T) {
 	p.write("templates/shop.j2", "shop\n")
 	p.write("group_vars/all.yml", "workers: 3\n")
 	fresh := p.state("node1")
+	p.expect(5, "plan -i hosts site.yml -o site.yml", "is not a plan")
 	p.expect(2, "play -i hosts site.yml --check", "/etc/nginx/nginx.conf")
 	p.expect(2, "plan -i hosts site.yml -o site.plan", "+ package nginx-light", "+ user deploy", "+worker_processes 3;", "nginx.service start",
-		"/etc/quiet", "!hunter2", "/etc/private", "!hunter3", "!Unknown")
+		"/etc/quiet", "!hunter2", "/etc/private", "!hunter3", "/etc/copied", "!hunter4", "/etc/encoded", "!dTpzd29y", "!Unknown")
 	p.isStill("node1", fresh)
 	p.expect(0, "report -o -", "add package nginx-light", "!hunter2")
 	if kept, _ := os.ReadFile(filepath.Join(p.dir, "site.plan")); !strings.HasPrefix(string(kept), "slipway plan 1\n") || strings.Contains(string(kept), "site.yml") {

@@ -77,9 +77,9 @@ mkdir /srv/d; echo one >/srv/a; echo two >/srv/d/c; ln -s a /srv/b; chown lab /s
 }
 
 func TestUndoLeavesAloneWhatItMust(t *testing.T) {
-	p := newProject(t, 2, "cron")
+	p := newProject(t, 2, "cron", "tzdata")
 	for _, host := range []string{"node1", "node2"} {
-		p.Run(t, host, "DEBIAN_FRONTEND=noninteractive apt-get install -y -qq cron; echo old | tee /srv/edited /srv/kept; truncate -s 70M /srv/huge")
+		p.Run(t, host, "DEBIAN_FRONTEND=noninteractive apt-get install -y -qq cron tzdata; echo old | tee /srv/edited /srv/kept; truncate -s 70M /srv/huge")
 	}
 	p.write("site.yml", `
 - hosts: all
@@ -91,6 +91,9 @@ func TestUndoLeavesAloneWhatItMust(t *testing.T) {
     - {copy: {content: new, dest: /srv/kept}, notify: restart}
     - copy: {content: new, dest: /srv/huge}
     - file: {path: /srv/data, state: directory}
+    - user: {name: dan}
+    - {copy: {content: x, dest: /home/dan/x}, become_user: dan}
+    - community.general.timezone: {name: Asia/Tokyo}
   handlers:
     - {name: restart, service: {name: cron, state: restarted}}
 `)
@@ -99,10 +102,11 @@ func TestUndoLeavesAloneWhatItMust(t *testing.T) {
 	pid := p.Run(t, "node1", "systemctl show -P MainPID cron")
 
 	p.expect(1, "undo", "Cannot be undone on node1, node2 ! by hand", "/srv/edited changed since", "--yes")
-	p.expect(0, "undo --yes --limit node1", "/srv/huge too large to keep", "!node2")
+	p.expect(0, "undo --yes --limit node1", "/srv/huge was not kept", "!node2")
 	if got := p.Run(t, "node1", "cat /srv/edited /srv/kept /srv/data/table /srv/huge"); got != "later\nold\nrows\nnew" {
 		t.Errorf("node1 has %q", got)
 	}
+	p.Run(t, "node1", "test ! -e /home/dan/x; test -z \"$(getent passwd dan)\"; test $(date +%Z) = UTC")
 	if p.Run(t, "node1", "systemctl show -P MainPID cron") == pid {
 		t.Error("the handler's service was not restarted")
 	}
