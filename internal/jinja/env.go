@@ -64,6 +64,8 @@ type Env struct {
 	SeesIdentity func(filter string) bool
 	// InPlace lets templates change the very values that the Scope and functions give them.
 	InPlace bool
+	// CopiesLiterals gives a macro its own copy of a list or dict that the template has written out and named.
+	CopiesLiterals bool
 	// ViewsAreLists lets a dict's keys(), values() and items() be indexed, sliced and added, as in Python 2.
 	ViewsAreLists bool
 }

@@ -65,6 +65,7 @@ func (r *renderer) exec(f *frame, stmt Stmt) (next flow, err error) {
 	case *Set:
 		var v value.Value
 		if v, err = r.eval(f, n.Value); err == nil {
+			r.noteLiteral(n.Value, v)
 			err = r.assign(f, n.Target, v)
 		}
 	case *Do:

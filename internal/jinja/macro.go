@@ -30,9 +30,9 @@ func (m *macro) bindArguments(f *frame, c *Call) error {
 	var defaulted []Keyword
 	for i, param := range n.Params {
 		if i < len(c.Args) {
-			f.set(param.Name, c.Args[i])
+			f.set(param.Name, r.asArgument(c.Args[i]))
 		} else if v, given := keywords.Delete(param.Name); given {
-			f.set(param.Name, v)
+			f.set(param.Name, r.asArgument(v))
 		} else {
 			f.set(param.Name, missing(param.Name, "parameter '"+param.Name+"' was not provided"))
 			defaulted = append(defaulted, param)
@@ -65,6 +65,34 @@ func (m *macro) bindArguments(f *frame, c *Call) error {
 		}
 	}
 	return nil
+}
+
+func (r *renderer) noteLiteral(written Expr, v value.Value) {
+	if !r.env.CopiesLiterals || !r.copies || !isContainer(v) {
+		return
+	}
+	switch written.(type) {
+	case *DictLiteral, *Sequence:
+		if r.literals == nil {
+			r.literals = map[value.Value]bool{}
+		}
+		r.literals[v] = true
+	}
+}
+
+func (r *renderer) asArgument(v value.Value) value.Value {
+	if isContainer(v) && r.literals[v] {
+		return value.DeepCopy(v)
+	}
+	return v
+}
+
+func isContainer(v value.Value) bool {
+	switch v.(type) {
+	case *value.List, *value.Dict:
+		return true
+	}
+	return false
 }
 
 func (m *macro) Attr(name string) (value.Value, bool, error) {

@@ -21,7 +21,9 @@ type renderer struct {
 	copies  bool
 	globals []binding // what the scope answered so far
 	modules map[*Template]*module
-	mapped  *SourceMap // nil unless it is wanted
+	// literals are those of which a macro gets a copy. See Env.CopiesLiterals.
+	literals map[value.Value]bool
+	mapped   *SourceMap // nil unless it is wanted
 
 	// What nearly every render needs is allocated along with the renderer.
 	top          output

@@ -83,7 +83,7 @@ type templateKey struct {
 func New(options Options) *Engine {
 	e := &Engine{Options: options, Omit: "__omit_place_holder__" + strings.ToLower(rand.Text())}
 	e.text = jinja.NewEnv()
-	e.text.Undefined = jinja.ChainableStrict
+	e.text.Undefined, e.text.CopiesLiterals = jinja.ChainableStrict, options.Modern
 	filters.Install(e.text, filters.Options{
 		Modern: options.Modern, Release: options.Release, Warn: options.Warn, TextFilters: options.Classic.TextFilters,
 	})
