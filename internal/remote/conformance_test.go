@@ -275,7 +275,7 @@ func TestSilentHostIsGivenUp(t *testing.T) {
 
 func TestBadBecomeIsRefusedBeforeConnecting(t *testing.T) {
 	for phrase, b := range map[string]remote.Become{
-		"'doas' is not supported": {Method: "doas"},
+		"'ksu' is not supported":  {Method: "ksu"},
 		"not a user's name":       {User: "-s"},
 		"line break":              {Password: "a\nb"},
 		"become flags":            {Flags: "'"},
