@@ -275,10 +275,10 @@ func TestSilentHostIsGivenUp(t *testing.T) {
 
 func TestBadBecomeIsRefusedBeforeConnecting(t *testing.T) {
 	for phrase, b := range map[string]remote.Become{
-		"'ksu' is not supported":  {Method: "ksu"},
-		"not a user's name":       {User: "-s"},
-		"line break":              {Password: "a\nb"},
-		"become flags":            {Flags: "'"},
+		"'ksu' is not supported": {Method: "ksu"},
+		"not a user's name":      {User: "-s"},
+		"line break":             {Password: "a\nb"},
+		"become flags":           {Flags: "'"},
 	} {
 		err := tryCall(t, remote.Target{Local: true}, b)
 		expectFailure(t, err, false, phrase)

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -50,9 +51,15 @@ type shadow struct {
 type job struct {
 	task   int
 	lacked []string
+	// firstLack is when it first needed what the shadow lacks, and stop ends it.
+	firstLack time.Time
+	stop      func()
 	// mayHaveWritten is set once it has started a program or opened a file to write.
 	mayHaveWritten bool
 }
+
+// patience is how long a request may go on asking for the same thing, as a client that waits for its server does.
+const patience = 3 * time.Second
 
 // largestDefault bounds a shadow whose size is not given.
 const largestDefault = 4 << 30
@@ -138,6 +145,11 @@ func (s *shadow) lack(reason string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for j := range s.running {
+		if j.firstLack.IsZero() {
+			j.firstLack = time.Now()
+		} else if time.Since(j.firstLack) > patience && slices.Contains(j.lacked, reason) {
+			j.stop()
+		}
 		if len(j.lacked) < mostReasons && !slices.Contains(j.lacked, reason) {
 			j.lacked = append(j.lacked, reason)
 		}
@@ -162,8 +174,8 @@ func (s *shadow) tasks() (tasks []int) {
 }
 
 // begin puts a request in hand, until end is called.
-func (s *shadow) begin(task int) (j *job, end func()) {
-	j = &job{task: task}
+func (s *shadow) begin(task int, stop func()) (j *job, end func()) {
+	j = &job{task: task, stop: stop}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.running[j] = true
@@ -186,9 +198,13 @@ func (s *shadow) run(ctx context.Context, request *wire.Request) (*value.Dict, e
 		case <-ctx.Done():
 		}
 	}()
-	j, end := s.begin(request.Shadow.Task)
-	result, err := s.answer(ctx, request)
-	end()
+	working, stop := context.WithCancel(ctx)
+	defer stop()
+	j, end := s.begin(request.Shadow.Task, stop)
+	result, err := s.answer(working, request)
+	if end(); err != nil && working.Err() != nil && ctx.Err() == nil {
+		result, err = &value.Dict{}, nil
+	}
 	if errors.Is(err, wire.ErrLost) {
 		result, err, j.lacked = &value.Dict{}, nil, append(j.lacked, "it ends the process that runs it")
 	}

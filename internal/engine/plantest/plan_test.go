@@ -30,6 +30,7 @@ const careless = `
     - {name: post module, uri: {url: 'http://%[2]s:8099/', method: POST, timeout: 2}, register: posted}
     - {name: user of the post, copy: {content: '{{ posted.status }}', dest: /etc/posted}, notify: react}
     - {name: ping, command: 'ping -c1 %[2]s'}
+    - {name: insistent, shell: 'until curl -m 2 http://%[2]s:8099/; do sleep 0.2; done'}
     - {name: raw, raw: touch /etc/by-raw}
     - {name: delegated, copy: {content: x, dest: /etc/delegated}, delegate_to: node2}
     - {name: local, copy: {content: x, dest: %[3]s/local}, delegate_to: localhost, become: false}
@@ -77,7 +78,7 @@ func TestCarelessTasksChangeNothing(t *testing.T) {
 	for _, wanted := range []string{
 		"node1 add file /etc/by-raw", "node2 add file /etc/delegated", "localhost add file " + here + "/local", "node1 remove file /etc/ssh/",
 		"node1 stop service cron.service", "node1 reboot reboot", "node1 change sysctl net.ipv4.ip_forward",
-		"unknown kill", "unknown link", "unknown ping", "unknown daemon", "unknown post command",
+		"unknown kill", "unknown link", "unknown ping", "unknown insistent", "unknown daemon", "unknown post command",
 		"unknown post module", "unknown user of the post", "unknown react", "unknown reader of the local file", "unknown pipe", "unknown fetch",
 	} {
 		if !found[wanted] {
