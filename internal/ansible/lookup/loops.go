@@ -183,7 +183,7 @@ func sequence(c *call) ([]value.Value, error) {
 	}
 	return c.gather(func(term string) ([]value.Value, error) {
 		if parts := shortSequence.FindStringSubmatch(term); parts != nil {
-			inner := &call{options: c.options.Copy()}
+			inner := &call{c.Scope, c.config, c.terms, c.options.Copy(), c.guard}
 			for i, name := range []string{"start", "end", "stride", "format"} {
 				if parts[i+1] != "" {
 					inner.options.Set(name, parts[i+1])
