@@ -4,7 +4,7 @@ export CGO_ENABLED = 0
 export GOFLAGS += -trimpath
 BUILD = $(GO) build -ldflags='-s -w'
 TEST_TAGS = realhosts,lab,moto,browser,apiserver,cluster,dist,tools
-AGENTS = internal/remote/agentbin/linux-amd64.gz internal/remote/agentbin/linux-arm64.gz
+AGENTS = $(foreach name,amd64 arm64 amd64-core arm64-core,internal/remote/agentbin/linux-$(name).gz)
 SOURCES = go.mod go.sum $(shell find cmd internal -type f ! -name '*_test.go' ! -name 'linux-*' ! -path '*/testdata/*')
 
 .PHONY: all dist image test test-race fuzz test-hosts test-lab lab-bundle test-cluster test-dist test-tools test-aws test-browser differential conformance lint demo bench bench-cluster bench-kubespray bench-plan bench-reclass bench-salt docs clean
@@ -15,11 +15,24 @@ all: bin/slipway
 bin/slipway: $(AGENTS) $(SOURCES)
 	$(BUILD) -tags embedagents -o $@ ./cmd/slipway
 
+define PACK_AGENT
+{ sha256sum || shasum -a 256; } <$(1) 2>/dev/null | cut -c1-64 >$(@:.gz=.sha256)
+gzip -n <$(1) >$@
+rm $(1)
+endef
+
 internal/remote/agentbin/linux-%.gz: $(SOURCES)
 	GOOS=linux GOARCH=$* $(BUILD) -o bin/agent-linux-$* ./cmd/slipway-agent
-	{ sha256sum || shasum -a 256; } <bin/agent-linux-$* 2>/dev/null | cut -c1-64 >$(@:.gz=.sha256)
-	gzip -n <bin/agent-linux-$* >$@
-	rm bin/agent-linux-$*
+	$(call PACK_AGENT,bin/agent-linux-$*)
+
+# Without inlining it is a seventh smaller. xz has a filter for x86 code; the one for arm64 is too new for many hosts.
+XZ_amd64 = --x86 --lzma2=pb=0,nice=273
+XZ_arm64 = --lzma2=lc=2,lp=2,nice=273
+internal/remote/agentbin/linux-%-core.gz: $(SOURCES)
+	GOOS=linux GOARCH=$* $(BUILD) -tags nohttp -gcflags=all=-l -o bin/core-agent-linux-$* ./cmd/slipway-core-agent
+	xz $(XZ_$*) <bin/core-agent-linux-$* >$(@:.gz=.xz)
+	@[ $$(wc -c <$(@:.gz=.xz)) -le 2000000 ] || { echo "the core agent has outgrown 2 MB: take a module out of coreModules" >&2; exit 1; }
+	$(call PACK_AGENT,bin/core-agent-linux-$*)
 
 # Archives for Linux and macOS, and Debian packages, in dist/. PLATFORMS may name fewer, such as linux/amd64.
 dist: $(AGENTS)
@@ -41,7 +54,7 @@ demo: bin/slipway-demo
 	../../$< play -i hosts.ini site.yml -e "scratch=$$scratch" | grep changed=
 
 # Needs what test-hosts needs. BENCH_PEERS lists ansible-playbook programs, and BENCH_HOSTS is 20.
-# BENCH may be Converge, Delay, Copy, Scale or Largest.
+# BENCH may be Converge, FirstContact, Delay, Copy, ManyFiles, Growth, Scale or Largest.
 BENCH ?= Converge
 bench: bin/slipway
 	$(GO) test -tags realhosts -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./bench
@@ -149,4 +162,4 @@ lint:
 	mypy
 
 clean:
-	rm -rf bin dist $(AGENTS) $(AGENTS:.gz=.sha256)
+	rm -rf bin dist internal/remote/agentbin/linux-*

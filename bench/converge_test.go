@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -56,7 +57,8 @@ func (f *fleet) floor(b *testing.B, hosts []*sshtest.Host) time.Duration {
 	return time.Since(start)
 }
 
-func BenchmarkConverge(b *testing.B) {
+// newHosts starts BENCH_HOSTS servers. They share a disk, so each gets a folder of its own for the agent.
+func newHosts(b *testing.B) (*fleet, []*sshtest.Host) {
 	size, err := strconv.Atoi(cmp.Or(os.Getenv("BENCH_HOSTS"), "20"))
 	if err != nil || size < 2 {
 		b.Fatal("BENCH_HOSTS must be a number of at least 2")
@@ -67,7 +69,13 @@ func BenchmarkConverge(b *testing.B) {
 		targets[i] = hosts[i].Target()
 	}
 	f := newFleet(b, targets)
-	table := newTable(b, fmt.Sprintf("%d hosts\tfirst run\tconverged run\tto Slipway's\tcontroller memory", size))
+	sshtest.Shell(b, `echo 'ansible_remote_tmp=~/tmp-{{ inventory_hostname }}' >>"$1"`, filepath.Join(f.dir, "hosts.ini"))
+	return f, hosts
+}
+
+func BenchmarkConverge(b *testing.B) {
+	f, hosts := newHosts(b)
+	table := newTable(b, fmt.Sprintf("%d hosts\tfirst run\tconverged run\tto Slipway's\tcontroller memory", len(hosts)))
 	var ours time.Duration
 	var ourRecap string
 	for i, c := range append([]contender{slipway()}, peers(b)...) {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -44,6 +45,37 @@ func BenchmarkDelay(b *testing.B) {
 	fmt.Fprintf(table, "a loop of %d lines\t%.1f\n", count, trips(ping+line+loop)-login)
 	fmt.Fprintf(table, "a loop of %d commands\t%.1f\n", count, trips(ping+command+loop)-login)
 	fmt.Fprintf(table, "the same with --no-record\t%.1f\n", trips(ping+command+loop, "--no-record")-login)
+
+	// The example needs a host in each of its two groups.
+	nearPair := newFleet(b, slices.Repeat([]remote.Target{sshtest.NewRelay(b, server).Route(server.Target())}, 2))
+	farPair := newFleet(b, slices.Repeat([]remote.Target{sshtest.NewSlowRelay(b, server, roundTrip).Route(server.Target())}, 2))
+	for _, choice := range []string{"", "never"} {
+		c := slipway()
+		c.env = []string{"SLIPWAY_LOOK_AHEAD=" + choice}
+		added := farPair.timeOf(b, c, nodeSetup, "nodes") - nearPair.timeOf(b, c, nodeSetup, "nodes")
+		fmt.Fprintf(table, "a converged node-setup, with %s\t%.1f\n", c.env[0], float64(added)/float64(roundTrip))
+	}
+}
+
+// BenchmarkManyFiles copies folders of small files.
+func BenchmarkManyFiles(b *testing.B) {
+	f := newFleet(b, []remote.Target{sshtest.Start(b, sshtest.Options{Config: "UsePAM no"}).Target()})
+	f.play(b, slipway(), f.write(b, "  - ping:\n"), "") // places the agent
+	table := newTable(b, "files of 1 KiB\tfirst copy\tconverged\tcontroller memory")
+	for _, count := range []int{2000, 20000} {
+		name := strconv.Itoa(count)
+		for i := range count {
+			folder := filepath.Join(f.dir, name, strconv.Itoa(i/100))
+			if err := os.MkdirAll(folder, 0o755); err != nil {
+				b.Fatal(err)
+			}
+			sshtest.WriteFile(b, filepath.Join(folder, strconv.Itoa(i)), fmt.Sprintf("%1024d", i))
+		}
+		playbook := f.write(b, "  - copy: {src: '"+name+"', dest: '{{ scratch }}'}\n")
+		first, peak, _ := f.play(b, slipway(), playbook, "many")
+		sshtest.Shell(b, `diff -r "$1" "$2"`, filepath.Join(f.dir, name), filepath.Join("/home", f.user, "many", name))
+		fmt.Fprintf(table, "%d\t%.2f s\t%.2f s\t%d MiB\n", count, first.Seconds(), f.timeOf(b, slipway(), playbook, "many").Seconds(), peak)
+	}
 }
 
 func BenchmarkCopy(b *testing.B) {

@@ -19,7 +19,7 @@ import (
 // It returns the exit code. Each of lasting is laid around the handler, and answers even when the agent is out of date.
 func Serve(handler wire.Handler, lasting ...func(wire.Handler) wire.Handler) int {
 	handler = asFreshLogin(handler)
-	for _, around := range append(lasting, withTails, withLockers) {
+	for _, around := range append(lasting, withTails, withLockers, withLoans) {
 		handler = around(handler)
 	}
 	if err := serve(handler); err != nil {

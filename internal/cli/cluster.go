@@ -206,7 +206,8 @@ func (c *clusterCommand) open(ctx context.Context) (*cluster.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.allowsLocal = true // the blueprint is made for labs too
+	c.allowsLocal = true     // the blueprint is made for labs too
+	c.needsWholeAgent = true // its program becomes the steward
 	r, err := c.newRunner(ctx, settings, &c.runFlags)
 	if err != nil {
 		return nil, err

@@ -48,6 +48,7 @@ func (a *app) openRunProject(ctx context.Context, settings *config.Config, f *ru
 
 // openInventory is for the languages that take only hosts and variables from a project.
 func (a *app) openInventory(ctx context.Context, settings *config.Config, f *runFlags) (*reach.Inventory, error) {
+	f.needsWholeAgent = true
 	p, err := a.openRunProject(ctx, settings, f)
 	if err != nil {
 		return nil, err
@@ -79,6 +80,10 @@ func (a *app) startEngine(f *runFlags) (err error) {
 		return nil
 	}
 	options := engine.Options{Warn: a.Warn, Ask: a.askForConnection, Confined: f.isConfined(), Plan: f.plan}
+	options.SkipsCoreAgent = f.needsWholeAgent || f.plan != nil
+	if options.LookAhead, err = engine.ParseLookAhead(os.Getenv("SLIPWAY_LOOK_AHEAD")); err != nil {
+		return fmt.Errorf("SLIPWAY_LOOK_AHEAD: %w", err)
+	}
 	if a.mayShowView() {
 		options.Screen = a.showOutput
 	}

@@ -25,6 +25,8 @@ type runFlags struct {
 	passwords *passwords
 	// plan is set by the command that makes one.
 	plan *engine.Plan
+	// needsWholeAgent is set by the commands for which the core agent will not do.
+	needsWholeAgent bool
 }
 
 func (f *runFlags) register(flags *pflag.FlagSet) {

@@ -20,6 +20,7 @@ func (c *saltCommand) openConfigured(ctx context.Context) (*master.Master, error
 	} else if err := c.roots.applyTo(&configured.Settings); err != nil {
 		return nil, err
 	}
+	c.reach.needsWholeAgent = true
 	if err := c.startEngine(&c.reach); err != nil {
 		return nil, err
 	}

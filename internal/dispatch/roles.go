@@ -20,11 +20,11 @@ func RunAgent(args []string) (exitCode int, isAgent bool) {
 	// The arguments must fit exactly, since "ansible agent ..." is a pattern.
 	switch {
 	case slices.Equal(args, []string{"agent"}):
-		return agent.Serve(undo.Keeping(NewHandler()), shadow.Serving), true
+		return agent.Serve(undo.Answering(undo.Keeping(agent.Looking(NewHandler()))), shadow.Serving), true
 	case len(args) > 1 && args[0] == "agent" && shadow.IsRole(args[1:]):
 		return shadow.RunRole(args[1:], NewHandler), true
 	case slices.Equal(args, []string{"agent", "job"}):
-		return modules.RunJob(), true
+		return modules.RunJob(modules.NewHandler()), true
 	case len(args) == 4 && args[0] == "agent" && args[1] == "relay" && filepath.IsAbs(args[2]):
 		return relay.Run(args[2], args[3]), true
 	case len(args) > 3 && args[0] == "agent" && args[1] == "ask" && filepath.IsAbs(args[2]):

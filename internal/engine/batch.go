@@ -67,11 +67,21 @@ func (e *Engine) Send(ctx context.Context, b *Batch, arrived func()) {
 		}
 		if m.activity.keepsReceipts() {
 			m.delivery.sent = m.activity.describe(b.route, m.delivery.request)
+		}
+		// One that is sent may change what those after it would find.
+		if deliveries == nil {
+			if result := takeEarly(ctx, b.route, m.delivery.request); result != nil {
+				m.delivery.end(result, nil)
+				continue
+			}
+		}
+		if m.activity.keepsReceipts() {
 			m.activity.hold(m.delivery)
 		}
 		deliveries = append(deliveries, m.delivery)
 	}
 	if deliveries == nil {
+		arrived()
 		return
 	}
 	e.deliver(ctx, b.route, deliveries, arrived)

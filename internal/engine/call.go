@@ -27,6 +27,11 @@ func (e *Engine) Call(ctx context.Context, route Route, request *wire.Request) (
 		} else if earlier != nil {
 			return earlier.replay(request.Sink, 0)
 		}
+	}
+	if result := takeEarly(ctx, route, request); result != nil {
+		return result, nil
+	}
+	if a.keepsReceipts() {
 		a.hold(d)
 	}
 	defer e.watch(ctx, route, a, d)()

@@ -34,6 +34,9 @@ type Options struct {
 	Plan *Plan
 	// Screen, if set, is given what long commands print while they run.
 	Screen func(live.Output)
+	// SkipsCoreAgent is as in remote.Options.
+	SkipsCoreAgent bool
+	LookAhead      LookAhead
 }
 
 // Engine is the way to every host. It is safe for concurrent use.
@@ -47,11 +50,14 @@ type Engine struct {
 	collections sync.Map
 	// leftovers holds, by record.Route, the paths of the lockers that a resumed run no longer needs.
 	leftovers sync.Map
+	// disturbances counts the times that early answers have been voided.
+	disturbances atomic.Uint64
 }
 
 // New returns an engine that has contacted no host yet.
 func New(options Options) *Engine {
-	return &Engine{options: options, feed: live.Feed{Screen: options.Screen}, pool: remote.NewPool(remote.Options{Warn: options.Warn, Ask: options.Ask})}
+	pool := remote.NewPool(remote.Options{Warn: options.Warn, Ask: options.Ask, SkipsCoreAgent: options.SkipsCoreAgent})
+	return &Engine{options: options, feed: live.Feed{Screen: options.Screen}, pool: pool}
 }
 
 // IsRehearsal reports whether the hosts are those of a lab.
@@ -79,6 +85,7 @@ func (e *Engine) CheckConfinement(what string) error {
 // Reset drops a host's connection, so that the next request makes a new one.
 // A plan keeps it, since the shadow would go with it.
 func (e *Engine) Reset(route Route) {
+	e.VoidEarly()
 	if e.options.Plan == nil {
 		e.pool.Reset(route.Target)
 	}

@@ -42,6 +42,11 @@ func handle(ctx context.Context, r *wire.Request) (*value.Dict, error) {
 			return nil, wire.ErrStale
 		}
 		return &value.Dict{}, nil
+	case "heavy":
+		if os.Getenv("IS_CORE") != "" {
+			return nil, wire.ErrNeedsWhole
+		}
+		return &value.Dict{}, nil
 	case "stale":
 		return nil, wire.ErrStale
 	case "pid":

@@ -4,6 +4,8 @@ package remote_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -115,4 +117,31 @@ func TestNewGroupHoldsInTheNextRequest(t *testing.T) {
 	sh(t, pool, target, noBecome, "usermod -aG adm "+user.User)
 	expect(t, "groups", sh(t, pool, target, user, "id -Gn"), user.User+" adm")
 	eventually(t, "the first agent exits", func() bool { return !isRunning(first) })
+}
+
+func TestAgentIsSentOnceForAllUsers(t *testing.T) {
+	host := startHost(t)
+	relay := sshtest.NewRelay(t, host)
+	target := as(sshtest.AddUser(t, sshtest.User{Sudo: "ALL=(ALL) NOPASSWD: ALL"}), relay.Route(host.Target()))
+	pool := newPool(t)
+	for _, user := range []string{sshtest.AddUser(t, sshtest.User{}), "root", sshtest.AddUser(t, sshtest.User{})} {
+		expect(t, "owner of the agent", sh(t, pool, target, remote.Become{User: user}, "stat -L -c %U /proc/$PPID/exe"), user)
+	}
+	pool.Close()
+	self, _ := os.Stat("/proc/self/exe")
+	expect(t, "copies that were sent", relay.Sent()/self.Size(), 1)
+	loans, _ := filepath.Glob("/var/tmp/slipway-loan-*")
+	expect(t, "loans that are left", len(loans), 0)
+}
+
+// This agent is a script that starts another program, so what it lends is not what the controller would have sent.
+func TestAlteredLoanIsNotRun(t *testing.T) {
+	other := filepath.Join(sshtest.PublicDir(t), "other")
+	self, _ := os.Executable()
+	sshtest.Shell(t, `install "$1" "$2"`, self, other)
+	target := as(sshtest.AddUser(t, sshtest.User{Sudo: "ALL=(ALL) NOPASSWD: ALL"}), startHost(t).Target())
+	pool := newPoolWith(t, remote.Options{Agents: scriptAgent("IS_GENUINE=yes exec " + other + " agent")})
+	for _, b := range []remote.Become{noBecome, {User: "root"}} {
+		expect(t, "started by the script", sh(t, pool, target, b, "echo $IS_GENUINE"), "yes")
+	}
 }

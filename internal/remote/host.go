@@ -47,8 +47,10 @@ type host struct {
 	// lost are the agents that ended without a goodbye, and so have left their lockers behind.
 	lost map[Become][]*runningAgent
 	// placed holds the files of the agents that are to be removed if isLast is set when the host is closed. mu guards it.
-	placed map[Become]string
+	placed map[placement]bool
 	isLast atomic.Bool
+	// hasOutgrownCore is set once a core agent has asked for the whole one.
+	hasOutgrownCore atomic.Bool
 }
 
 // runningAgent is an agent that has greeted the controller.
@@ -57,13 +59,19 @@ type runningAgent struct {
 	conn    transport.Conn
 	session *session
 	locker  string
+	// program is the name of its file.
+	program string
+	isGuest bool
 	// ended is closed once the agent has exited, or has been left to finish by itself.
 	ended chan struct{}
 }
 
 func newHost(t Target, dialer *transport.Dialer, programs *agentPrograms, guests *guests) *host {
 	open, cancel := context.WithCancel(context.Background())
-	h := &host{target: t, dialer: dialer, programs: programs, guests: guests, open: open, lost: map[Become][]*runningAgent{}, placed: map[Become]string{}}
+	h := &host{
+		target: t, dialer: dialer, programs: programs, guests: guests, open: open,
+		lost: map[Become][]*runningAgent{}, placed: map[placement]bool{},
+	}
 	h.close = sync.OnceFunc(func() {
 		h.mu.Lock()
 		cancel()
@@ -171,12 +179,26 @@ func (h *host) ask(ctx context.Context, b Become, work func(*runningAgent) error
 		if errors.Is(err, wire.ErrLost) {
 			return agent.explainLoss()
 		}
+		if errors.Is(err, wire.ErrNeedsWhole) {
+			h.outgrowCore()
+		}
 		if !errors.Is(err, wire.ErrNotRun) {
 			h.answered.Add(1)
 			return err
 		}
 	}
 	return agentError{fmt.Errorf("%d agents in a row stopped before they ran the request", maxRestarts)}
+}
+
+func (h *host) needsWhole() bool { return h.hasOutgrownCore.Load() || h.programs.skipsCore }
+
+// outgrowCore retires every user's agent, so that the whole one is sent once and then lent.
+func (h *host) outgrowCore() {
+	if !h.hasOutgrownCore.Swap(true) {
+		for _, agent := range h.agents.Values() {
+			agent.Retire()
+		}
+	}
 }
 
 // agent returns the one that works as b, once the idle agents of other users have gone.
@@ -214,7 +236,7 @@ func (h *host) startAgent(b Become) (*runningAgent, error) {
 		h.processes.Done()
 		return nil, err
 	}
-	if h.isGuest(b) {
+	if agent.isGuest {
 		h.guests.admit(agent, h, b)
 	}
 	go func() {

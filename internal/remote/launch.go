@@ -1,11 +1,11 @@
 package remote
 
 import (
-	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
+	"path"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/diag"
@@ -61,14 +61,9 @@ func (h *host) launch(b Become) (*runningAgent, error) {
 func (h *host) launchOnce(b Become, script startScript) (*runningAgent, error) {
 	// The local agent is nearly always this program, and then no digest is worth its time.
 	if script.self == "" || script.replace || b.active() {
-		for _, binary := range h.programs.binaries {
-			name, err := fileName(binary)
-			if err != nil {
-				return nil, err
-			}
-			for _, uname := range unames(binary) {
-				script.files = append(script.files, [2]string{uname, name})
-			}
+		var err error
+		if script.files, err = h.programs.names(h.needsWhole()); err != nil {
+			return nil, err
 		}
 	}
 	e, err := b.escalate(h.open, script.String(), script.mark)
@@ -84,43 +79,51 @@ func (h *host) launchOnce(b Become, script startScript) (*runningAgent, error) {
 	}
 	s := newSession(process, script.mark, e, maxAgentStderr)
 	err = s.awaitBecome(h.open, h.startPatience())
-	var locker string
+	agent := &runningAgent{conn: conn, session: s, isGuest: h.isGuest(b), ended: make(chan struct{})}
 	if err == nil {
-		locker, err = h.awaitGreeting(s, len(script.files) > 0)
+		err = h.awaitGreeting(agent, script)
 	}
 	if err != nil {
 		s.abandon()
 		return nil, err
 	}
-	return &runningAgent{Client: wire.NewClient(s.stdout, process.Stdin), conn: conn, session: s, locker: locker, ended: make(chan struct{})}, nil
+	agent.Client = wire.NewClient(s.stdout, process.Stdin)
+	return agent, nil
 }
 
 // launchProgress is how far a start script got.
 type launchProgress struct {
-	payload  io.Reader // the agent, once the host has said that it lacks one
-	sending  bool
-	starting string // the agent's path
+	payload io.Reader // the agent, once the host has said that it lacks one
+	sending bool
+	// borrowing is set once the script has been told to copy another user's agent.
+	borrowing bool
+	starting  string // the agent's path
 }
 
 // awaitGreeting follows the start script, and uploads the agent if it is missing.
-func (h *host) awaitGreeting(s *session, canInstall bool) (locker string, err error) {
+func (h *host) awaitGreeting(agent *runningAgent, script startScript) error {
 	var progress launchProgress
-	patience := h.startPatience()
+	s, patience := agent.session, h.startPatience()
+	loan, endLoan := context.WithCancel(h.open)
+	defer endLoan()
 	for {
 		word, rest, err := s.expect(h.open, patience)
 		switch {
 		case errors.Is(err, errEnded):
-			return "", progress.explain(s)
+			return progress.explain(s)
 		case err != nil:
-			return "", fmt.Errorf("cannot start the agent: %w", err)
+			return fmt.Errorf("cannot start the agent: %w", err)
 		case word == wordGreeted:
 			h.notePlaced(s.become.Become, progress.starting)
-			return rest, nil
-		case word == wordMissing && !canInstall:
-			return "", brokenAgentError{errors.New("this program is no longer where it was started from")}
+			agent.locker, agent.program = rest, path.Base(progress.starting)
+			return nil
+		case word == wordMissing && script.files == nil:
+			return brokenAgentError{errors.New("this program is no longer where it was started from")}
+		case word == wordMissing && !progress.borrowing && !script.replace && h.offerLoan(loan, s):
+			progress.borrowing = true
 		case word == wordMissing && progress.payload == nil:
-			if progress.payload, err = h.offerAgent(s, rest); err != nil {
-				return "", err
+			if progress.payload, err = h.offerAgent(s, readShortage(rest)); err != nil {
+				return err
 			}
 		case word == wordSend && progress.payload != nil && !progress.sending:
 			progress.sending, patience = true, uploadPatience
@@ -128,33 +131,9 @@ func (h *host) awaitGreeting(s *session, canInstall bool) (locker string, err er
 		case word == wordStarting && progress.starting == "":
 			progress.starting, patience = rest, h.startPatience()
 		default:
-			return "", fmt.Errorf("cannot start the agent: the host said %.40q out of turn", word)
+			return fmt.Errorf("cannot start the agent: the host said %.40q out of turn", word)
 		}
 	}
-}
-
-// offerAgent sends the install script, and returns the bytes that it will ask for.
-func (h *host) offerAgent(s *session, report string) (io.Reader, error) {
-	uname, gzipPath, _ := strings.Cut(report, ",")
-	binary, err := h.programs.forHost(uname)
-	if err != nil {
-		return nil, err
-	}
-	if gzipPath != "" && binary.Gzipped != "" {
-		s.sendLine(installLine(s.mark, len(binary.Gzipped), binary.UnzippedSize(), true))
-		// Hiding WriteTo keeps io.Copy from making a copy of the whole string for each host.
-		return struct{ io.Reader }{strings.NewReader(binary.Gzipped)}, nil
-	}
-	content, err := binary.Content()
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the agent for %s: %w", uname, err)
-	}
-	s.sendLine(installLine(s.mark, len(content), len(content), false))
-	return bytes.NewReader(content), nil
-}
-
-func (s *session) sendLine(line string) {
-	go io.WriteString(s.process.Stdin, line) //nolint:errcheck // a dead shell shows on stdout
 }
 
 // explain says why the script ended where it did.
@@ -171,6 +150,8 @@ func (p launchProgress) explain(s *session) error {
 			WithHint("a build made with 'make' has static agents, which need no libraries on the host")
 	case p.sending:
 		return diag.Errorf(diag.Pos{}, "cannot copy the agent to the host%s", said).WithHint("is its disk full?")
+	case p.borrowing && exitCode != exitNoFolder:
+		return brokenAgentError{fmt.Errorf("cannot copy another user's agent%s", said)}
 	case exitCode == exitNoFolder:
 		return diag.Errorf(diag.Pos{}, "no folder can hold the agent: the home folder, /var/tmp, /tmp, /run and /dev/shm "+
 			"are all missing, full, read-only or mounted noexec").

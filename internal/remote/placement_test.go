@@ -3,6 +3,7 @@ package remote_test
 import (
 	"bytes"
 	"compress/gzip"
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -84,9 +85,34 @@ func scriptAgent(text string) remote.AgentSource {
 	packer := gzip.NewWriter(&packed)
 	fmt.Fprintf(packer, "#!/bin/sh\n%s\n", text)
 	packer.Close()
-	binary := agentbin.Compressed(runtime.GOARCH, packed.String(), "0123\n")
+	binary := agentbin.Compressed(runtime.GOARCH, packed.String(), fmt.Sprintf("%x\n", sha256.Sum256([]byte(text))))
 	binary.OS = runtime.GOOS
 	return remote.AgentSource{binary}
+}
+
+func TestWholeAgentFollowsOnDemand(t *testing.T) {
+	self, _ := os.Executable()
+	source := scriptAgent("exec " + self + " agent")
+	source[0].Core = &scriptAgent("IS_CORE=1 exec " + self + " agent")[0]
+	target := startHost(t).Target()
+	// run returns which agent answers last, and how many the host then has.
+	run := func(options remote.Options, ops ...string) string {
+		options.Agents = source
+		pool := newPoolWith(t, options)
+		defer pool.Close()
+		for _, op := range ops {
+			_, err := pool.Call(t.Context(), target, noBecome, &wire.Request{Op: op})
+			expect(t, op, err, nil)
+		}
+		placed, _ := filepath.Glob(filepath.Join(target.TempDir, "*", "agent-*"))
+		return fmt.Sprint(sh(t, pool, target, noBecome, `[ "$IS_CORE" ] && echo core || echo whole`), " ", len(placed))
+	}
+	target.TempDir = t.TempDir()
+	expect(t, "at first", run(remote.Options{}, "pid"), "core 1")
+	expect(t, "on demand", run(remote.Options{}, "pid", "heavy"), "whole 2")
+	expect(t, "from then on", run(remote.Options{}, "pid"), "whole 2")
+	target.TempDir = t.TempDir()
+	expect(t, "when told", run(remote.Options{SkipsCoreAgent: true}, "pid"), "whole 1")
 }
 
 func TestUselessAgents(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/slipway-project/slipway/internal/remote/transport"
 	"github.com/slipway-project/slipway/internal/value"
@@ -30,9 +31,11 @@ type Pool struct {
 
 // NewPool returns a pool with no connections yet.
 func NewPool(options Options) *Pool {
+	programs := newAgentPrograms(options.Agents)
+	programs.skipsCore = options.SkipsCoreAgent
 	return &Pool{
 		dialer:   transport.NewDialer(options.Warn, options.Ask),
-		programs: newAgentPrograms(options.Agents),
+		programs: programs,
 		current:  map[Target]*host{},
 		guests:   map[machine]*guests{},
 		users:    map[*host]int{},
@@ -146,6 +149,22 @@ func (p *Pool) Reset(t Target) {
 	if h != nil {
 		p.release(h)
 	}
+}
+
+// RoundTrip is the shortest time that the running agent of b on t has taken to answer. It is 0 if none has, or if that is a guest.
+func (p *Pool) RoundTrip(t Target, b Become) time.Duration {
+	p.mu.Lock()
+	h := p.current[sharingKey(t)]
+	p.mu.Unlock()
+	if h == nil {
+		return 0
+	}
+	for _, agent := range h.agents.Values() {
+		if agent.session.become.Become == b.withDefaults() && !agent.isGuest {
+			return agent.Quickest()
+		}
+	}
+	return 0
 }
 
 // Stopping names the hosts that are still at work on a request that was cancelled.

@@ -17,6 +17,8 @@ type agentPrograms struct {
 	// self is this program's path, if it serves as the local agent.
 	self string
 	err  error
+	// skipsCore is Options.SkipsCoreAgent.
+	skipsCore bool
 }
 
 func newAgentPrograms(source AgentSource) *agentPrograms {
@@ -62,6 +64,38 @@ func fileName(b agentbin.Binary) (string, error) {
 		return "", fmt.Errorf("cannot read the agent for %s/%s: %w", b.OS, b.Arch, err)
 	}
 	return fmt.Sprintf("agent-%.32s", digest), nil
+}
+
+// names lists the files that a start script looks for.
+func (p *agentPrograms) names(onlyWhole bool) (all []agentNames, err error) {
+	for _, binary := range p.binaries {
+		var names agentNames
+		if names.whole, err = fileName(binary); err != nil {
+			return nil, err
+		}
+		if names.core = names.whole; binary.Core != nil && !onlyWhole {
+			if names.core, err = fileName(*binary.Core); err != nil {
+				return nil, err
+			}
+		}
+		for _, names.uname = range unames(binary) {
+			all = append(all, names)
+		}
+	}
+	return all, nil
+}
+
+// digestOf finds an agent by its name on a host.
+func (p *agentPrograms) digestOf(name string) (digest string, isKnown bool) {
+	for _, whole := range p.binaries {
+		for binary := &whole; binary != nil; binary = binary.Core {
+			if own, _ := fileName(*binary); own == name { // names has reported any error
+				digest, _ = binary.Digest()
+				return digest, true
+			}
+		}
+	}
+	return "", false
 }
 
 func (p *agentPrograms) forHost(uname string) (agentbin.Binary, error) {

@@ -81,6 +81,8 @@ type Options struct {
 	// Agents defaults to the embedded ones, and to this program wherever none of those fits.
 	// By default, this program is also the local agent. An agent is started as "PROGRAM agent".
 	Agents AgentSource
+	// SkipsCoreAgent is for a run that is sure to need the whole agent, which hosts then get at once.
+	SkipsCoreAgent bool
 	// Warn is told of what a user should know but that stops nothing. It must be safe for concurrent use.
 	Warn func(message string)
 	// Ask puts a question to the user, such as a key's passphrase. It defaults to asking on the terminal.

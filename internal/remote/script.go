@@ -25,11 +25,14 @@ type startScript struct {
 	sparesHome bool
 	// self is a program to try before any other. Empty means none.
 	self string
-	// files maps what uname prints to the agent's file name, in pairs.
-	files [][2]string
+	// files are the names that an agent may have on each platform.
+	files []agentNames
 	// replace skips the agent that is in place.
 	replace bool
 }
+
+// agentNames are the files of the agents for hosts whose uname prints that. core is whole where there is none, or it will not do.
+type agentNames struct{ uname, whole, core string }
 
 func oneLine(script string) string { return strings.Join(strings.Fields(script), " ") }
 
@@ -46,17 +49,19 @@ func (s startScript) String() string {
 	}
 	out.WriteString(`read -r sw_m 2>/dev/null </proc/sys/kernel/arch && sw_m="Linux ${sw_m}" || sw_m=$(uname -sm); `)
 	out.WriteString(`case "${sw_m}" in `)
-	for _, pair := range s.files {
-		fmt.Fprintf(&out, `"%s") sw_a=%s;; `, pair[0], pair[1])
+	for _, names := range s.files {
+		fmt.Fprintf(&out, `"%s") sw_a=%s; sw_c=%s;; `, names.uname, names.whole, names.core)
 	}
-	out.WriteString(`*) sw_a=none;; esac; `)
-	out.WriteString(`sw_mine() { [ -O "${1}" ] && [ ! -h "${1}" ]; }; sw_try() { sw_mine "${1}" && sw_run "${1}/${sw_a}"; }; `)
+	out.WriteString(`*) sw_a=none; sw_c=none;; esac; `)
+	out.WriteString(`sw_mine() { [ -O "${1}" ] && [ ! -h "${1}" ]; }; `)
+	out.WriteString(`sw_try() { sw_mine "${1}" && { sw_run "${1}/${sw_a}"; sw_run "${1}/${sw_c}"; }; }; `)
 	fmt.Fprintf(&out, `sw_each() { %s }; `, s.folders())
 	if !s.replace {
 		out.WriteString("sw_each sw_try; ")
 	}
-	fmt.Fprintf(&out, `echo %s %s "${sw_m},$(command -v gzip)"; `, s.mark, wordMissing)
-	fmt.Fprintf(&out, `while read -r sw_k sw_s; do [ "${sw_k}" = %s ] && eval "${sw_s}"; done`, s.mark)
+	// BusyBox has an xz that knows neither --version nor the filter that the agent is packed with.
+	fmt.Fprintf(&out, `sw_ask() { echo %s %s "${sw_m},$(command -v gzip),$(xz --version >/dev/null 2>&1 && echo xz)"; }; `, s.mark, wordMissing)
+	fmt.Fprintf(&out, `sw_ask; while read -r sw_k sw_s; do [ "${sw_k}" = %s ] && eval "${sw_s}"; done`, s.mark)
 	return out.String()
 }
 
@@ -86,30 +91,4 @@ func cutHome(path string) (rest string, found bool) {
 		}
 	}
 	return "", false
-}
-
-// installLine is what the start script reads when the agent is missing. It takes the first folder
-// that can run a program, receives sent bytes there, and renames the agent into place once it is whole.
-// The mark keeps apart the temporary files of hosts that share a file system.
-func installLine(mark string, sent, size int, gzipped bool) string {
-	unpack := ""
-	if gzipped {
-		unpack = "| gzip -dc"
-	}
-	return strings.NewReplacer("MARK", mark, "SEND", wordSend, "SENT", fmt.Sprint(sent), "SIZE", fmt.Sprint(size),
-		"UNPACK", unpack, "NOFOLDER", fmt.Sprint(exitNoFolder)).Replace(oneLine(`MARK
-		sw_read() { if head -c 1 /dev/null 2>/dev/null; then head -c SENT; else dd bs=1 count=SENT 2>/dev/null; fi; };
-		sw_put() {
-			sw_t="${1}/part-MARK";
-			(umask 077; mkdir -p "${1}" && sw_mine "${1}" && chmod 700 "${1}") 2>/dev/null || return;
-			(umask 077; echo '#!/bin/sh' >"${sw_t}" && chmod 700 "${sw_t}" && "${sw_t}") 2>/dev/null ||
-				{ rm -f "${sw_t}"; rmdir "${1}" 2>/dev/null; return; };
-			trap 'rm -f "${sw_t}"' EXIT; trap 'exit 1' HUP INT TERM PIPE;
-			echo MARK SEND;
-			sw_read UNPACK >"${sw_t}" && [ $(wc -c <"${sw_t}") -eq SIZE ] && mv -f "${sw_t}" "${1}/${sw_a}" || exit 1;
-			trap - EXIT HUP INT TERM PIPE;
-			find "${1}" -type f -mtime +30 '(' -name 'agent-*' -o -name 'part-*' ')' -exec rm -f {} + 2>/dev/null;
-			sw_run "${1}/${sw_a}"; exit 1;
-		};
-		sw_each sw_put; exit NOFOLDER`)) + "\n"
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strings"
 	"sync"
 
 	"github.com/slipway-project/slipway/internal/host/change"
@@ -13,13 +12,10 @@ import (
 	"github.com/slipway-project/slipway/internal/wire"
 )
 
-// Keeping saves what handler's requests replace, if they ask for that, and answers the operations of this package.
+// Keeping saves what handler's requests replace, if they ask for that.
 func Keeping(handler wire.Handler) wire.Handler {
 	var stores sync.Map // by run: func() (*store, error)
 	return func(ctx context.Context, request *wire.Request) (*value.Dict, error) {
-		if strings.HasPrefix(request.Op, "undo.") {
-			return answer(ctx, request)
-		}
 		wanted := request.Undo
 		if wanted.Run == "" || request.Check {
 			return handler(ctx, request)

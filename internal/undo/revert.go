@@ -29,6 +29,16 @@ type reverter struct {
 	versions func() (map[string]string, error)
 }
 
+// Answering answers the operations of this package, and leaves the others to handler.
+func Answering(handler wire.Handler) wire.Handler {
+	return func(ctx context.Context, request *wire.Request) (*value.Dict, error) {
+		if strings.HasPrefix(request.Op, "undo.") {
+			return answer(ctx, request)
+		}
+		return handler(ctx, request)
+	}
+}
+
 func answer(ctx context.Context, request *wire.Request) (*value.Dict, error) {
 	// A thing is put back whole, even if the controller gives up meanwhile.
 	r := &reverter{ctx: context.WithoutCancel(ctx), stores: findStores(request.Args.GetString("run"), request.Args.GetString("key"))}

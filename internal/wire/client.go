@@ -44,6 +44,7 @@ type Client struct {
 	released   []byte
 	// stopping are the requests that were cancelled, and have not answered yet.
 	stopping map[uint32]bool
+	quickest time.Duration
 }
 
 // call is a request that awaits its answer.
@@ -51,6 +52,7 @@ type call struct {
 	files    []File
 	incoming chan frame
 	finished chan struct{}
+	sent     time.Time
 }
 
 // NewClient talks to an agent whose Greeting has been read already.
@@ -107,6 +109,13 @@ func (c *Client) Idle() time.Duration {
 	return time.Since(*c.lastHeard.Load())
 }
 
+// Quickest returns the shortest time that an answer has taken, or 0 before the first.
+func (c *Client) Quickest() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.quickest
+}
+
 // IsStopping reports whether the agent is still at work on a request that was cancelled.
 func (c *Client) IsStopping() bool {
 	c.mu.Lock()
@@ -136,7 +145,7 @@ func (c *Client) exchange(ctx context.Context, kind frameKind, unsealed []byte, 
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	pending := &call{files: r.Files, incoming: make(chan frame), finished: make(chan struct{})}
+	pending := &call{files: r.Files, incoming: make(chan frame), finished: make(chan struct{}), sent: time.Now()}
 	id, ok := c.register(pending)
 	if !ok {
 		return ErrNotRun
@@ -187,6 +196,9 @@ func (c *Client) answer(f frame) (*value.Dict, error) {
 		return nil, errors.New(string(f.payload))
 	case frameStale:
 		c.Retire()
+		if string(f.payload) == needsWhole {
+			return nil, errors.Join(ErrNotRun, ErrNeedsWhole)
+		}
 		return nil, ErrNotRun
 	default:
 		return decodeResult(f.payload)
@@ -307,6 +319,9 @@ func (c *Client) deliver(f frame) error {
 	pending, neverSent := c.calls[f.id], f.id == 0 || f.id > c.lastID
 	if f.kind != frameSinkData {
 		delete(c.stopping, f.id)
+	}
+	if pending != nil && (c.quickest == 0 || time.Since(pending.sent) < c.quickest) {
+		c.quickest = time.Since(pending.sent)
 	}
 	c.mu.Unlock()
 	if neverSent {

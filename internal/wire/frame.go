@@ -44,6 +44,9 @@ const (
 	fileWindow = 32
 )
 
+// needsWhole is the payload of a frameStale that stands for ErrNeedsWhole.
+const needsWhole = "whole"
+
 type frame struct {
 	kind    frameKind
 	id      uint32

@@ -16,6 +16,9 @@ const (
 	OpDiscard = "agent.discard"
 	// OpTail gives the last "lines" of the program that has been running for a while in the request called "watch".
 	OpTail = "agent.tail"
+	// OpLend makes a copy of the agent's program that any user can read, and writes its path to the sink as a line.
+	// The copy lasts until the request is cancelled.
+	OpLend = "agent.lend"
 )
 
 // Request asks an agent to run one operation.
@@ -24,6 +27,8 @@ type Request struct {
 	Args *value.Dict
 	// Check asks what would change, without changing it. Diff asks for the states before and after.
 	Check, Diff bool
+	// OnlyLook has the request fail at the point where it would change something.
+	OnlyLook bool
 	// Env holds NAME=value pairs laid over the agent's environment for this request alone.
 	Env []string
 	// Dir is the folder that relative paths start from. Empty means where the agent started.

@@ -22,6 +22,7 @@ func encodeRequest(r *Request) ([]byte, error) {
 	e.value(r.Args, 0)
 	e.bool(r.Check)
 	e.bool(r.Diff)
+	e.bool(r.OnlyLook)
 	e.bool(r.Sink != nil)
 	e.string(r.Dir)
 	e.string(string(r.Token[:]))
@@ -80,7 +81,7 @@ func readSmallFile(file File) ([]byte, error) {
 // decodeRequest leaves Open nil in the files that must be streamed.
 func decodeRequest(payload []byte) (r *Request, hasSink bool, err error) {
 	d := &decoder{rest: payload}
-	r = &Request{Op: d.string(), Args: d.dict(), Check: d.bool(), Diff: d.bool()}
+	r = &Request{Op: d.string(), Args: d.dict(), Check: d.bool(), Diff: d.bool(), OnlyLook: d.bool()}
 	hasSink = d.bool()
 	r.Dir = d.string()
 	copy(r.Token[:], d.bytes())

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"sync"
@@ -18,6 +19,8 @@ const stopGrace = time.Hour
 var (
 	// ErrStale is what a Handler returns, before it has done anything, to have the request run by a fresh agent instead.
 	ErrStale = errors.New("the agent is out of date")
+	// ErrNeedsWhole is the ErrStale of a core agent that lacks what the request needs.
+	ErrNeedsWhole = fmt.Errorf("the request needs the whole agent: %w", ErrStale)
 	// ErrCutShort is what a Handler returns if it gave up halfway because the controller had gone.
 	ErrCutShort = errors.New("the controller went away during the operation")
 )

@@ -118,6 +118,9 @@ func (op *operation) handle(ctx context.Context, output *sink) (result *value.Di
 }
 
 func encodeAnswer(id uint32, result *value.Dict, err error) []byte {
+	if errors.Is(err, ErrNeedsWhole) {
+		return newFrame(frameStale, id, []byte(needsWhole))
+	}
 	if errors.Is(err, ErrStale) {
 		return newFrame(frameStale, id, nil)
 	}

@@ -32,7 +32,7 @@ func syntaxOptions() []module.Option {
 func templateSpec() module.Spec {
 	return module.Spec{
 		Name: "template", Summary: "Render a Jinja template into a file on the host.", CheckMode: true,
-		Traits: trait.FileEdit | trait.Batchable,
+		Traits: trait.FileEdit | trait.PlainFileWork,
 		Options: modules.PlacementOptions(append(syntaxOptions(),
 			module.Option{Name: "src", Type: module.Path, Doc: "The template on the controller."},
 			module.Option{Name: "output_encoding", Doc: "The encoding to write instead of UTF-8."},

@@ -41,6 +41,8 @@ func TestLanguage(t *testing.T) { compare(t, generator{draw: languageCase, packS
 
 func TestFiles(t *testing.T) { compare(t, generator{draw: fileCase, packSize: 125}) }
 
+func TestSequences(t *testing.T) { compare(t, generator{draw: sequenceCase, packSize: 50}) }
+
 func TestAccounts(t *testing.T) {
 	if os.Getenv("THROWAWAY") == "" {
 		t.Skip("this changes accounts: run it as root on a throw-away machine, with THROWAWAY=1")
@@ -65,7 +67,7 @@ func newPair(t *testing.T, peer string, ownsAccounts bool) pair {
 	if output, err := exec.Command(os.Getenv("SLIPWAY"), "shims", shims).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
-	env := []string{"SLIPWAY_NO_RECORD=1", "SLIPWAY_COMPAT=" + max(rules.Release(minor), rules.Oldest).String()}
+	env := []string{"SLIPWAY_NO_RECORD=1", "SLIPWAY_LOOK_AHEAD=always", "SLIPWAY_COMPAT=" + max(rules.Release(minor), rules.Oldest).String()}
 	ours := program{[]string{filepath.Join(shims, "ansible-playbook")}, env, ownsAccounts}
 	return pair{program{[]string{peer}, nil, ownsAccounts}, ours, minor}
 }

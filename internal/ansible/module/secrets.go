@@ -3,7 +3,7 @@ package module
 import (
 	"strings"
 
-	"github.com/slipway-project/slipway/internal/host/web"
+	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -20,7 +20,7 @@ func (s *Spec) HideSecrets(args, result *value.Dict) {
 	failed := value.Truthy(result.Get("failed"))
 	for _, key := range result.Names() {
 		if s.isReport(key, failed) {
-			result.Set(key, mapStrings(result.Get(key), web.MaskPasswords))
+			result.Set(key, mapStrings(result.Get(key), diag.MaskPasswords))
 		}
 	}
 }
@@ -80,7 +80,7 @@ func (s *Spec) Invocation(given *value.Dict, registered bool) *value.Dict {
 		}
 	}
 	if !registered {
-		mapStrings(shown, web.MaskPasswords)
+		mapStrings(shown, diag.MaskPasswords)
 	}
 	return invocation
 }

@@ -133,7 +133,7 @@ func readJob(input *os.File) (*value.Dict, *wire.Request, error) {
 
 // RunJob is the whole life of a process started with the arguments "agent job". It returns the
 // exit code.
-func RunJob() int {
+func RunJob(handler wire.Handler) int {
 	job, request, err := readJob(os.Stdin)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "error: this runs a job that an agent started, and is not for use by hand")
@@ -144,7 +144,7 @@ func RunJob() int {
 	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(seconds)*time.Second)
 	defer cancel()
-	result, err := NewHandler()(ctx, request)
+	result, err := handler(ctx, request)
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) && (err != nil || value.Truthy(result.Get("failed"))) {
 		result = value.DictOf("msg", "Timeout exceeded", "failed", true, "child_pid", os.Getpid())
 	} else if err != nil {

@@ -3,17 +3,13 @@ package modules
 import (
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/authkeys"
 	"github.com/slipway-project/slipway/internal/host/files"
-	"github.com/slipway-project/slipway/internal/host/web"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -51,18 +47,7 @@ func (t *task) publicKeysText() (string, error) {
 	} else if !strings.HasPrefix(source, "http") {
 		return source, nil
 	}
-	client := web.Client{Env: t.env, Timeout: 10 * time.Second, UseProxy: true, UseNetrc: true, Unzip: true, Insecure: !t.Bool("validate_certs")}
-	reply, err := client.Do(t.ctx, web.Request{Method: http.MethodGet, URL: source, Header: http.Header{}})
-	if err == nil {
-		defer reply.Body.Close()
-		var text []byte
-		if text, err = io.ReadAll(http.MaxBytesReader(nil, reply.Body, publicKeysLimit)); err == nil && reply.StatusCode == http.StatusOK {
-			return string(text), nil
-		} else if err == nil {
-			err = errors.New(reply.Status)
-		}
-	}
-	return "", withKeys(fmt.Errorf("Error getting key from: %s", source), "details", err.Error())
+	return t.downloadPublicKeys(source)
 }
 
 func (t *task) publicKeys() (keys []authkeys.Key, err error) {

@@ -13,7 +13,7 @@ import (
 func blockInFileModule() *module.Module {
 	return define(module.Spec{
 		Name: "blockinfile", Summary: "Keep a block of lines between two markers in a text file.", CheckMode: true,
-		Traits: trait.FileEdit | trait.Batchable,
+		Traits: trait.FileEdit | trait.PlainFileWork,
 		Options: FileOptions([]module.Option{
 			editedPathOption(),
 			{Name: "state", Default: "present", Choices: []string{"absent", "present"}, Doc: "Whether the block should be there."},

@@ -36,10 +36,17 @@ func commandOptions(own ...module.Option) []module.Option {
 	}, own...)
 }
 
+func commandTraits(args *value.Dict) trait.Set {
+	if args.Get("creates") != nil || args.Get("removes") != nil {
+		return trait.Batchable | trait.Foreseeable
+	}
+	return trait.Batchable
+}
+
 func commandModule() *module.Module {
 	return define(module.Spec{
 		Name: "command", Summary: "Run a program, without a shell.", FreeForm: true, CheckMode: true,
-		Traits: trait.Batchable, RawOutput: true,
+		Traits: trait.Rule(commandTraits), RawOutput: true,
 		Options: commandOptions(
 			module.Option{Name: "expand_argument_vars", Type: module.Bool, Default: true, Doc: "Expand `~` and `$VARIABLES` in the arguments."},
 			module.Option{Name: "executable", Doc: "Not used, with a warning; it belongs to `shell`."},
@@ -50,7 +57,7 @@ func commandModule() *module.Module {
 func shellModule() *module.Module {
 	return define(module.Spec{
 		Name: "shell", Summary: "Run a command line in a shell.", FreeForm: true, CheckMode: true,
-		Traits: trait.Batchable, RawOutput: true, Async: true,
+		Traits: trait.Rule(commandTraits), RawOutput: true, Async: true,
 		Options: commandOptions(
 			module.Option{Name: "executable", Doc: "The shell to use instead of `/bin/sh`."},
 			module.Option{Name: "expand_argument_vars", Type: module.Bool, Doc: "An error here; it belongs to `command`."},

@@ -37,7 +37,7 @@ func PlacementOptions(own ...module.Option) []module.Option {
 func copyModule() *module.Module {
 	return define(module.Spec{
 		Name: "copy", Summary: "Put files or given text on a host.", CheckMode: true,
-		Traits: trait.FileEdit | trait.Batchable,
+		Traits: trait.FileEdit | trait.PlainFileWork,
 		Options: PlacementOptions([]module.Option{
 			{Name: "src", Type: module.Path, Doc: "The file or folder to copy. With a final slash, only what the folder holds."},
 			{Name: "content", Type: module.Raw, Censored: true, Doc: "Text to write instead of `src`. A list or dict is written as JSON."},

@@ -18,7 +18,7 @@ func fileModule() *module.Module {
 	const timeFormat = "%Y%m%d%H%M.%S"
 	return define(module.Spec{
 		Name: "file", Summary: "Create or remove files, folders and links, and set their attributes.", CheckMode: true,
-		Traits: trait.FileEdit | trait.Batchable,
+		Traits: trait.FileEdit | trait.PlainFileWork,
 		Options: FileOptions([]module.Option{
 			{Name: "path", Aliases: []string{"dest", "name"}, Type: module.Path, Required: true, Doc: "The path to manage."},
 			{Name: "state", Choices: []string{"absent", "directory", "file", "hard", "link", "touch"}, Doc: "What the path should be; by default, what it is now."},

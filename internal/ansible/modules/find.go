@@ -18,7 +18,7 @@ import (
 func findModule() *module.Module {
 	return define(module.Spec{
 		Name: "find", Summary: "List the files that meet every given test.", CheckMode: true,
-		Traits: trait.Probe | trait.Batchable,
+		Traits: trait.Probe | trait.PlainFileWork,
 		Options: []module.Option{
 			{Name: "paths", Aliases: []string{"name", "path"}, Type: module.List, Elements: module.Path, Required: true, Doc: "The folders to look in."},
 			{Name: "patterns", Aliases: []string{"pattern"}, Type: module.List, Elements: module.Str, Doc: "Shell patterns, of which a file's name must match one."},

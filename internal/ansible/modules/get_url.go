@@ -1,3 +1,5 @@
+//go:build !nohttp
+
 package modules
 
 import (
@@ -13,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/web"
@@ -178,7 +181,7 @@ func (g *getter) save(dest string, body io.Reader) error {
 		}
 	}
 	d, err := g.saveDownload(g.at(dest), body, verify)
-	g.result.Update(value.DictOf("changed", d.changed, "src", web.MaskPasswords(g.Str("url")), "checksum_src", orNone(d.sha1),
+	g.result.Update(value.DictOf("changed", d.changed, "src", diag.MaskPasswords(g.Str("url")), "checksum_src", orNone(d.sha1),
 		"checksum_dest", d.oldSHA1, "md5sum", orNone(d.md5)))
 	if d.backup != "" {
 		g.result.Set("backup_file", d.backup)

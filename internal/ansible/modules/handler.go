@@ -16,29 +16,16 @@ import (
 	"github.com/slipway-project/slipway/internal/wire"
 )
 
-// All returns every module that runs on a host.
-func All() []*module.Module {
-	return slices.Concat(packageModules(), systemModules(), kubernetesModules(), []*module.Module{
-		assembleModule(), asyncStatusModule(), blockInFileModule(), commandModule(), copyModule(), expectModule(),
-		fetchModule(), fileModule(), findModule(), getURLModule(), getentModule(), groupModule(), knownHostsModule(),
-		lineInFileModule(), pingModule(), replaceModule(), scriptModule(), setupModule(), shellModule(),
-		slurpModule(), statModule(), tempfileModule(), unarchiveModule(), uriModule(), userModule(), waitForModule(),
-	})
-}
-
-// NewHandler returns a handler that runs the module that a request's Op names.
-func NewHandler() wire.Handler { return newHandler(agent.ResolverFiles()) }
-
 // looksUpNames reports whether a module does so in the agent's own process.
 func looksUpNames(name string) bool {
 	return strings.HasPrefix(name, "k8s") ||
 		slices.Contains([]string{"authorized_key", "get_url", "hostname", "setup", "static_pod", "unarchive", "uri", "wait_for"}, name)
 }
 
-func newHandler(resolverFiles []string) wire.Handler {
+func newHandler(known []*module.Module, resolverFiles []string) wire.Handler {
 	resolverChanged := agent.SnapshotOnFirstUse(resolverFiles)
 	byName := map[string]*module.Module{}
-	for _, m := range append(All(), asyncStartModule(), externalModule()) {
+	for _, m := range known {
 		byName[m.Name] = m
 	}
 	return func(ctx context.Context, request *wire.Request) (*value.Dict, error) {

@@ -195,7 +195,7 @@ func BenchmarkSetup(b *testing.B) {
 
 func TestALookupAfterAnEditOfTheHostsFileNeedsANewAgent(t *testing.T) {
 	hosts := t.TempDir() + "/hosts"
-	handler := newHandler([]string{hosts})
+	handler := newHandler(All(), []string{hosts})
 	for i, step := range []struct {
 		edit  bool
 		op    string

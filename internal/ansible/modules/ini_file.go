@@ -16,7 +16,7 @@ import (
 func iniFileModule() *module.Module {
 	return define(module.Spec{
 		Name: "ini_file", Collection: generalCollection, Summary: "Set or remove an option or a section of an INI file.", CheckMode: true,
-		Traits:            trait.FileEdit | trait.Batchable,
+		Traits:            trait.FileEdit | trait.PlainFileWork,
 		MutuallyExclusive: [][]string{{"value", "values"}},
 		Options: FileOptions(
 			module.Option{Name: "path", Aliases: []string{"dest"}, Type: module.Path, Required: true, Doc: "The file."},

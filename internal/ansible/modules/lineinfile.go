@@ -177,7 +177,7 @@ func (f *textFile) placeLine(lines []string) (existing, insertAt int, err error)
 // lineInFileTraits calls the edit repeatable only if a second run would find the line that the first one wrote.
 // Otherwise it would replace the next line that matches.
 func lineInFileTraits(args *value.Dict) trait.Set {
-	const always = trait.Gentle | trait.Batchable
+	const always = trait.Gentle | trait.PlainFileWork
 	pattern := args.GetString("regexp")
 	if args.Get("search_string") != nil {
 		pattern = pyre.Escape(args.GetString("search_string"))

@@ -4,14 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"strings"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/host/packages"
 	"github.com/slipway-project/slipway/internal/host/scratch"
-	"github.com/slipway-project/slipway/internal/host/web"
 )
 
 // keySizeLimit bounds a signing key, or another small document that is read into memory.
@@ -62,19 +59,6 @@ func withToolOutput(err error) error {
 		return withKeys(err, "rc", refusal.Code, "stdout", refusal.Stdout, "stderr", refusal.Stderr)
 	}
 	return err
-}
-
-// openAddress fetches an address, heeding validate_certs if the module has it.
-func (t *task) openAddress(address string) (io.ReadCloser, error) {
-	client := web.Client{Env: t.env, Timeout: 10 * time.Second, UseNetrc: true, UseProxy: true, Unzip: true, Insecure: t.Has("validate_certs") && !t.Bool("validate_certs")}
-	reply, err := client.Do(t.ctx, web.Request{Method: http.MethodGet, URL: address, Header: http.Header{"User-Agent": {defaultUserAgent}, "Accept-Encoding": {"identity"}}})
-	if err != nil {
-		return nil, errors.New(networkMessage(err))
-	} else if reply.StatusCode != http.StatusOK && !strings.HasPrefix(address, "file:") {
-		reply.Body.Close()
-		return nil, errors.New(statusMessage(reply))
-	}
-	return reply.Body, nil
 }
 
 func (t *task) readAddress(address string) (string, error) {

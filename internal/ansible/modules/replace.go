@@ -14,7 +14,7 @@ import (
 func replaceModule() *module.Module {
 	return define(module.Spec{
 		Name: "replace", Summary: "Replace every match of a regular expression in a file.", CheckMode: true,
-		Traits: trait.Gentle | trait.Batchable,
+		Traits: trait.Gentle | trait.PlainFileWork,
 		Options: FileOptions([]module.Option{
 			editedPathOption(),
 			{Name: "regexp", Required: true, Doc: "What to look for; `^` and `$` match at each line."},

@@ -10,6 +10,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/engine/trait"
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -20,13 +21,16 @@ const slurpLimit = 32 << 20
 func slurpModule() *module.Module {
 	return define(module.Spec{
 		Name: "slurp", Summary: "Read a host's file into a variable, in base64.", CheckMode: true,
-		Traits: trait.Probe | trait.Batchable,
+		Traits: trait.Probe | trait.PlainFileWork,
 		Options: []module.Option{
 			{Name: "src", Aliases: []string{"path"}, Type: module.Path, Required: true, Doc: "The file to read."},
 			{Name: "armor", Type: module.Bool, Default: true, Since: rules.PlainSlurp, Doc: "Encode the contents in base64."},
 		},
 	}, func(t *task) (*value.Dict, error) {
 		source := t.Str("src")
+		if info, _ := files.Stat(t.at(source)); t.OnlyLook && !info.IsRegular() {
+			return nil, change.Apply(t.ctx, change.Write(source), func() error { return nil }) // reading a pipe empties it
+		}
 		content, err := files.Read(t.at(source), slurpLimit)
 		if err != nil {
 			return nil, readFailure(source, err)

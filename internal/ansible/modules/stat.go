@@ -20,7 +20,7 @@ import (
 func statModule() *module.Module {
 	return define(module.Spec{
 		Name: "stat", Summary: "Report a file's type, size, owner, times and checksum.", CheckMode: true,
-		Traits: trait.Probe | trait.Batchable,
+		Traits: trait.Probe | trait.PlainFileWork,
 		Options: []module.Option{
 			{Name: "path", Aliases: []string{"dest", "name"}, Type: module.Path, Required: true, Doc: "The path to look at."},
 			{Name: "follow", Type: module.Bool, Default: false, Doc: "Describe what a link leads to, not the link."},

@@ -3,11 +3,8 @@ package modules
 import (
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -16,7 +13,6 @@ import (
 	"github.com/slipway-project/slipway/internal/host/archive"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/scratch"
-	"github.com/slipway-project/slipway/internal/host/web"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -76,21 +72,6 @@ func runUnarchive(t *task) (*value.Dict, error) {
 		return nil, fmt.Errorf("Invalid archive '%s', the file is 0 bytes", t.Str("src"))
 	}
 	return t.unpack(files.RealPath(path), dest)
-}
-
-func (t *task) downloadArchive(w io.Writer) error {
-	client := web.Client{Env: t.env, Timeout: 10 * time.Second, UseProxy: true, UseNetrc: true, Unzip: true, Insecure: !t.Bool("validate_certs")}
-	reply, err := client.Do(t.ctx, web.Request{Method: http.MethodGet, URL: t.Str("src"), Header: http.Header{"User-Agent": {defaultUserAgent}}})
-	if err == nil {
-		defer reply.Body.Close()
-		if err = errors.New(statusMessage(reply)); reply.StatusCode == http.StatusOK {
-			_, err = io.Copy(w, reply.Body)
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("Failure downloading %s, %w", t.Str("src"), err)
-	}
-	return nil
 }
 
 func (t *task) unpack(source, dest string) (*value.Dict, error) {

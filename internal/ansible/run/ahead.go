@@ -68,7 +68,7 @@ func readsAnyOf(request *wire.Request, written []string) bool {
 // workAhead works the item out until it is skipped or has made its request, and reports whether that can stand.
 func (a *attempt) workAhead(ctx context.Context, l *loop) (captured engine.Captured, stands bool) {
 	x := a.x
-	x.lookahead = &templar.Lookahead{Unknown: x.registerName()}
+	x.lookahead = &templar.Lookahead{Unknown: x.unknownNames()}
 	defer func() { x.lookahead.IsOver, x.lookahead = true, nil }()
 	a.begin()
 	a.foreseeVerdict(l)
@@ -89,7 +89,7 @@ func (a *attempt) workAhead(ctx context.Context, l *loop) (captured engine.Captu
 		return captured, false
 	}
 	k.Number("delay", 0) // a mistake in it keeps the item from running
-	if way, err := a.findRoute(); err != nil || !way.TakesBatches() {
+	if way, err := a.findRoute(); err != nil || (!way.TakesBatches() && !x.isGlimpse) {
 		return captured, false
 	}
 	captured = engine.Capture(ctx, func(ctx context.Context) { _, err = a.newQuietCall().invoke(ctx) })
@@ -102,7 +102,7 @@ func (a *attempt) foreseeVerdict(l *loop) {
 	for _, condition := range slices.Concat(a.x.task.List("changed_when"), a.x.task.List("failed_when")) {
 		scope.ForeseeCondition(condition.Value, condition.Pos)
 	}
-	if l.label != nil {
+	if l != nil && l.label != nil {
 		scope.Foresee(l.label.Value)
 	}
 }
@@ -135,7 +135,7 @@ func (x *execution) sendTogether(ctx context.Context, group itemGroup, finish fu
 		group.batch.Abandon(err)
 		finishArrived()
 	} else {
-		x.Reach.Hosts.Send(ctx, group.batch, finishArrived)
+		x.Reach.Hosts.Send(group.items[finished].withEarlyAnswers(ctx), group.batch, finishArrived)
 	}
 	return finished
 }

@@ -196,7 +196,9 @@ func (b *batch) stop(err error) {
 }
 
 func (b *batch) steps(ctx context.Context, steps []playbook.Step, hosts []*host) {
-	for _, step := range steps {
+	outer := ctx
+	for i, step := range steps {
+		ctx := followedBy(outer, steps[i+1:])
 		b.stop(ctx.Err())
 		active := hostsWhere(hosts, (*host).isActive)
 		if len(active) == 0 || b.ended || b.fault != nil {
@@ -232,7 +234,8 @@ func (b *batch) block(ctx context.Context, block *playbook.Block, hosts []*host)
 		b.withRescue(ctx, block, hosts)
 		return
 	}
-	withCleanup(hosts, func() { b.withRescue(ctx, block, hosts) }, func() { b.steps(ctx, block.Always, hosts) })
+	work := func() { b.withRescue(followedBy(ctx, block.Always), block, hosts) }
+	withCleanup(hosts, work, func() { b.steps(ctx, block.Always, hosts) })
 }
 
 func (b *batch) withRescue(ctx context.Context, block *playbook.Block, hosts []*host) {

@@ -6,6 +6,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/debugger"
 	"github.com/slipway-project/slipway/internal/ansible/event"
 	"github.com/slipway-project/slipway/internal/ansible/keyword"
+	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -24,7 +25,7 @@ func (b *batch) debugged(ctx context.Context, x *execution) *execution {
 			break
 		}
 		again := *original
-		again.task = &changed
+		again.task, again.upcoming = &changed, func() []*playbook.Task { return nil }
 		b.visit(original, []*host{x.host}) // the record keeps each run apart
 		x = &execution{Runner: b.Runner, dispatch: &again, host: x.host, playVars: b.playVars, learnt: vars.Copy()}
 		x.emit = func(e event.Event) { b.emit(e) }

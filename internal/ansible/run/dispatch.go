@@ -31,6 +31,8 @@ type dispatch struct {
 	// once is run_once: the first host works, and all get its variables.
 	once, fatal bool
 	throttle    int
+	// upcoming gives the tasks that follow, as far as that is certain. It must be called without the batch's lock.
+	upcoming func() []*playbook.Task
 }
 
 func (b *batch) scope(h *host, task *playbook.Task) (*templar.Scope, error) {
@@ -84,6 +86,7 @@ func (b *batch) task(ctx context.Context, task *playbook.Task, hosts []*host) {
 		return
 	}
 	b.visit(d, hosts)
+	d.upcoming = b.upcoming(ctx, hosts)
 	if task.Is("meta") {
 		b.meta(ctx, d, hosts)
 		return

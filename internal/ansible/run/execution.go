@@ -44,6 +44,7 @@ type execution struct {
 	notices *templar.Notices
 	// lookahead is set while an item is worked out ahead of its turn.
 	lookahead *templar.Lookahead
+	glimpse
 	// catchingUp is set if a resumed run had been past this task, and halted if a review stops at it.
 	catchingUp, halted bool
 	// worked, replayed and inFlight are set if they are for any attempt.

@@ -29,6 +29,8 @@ type host struct {
 	sinceFailure []passedPlace
 	// notifiedSinceResume is set once a resumed run has notified a handler, which the record then cannot answer for.
 	notifiedSinceResume bool
+
+	foresight foresight
 }
 
 // standing is how a host has fared. Ansible keeps these apart, and playbooks can tell.

@@ -54,8 +54,8 @@ func (b *batch) include(ctx context.Context, d *dispatch, executions []*executio
 	if len(culprits) > 0 {
 		b.afterFailures(d, culprits)
 	}
-	for _, in := range inclusions {
-		b.steps(ctx, asBlock(in.steps), in.hosts)
+	for i, in := range inclusions {
+		b.steps(followedByInclusions(ctx, in, inclusions[i+1:]), asBlock(in.steps), in.hosts)
 	}
 }
 

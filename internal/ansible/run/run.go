@@ -60,6 +60,7 @@ func (r *Runner) Playbook(ctx context.Context, book *playbook.Playbook) error {
 			r.pace = engine.NewPace(engine.DefaultPace)
 		}
 		r.noteInventory()
+		r.Engine.AfterEffect = r.Reach.Hosts.VoidEarly
 	}
 	r.emit(event.PlaybookStarted{Playbook: book, CheckMode: r.Check})
 	for _, play := range book.Plays {

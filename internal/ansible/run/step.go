@@ -80,11 +80,16 @@ func (a *attempt) tryOnce(ctx context.Context, seconds float64, number int) {
 	}
 }
 
-func (a *attempt) performLive(ctx context.Context, seconds float64) try {
+func (a *attempt) performLive(ctx context.Context, seconds float64) (made try) {
 	x, c := a.x, a.newCall()
 	if a.traits.Has(trait.Computed) {
 		return c.perform(ctx, seconds)
 	}
+	defer func() {
+		if !a.hasOnlyLooked(made) {
+			x.Reach.Hosts.VoidEarly()
+		}
+	}()
 	a.worked = true
 	if x.Journal.IsResumed() {
 		x.emit(event.Working{Host: x.host.name, Task: x.started})
@@ -96,7 +101,7 @@ func (a *attempt) performLive(ctx context.Context, seconds float64) try {
 	if err := a.awaitTurn(ctx); err != nil {
 		return c.tryOf(nil, &connectionError{err})
 	}
-	return c.perform(ctx, seconds)
+	return c.perform(a.withEarlyAnswers(ctx), seconds)
 }
 
 // awaitTurn holds back work that could take a service down, or crowd a delegate, until the pace allows it.

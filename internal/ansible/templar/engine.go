@@ -61,6 +61,8 @@ type Engine struct {
 	Options
 	// Omit is the value of the variable omit.
 	Omit string
+	// AfterEffect, if set, is called after each lookup that may have changed something outside the run.
+	AfterEffect func()
 	// values keeps the types of results; text is for template files; conditions is for when and its kind.
 	values, text, conditions *jinja.Env
 	compiled                 sync.Map // by templateKey: *jinja.Template

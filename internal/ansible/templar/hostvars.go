@@ -32,6 +32,9 @@ func (h hostvars) Lookup(key value.Value) (value.Value, bool, error) {
 	if !found || err != nil {
 		return nil, false, err
 	}
+	if lookahead := h.scope.lookahead; lookahead.hasUnknowns() { // what others have rendered does not show what it was made of
+		vars, shared = watchedVars{vars, lookahead}, &sync.Map{}
+	}
 	return &hostView{h.scope, vars, shared}, true, nil
 }
 

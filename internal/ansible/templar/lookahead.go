@@ -16,8 +16,8 @@ var errTooEarly = errors.New("this cannot be worked out before the work that pre
 // Lookahead watches an evaluation that is made before its turn. It lets nothing run that has an
 // effect or reads the world, so a spoilt evaluation can be thrown away and made again later.
 type Lookahead struct {
-	// Unknown names a variable that the preceding work will set.
-	Unknown string
+	// Unknown names the variables that the preceding work will set.
+	Unknown []string
 	// IsSpoilt is set once the result may differ from what it would be in its turn.
 	IsSpoilt bool
 	// IsOver lifts the watch.
@@ -26,11 +26,13 @@ type Lookahead struct {
 
 // Watched puts a new scope under the lookahead, which may be nil.
 func (s *Scope) Watched(l *Lookahead) *Scope {
-	if s.lookahead = l; l != nil && l.Unknown != "" {
+	if s.lookahead = l; l.hasUnknowns() {
 		s.vars = watchedVars{s.vars, l}
 	}
 	return s
 }
+
+func (l *Lookahead) hasUnknowns() bool { return l != nil && !l.IsOver && len(l.Unknown) > 0 }
 
 // spoil returns an error if a lookahead is under way.
 func (l *Lookahead) spoil() error {
@@ -41,7 +43,7 @@ func (l *Lookahead) spoil() error {
 	return errTooEarly
 }
 
-// ForeseeCondition spoils the lookahead if a condition, which is to be evaluated once Unknown is set,
+// ForeseeCondition spoils the lookahead if a condition, which is to be evaluated once those are set,
 // might then have an effect or read the world. Every branch counts.
 func (s *Scope) ForeseeCondition(condition value.Value, pos diag.Pos) {
 	if value.IsTemplate(condition) { // what it gives is evaluated in turn
@@ -78,7 +80,7 @@ func (s *Scope) foresee(t *jinja.Template, err error) {
 func (s *Scope) mayLookOutside(node jinja.Node) bool {
 	switch node := node.(type) {
 	case *jinja.Name:
-		if node.Name != s.lookahead.Unknown {
+		if !slices.Contains(s.lookahead.Unknown, node.Name) {
 			_, _, _ = s.Lookup(node.Name) // this spoils the lookahead if the variable's own templates do
 		}
 		return slices.Contains([]string{"lookup", "query", "q", "now", "vars", "hostvars"}, node.Name)
@@ -118,7 +120,7 @@ type watchedVars struct {
 }
 
 func (w watchedVars) Raw(name string) (value.Value, bool, error) {
-	if name == w.lookahead.Unknown {
+	if slices.Contains(w.lookahead.Unknown, name) {
 		if err := w.lookahead.spoil(); err != nil {
 			return nil, false, err
 		}

@@ -60,7 +60,11 @@ func (s *Scope) rememberedLookup(name string, terms []value.Value, options *valu
 	}
 	if err := s.lookahead.spoil(); err != nil {
 		return nil, err
-	} else if s.memory == nil {
+	}
+	if volatility == engine.Effect && s.engine.AfterEffect != nil {
+		defer s.engine.AfterEffect()
+	}
+	if s.memory == nil {
 		return look()
 	}
 	found, err := s.memory.Recall(fmt.Sprintf("the lookup '%s'", short), value.Tuple{value.Tuple(terms), options.Copy()}, volatility, look)

@@ -20,6 +20,9 @@ const (
 	Batchable
 	// Computed work follows from the variables and the files alone. It is not recorded: a resumed run computes it again.
 	Computed
+	// Foreseeable work is Batchable, finds out from the host's files alone whether there is anything to do, and reports a change
+	// whenever there was. It may be asked ahead of its turn, as long as it only looks.
+	Foreseeable
 )
 
 // The usual combinations.
@@ -28,6 +31,8 @@ const (
 	Probe = ReadsOnly | Repeatable | Gentle
 	// FileEdit is for work that brings files to a described state, and replaces each one whole.
 	FileEdit = Repeatable | Gentle
+	// PlainFileWork may be added to either of those, for work that needs no program and no network.
+	PlainFileWork = Batchable | Foreseeable
 	// Computation is for work that the controller does in its own memory.
 	Computation = Probe | Computed
 )

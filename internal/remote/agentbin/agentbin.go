@@ -20,8 +20,10 @@ type Binary struct {
 	Digest func() (string, error)
 	// Content is the program.
 	Content func() ([]byte, error)
-	// Gzipped is the compressed program, if that is at hand.
-	Gzipped string
+	// Gzipped and Xz are the compressed program, if those are at hand.
+	Gzipped, Xz string
+	// Core, if set, is a smaller agent that serves until a request needs this one.
+	Core *Binary
 }
 
 // UnzippedSize reads the program's size from the end of Gzipped, which spares unpacking it.

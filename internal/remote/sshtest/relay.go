@@ -21,6 +21,7 @@ type Relay struct {
 
 	mu    sync.Mutex
 	links []*link
+	sent  int64
 	// allowance is how many more bytes may reach the host, if limited is set.
 	allowance int64
 	limited   bool
@@ -137,6 +138,13 @@ func (r *Relay) Connections() int {
 	return len(r.links)
 }
 
+// Sent returns how many bytes have gone to the host.
+func (r *Relay) Sent() int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.sent
+}
+
 // Cut closes the connections that exist.
 func (r *Relay) Cut() {
 	defer r.Flow()
@@ -187,5 +195,6 @@ func (s stalling) Read(p []byte) (int, error) {
 		r.eased.Wait()
 	}
 	r.allowance -= int64(n)
+	r.sent += int64(n)
 	return n, err
 }

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/pip"
-	"github.com/slipway-project/slipway/internal/host/web"
 )
 
 func pipStates() map[string]*State {
@@ -50,7 +50,7 @@ func installPython(t *task) (err error) {
 		return fmt.Errorf("Failed to install packages: %s. Error: %s", strings.Join(specs, ", "), cmp.Or(installer.Stderr, err.Error()))
 	}
 	if t.test {
-		return t.pending("Python package %s is set to be installed", web.MaskPasswords(strings.Join(specs, ", ")))
+		return t.pending("Python package %s is set to be installed", diag.MaskPasswords(strings.Join(specs, ", ")))
 	}
 	after, err := installer.List(context.WithoutCancel(t.ctx)) // a cancelled state still reports what it did
 	for _, added := range without(strings.Fields(after), strings.Fields(before)) {

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/host/change"
-	"github.com/slipway-project/slipway/internal/host/web"
 	"github.com/slipway-project/slipway/internal/salt/params"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -95,13 +95,13 @@ func newTask(on host, args *value.Dict) *task {
 
 func (t *task) answer(run func(*task) error) *value.Dict {
 	if err := run(t); err != nil {
-		t.result, t.comment = false, web.MaskPasswords(err.Error())
+		t.result, t.comment = false, diag.MaskPasswords(err.Error())
 	}
 	return value.DictOf("result", t.result, "comment", t.comment, "changes", t.changes, "warnings", t.warnings)
 }
 
 // warn tells of a failure that does not fail the state.
-func (t *task) warn(err error) { t.warnings = append(t.warnings, web.MaskPasswords(err.Error())) }
+func (t *task) warn(err error) { t.warnings = append(t.warnings, diag.MaskPasswords(err.Error())) }
 
 // made reports a change, for the states that report none under test=True.
 func (t *task) made(key string, v value.Value) {
@@ -201,5 +201,5 @@ func (c *call) answer(run function) *value.Dict {
 	if raised, ok := errors.AsType[*value.Error](err); ok {
 		kind = raised.Kind
 	}
-	return value.DictOf("error", web.MaskPasswords(err.Error()), "kind", kind)
+	return value.DictOf("error", diag.MaskPasswords(err.Error()), "kind", kind)
 }
