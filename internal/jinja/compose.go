@@ -93,12 +93,21 @@ func (r *renderer) execInclude(f *frame, n *Include) error {
 // module is an imported template.
 type module struct {
 	exports value.Dict
-	text    string
+	// text is what it printed. It is an Undefined in a dialect that only fails when such a result is used.
+	text value.Value
 }
 
 func (m *module) Attr(name string) (value.Value, bool, error) { return m.exports.Lookup(name) }
-func (m *module) String() string                              { return m.text }
+func (m *module) String() string                              { return value.Str(m.text) }
 func (*module) TypeName() string                              { return "TemplateModule" }
+
+// PrintedBy returns what v printed, if v is an imported template.
+func PrintedBy(v value.Value) (text value.Value, isImport bool) {
+	if m, is := v.(*module); is {
+		return m.text, true
+	}
+	return nil, false
+}
 
 func (r *renderer) importModule(f *frame, n *Import) (*module, error) {
 	t, err := r.loadTemplate(f, n.Template)
@@ -113,7 +122,7 @@ func (r *renderer) importModule(f *frame, n *Import) (*module, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &module{text: value.Str(text)}
+	m := &module{text: text}
 	for top := root.unit.root; top != root.parent; top = top.parent {
 		for _, b := range top.vars {
 			if !b.imported && !strings.HasPrefix(b.name, "_") && !m.exports.Has(b.name) {

@@ -115,14 +115,18 @@ func (a *analysis) followVars(t *playbook.Task, s site) {
 
 // defineWhole is for include_vars with a name, under which it puts all that it reads.
 func (a *analysis) defineWhole(name string, files []match, s site) {
-	var whole value.Value = unknown{}
-	if len(files) == 1 && files[0].isExact {
-		if vars, err := a.Files.LoadVars(files[0].path); err == nil {
-			whole = vars
-			a.scan(vars, site{reach: possible, variable: name})
+	isKnown := false
+	for _, file := range files {
+		if vars, err := a.Files.LoadVars(file.path); err == nil {
+			a.defineNamed(name, vars, s.task.ArgPos("name"), s)
+			if isKnown = len(files) == 1 && file.isExact; isKnown {
+				a.scan(vars, site{reach: possible, variable: name})
+			}
 		}
 	}
-	a.defineNamed(name, whole, s.task.ArgPos("name"), s)
+	if !isKnown {
+		a.defineNamed(name, unknown{}, s.task.ArgPos("name"), s)
+	}
 }
 
 func (a *analysis) judgeFiles() {

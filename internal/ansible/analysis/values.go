@@ -27,6 +27,9 @@ func (a *analysis) rootValues(name string, s site, depth int) []value.Value {
 
 func (a *analysis) loopItems(s site, depth int) (items []value.Value) {
 	t := s.task
+	if t.LoopLookup == "dict" {
+		return a.dictItems(s, depth)
+	}
 	if t.LoopLookup != "" && t.LoopLookup != "items" && t.LoopLookup != "list" {
 		return []value.Value{unknown{}}
 	}
@@ -37,6 +40,23 @@ func (a *analysis) loopItems(s site, depth int) (items []value.Value) {
 		} else {
 			items = append(items, unknown{})
 		}
+	}
+	return items
+}
+
+// dictItems returns an item of with_dict for each key that it may meet.
+func (a *analysis) dictItems(s site, depth int) (items []value.Value) {
+	s.locals = nil
+	keys := &value.Dict{}
+	for _, v := range a.resolve(s.task.Loop.Value, s, depth) {
+		if dict, isDict := v.(*value.Dict); isDict {
+			keys.Update(dict)
+		} else {
+			items = append(items, unknown{})
+		}
+	}
+	for key := range keys.All() {
+		items = append(items, value.DictOf("key", key, "value", unknown{}))
 	}
 	return items
 }

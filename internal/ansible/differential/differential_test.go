@@ -76,7 +76,7 @@ func newPair(t *testing.T, peer string, ownsAccounts bool) pair {
 func (p pair) differences(t *testing.T, cases []object) (diffs []string) {
 	theirs, ours := p.theirOutcomes(t, cases), p.ours.outcomes(t, cases)
 	for i := range cases {
-		want, got := byHost(theirs[i]), byHost(ours[i])
+		want, got := byHost(withoutLinkSizes(theirs[i])), byHost(withoutLinkSizes(ours[i]))
 		diff, err := udiff.ToUnified("ansible", "slipway", want, udiff.Lines(want, got), contextLines)
 		if err != nil {
 			t.Fatal(err)
@@ -95,7 +95,7 @@ func (p pair) shrink(t *testing.T, c object, diff string) (object, string) {
 	slices.SortStableFunc(variants, func(a, b object) int { return len(text(a)) - len(text(b)) })
 	for pack := range slices.Chunk(variants, 8) {
 		for i, found := range p.differences(t, pack) {
-			if found != "" && knownDifference(pack[i], found) == "" {
+			if found != "" && p.knownDifference(pack[i], found) == "" {
 				return p.shrink(t, pack[i], found)
 			}
 		}
@@ -127,7 +127,7 @@ func (p pair) report(t *testing.T, cases []object, packSize int) {
 				continue
 			}
 			c := pack[i]
-			if reason := knownDifference(c, diff); reason != "" {
+			if reason := p.knownDifference(c, diff); reason != "" {
 				known[reason]++
 				continue
 			}

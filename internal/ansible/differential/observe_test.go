@@ -33,6 +33,11 @@ func observed(line string) string {
 
 var resultLine = regexp.MustCompile(`^(ok|changed|skipping|failed|fatal): \[\w+|^RUNNING HANDLER \[.*\]|^\.\.\.ignoring|^FAILED - RETRYING`)
 
+var linkSize = regexp.MustCompile(`"size": \d+,\s+("state": "link")`)
+
+// withoutLinkSizes drops what only gives the length of a run's own folder.
+func withoutLinkSizes(outcome string) string { return linkSize.ReplaceAllString(outcome, "$1") }
+
 // byHost puts each host's lines together. When Ansible shows the end of one host's loop depends on timing, even with one fork.
 func byHost(outcome string) (grouped string) {
 	lines, host := map[string]string{}, ""

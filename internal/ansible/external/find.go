@@ -42,6 +42,9 @@ func (r *Runtime) Find(kind plugins.Kind, name string, isNative func(string) boo
 
 func (r *Runtime) find(kind plugins.Kind, asked string, isNative func(string) bool) (*templar.Plugin, error) {
 	name := module.ShortName(asked)
+	if asked == templar.CoreConfigLookup {
+		return r.coreConfigLookup(), nil
+	}
 	if !strings.HasPrefix(asked, "ansible.builtin.") && !plugins.IsQualified(name) {
 		if own, err := r.findOwn(kind, name, isNative(name)); own != nil || err != nil {
 			return own, err
@@ -73,6 +76,14 @@ func (r *Runtime) find(kind plugins.Kind, asked string, isNative func(string) bo
 		}
 	}
 	return nil, diag.Errorf(diag.Pos{}, "plugin redirect loop resolving %s", asked).WithHint("see plugin_routing in its collection's meta/runtime.yml")
+}
+
+// coreConfigLookup returns nil if ansible-core is not installed.
+func (r *Runtime) coreConfigLookup() *templar.Plugin {
+	if r.Catalog.CoreDir() == "" {
+		return nil
+	}
+	return r.file(plugins.Lookup, filepath.Join(r.Catalog.CoreDir(), "plugins", "lookup", "config.py"), "").plugin("config")
 }
 
 func (r *Runtime) findOwn(kind plugins.Kind, name string, isNative bool) (*templar.Plugin, error) {

@@ -80,6 +80,9 @@ func Install(env *jinja.Env, options Options) {
 }
 
 func missingMember(of, key value.Value) string {
+	if _, isName := value.AsString(key); !isName {
+		return fmt.Sprintf("%s object has no element %s", value.TypeName(of), value.Repr(key))
+	}
 	return fmt.Sprintf("object of type '%s' has no attribute %s", value.TypeName(of), value.Repr(key))
 }
 

@@ -37,6 +37,9 @@ func passwordHash(c *jinja.Call) (value.Value, error) {
 	var password string
 	var salt jinja.Printed
 	scheme := PasswordScheme{Algorithm: "sha512"}
+	if size := c.Kwargs.Get("salt_size"); size != nil && value.TypeName(size) != "int" {
+		return nil, filterError("salt_size must be an integer")
+	}
 	if err := c.Unpack("password hashtype? salt?? salt_size?? rounds?? ident??",
 		&password, &scheme.Algorithm, &salt, &scheme.SaltSize, &scheme.Rounds, &scheme.Ident); err != nil {
 		return nil, err
@@ -65,7 +68,7 @@ func (s PasswordScheme) Hash(password string) (string, error) {
 		return hashed, err
 	}
 	if family, _, _ := strings.Cut(s.Algorithm, "_"); !slices.Contains(strings.Fields(passlibFamilies), family) {
-		return "", filterError("passlib does not support '%s' algorithm", s.Algorithm)
+		return "", filterError("passlib does not support '%s' algorithm: it is not in the list of supported passlib algorithms", s.Algorithm)
 	}
 	refusal := filterError("%s is not in the list of supported passlib algorithms: md5, blowfish, sha256, sha512", s.Algorithm)
 	return "", diag.Errorf(diag.Pos{}, "%w", refusal).WithHint("Slipway also has %s", otherSchemes)

@@ -52,7 +52,7 @@ func plugins() map[string]plugin {
 		"vars":                      {run: variables, options: "default"},
 		"varnames":                  {run: variableNames},
 		"inventory_hostnames":       {run: inventoryHostnames},
-		"config":                    {run: setting, options: "on_missing show_origin"},
+		"config":                    {run: setting, options: "on_missing show_origin plugin_type plugin_name"},
 		"env":                       {run: environment, options: "default"},
 		"pipe":                      {run: pipe, effect: runsProgram},
 		"lines":                     {run: lines, effect: runsProgram},
@@ -105,6 +105,11 @@ func New(settings *config.Config, find templar.Finder, guard Guard) templar.Look
 			format := c.worded("lookup plugin (%s) not found", "The lookup plugin '%s' was not found.")
 			return nil, failure.Explain("", diag.Errorf(diag.Pos{}, format, name).
 				WithHint("'slipway doc -t lookup -l' lists them").Suggesting(short, Names()))
+		}
+		if short == "config" && c.isBeyondOwnSettings() {
+			if core, _ := find(catalog.Lookup, templar.CoreConfigLookup, isNative); core != nil { // it has no errors
+				return core.Call(s, terms, options)
+			}
 		}
 		if err := checkOptions(options, p.options); err != nil {
 			s.Engine().Warn(strings.TrimSpace(fmt.Sprintf("The lookup '%s' ignores an option, as Ansible does: %v %s", name, err, diag.Locate(err).Hint)))

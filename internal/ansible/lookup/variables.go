@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/inventory"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
@@ -118,7 +119,22 @@ func environment(c *call) ([]value.Value, error) {
 	})
 }
 
+// isBeyondOwnSettings reports whether the lookup "config" asks for a plugin's option, or for a setting that Slipway does not read.
+func (c *call) isBeyondOwnSettings() bool {
+	return c.asksForPluginOption() || slices.ContainsFunc(c.terms, func(term value.Value) bool {
+		_, isRead := c.config.Find(value.Str(term))
+		return !isRead
+	})
+}
+
+func (c *call) asksForPluginOption() bool {
+	return c.options.Get("plugin_type") != nil || c.options.Get("plugin_name") != nil
+}
+
 func setting(c *call) ([]value.Value, error) {
+	if c.asksForPluginOption() {
+		return nil, diag.Errorf(diag.Pos{}, "a plugin's options are known only to ansible-core").WithHint("install it on this machine")
+	}
 	onMissing := strings.ToLower(c.text("on_missing", "error"))
 	if !slices.Contains([]string{"error", "warn", "skip"}, onMissing) {
 		return nil, fmt.Errorf(`"on_missing" must be a string and one of "error", "warn" or "skip", not %s`, onMissing)

@@ -56,6 +56,9 @@ func (c *Catalog) CollectionDir(collection, playDir string) string {
 	if dir == "" && c.BundledRoot() != "" {
 		dir = collectionIn(collection, c.BundledRoot())
 	}
+	if dir == "" && strings.HasPrefix(collection, "ansible._") && c.CoreDir() != "" {
+		dir = collectionIn(collection, filepath.Join(c.CoreDir(), "_internal")) // those that come with ansible-core
+	}
 	if dir != "" {
 		c.collections.Store(key, dir)
 	}

@@ -28,7 +28,7 @@ func (b *batch) apply(ctx context.Context, x *execution) {
 	if role := x.task.Role; role != nil && (result.Status == event.OK || result.Status == event.Failed) {
 		h.roleRan[role.Key] = true
 	}
-	b.count(x)
+	b.count(ctx, x)
 	b.listAddedHosts(x)
 	if result.Status == event.OK {
 		for _, item := range x.items {
@@ -52,7 +52,7 @@ func (b *batch) apply(ctx context.Context, x *execution) {
 	}
 }
 
-func (b *batch) count(x *execution) {
+func (b *batch) count(ctx context.Context, x *execution) {
 	h, result := x.host, x.result
 	if result.Status == event.OK && x.task.IsInclude() {
 		return // each file counts as it is included
@@ -70,7 +70,7 @@ func (b *batch) count(x *execution) {
 		}
 	case result.Status == event.Unreachable:
 		tally.Unreachable++
-		h.loseConnection()
+		h.loseConnection(remainderIn(ctx))
 		b.halted[h.name] = x.halted
 	default:
 		if rescued := h.fail(); !rescued {

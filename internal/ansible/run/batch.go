@@ -46,7 +46,7 @@ func newBatch(r *Runner, plan *Plan, names []string) *batch {
 	r.dropped = nil
 	for _, name := range names {
 		if !r.failed[name] && !r.unreachable[name] {
-			b.hosts = append(b.hosts, &host{name: name, roleRan: map[string]bool{}, roleDone: map[string]bool{}, due: map[*playbook.Task]bool{}})
+			b.hosts = append(b.hosts, newHost(name))
 		}
 	}
 	b.identifyPlay()
@@ -140,6 +140,7 @@ func (b *batch) run(ctx context.Context) error {
 		}
 		walks.Wait()
 	}
+	b.bringBack(ctx)
 	if b.fault != nil {
 		return b.fault
 	}
@@ -168,19 +169,35 @@ func (b *batch) run(ctx context.Context) error {
 func (b *batch) walk(ctx context.Context, hosts []*host) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.fromTheStart(ctx, hosts)
+}
+
+func (b *batch) fromTheStart(ctx context.Context, hosts []*host) {
 	if b.plan.gatherFacts {
 		smart := b.Config.String("DEFAULT_GATHERING") == "smart"
 		b.steps(ctx, []playbook.Step{b.plan.Play.GatherFacts}, hostsWhere(hosts, func(h *host) bool { return !smart || b.needsFacts(h) }))
 	}
-	for _, section := range b.plan.Play.Sections {
+	b.sectionsFrom(ctx, 0, hosts)
+}
+
+func (b *batch) sectionsFrom(ctx context.Context, first int, hosts []*host) {
+	for i := first; i < len(b.plan.Play.Sections); i++ {
 		entered := hostsWhere(hosts, (*host).isActive)
-		work, flush := func() { b.steps(ctx, asBlock(section), entered) }, func() { b.flush(ctx, entered) }
-		if b.plan.force {
-			withCleanup(entered, work, flush)
-		} else {
-			work()
-			flush()
+		for _, h := range entered {
+			h.nextSection = i + 1
 		}
+		b.section(ctx, b.plan.Play.Sections[i], entered)
+	}
+}
+
+// section runs steps, and then the handlers that they have notified.
+func (b *batch) section(ctx context.Context, steps []playbook.Step, hosts []*host) {
+	work, flush := func() { b.steps(ctx, asBlock(steps), hosts) }, func() { b.flush(ctx, hosts) }
+	if b.plan.force {
+		withCleanup(hosts, work, flush)
+	} else {
+		work()
+		flush()
 	}
 }
 
@@ -198,7 +215,7 @@ func (b *batch) stop(err error) {
 func (b *batch) steps(ctx context.Context, steps []playbook.Step, hosts []*host) {
 	outer := ctx
 	for i, step := range steps {
-		ctx := followedBy(outer, steps[i+1:])
+		ctx := followedBy(outer, remainder{steps: steps[i+1:]})
 		b.stop(ctx.Err())
 		active := hostsWhere(hosts, (*host).isActive)
 		if len(active) == 0 || b.ended || b.fault != nil {
@@ -234,7 +251,9 @@ func (b *batch) block(ctx context.Context, block *playbook.Block, hosts []*host)
 		b.withRescue(ctx, block, hosts)
 		return
 	}
-	work := func() { b.withRescue(followedBy(ctx, block.Always), block, hosts) }
+	work := func() {
+		b.withRescue(followedBy(ctx, remainder{block: &playbook.Block{Always: block.Always}}), block, hosts)
+	}
 	withCleanup(hosts, work, func() { b.steps(ctx, block.Always, hosts) })
 }
 
@@ -247,7 +266,7 @@ func (b *batch) withRescue(ctx context.Context, block *playbook.Block, hosts []*
 	for _, h := range hosts {
 		h.rescuers++
 	}
-	b.steps(ctx, block.Steps, hosts)
+	b.steps(followedBy(ctx, remainder{block: &playbook.Block{Rescue: block.Rescue}}), block.Steps, hosts)
 	var rescued, waiting []*host
 	for _, h := range hosts {
 		h.rescuers--

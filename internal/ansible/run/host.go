@@ -23,6 +23,10 @@ type host struct {
 	due           map[*playbook.Task]bool
 	inHandlers    bool
 
+	// nextSection is the first section of the play that the host has not entered.
+	nextSection int
+	lostAt      lossPoint
+
 	// place is the record's name for the task that the host is at.
 	place record.Place
 	// sinceFailure are the places that the host has passed since it began to fail.
@@ -31,6 +35,10 @@ type host struct {
 	notifiedSinceResume bool
 
 	foresight foresight
+}
+
+func newHost(name string) *host {
+	return &host{name: name, roleRan: map[string]bool{}, roleDone: map[string]bool{}, due: map[*playbook.Task]bool{}}
 }
 
 // standing is how a host has fared. Ansible keeps these apart, and playbooks can tell.
@@ -54,6 +62,8 @@ type presence int
 
 const (
 	present presence = iota
+	// returning is for a host that was unreachable, and goes on once the others have finished.
+	returning
 	ended
 	unreachable
 )
@@ -142,7 +152,8 @@ func (h *host) leaveCleanup() {
 
 func (h *host) leaveBlock() { h.extraFailures, h.hasLeftBlock = 0, h.isSkipping }
 
-func (h *host) loseConnection() {
+func (h *host) loseConnection(rest *remainder) {
+	h.lostAt = lossPoint{rest, h.nextSection}
 	h.presence, h.isUnlisted = unreachable, true
 	if h.verdict == errorsCleared {
 		h.verdict = noVerdict
@@ -157,6 +168,8 @@ func (h *host) leaveInventory() { h.presence, h.isUnlisted = max(h.presence, end
 func (h *host) clearErrors() {
 	h.verdict, h.failure = errorsCleared, noFailure
 	if h.presence == unreachable {
-		h.presence = present
+		h.presence = returning
 	}
 }
+
+func (h *host) comeBack() { h.presence, h.isSkipping = present, false }

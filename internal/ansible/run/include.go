@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 	"strconv"
 	"time"
 
@@ -54,8 +55,9 @@ func (b *batch) include(ctx context.Context, d *dispatch, executions []*executio
 	if len(culprits) > 0 {
 		b.afterFailures(d, culprits)
 	}
+	hostsDiffer := slices.ContainsFunc(inclusions, func(in *inclusion) bool { return !slices.Equal(in.hosts, inclusions[0].hosts) })
 	for i, in := range inclusions {
-		b.steps(followedByInclusions(ctx, in, inclusions[i+1:]), asBlock(in.steps), in.hosts)
+		b.steps(followedBy(ctx, remainder{inclusions: inclusions[i+1:], isUncertain: hostsDiffer}), asBlock(in.steps), in.hosts)
 	}
 }
 

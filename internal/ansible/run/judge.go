@@ -63,10 +63,6 @@ func (a *attempt) isFailedByCondition() bool {
 func (a *attempt) judge() {
 	if a.factsFor == "" {
 		a.learnEffects()
-	} else if !a.x.follows(rules.DelegatedFactsStayApart) {
-		// A loop's later items build on these, although the host itself does not keep them.
-		a.x.learn(a.effects.IncludedVars)
-		a.x.learn(a.effects.SetVars)
 	}
 	for _, key := range []string{"changed", "failed"} {
 		conditions := a.x.task.List(key + "_when")

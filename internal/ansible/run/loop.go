@@ -286,6 +286,11 @@ func (x *execution) finishItem(ctx context.Context, item *attempt, l *loop, i in
 		}
 	}
 	item.notices.MoveTo(item.data)
+	if item.factsFor != "" && !x.follows(rules.DelegatedFactsStayApart) {
+		// Later items build on these, although neither the item's own conditions nor the host get them.
+		x.learn(item.effects.IncludedVars)
+		x.learn(item.effects.SetVars)
+	}
 	x.items = append(x.items, item)
 	if ctx.Err() == nil {
 		item.settle()

@@ -116,8 +116,15 @@ func (b *batch) doMeta(d *dispatch, h *host, name string) (err error) {
 	return err
 }
 
-// clearHostErrors lets failed hosts into later plays, and tries unreachable ones again at once.
+// clearHostErrors lets failed hosts into later plays, and has unreachable ones go on later.
 func (b *batch) clearHostErrors() {
+	for _, name := range b.names {
+		if b.unreachable[name] && !b.failed[name] && !b.halted[name] { // it was lost in an earlier play
+			h := newHost(name)
+			h.loseConnection(nil)
+			b.hosts = append(b.hosts, h)
+		}
+	}
 	for _, name := range b.plan.Hosts {
 		delete(b.failed, name)
 		delete(b.unreachable, name)

@@ -15,44 +15,13 @@ import (
 // maxUpcoming bounds the tasks that are worked out for one round trip.
 const maxUpcoming = 24
 
-// remainder is the steps that are left at one level of a walk. After them come those of outer, if that is known.
-type remainder struct {
-	steps []playbook.Step
-	outer *remainder
-}
-
-type remainderKey struct{}
-
-func remainderIn(ctx context.Context) *remainder {
-	rest, _ := ctx.Value(remainderKey{}).(*remainder)
-	return rest
-}
-
-// followedBy returns the context for work after which steps come.
-func followedBy(ctx context.Context, steps []playbook.Step) context.Context {
-	return context.WithValue(ctx, remainderKey{}, &remainder{steps, remainderIn(ctx)})
-}
-
-// followedByInclusions is followedBy for one of the files that a task has included.
-func followedByInclusions(ctx context.Context, current *inclusion, later []*inclusion) context.Context {
-	rest := &remainder{outer: remainderIn(ctx)}
-	for i, in := range later {
-		if i == maxUpcoming || !slices.Equal(in.hosts, current.hosts) {
-			rest.outer = nil
-			break
-		}
-		rest.steps = append(rest.steps, asBlock(in.steps)...)
-	}
-	return context.WithValue(ctx, remainderKey{}, rest)
-}
-
 // upcoming returns a function that lists the next tasks, once for all the hosts.
 func (b *batch) upcoming(ctx context.Context, hosts []*host) func() []*playbook.Task {
 	return sync.OnceValue(func() []*playbook.Task {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		list := taskList{batch: b, hosts: hosts, roles: map[string]bool{}}
-		for rest := remainderIn(ctx); rest != nil && list.add(rest.steps); {
+		for rest := remainderIn(ctx); rest != nil && list.add(rest.certainSteps()) && !rest.isUncertain; {
 			rest = rest.outer
 		}
 		return list.tasks

@@ -163,11 +163,15 @@ func syntaxAfterHeader(source string, pos diag.Pos, syntax jinja.Syntax) (jinja.
 	}
 	header, _, _ = strings.Cut(header, "\n")
 	for pair := range strings.SplitSeq(header, ",") {
-		name, text, _ := strings.Cut(pair, ":")
+		name, text, hasColon := strings.Cut(pair, ":")
 		setting, ok := pyliteral.Eval(strings.TrimSpace(text))
+		if !hasColon {
+			return syntax, diag.Errorf(pos, "failed to parse jinja2 override '%s'. Missing key-value separator `:`", strings.TrimSpace(pair)).
+				WithHint("Did you use something different from colon as key-value separator?")
+		}
 		if !ok {
 			return syntax, diag.Errorf(pos, "failed to parse jinja2 override '%s'", strings.TrimSpace(pair)).
-				WithHint("Did you use something different from colon as key-value separator?")
+				WithHint("its value must be a Python literal, such as True or '[%%'")
 		}
 		if err := setSyntax(&syntax, strings.TrimSpace(name), setting); err != nil {
 			return syntax, diag.At(pos, err)

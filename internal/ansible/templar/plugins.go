@@ -21,6 +21,9 @@ type Plugin struct {
 	Call     func(s *Scope, args []value.Value, kwargs *value.Dict) (value.Value, error)
 }
 
+// CoreConfigLookup asks a Finder for ansible-core's own lookup "config". No playbook can spell it as a plugin's name.
+const CoreConfigLookup = "config of ansible-core"
+
 // Finder finds the plugin of that name. It returns nil to leave the name to the built-in ones.
 type Finder func(kind plugins.Kind, name string, isNative func(string) bool) (*Plugin, error)
 

@@ -33,6 +33,9 @@ func settleLeaf(leaf value.Value) (value.Value, bool, error) {
 		whole, err := wholeOf(leaf)
 		return whole, true, err
 	}
+	if text, isImport := jinja.PrintedBy(leaf); isImport {
+		return value.Str(text), true, value.Defined(text)
+	}
 	return leaf, false, nil
 }
 
