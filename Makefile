@@ -64,8 +64,10 @@ bench-cluster: bin/slipway
 	$(GO) test -tags cluster -run '^$$' -bench . -benchtime 1x -timeout 30m ./internal/cluster/live
 
 # Needs what test-lab needs, micromamba, and a checkout of Kubespray v2.31.0. Ansible needs its collections.
+# KUBESPRAY_BENCH may be Kubespray or ManyWorkers.
+KUBESPRAY_BENCH = Kubespray
 bench-kubespray: bin/slipway
-	KUBESPRAY='$(abspath $(KUBESPRAY))' $(GO) test -tags lab -run '^$$' -bench . -benchtime 1x -timeout 90m ./bench/kubespray
+	KUBESPRAY='$(abspath $(KUBESPRAY))' $(GO) test -tags lab -run '^$$' -bench '$(KUBESPRAY_BENCH)' -benchtime 1x -timeout 90m ./bench/kubespray
 
 # Needs what test-lab needs.
 bench-plan: bin/slipway

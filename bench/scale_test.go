@@ -42,10 +42,11 @@ func BenchmarkScale(b *testing.B) {
 
 // BenchmarkLargest speaks real SSH to agents that all live in this process, since 5,000 sshd need more memory than most machines have.
 func BenchmarkLargest(b *testing.B) {
-	server := sshtest.StartWithoutShell(b, func(session io.ReadWriter) {
+	server := sshtest.StartWithoutShell(b, func(_ string, session io.ReadWriter) int {
 		if _, err := (wire.Server{Handler: dispatch.NewHandler()}).Serve(b.Context(), session, session); err != nil && b.Context().Err() == nil {
 			b.Error(err)
 		}
+		return 0
 	})
 	f := newFleet(b, slices.Repeat([]remote.Target{server.Target()}, 5000))
 	elapsed, peak, _ := f.play(b, slipway(), webTier, "nodes")

@@ -29,6 +29,19 @@ type site struct {
 	address, sources string
 }
 
+func newSite(b *testing.B) *site {
+	sources := os.Getenv("KUBESPRAY")
+	if _, err := os.Stat(filepath.Join(sources, "cluster.yml")); sources == "" || err != nil {
+		b.Fatal("KUBESPRAY must name a checkout of Kubespray v2.31.0")
+	}
+	s := &site{mirror: stock(b), sources: sources}
+	s.Lab = labtest.Up(b, 2, lab.Settings{Python: true, Packages: strings.Fields("apparmor apt-transport-https bash-completion conntrack " +
+		"curl e2fsprogs ebtables gnupg iproute2 ipset iptables iputils-ping kmod libseccomp2 mergerfs nftables openssl rsync socat " +
+		"software-properties-common tar unzip xfsprogs")})
+	s.address = standin.Serve(b, s.mirror, s.MachineAddress())
+	return s
+}
+
 // reset gives the hosts clean disks, and a pod network of bridges and routes. It returns a new inventory.
 func (s *site) reset(b *testing.B) (dir string) {
 	if err := s.Store.Reset(b.Context(), s.Name); err != nil {
@@ -120,10 +133,6 @@ func (s *site) planUpgrade(b *testing.B, slipway, dir string) {
 }
 
 func BenchmarkKubespray(b *testing.B) {
-	sources := os.Getenv("KUBESPRAY")
-	if _, err := os.Stat(filepath.Join(sources, "cluster.yml")); sources == "" || err != nil {
-		b.Fatal("KUBESPRAY must name a checkout of Kubespray v2.31.0")
-	}
 	slipway, _ := filepath.Abs("../../bin/slipway") // a missing program fails its first run
 	contenders := [][]string{{slipway, "play"}}
 	for peer := range strings.FieldsSeq(cmp.Or(os.Getenv("BENCH_PEERS"), "ansible-playbook")) {
@@ -132,12 +141,7 @@ func BenchmarkKubespray(b *testing.B) {
 		}
 		contenders = append(contenders, []string{peer})
 	}
-	s := &site{mirror: stock(b), sources: sources}
-	s.Lab = labtest.Up(b, 2, lab.Settings{Python: true, Packages: strings.Fields("apparmor apt-transport-https bash-completion conntrack " +
-		"curl e2fsprogs ebtables gnupg iproute2 ipset iptables iputils-ping kmod libseccomp2 mergerfs nftables openssl rsync socat " +
-		"software-properties-common tar unzip xfsprogs")})
-	s.address = standin.Serve(b, s.mirror, s.MachineAddress())
-
+	s := newSite(b)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "\nProgram\tfresh build\tto Slipway's\tsecond run\tto Slipway's")
 	var ours [2]time.Duration

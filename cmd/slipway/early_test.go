@@ -35,8 +35,9 @@ func requestsFor(t *testing.T, tasks string) (output, asked string) {
 		request.Dir = dir
 		return handler(ctx, request)
 	}
-	target := sshtest.StartWithoutShell(t, func(session io.ReadWriter) {
+	target := sshtest.StartWithoutShell(t, func(_ string, session io.ReadWriter) int {
 		_, _ = wire.Server{Handler: noting}.Serve(t.Context(), session, session) // the run's output shows any trouble
+		return 0
 	}).Target()
 	for name, text := range map[string]string{
 		"a": "", "b": "", "c": "", "d": "", "site.yml": "- hosts: all\n  gather_facts: false\n  tasks:\n" + tasks,

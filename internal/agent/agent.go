@@ -47,6 +47,7 @@ func serve(handler wire.Handler) error {
 	if err != nil {
 		return err
 	}
+	widenPipe(fromController)
 	own := newLocker()
 	go own.watch(connected, hangUp)
 	server := wire.Server{Handler: handler, Locker: own.path, HangUp: connected.Done()}

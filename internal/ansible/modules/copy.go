@@ -205,7 +205,7 @@ func (t *task) writeSource(s source, dest string, want files.Attributes) (*value
 		return nil, err
 	}
 	legacy := md5.New()
-	r := t.replacement(want, func(w io.Writer) error { return s.write(io.MultiWriter(w, legacy)) })
+	r := t.replacement(want, func(w io.Writer) error { return s.write(hashingWriter{w, legacy}) })
 	r.Like = s.like
 	if err := t.checkFolder(dest, r.InPlace); err != nil {
 		return nil, err

@@ -90,7 +90,7 @@ func (t *task) upload(index int) func(io.Writer) error {
 		}
 		defer content.Close()
 		digest := sha1.New()
-		if _, err := io.CopyBuffer(io.MultiWriter(w, digest), content, make([]byte, min(t.Files[index].Size+1, 128<<10))); err != nil {
+		if _, err := io.CopyBuffer(hashingWriter{w, digest}, content, make([]byte, min(t.Files[index].Size+1, 128<<10))); err != nil {
 			return err
 		}
 		return checkTransfer(hex.EncodeToString(digest.Sum(nil)), t.Files[index].SHA1)

@@ -31,15 +31,14 @@ func StartInProcess(t testing.TB) *Host {
 }
 
 // StartWithoutShell starts a server that answers every command with serve. Its hosts cost no process.
-func StartWithoutShell(t testing.TB, serve func(io.ReadWriter)) *Host {
+func StartWithoutShell(t testing.TB, serve func(command string, session io.ReadWriter) (exitCode int)) *Host {
 	t.Helper()
 	return startServer(t, func(channel ssh.Channel, requests <-chan *ssh.Request, _ string) {
 		for request := range requests {
 			if _ = request.Reply(true, nil); request.Type == "exec" {
-				go func() {
-					serve(channel)
-					endSession(channel, 0)
-				}()
+				var exec struct{ Command string }
+				_ = ssh.Unmarshal(request.Payload, &exec) // our own client has sent it
+				go func() { endSession(channel, serve(exec.Command, channel)) }()
 			}
 		}
 	})
