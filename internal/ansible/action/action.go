@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
@@ -53,6 +54,9 @@ type Task interface {
 	CallOnController(ctx context.Context, request *wire.Request) (*value.Dict, error)
 	// Disconnect makes the next request connect anew, within timeout unless that is 0.
 	Disconnect(timeout time.Duration)
+
+	// Follows reports whether the release whose rules hold has the change.
+	Follows(change rules.Change) bool
 
 	// BaseDir is the playbook's folder.
 	BaseDir() string

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/process"
 	"github.com/slipway-project/slipway/internal/value"
@@ -53,7 +54,11 @@ func runFetch(ctx context.Context, task Task, args *value.Dict) (*value.Dict, er
 		return value.DictOf("failed", true, "changed", false, "msg", reply.GetString("msg")), nil
 	case isSet(reply, "failed"):
 		message := strings.TrimSuffix(reply.GetString("msg"), ", not transferring, ignored") + ", not transferring, ignored"
-		return value.DictOf("changed", false, "file", src, "msg", message), nil
+		result := value.DictOf("changed", false, "msg", message)
+		if task.Becomes() || !strings.Contains(message, "is a directory") {
+			result.Set("file", src)
+		}
+		return result, nil
 	case !isSet(reply, "sent"):
 		legacy, err := files.Checksum(dest, "md5")
 		return value.DictOf("changed", false, "md5sum", legacy, "file", src, "dest", dest, "checksum", have), err
@@ -62,10 +67,14 @@ func runFetch(ctx context.Context, task Task, args *value.Dict) (*value.Dict, er
 		return nil, err
 	}
 	sum, remote := hex.EncodeToString(incoming.sha1.Sum(nil)), reply.GetString("checksum")
-	result := value.DictOf("changed", true, "md5sum", hex.EncodeToString(incoming.md5.Sum(nil)), "dest", dest, "remote_md5sum", nil, "checksum", sum, "remote_checksum", remote)
+	result := value.DictOf("changed", true, "md5sum", hex.EncodeToString(incoming.md5.Sum(nil)), "file", src, "dest", dest,
+		"remote_md5sum", nil, "checksum", sum, "remote_checksum", remote)
 	if sum != remote && isSet(args, "validate_checksum") {
-		result.Update(value.DictOf("changed", false, "failed", true, "msg", "checksum mismatch", "file", src))
+		result.Update(value.DictOf("changed", false, "failed", true, "msg", "checksum mismatch"))
 		return result, nil
+	}
+	if !task.Follows(rules.FetchNamesSource) {
+		result.Delete("file")
 	}
 	return result, incoming.keep(newFileMode(task, reply))
 }

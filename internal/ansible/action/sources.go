@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/slipway-project/slipway/internal/ansible/modules"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
 )
@@ -17,7 +18,7 @@ func runAssemble(ctx context.Context, task Task, args *value.Dict) (*value.Dict,
 	switch {
 	case !isSet(args, "src") || !isSet(args, "dest"):
 		return nil, errors.New("src and dest are required")
-	case task.Check():
+	case task.Check() && !task.Follows(rules.AssemblePredicts):
 		return value.DictOf("skipped", true, "msg", "check mode is not supported for this task."), nil
 	case isSet(args, "remote_src"):
 		return task.Call(ctx, &wire.Request{Op: "assemble", Args: args})

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/slipway-project/slipway/internal/ansible/modules"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/process"
 	"github.com/slipway-project/slipway/internal/value"
@@ -30,16 +31,18 @@ type localTask struct {
 	env         []string
 }
 
-func (l *localTask) Args() *value.Dict                       { return l.args }
-func (l *localTask) Check() bool                             { return l.check }
-func (l *localTask) Diff() bool                              { return l.diff }
-func (l *localTask) Verbosity() int                          { return 0 }
-func (l *localTask) HostName() string                        { return "node1" }
-func (l *localTask) Var(string) (value.Value, bool, error)   { return nil, false, nil }
-func (l *localTask) Warn(string)                             {}
-func (l *localTask) Defaults(string) (*value.Dict, error)    { return &value.Dict{}, nil }
-func (l *localTask) Becomes() bool                           { return l.becomes }
-func (l *localTask) BaseDir() string                         { return l.dir }
+func (l *localTask) Args() *value.Dict                     { return l.args }
+func (l *localTask) Check() bool                           { return l.check }
+func (l *localTask) Diff() bool                            { return l.diff }
+func (l *localTask) Verbosity() int                        { return 0 }
+func (l *localTask) HostName() string                      { return "node1" }
+func (l *localTask) Var(string) (value.Value, bool, error) { return nil, false, nil }
+func (l *localTask) Warn(string)                           {}
+func (l *localTask) Defaults(string) (*value.Dict, error)  { return &value.Dict{}, nil }
+func (l *localTask) Becomes() bool                         { return l.becomes }
+func (l *localTask) BaseDir() string                       { return l.dir }
+func (l *localTask) Follows(change rules.Change) bool      { return rules.Oldest.Has(change) }
+
 func (l *localTask) FindFile(_, name string) (string, error) { return files.Join(l.dir, name), nil }
 
 func (l *localTask) Open(path string, _ bool) (io.ReadCloser, error) { return os.Open(path) }

@@ -28,6 +28,7 @@ type INIOptions struct {
 func ParseINI(text, file string, options INIOptions) ([]Entry, error) {
 	var entries []Entry
 	section, indent := "", -1 // indent is that of the key which the next line may continue
+	breaks := 1               // since the last line that counts: a value keeps the empty lines inside it
 	for n, raw := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(text, "\ufeff")), "\n") {
 		pos := diag.Pos{File: file, Line: n + 1, Column: 1}
 		if options.InlineComments {
@@ -37,10 +38,14 @@ func ParseINI(text, file string, options INIOptions) ([]Entry, error) {
 		depth := len(raw) - len(strings.TrimLeft(raw, " \t"))
 		at := strings.IndexAny(line, "=:")
 		switch {
-		case line == "" || line[0] == '#' || line[0] == ';':
+		case line == "":
+			breaks++
+			continue
+		case line[0] == '#' || line[0] == ';':
+			continue
 		case indent >= 0 && depth > indent:
 			last := &entries[len(entries)-1]
-			last.Value = strings.TrimSpace(last.Value + "\n" + line)
+			last.Value = strings.TrimSpace(last.Value + strings.Repeat("\n", breaks) + line)
 		case line[0] == '[' && strings.LastIndexByte(line, ']') > 1:
 			section, indent = line[1:strings.LastIndexByte(line, ']')], -1
 		case section == "":
@@ -54,6 +59,7 @@ func ParseINI(text, file string, options INIOptions) ([]Entry, error) {
 			entries = append(entries, Entry{Section: section, Key: strings.TrimSpace(line[:at]), Value: strings.TrimSpace(line[at+1:]), Pos: pos})
 			indent = depth
 		}
+		breaks = 1
 	}
 	return entries, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/engine/trait"
+	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -41,14 +43,14 @@ func includeVars() *action.Action {
 		forFolders := func(name string) bool { return task.Args().Get(name) != nil }
 		var err error
 		switch {
-		case file != "" && slices.ContainsFunc([]string{"dir", "depth", "files_matching", "ignore_files", "extensions"}, forFolders):
+		case file != "" && slices.ContainsFunc([]string{"dir", "depth", "files_matching", "ignore_files", "extensions", "ignore_unknown_extensions"}, forFolders):
 			return nil, errors.New("You are mixing file only and dir only arguments, these are incompatible")
 		case !isListOrText(task.Args().Get("ignore_files")):
 			return nil, errors.New("The 'ignore_files' option must be a list.")
 		case task.Scope().Engine().Release.Has(rules.ListsInIncludeVars) && !isListOrNull(task.Args().Get("extensions")):
 			return nil, errors.New("The 'extensions' option must be a list.")
 		case args.GetString("dir") != "":
-			err = inclusion.folder(inclusion.root(args.GetString("dir")), 1)
+			err = inclusion.folder(inclusion.root(args.GetString("dir")))
 		case file == "":
 			err = errors.New("Could not find file on the Ansible Controller: no file or dir was named.")
 		default:
@@ -103,14 +105,16 @@ func (in *inclusion) result() (*value.Dict, error) {
 func (in *inclusion) root(dir string) string {
 	definition := in.task.Definition()
 	switch role := definition.Role; {
-	case role != nil && strings.Split(dir, "/")[0] == "vars":
-		return config.ExpandPath(dir, role.Path)
-	case role != nil:
-		return config.ExpandPath(dir, filepath.Join(role.Path, "vars"))
-	case definition.Pos.File != "":
+	case strings.HasPrefix(dir, "~") || strings.Contains(dir, "$"):
 		return config.ExpandPath(dir, filepath.Dir(definition.Pos.File))
+	case role != nil && strings.Split(dir, "/")[0] != "vars":
+		return files.Join(filepath.Join(role.Path, "vars"), dir)
+	case role != nil && files.Exists(files.Join(role.Path, dir)):
+		return files.Join(role.Path, dir)
+	case role == nil && definition.Pos.File != "":
+		return files.Join(config.ExpandPath(filepath.Dir(definition.Pos.File), ""), dir)
 	}
-	return config.ExpandPath(dir, "")
+	return dir // from the working folder
 }
 
 func (in *inclusion) file(path string) error {
@@ -122,42 +126,53 @@ func (in *inclusion) file(path string) error {
 		return err
 	}
 	more, isDict := node.Value.(*value.Dict)
-	if !isDict && value.Truthy(node.Value) {
+	if !isDict && node.Value != nil {
 		return fmt.Errorf("%s must be stored as a dictionary/hash", path)
 	}
 	in.files, in.vars = append(in.files, path), vars.Merger(false).Merge(in.vars, more)
 	return nil
 }
 
-// folder loads a folder's own files before those of its subfolders.
-func (in *inclusion) folder(dir string, level int64) error {
+// folder loads the files of root and of the folders below it. The folders go in the order of their whole paths,
+// so a-b comes before a/b.
+func (in *inclusion) folder(root string) error {
+	filesIn := map[string][]string{}
+	if err := in.list(root, 1, filesIn); err != nil {
+		return err
+	}
+	for _, dir := range slices.Sorted(maps.Keys(filesIn)) {
+		for _, path := range filesIn[dir] {
+			wanted, err := in.wants(path)
+			if err == nil && wanted {
+				err = in.file(path)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// list adds the files of dir and of its subfolders to filesIn, as far down as the task's depth.
+func (in *inclusion) list(dir string, level int64, filesIn map[string][]string) error {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, os.ErrNotExist) {
 		return fmt.Errorf("%s directory does not exist", dir)
 	} else if err != nil {
 		return fmt.Errorf("%s is not a directory that can be read: %w", dir, err)
 	}
-	var subfolders []string
+	depth, _ := in.args.Get("depth").(int64)
 	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			subfolders = append(subfolders, path)
-			continue
-		}
-		wanted, err := in.wants(path)
-		if err == nil && wanted {
-			err = in.file(path)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if depth, _ := in.args.Get("depth").(int64); depth > 0 && level >= depth {
-		return nil
-	}
-	for _, subfolder := range subfolders {
-		if err := in.folder(subfolder, level+1); err != nil {
-			return err
+		path := files.Join(dir, entry.Name())
+		switch info, err := os.Stat(path); {
+		case errors.Is(err, os.ErrNotExist): // a link to nothing
+		case err != nil || !info.IsDir():
+			filesIn[dir] = append(filesIn[dir], path)
+		case depth <= 0 || level < depth:
+			if err := in.list(path, level+1, filesIn); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -165,9 +180,6 @@ func (in *inclusion) folder(dir string, level int64) error {
 
 func (in *inclusion) wants(path string) (bool, error) {
 	name := filepath.Base(path)
-	if role := in.task.Definition().Role; role != nil && path == filepath.Join(role.Path, "vars", "main.yml") {
-		return false, nil
-	}
 	if matches, err := search(in.args.GetString("files_matching"), name); !matches {
 		return false, err
 	}

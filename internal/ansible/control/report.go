@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/slipway-project/slipway/internal/ansible/action"
 	"github.com/slipway-project/slipway/internal/ansible/keyword"
@@ -110,6 +111,11 @@ func assert() *action.Action {
 			{Name: "quiet", Type: module.Bool, Default: false, Doc: "Print no details."},
 		},
 	}, func(_ context.Context, task Task, args *value.Dict) (*value.Dict, error) {
+		for _, option := range []string{"fail_msg", "success_msg"} {
+			if slices.ContainsFunc(itemsOf(args.Get(option)), isNotText) {
+				return nil, fmt.Errorf("Incorrect type for %s, expected a string or a list of strings", option)
+			}
+		}
 		task.Effects().Loud = args.Get("quiet") != true
 		conditions, err := assertions(task, task.Args().Get("that"))
 		if err != nil {
@@ -129,6 +135,11 @@ func assert() *action.Action {
 		}
 		return value.DictOf("changed", false, "msg", args.Get("success_msg")), nil
 	})
+}
+
+func isNotText(v value.Value) bool {
+	_, isText := value.AsString(v)
+	return !isText
 }
 
 // assertions lists the conditions, which a template may supply whole.

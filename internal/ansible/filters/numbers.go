@@ -97,8 +97,13 @@ func humanToBytes(c *jinja.Call) (value.Value, error) {
 	if err := c.Unpack("size default_unit?? isbits?", &size, &unit, &inBits); err != nil {
 		return nil, err
 	}
-	rest := strings.TrimLeft(string(size), "0123456789.")
-	digits := strings.TrimSuffix(string(size), rest)
+	return ParseSize(string(size), unit, inBits)
+}
+
+// ParseSize reads a size such as 1.5G. unit holds if the text names none.
+func ParseSize(size, unit string, inBits bool) (value.Value, error) {
+	rest := strings.TrimLeft(size, "0123456789.")
+	digits := strings.TrimSuffix(size, rest)
 	if given := strings.TrimFunc(rest, unicode.IsSpace); given != "" {
 		unit = given
 	}

@@ -10,13 +10,14 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
 func (c *call) read(name string) (string, error) {
-	path, err := c.FindFile("files", name)
+	path, err := c.FindForLookup("files", name)
 	if err != nil {
 		return "", fmt.Errorf(c.worded("The 'file' lookup had an issue accessing the file '%s'. %w",
 			"Unable to access the file '%s': File not found. %w"), name, err)
@@ -54,7 +55,7 @@ func template(c *call) ([]value.Value, error) {
 		convert = c.flag("jinja2_native", false)
 	}
 	return c.each(func(name string) (value.Value, error) {
-		path, err := c.FindFile("templates", name)
+		path, err := c.FindForLookup("templates", name)
 		if err != nil {
 			return nil, fmt.Errorf("the template file %s could not be found for the lookup. %w", name, err)
 		}
@@ -71,7 +72,7 @@ func fileglob(c *call) ([]value.Value, error) {
 			for _, dir := range c.SearchPath() {
 				dirs = append(dirs, filepath.Join(dir, "files"), dir)
 			}
-		} else if dir, err := c.FindFile("files", folder); err == nil {
+		} else if dir, err := c.FindForLookup("files", folder); err == nil {
 			dirs = []string{dir}
 		} else {
 			c.Engine().Warn(fmt.Sprintf("Unable to find '%s' in expected paths", strings.TrimSuffix(folder, "/")))
@@ -79,7 +80,7 @@ func fileglob(c *call) ([]value.Value, error) {
 		for i := 0; i < len(dirs) && len(paths) == 0; i++ {
 			entries, _ := os.ReadDir(dirs[i]) // a missing folder has no match
 			for _, entry := range entries {
-				path, hidden := filepath.Join(dirs[i], entry.Name()), entry.Name()[0] == '.' && !strings.HasPrefix(pattern, ".")
+				path, hidden := files.Join(dirs[i], entry.Name()), entry.Name()[0] == '.' && !strings.HasPrefix(pattern, ".")
 				if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !hidden && pyre.Glob(pattern, entry.Name()) {
 					paths = append(paths, path)
 				}
@@ -103,8 +104,8 @@ func firstFound(c *call) ([]value.Value, error) {
 		kind = "files"
 	}
 	for _, name := range names {
-		if path, err := c.FindFile(value.Str(kind), name); err == nil {
-			return []value.Value{path}, nil
+		if path, err := c.FindForLookup(value.Str(kind), name); err == nil {
+			return []value.Value{filepath.Clean(path)}, nil
 		}
 	}
 	if c.flag("skip", false) {
@@ -116,14 +117,14 @@ func firstFound(c *call) ([]value.Value, error) {
 // candidates lists the names to try. A dict among the terms sets the options from there on.
 func (c *call) candidates(terms []value.Value) (names []string, err error) {
 	for _, term := range flatten(terms, -1) {
-		files := term
+		wanted := term
 		if options, isDict := term.(*value.Dict); isDict {
 			if err := checkOptions(options, "files paths skip"); err != nil {
 				return nil, err
 			}
-			c.options, files = options, options.Get("files")
+			c.options, wanted = options, options.Get("files")
 		}
-		fileNames, errFiles := c.splitNames(files, ",;")
+		fileNames, errFiles := c.splitNames(wanted, ",;")
 		dirs, errDirs := c.splitNames(c.options.Get("paths"), ",:;")
 		if err := errors.Join(errFiles, errDirs); err != nil {
 			return nil, err
@@ -134,7 +135,7 @@ func (c *call) candidates(terms []value.Value) (names []string, err error) {
 		for _, dir := range dirs {
 			for _, name := range fileNames {
 				if !filepath.IsAbs(name) {
-					name = filepath.Join(dir, name)
+					name = files.Join(dir, name)
 				}
 				names = append(names, name)
 			}

@@ -40,11 +40,11 @@ func plugins() map[string]plugin {
 	return map[string]plugin{
 		"list":                      {run: func(c *call) ([]value.Value, error) { return c.terms, nil }},
 		"items":                     {run: func(c *call) ([]value.Value, error) { return flatten(c.terms, 1), nil }},
-		"flattened":                 {run: func(c *call) ([]value.Value, error) { return flatten(c.terms, -1), nil }},
+		"flattened":                 {run: func(c *call) ([]value.Value, error) { return c.flattened(c.terms), nil }},
 		"indexed_items":             {run: indexedItems},
 		"dict":                      {run: dict},
 		"nested":                    {run: nested},
-		"cartesian":                 {run: nested},
+		"cartesian":                 {run: cartesian},
 		"together":                  {run: together},
 		"subelements":               {run: subelements},
 		"random_choice":             {run: randomChoice},

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -19,6 +20,26 @@ func flatten(items []value.Value, depth int) (flat []value.Value) {
 			flat = append(flat, flatten(inner, depth-1)...)
 		} else {
 			flat = append(flat, item)
+		}
+	}
+	return flat
+}
+
+// flattened opens up lists at every depth. A list ends early at the word None or null, which is how an old
+// release wrote something undefined.
+func (c *call) flattened(terms []value.Value) (flat []value.Value) {
+	for _, term := range terms {
+		for list, isList := term.(*value.List); isList && len(list.Items) == 1; list, isList = term.(*value.List) {
+			term = list.Items[0]
+		}
+		if word, _ := value.AsString(term); word == "None" || word == "null" {
+			break
+		}
+		_, isTuple := term.(value.Tuple)
+		if inner, isList := value.AsSlice(term); isList && !(isTuple && c.Engine().Modern) {
+			flat = append(flat, c.flattened(inner)...)
+		} else {
+			flat = append(flat, term)
 		}
 	}
 	return flat
@@ -56,7 +77,18 @@ func (c *call) column(term value.Value) ([]value.Value, error) {
 	return listOf(term), nil
 }
 
+// nested is cartesian, but with several terms it opens up the lists in each row once more.
 func nested(c *call) ([]value.Value, error) {
+	rows, err := cartesian(c)
+	if len(c.terms) > 1 {
+		for i, row := range rows {
+			rows[i] = value.NewList(flatten(listOf(row), 1)...)
+		}
+	}
+	return rows, err
+}
+
+func cartesian(c *call) ([]value.Value, error) {
 	if len(c.terms) == 0 {
 		return nil, errors.New("with_nested requires at least one element in the nested list")
 	}
@@ -178,7 +210,7 @@ func randomChoice(c *call) ([]value.Value, error) {
 var shortSequence = regexp.MustCompile(`(?i)^(?:(0?x?[0-9a-f]+)-)?(0?x?[0-9a-f]+)(?:/(0?x?[0-9a-f]+))?(?::(.+))?$`)
 
 func sequence(c *call) ([]value.Value, error) {
-	if len(c.terms) == 0 && c.options.Len() > 0 {
+	if len(c.terms) == 0 && c.options.Len() > 0 && c.Engine().Release.Has(rules.SequenceOfOptions) {
 		return c.count()
 	}
 	return c.gather(func(term string) ([]value.Value, error) {

@@ -9,12 +9,15 @@ import (
 	"math/big"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/filters"
+	"github.com/slipway-project/slipway/internal/ansible/keyvalue"
+	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/atomicfile"
 	"github.com/slipway-project/slipway/internal/pylib/pyrandom"
 	"github.com/slipway-project/slipway/internal/value"
@@ -49,6 +52,11 @@ func password(c *call) ([]value.Value, error) {
 		if err != nil {
 			return nil, fmt.Errorf("Unrecognized parameter(s) given to password lookup: %w", err)
 		}
+		if inline, _ := keyvalue.Parse(rest, false); c.options.Len() > 0 && len(slices.DeleteFunc(inline.Names(), isRawParams)) > 0 {
+			c.Engine().Warn("The lookup 'password' ignores its keyword options when the term has options too, as Ansible does: " +
+				strings.Join(c.options.Names(), ", "))
+			inner.options = inline
+		}
 		if more != "" {
 			if name += " " + more; !strings.HasPrefix(term, name) {
 				return nil, errors.New("Unrecognized value after key=value parameters given to password lookup")
@@ -61,6 +69,8 @@ func password(c *call) ([]value.Value, error) {
 		return stored.password, err
 	})
 }
+
+func isRawParams(name string) bool { return name == module.RawParams }
 
 // keepPassword reads the file at path, filling in what it lacks. The folder is locked meanwhile, so
 // that hosts and runs that share the file agree on one password.

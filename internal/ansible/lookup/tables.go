@@ -32,19 +32,47 @@ func (c *call) readTable(fallback string) (string, error) {
 
 func ini(c *call) ([]value.Value, error) {
 	return c.gather(func(term string) ([]value.Value, error) {
-		key, inner, err := c.withInline(term, iniOptions)
-		if err == nil && key == "" {
-			err = fmt.Errorf("No key to lookup was provided as first term with in string inline options: %s", term)
-		}
+		key, inline, err := splitINITerm(term)
 		if err != nil {
 			return nil, err
 		}
-		section, err := inner.iniSection()
+		c.options = c.options.Copy()
+		c.options.Update(inline) // they hold for the later terms too
+		section, err := c.iniSection()
 		if err != nil {
 			return nil, err
 		}
-		return inner.iniValues(section, key)
+		return c.iniValues(section, key)
 	})
+}
+
+// splitINITerm parts a term such as "user name section=db default=no one" into its key and its options.
+// Quotes mean nothing: each value runs up to the next word that names an option.
+func splitINITerm(term string) (key string, options *value.Dict, err error) {
+	options = &value.Dict{}
+	if !strings.ContainsAny(strings.TrimSpace(term), "= ") {
+		return term, options, nil
+	}
+	var keyWords []string
+	var option string
+	for word := range strings.FieldsSeq(term) {
+		name, text, isOption := strings.Cut(word, "=")
+		switch {
+		case isOption && strings.Contains(text, "="):
+			return "", nil, fmt.Errorf("Could not use '%s': an option inside the term cannot have '=' in its value", word)
+		case isOption:
+			option = name
+			options.Set(option, text)
+		case option != "":
+			options.Set(option, options.GetString(option)+" "+word)
+		default:
+			keyWords = append(keyWords, word)
+		}
+	}
+	if keyWords == nil {
+		return "", nil, fmt.Errorf("No key to lookup was provided as first term with in string inline options: %s", term)
+	}
+	return strings.Join(keyWords, " "), options, checkOptions(options, iniOptions)
 }
 
 // iniSection returns the keys of the section that the call names, over those of [DEFAULT].
@@ -146,7 +174,8 @@ func csvfile(c *call) ([]value.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		cell, err := inner.csvCell(key)
+		c.options = inner.options // they hold for the later terms too
+		cell, err := c.csvCell(key)
 		if cell == nil {
 			return nil, err
 		}

@@ -36,7 +36,7 @@ func variables(c *call) ([]value.Value, error) {
 		if !found && err == nil {
 			err = value.Errorf(value.UndefinedError, c.worded("No variable found with this name: %s", "No variable named '%s' was found."), name)
 		}
-		if fallback := c.options.Get("default"); jinja.IsUndefined(err) && fallback != nil {
+		if fallback := c.options.Get("default"); jinja.IsUndefined(err) && fallback != nil && (!found || !c.Engine().Modern) {
 			return fallback, nil
 		}
 		return v, err

@@ -68,7 +68,7 @@ func (s *Spec) Bind(args *value.Dict) (*value.Dict, error) {
 		return nil, err
 	}
 	bound := s.ResolveAliases(args)
-	if err := s.checkExclusive(bound); err != nil {
+	if err := s.CheckExclusive(bound); err != nil {
 		return nil, err
 	}
 	var missing []string
@@ -99,7 +99,7 @@ func (s *Spec) Bind(args *value.Dict) (*value.Dict, error) {
 		}
 		bound.Set(option.Name, converted)
 	}
-	if err := s.checkCompanions(bound); err != nil {
+	if err := s.CheckCompanions(bound); err != nil {
 		return nil, err
 	}
 	return bound, nil
@@ -127,7 +127,8 @@ func countGiven(args *value.Dict, names []string) (count int) {
 	return count
 }
 
-func (s *Spec) checkExclusive(args *value.Dict) error {
+// CheckExclusive refuses options that must not be given together.
+func (s *Spec) CheckExclusive(args *value.Dict) error {
 	var clashes []string
 	for _, group := range s.MutuallyExclusive {
 		if countGiven(args, group) > 1 {
@@ -140,7 +141,8 @@ func (s *Spec) checkExclusive(args *value.Dict) error {
 	return nil
 }
 
-func (s *Spec) checkCompanions(args *value.Dict) error {
+// CheckCompanions refuses arguments that lack an option which the others call for.
+func (s *Spec) CheckCompanions(args *value.Dict) error {
 	for _, group := range s.RequiredTogether {
 		if n := countGiven(args, group); n > 0 && n < len(group) {
 			return fmt.Errorf("parameters are required together: %s", strings.Join(group, ", "))

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/pylib/pyjson"
+	"github.com/slipway-project/slipway/internal/pylib/pyliteral"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -130,13 +131,17 @@ func toDict(v value.Value) (value.Value, error) {
 	case !ok:
 		return nil, fmt.Errorf("%s cannot be converted to a dict", className(v))
 	case strings.HasPrefix(s, "{"):
-		parsed, err := pyjson.Decode(s)
-		if err != nil {
-			return nil, errors.New("unable to evaluate string as dictionary")
+		if parsed, err := pyjson.Decode(s); err == nil {
+			return parsed, nil
 		}
-		return parsed, nil
+		// This is how a template writes a dictionary into text.
+		parsed, _ := pyliteral.Eval(s)
+		if d, isDict := parsed.(*value.Dict); isDict {
+			return d, nil
+		}
+		return nil, errors.New("unable to evaluate string as dictionary")
 	case strings.Contains(s, "="):
-		return parsePairs(s)
+		return parsePairs(strings.TrimSpace(s))
 	}
 	return nil, errors.New("dictionary requested, could not parse JSON or key=value")
 }

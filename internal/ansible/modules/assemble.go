@@ -17,7 +17,7 @@ import (
 
 func assembleModule() *module.Module {
 	return define(module.Spec{
-		Name: "assemble", Summary: "Join the files of a folder, in order of name, into one file.",
+		Name: "assemble", Summary: "Join the files of a folder, in order of name, into one file.", CheckMode: true,
 		Traits: trait.FileEdit,
 		Options: FileOptions([]module.Option{
 			{Name: "src", Type: module.Path, Doc: "The folder of fragments."},

@@ -55,7 +55,9 @@ func (t *task) publicKeys() (keys []authkeys.Key, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if strings.ContainsAny(strings.TrimSpace(t.Str("comment"))+strings.TrimSpace(t.Str("key_options")), "\r\n") {
+	// A line break would part the key from the options that limit it.
+	comment, options := strings.Trim(t.Str("comment"), "\r\n"), strings.Trim(t.Str("key_options"), "\r\n")
+	if strings.ContainsAny(comment+options, "\r\n") {
 		return nil, errors.New("comment and key_options cannot have a line break")
 	}
 	for _, key := range authkeys.Parse(strings.TrimPrefix(text, "\ufeff")) {
@@ -65,10 +67,10 @@ func (t *task) publicKeys() (keys []authkeys.Key, err error) {
 			return nil, fmt.Errorf("invalid key specified: %s", key.Blob)
 		}
 		if t.Has("key_options") {
-			key.Options = authkeys.ParseOptions(strings.TrimSpace(t.Str("key_options")))
+			key.Options = authkeys.ParseOptions(options)
 		}
 		if t.Has("comment") {
-			key.Comment = strings.Join(strings.Fields(t.Str("comment")), " ")
+			key.Comment = comment
 		}
 		keys = append(keys, key)
 	}

@@ -112,7 +112,7 @@ func runCommand(t *task, arguments argumentsFunc) (*value.Dict, error) {
 	}
 	shown, argv, err := arguments(t, line)
 	if err != nil {
-		return result, withKeys(err, "rc", 1)
+		return nil, withKeys(err, "rc", 1)
 	}
 	result.Set("cmd", shown)
 	if err := t.enter(t.Str("chdir")); err != nil {

@@ -22,6 +22,9 @@ import (
 // defaultDiffLimit is the size of the largest file whose contents appear in a diff.
 const defaultDiffLimit = 104448
 
+// SparesFilled is the option of copy that sets the attributes of only those folders which no file is copied into.
+const SparesFilled = "_spares_filled"
+
 // PlacementOptions returns own, followed by the options that copy and template share.
 func PlacementOptions(own ...module.Option) []module.Option {
 	return FileOptions(append(own,
@@ -46,6 +49,7 @@ func copyModule() *module.Module {
 			DecryptOption(),
 			{Name: "_files", Type: module.List, Doc: "The name, source and own mode of each file of the request."},
 			{Name: "_folders", Type: module.List, Doc: "The names of a source folder's subfolders."},
+			{Name: SparesFilled, Type: module.Bool, Doc: "Leave alone the folders that files are copied into."},
 			{Name: "_links", Type: module.Dict, Doc: "The targets of a source folder's links, by name."},
 		}...),
 	}, func(t *task) (*value.Dict, error) {
@@ -84,23 +88,28 @@ func copyFromController(t *task) (*value.Dict, error) {
 	}
 	var only *value.Dict
 	var diffs []value.Value
-	changed := false
+	changed, spared := false, map[string]bool{}
 	for i, about := range uploads {
-		result, err := t.placeUpload(t.uploadedSource(i, about.(*value.Dict)), dest, t.Bool("follow") && len(folders) == 0)
+		s := t.uploadedSource(i, about.(*value.Dict))
+		result, err := t.placeUpload(s, dest, t.Bool("follow") && len(folders) == 0)
 		if err != nil {
 			return nil, err
+		}
+		if result != nil && t.Bool(SparesFilled) {
+			addFoldersAbove(s.name, spared)
 		}
 		if shown, ok := value.AsSlice(result.Get("diff")); ok {
 			diffs = append(diffs, shown...)
 		}
 		only, changed = result, changed || value.Truthy(result.Get("changed"))
 	}
-	treeChanged, lastLink, err := t.placeFoldersAndLinks(dest, folders)
+	treeChanged, last, err := t.placeFoldersAndLinks(dest, folders, spared)
 	if err != nil {
 		return nil, err
 	}
-	if lastLink != nil { // beside a single file, Ansible gives the result of the last link
-		only = t.describePath(lastLink)
+	if last != nil { // beside a single file, Ansible gives the result of the last folder or link
+		only = t.describePath(last)
+		only.Set("dest", cmp.Or(only.GetString("dest"), only.GetString("path")))
 	}
 	if len(uploads) != 1 || only == nil {
 		if only = value.DictOf("dest", dest, "src", t.Str("src")); diffs != nil {
@@ -109,6 +118,12 @@ func copyFromController(t *task) (*value.Dict, error) {
 	}
 	only.Set("changed", changed || treeChanged)
 	return only, nil
+}
+
+func addFoldersAbove(name string, folders map[string]bool) {
+	for dir, _ := files.Split(name); dir != "." && dir != "/"; dir, _ = files.Split(dir) {
+		folders[dir] = true
+	}
 }
 
 // placeUpload returns nil if force is off and the file is there.
@@ -248,14 +263,17 @@ func (t *task) contentDiff(dest string, s source) (*value.Dict, error) {
 	return diff, nil
 }
 
-func (t *task) placeFoldersAndLinks(dest string, folders []string) (changed bool, lastLink *value.Dict, err error) {
+func (t *task) placeFoldersAndLinks(dest string, folders []string, spared map[string]bool) (changed bool, last *value.Dict, err error) {
 	for _, name := range folders {
+		if spared[name] {
+			continue
+		}
 		e := t.newEntry(files.Join(dest, name))
 		e.follow = true
 		if e.want, err = t.attributesWith(t.Args.Get("directory_mode")); err != nil {
 			return false, nil, err
 		}
-		if _, err := e.directory(); err != nil {
+		if last, err = e.directory(); err != nil {
 			return false, nil, err
 		}
 		changed = changed || e.changed
@@ -273,10 +291,10 @@ func (t *task) placeFoldersAndLinks(dest string, folders []string) (changed bool
 		if _, err := t.makeParents(e.path); err != nil {
 			return false, nil, err
 		}
-		if lastLink, err = e.symlink(); err != nil {
+		if last, err = e.symlink(); err != nil {
 			return false, nil, err
 		}
 		changed = changed || e.changed
 	}
-	return changed, lastLink, nil
+	return changed, last, nil
 }

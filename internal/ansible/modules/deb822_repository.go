@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/engine/trait"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/packages"
@@ -15,6 +16,9 @@ import (
 )
 
 const aptKeyrings = "/etc/apt/keyrings"
+
+// KeepsName is the option of deb822_repository that names a new file as the source is named.
+const KeepsName = "_keeps_name"
 
 // deb822Fields are the options that become fields, in the order in which they are written.
 func deb822Fields() []module.Option {
@@ -32,6 +36,11 @@ func deb822Fields() []module.Option {
 	for name := range strings.FieldsSeq("architectures components languages suites targets uris") {
 		options = append(options, namesOption(name, doc))
 	}
+	for _, name := range []string{"exclude", "include"} {
+		option := namesOption(name, doc)
+		option.Since = rules.SourceFilters
+		options = append(options, option)
+	}
 	slices.SortFunc(options, func(a, b module.Option) int { return cmp.Compare(a.Name, b.Name) })
 	return options
 }
@@ -39,19 +48,38 @@ func deb822Fields() []module.Option {
 func deb822RepositoryModule() *module.Module {
 	return define(module.Spec{
 		Name: "deb822_repository", Summary: "Add or remove one of apt's `.sources` files, with its key.", CheckMode: true,
-		Traits: trait.Repeatable,
+		Traits: trait.Repeatable, MutuallyExclusive: [][]string{{"exclude", "include"}},
 		Options: append(deb822Fields(),
 			presenceOption("Whether the file should exist."),
 			module.Option{Name: "mode", Type: module.Raw, Default: "0644", Doc: "The file's permissions."},
 			switchOption("install_python_debian", false, "Has no effect: nothing needs installing first."),
+			module.Option{Name: KeepsName, Type: module.Bool, Doc: "Name a new file as the source is named."},
 		),
 	}, runDeb822Repository)
 }
 
+func sourcesFile(stem string) string { return "/etc/apt/sources.list.d/" + stem + ".sources" }
+
+// sourceStem is the name of the source's files, without an extension. A file that has the older kind of name keeps it.
+func (t *task) sourceStem() (string, error) {
+	name := t.Str("name")
+	plain := regexp.MustCompile(`[_\s]+`).ReplaceAllString(strings.ToLower(name), "-")
+	plain = regexp.MustCompile(`[^a-z0-9-]+`).ReplaceAllString(plain, "")
+	switch {
+	case !t.Bool(KeepsName) || files.Exists(sourcesFile(plain)):
+		return plain, nil
+	case strings.Contains(name, "/"):
+		return "", fmt.Errorf("the name %s has a slash, so no file can be named after it", value.Repr(name))
+	}
+	return strings.ReplaceAll(name, " ", "-"), nil
+}
+
 func runDeb822Repository(t *task) (*value.Dict, error) {
-	slug := regexp.MustCompile(`[_\s]+`).ReplaceAllString(strings.ToLower(t.Str("name")), "-")
-	slug = regexp.MustCompile(`[^a-z0-9-]+`).ReplaceAllString(slug, "")
-	dest, keyStem := "/etc/apt/sources.list.d/"+slug+".sources", aptKeyrings+"/"+slug
+	stem, err := t.sourceStem()
+	if err != nil {
+		return nil, err
+	}
+	dest, keyStem := sourcesFile(stem), aptKeyrings+"/"+stem
 	if t.Str("state") == "absent" {
 		changed := false
 		for _, path := range []string{dest, keyStem + ".asc", keyStem + ".gpg"} {

@@ -3,6 +3,7 @@
 package modules
 
 import (
+	"crypto/sha1"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -142,8 +143,14 @@ func (g *getter) converge() error {
 		return err
 	}
 	defer reply.Body.Close()
-	if g.result.Update(value.DictOf("msg", statusMessage(reply), "status_code", reply.StatusCode)); reply.StatusCode == http.StatusNotModified {
+	g.result.Update(value.DictOf("msg", statusMessage(reply), "status_code", reply.StatusCode))
+	if reply.StatusCode == http.StatusNotModified {
+		g.result.Delete("checksum_dest")
+		g.result.Delete("checksum_src")
 		return nil
+	}
+	if strings.HasPrefix(g.Str("url"), "file:") {
+		g.result.Set("status_code", nil)
 	}
 	if have.IsDir() {
 		dest = files.Join(dest, downloadName(reply))
@@ -154,7 +161,24 @@ func (g *getter) converge() error {
 	} else if unix.Access(g.at(dir), unix.W_OK) != nil && !g.Bool("unsafe_writes") {
 		return fmt.Errorf("Destination %s is not writable", dir)
 	}
-	return g.save(dest, reply.Body)
+	err = g.save(dest, reply.Body)
+	if g.Check && err == nil {
+		return g.wordPrediction(reply.Body)
+	}
+	return err
+}
+
+// wordPrediction gives check mode's result. It compares dest with the body of the reply, which for a web server is empty.
+func (g *getter) wordPrediction(body io.Reader) error {
+	digest := sha1.New()
+	if _, err := io.Copy(digest, body); err != nil {
+		return errors.New(networkMessage(err))
+	}
+	sum := hex.EncodeToString(digest.Sum(nil))
+	g.result.Update(value.DictOf("checksum_src", sum, "changed", g.result.Get("checksum_dest") != sum))
+	g.result.Delete("md5sum")
+	g.result.Delete("status_code")
+	return nil
 }
 
 func (g *getter) keep(dest string) error {

@@ -51,7 +51,9 @@ func gitModule() *module.Module {
 	}, func(t *task) (*value.Dict, error) {
 		result := value.DictOf("changed", false)
 		err := runGit(t, result)
-		if refusal, ok := errors.AsType[*git.CommandError](err); ok {
+		if refusal, ok := errors.AsType[*git.CommandError](err); ok && errors.Is(err, git.ErrFetch) {
+			return nil, withKeys(err, "cmd", refusal.Command)
+		} else if ok {
 			return nil, withKeys(err, "cmd", shellwords.Join(refusal.Command), "rc", refusal.Code, "stdout", refusal.Stdout, "stderr", refusal.Stderr)
 		}
 		return result, err

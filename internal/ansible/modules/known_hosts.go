@@ -31,6 +31,10 @@ func knownHostsModule() *module.Module {
 func runKnownHosts(f *textFile) (*value.Dict, error) {
 	host, key, present := strings.ToLower(f.Str("name")), f.Str("key"), f.Str("state") == "present"
 	lines := slices.Collect(strings.Lines(f.contents))
+	isListed := slices.ContainsFunc(lines, func(line string) bool {
+		have, ok := knownhosts.Parse(line)
+		return ok && have.Matches(host)
+	})
 	switch {
 	case key == "" && present:
 		return nil, errors.New("No key specified when adding a host")
@@ -43,7 +47,7 @@ func runKnownHosts(f *textFile) (*value.Dict, error) {
 		return nil, errors.New("Comma separated list of names is not supported. Please pass a single name to lookup in the known_hosts file.")
 	default:
 		wanted, key := wantedKey(host, key, f.Bool("hash_host"))
-		if !wanted.Matches(host) {
+		if !wanted.Matches(host) || !wanted.HasKnownType() {
 			return nil, errors.New("Host parameter does not match hashed host field in supplied key")
 		}
 		lines = editKnownHosts(lines, host, wanted, key, present)
@@ -58,6 +62,9 @@ func runKnownHosts(f *textFile) (*value.Dict, error) {
 	diff := value.DictOf("before_header", f.path, "after_header", f.path, "before", f.contents, "after", after)
 	if !f.exists {
 		diff.Set("before_header", "/dev/null")
+	}
+	if f.Check && (present || key == "" || isListed) {
+		return value.DictOf("changed", after != f.contents, "diff", diff), nil
 	}
 	result := f.Args.Copy()
 	result.Update(value.DictOf("key", f.Args.Get("key"), "diff", diff, "changed", after != f.contents))

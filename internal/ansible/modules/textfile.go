@@ -1,6 +1,7 @@
 package modules
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,11 +43,17 @@ type textFile struct {
 func editText(edit func(*textFile) (*value.Dict, error)) runFunc {
 	return func(t *task) (*value.Dict, error) {
 		f := &textFile{task: t, path: t.Str("path"), real: files.RealPath(t.at(t.Str("path")))}
+		if f.path == "" {
+			f.real = "" // and not the working folder
+		}
 		if files.IsDir(f.real) {
 			return nil, withKeys(fmt.Errorf("Path %s is a directory !", f.path), "rc", 256)
 		}
 		// The lock is on the folder, so that comes first.
 		if t.Bool("create") && t.Str("state") == "present" {
+			if f.path == "" {
+				return nil, errors.New("The path is empty, so there is no file to create")
+			}
 			if err := f.makeFolder(); err != nil {
 				return nil, err
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/event"
 	"github.com/slipway-project/slipway/internal/ansible/plugins"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/pylib/pyjson"
 	"github.com/slipway-project/slipway/internal/ui"
@@ -101,6 +102,9 @@ func (s screen) shown(r *event.Result) *value.Dict {
 		hidden = append(hidden, "changed", "failed_when_result", "skip_reason")
 	} else if r.Module == "debug" {
 		hidden = append(hidden, "changed", "skip_reason")
+	}
+	if r.Module == "debug" && s.config.Follows().Has(rules.DebugHidesLoop) {
+		hidden = append(hidden, "ansible_loop_var", "ansible_index_var", "ansible_loop")
 	}
 	for _, key := range hidden {
 		data.Delete(key)

@@ -127,13 +127,18 @@ func (s *standard) result(r *event.Result) {
 	}
 	s.warn(r)
 	switch {
-	case hidden, r.Status == event.OK && ((r.IsLoop && !r.NoLog) || r.Task.Task.IsInclude()):
+	case hidden, r.Status == event.OK && (s.itemsSayAll(r) || r.Task.Task.IsInclude()):
 	case r.Status == event.OK || r.Status == event.Skipped:
 		s.diff(r)
 		s.success(r)
 	default:
 		s.failure(r)
 	}
+}
+
+// itemsSayAll reports whether r sums up a loop that needs no line of its own. Before 2.19, one with no_log gets one.
+func (s *standard) itemsSayAll(r *event.Result) bool {
+	return r.IsLoop && (!r.NoLog || s.config.Follows().Has(rules.CensoredLabels))
 }
 
 func (s *standard) success(r *event.Result) {

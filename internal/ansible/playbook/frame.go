@@ -119,7 +119,7 @@ func (l *Loader) child(f *Frame, entries []yaml.Entry, kind, keywords string) (*
 			}
 			inner.Vars = l.Merge(f.Vars, vars)
 		case name == "when":
-			inner.When = slices.Concat(inner.When, AsList(node))
+			inner.When = slices.DeleteFunc(slices.Concat(inner.When, AsList(node)), (*yaml.Node).IsNull)
 		case name == "environment":
 			inner.Environment = slices.Concat(inner.Environment, AsList(node))
 		case name == "module_defaults":
@@ -168,6 +168,8 @@ func (l *Loader) checkKeyword(name string, node *yaml.Node) error {
 	switch {
 	case name == "register" && node.IsDict():
 		return l.checkProjections(node)
+	case has(textKeywords, name):
+		return checkIsText(name, node)
 	case name == "register" && !IsIdentifier(l.Config.Follows(), value.Str(node.Value)):
 		return diag.Errorf(node.Pos, "Invalid variable name in 'register' specified: %s", value.Repr(node.Value)).
 			WithHint(identifierHint)
@@ -182,7 +184,22 @@ func (l *Loader) checkKeyword(name string, node *yaml.Node) error {
 				return diag.Errorf(entry.Key.Pos, "'%s' is not a valid attribute for a LoopControl", entry.Name()).
 					Suggesting(entry.Name(), strings.Fields(loopKeywords))
 			}
+			if err := checkIsText(entry.Name(), entry.Value); err != nil && has(textKeywords, entry.Name()) {
+				return err
+			}
 		}
+	}
+	return nil
+}
+
+// textKeywords cannot be written as a list or a dictionary.
+const textKeywords = " become_exe become_flags become_method become_user connection delegate_to remote_user label loop_var index_var "
+
+func checkIsText(keyword string, node *yaml.Node) error {
+	switch node.Value.(type) {
+	case *value.List, *value.Dict:
+		return diag.Errorf(node.Pos, "The field '%s' is supposed to be a string type, however the incoming data structure is a %s",
+			keyword, value.TypeName(node.Value)).WithHint("put it in quotes")
 	}
 	return nil
 }

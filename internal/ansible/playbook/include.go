@@ -98,11 +98,11 @@ func optionNames(spec *module.Spec) []string {
 func findTasks(f *Frame, t *Task, name string) string {
 	base, usual, afterEach := f.Play.Dir, []string{f.Play.Dir}, []string{f.Play.Dir}
 	var dirs []string
+	folder := "tasks"
+	if t.IsHandler {
+		folder = "handlers"
+	}
 	if f.Role != nil {
-		folder := "tasks"
-		if t.IsHandler {
-			folder = "handlers"
-		}
 		base, afterEach = filepath.Join(f.Role.Path, folder), []string{filepath.Join(f.Play.Dir, folder), f.Play.Dir}
 		usual = append([]string{base, filepath.Join(f.Role.Path, "tasks"), f.Role.Path}, afterEach...)
 		if t.Is("include_tasks") {
@@ -115,7 +115,11 @@ func findTasks(f *Frame, t *Task, name string) string {
 		if !filepath.IsAbs(nested) {
 			nested = filepath.Join(dir, nested)
 		}
-		dirs = append(append(dirs, config.ExpandPath(nested, base)), afterEach...)
+		beside := config.ExpandPath(nested, base)
+		if f.Role != nil {
+			dirs = append(dirs, filepath.Join(beside, folder), config.ExpandPath(folder, ""))
+		}
+		dirs = append(append(dirs, beside), afterEach...)
 	}
 	for _, dir := range append(dirs, usual...) {
 		if path := config.ExpandPath(name, dir); datafile.IsFile(path) {

@@ -56,6 +56,8 @@ type constructor struct {
 	settings *yaml.Node
 	// unsafe matches what becomes an underscore in a group's name.
 	unsafe *regexp.Regexp
+	// seesOwnGroups lets a keyed group's expression see the groups that the host has just joined.
+	seesOwnGroups bool
 }
 
 func flagIn(node *yaml.Node, name string, fallback bool) bool {
@@ -100,7 +102,7 @@ func (c constructor) scope(host *inventory.Host) (*templar.Scope, error) {
 	short := inventory.ShortName(host.Name)
 	slices.Sort(groups)
 	magic := value.DictOf("inventory_hostname", host.Name, "inventory_hostname_short", short, "group_names", groups)
-	return c.inventoryScope(templar.Overlay(templar.Overlay(nil, known), magic)), nil
+	return c.inventoryScope(templar.Overlay(templar.Overlay(nil, known.Copy()), magic)), nil
 }
 
 // lenient drops an expression's error, unless the source is strict.
@@ -124,10 +126,12 @@ func (c constructor) construct(host *inventory.Host) error {
 		})
 		if err == nil {
 			host.Vars.Set(entry.Name(), c.Engine.Store(v, tainted, entry.Value.Pos))
-			scope = scope.With(value.DictOf(entry.Name(), host.Vars.Get(entry.Name())))
 		} else if err := c.lenient(err, "set "+entry.Name(), host); err != nil {
 			return err
 		}
+	}
+	if scope, err = c.scope(host); err != nil { // only now are the composed variables known
+		return err
 	}
 	for _, entry := range entriesIn(c.settings, "groups") {
 		holds, err := scope.Condition(entry.Value.Value, entry.Value.Pos)
@@ -139,10 +143,12 @@ func (c constructor) construct(host *inventory.Host) error {
 		}
 	}
 	if keyed := c.settings.Get("keyed_groups"); keyed != nil {
-		if scope, err = c.scope(host); err != nil {
-			return err
-		}
 		for _, rule := range keyed.Items {
+			if c.seesOwnGroups {
+				if scope, err = c.scope(host); err != nil {
+					return err
+				}
+			}
 			if err := c.keyed(host, scope, rule); err != nil {
 				return diag.At(rule.Pos, err)
 			}
@@ -162,13 +168,16 @@ func (c constructor) keyed(host *inventory.Host, scope *templar.Scope, rule *yam
 	if rule.Get("trailing_separator") != nil && rule.Get("default_value") != nil {
 		return diag.Errorf(rule.Pos, "parameters are mutually exclusive for keyed groups: default_value|trailing_separator")
 	}
-	key, err := scope.Evaluate(textIn(rule, "key", ""), rule.Get("key").Pos)
+	key, err := scope.Render(&value.Template{Source: "{{ " + textIn(rule, "key", "") + " }}", Pos: rule.Get("key").Pos})
 	var parent value.Value
 	if node := rule.Get("parent_group"); node != nil && err == nil {
 		parent, err = scope.Render(node.Value)
 	}
 	if err != nil {
 		return c.lenient(err, "generate a group", host)
+	}
+	if err := c.checkKey(key, host, rule); err != nil {
+		return err
 	}
 	prefix, separator := textIn(rule, "prefix", ""), textIn(rule, "separator", "_")
 	names := c.keyNames(key, separator, rule)
@@ -182,6 +191,23 @@ func (c constructor) keyed(host *inventory.Host, scope *templar.Scope, rule *yam
 				return err
 			}
 		}
+	}
+	return nil
+}
+
+// checkKey refuses a key that cannot name groups.
+func (c constructor) checkKey(key value.Value, host *inventory.Host, rule *yaml.Node) error {
+	switch key.(type) {
+	case *value.List, *value.Dict:
+		return nil
+	}
+	_, isText := value.AsString(key)
+	switch {
+	case value.Truthy(key) && !isText:
+		return diag.Errorf(rule.Pos, "Invalid group name format, expected a string or a list of them or dictionary, got: %s", value.TypeName(key)).
+			WithHint("add '| string' to the key")
+	case len(c.keyNames(key, "", rule)) == 0 && flagIn(c.settings, "strict", false):
+		return diag.Errorf(rule.Pos, "No key or key resulted empty for %s in host %s, invalid entry", textIn(rule, "key", ""), host.Name)
 	}
 	return nil
 }

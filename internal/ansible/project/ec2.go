@@ -31,7 +31,7 @@ func (p *Project) runEC2(inv *inventory.Inventory, settings *yaml.Node) error {
 		}
 		return diag.At(plugin, err)
 	}
-	c := constructor{Project: p, inv: inv, settings: settings, unsafe: unsafeInGroupName}
+	c := constructor{Project: p, inv: inv, settings: settings, unsafe: unsafeInGroupName, seesOwnGroups: true}
 	if flagIn(settings, keepDashes, false) {
 		c.unsafe = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 	}

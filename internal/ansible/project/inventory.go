@@ -29,7 +29,7 @@ func (p *Project) loadInventory(mayUseCache bool) error {
 		Inventory: inv, Files: p.Files, Mark: datafile.MarkAll, Combine: p.Vars.Combine, GroupName: p.groupName,
 		Formats: others.formats(), YAMLExtensions: p.Files.Extensions, Warn: p.Warn, Note: p.Note,
 		IgnoredExtensions: c.List("INVENTORY_IGNORE_EXTS"), IgnoredPatterns: c.List("INVENTORY_IGNORE_PATTERNS"),
-		Noted: p.Ledger.Note, Plugin: others.runNamed, NeedsAll: c.Bool("INVENTORY_ANY_UNPARSED_IS_FAILED"),
+		Noted: p.Ledger.Note, Plugin: others.runNamed, Broken: p.unparsed, NeedsAll: c.Bool("INVENTORY_ANY_UNPARSED_IS_FAILED"),
 		NamesPluginAlone: c.Follows().Has(rules.NewWording),
 	}
 	if c.Follows().Has(rules.INIFilesInFolders) && !c.IsSet("INVENTORY_IGNORE_EXTS") {

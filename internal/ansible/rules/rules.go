@@ -61,6 +61,14 @@ const (
 	RetiredSettings Change = 19
 	// BoundedTimeout refuses a task's timeout above 100,000,000 seconds.
 	BoundedTimeout Change = 19
+	// SequenceOfOptions lets the lookup sequence count with options alone. Before, it gives nothing without a term.
+	SequenceOfOptions Change = 19
+	// DebugHidesLoop leaves ansible_loop_var, ansible_index_var and ansible_loop out of what debug shows.
+	DebugHidesLoop Change = 19
+	// AssemblePredicts lets assemble run in check mode.
+	AssemblePredicts Change = 19
+	// CensoredLabels shows "(censored due to no_log)" in place of None for the item of a task with no_log.
+	CensoredLabels Change = 19
 )
 
 // What 2.20 changed.
@@ -72,6 +80,12 @@ const (
 	NewFileOptions Change = 20
 	// LinesAsText makes lineinfile and replace read every kind of line end as a newline, and write newlines.
 	LinesAsText Change = 20
+	// FetchNamesSource puts "file" in the result of a fetch that has changed something.
+	FetchNamesSource Change = 20
+	// FilledFoldersStay makes copy leave alone the mode and owner of a folder that exists and that it copies files into.
+	FilledFoldersStay Change = 20
+	// KnownHostsCode puts rc in the result of known_hosts for a key that is not the host's.
+	KnownHostsCode Change = 20
 )
 
 // What 2.21 changed.
@@ -108,6 +122,10 @@ const (
 	LabelsOnlyWarn Change = 21
 	// ListsInIncludeVars refuses anything but a list as the extensions of include_vars.
 	ListsInIncludeVars Change = 21
+	// SourceFilters are the options include and exclude of deb822_repository.
+	SourceFilters Change = 21
+	// SourcesKeepTheirNames makes deb822_repository name a new file as the source is named, with hyphens for spaces.
+	SourcesKeepTheirNames Change = 21
 )
 
 // Pick returns after if the release has the change, and otherwise before.

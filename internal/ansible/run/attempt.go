@@ -139,7 +139,7 @@ func (a *attempt) report() *event.Result {
 	r := &event.Result{
 		Task: a.x.started, Host: a.x.host.name, Delegate: a.delegate, Status: status, Changed: value.Truthy(a.data.Get("changed")),
 		Ignored: a.isIgnored(), Visit: a.place.Task, Started: a.began, Elapsed: time.Since(a.began),
-		Data: a.data, Loud: a.effects.Loud, Quiet: a.effects.Quiet, ShowDiff: a.diff, Mistake: a.mistake, ItemLabel: a.label,
+		Data: a.data, Loud: a.effects.Loud, Quiet: a.effects.Quiet || a.x.task.Is("setup"), ShowDiff: a.diff, Mistake: a.mistake, ItemLabel: a.label,
 	}
 	r.IsRescued = status == event.Failed && !r.Ignored && a.x.host.rescuers > 0
 	r.IsReplayed = a.isOld() && (status == event.OK || status == event.Skipped || r.Ignored || r.IsRescued)
@@ -154,6 +154,9 @@ func (a *attempt) report() *event.Result {
 		r.Args = a.args
 	} else {
 		r.NoLog, r.Loud, r.Mistake, r.ItemLabel, r.Data = true, false, nil, nil, value.DictOf("censored", censoredNotice)
+		if a.x.follows(rules.CensoredLabels) {
+			r.ItemLabel = censoredLabel
+		}
 		for _, key := range []string{"attempts", "changed", "retries"} {
 			if v, ok := a.data.Find(key); ok {
 				r.Data.Set(key, v)

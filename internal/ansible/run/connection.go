@@ -182,7 +182,11 @@ func (a *attempt) environment() ([]string, error) {
 		}
 		for _, part := range parts {
 			if variables, isDict := part.(*value.Dict); isDict {
-				merged.Update(variables)
+				for name, v := range variables.All() {
+					if !keyword.IsOmit(a.scope, v) {
+						merged.Set(name, v)
+					}
+				}
 			} else if value.Truthy(part) && !keyword.IsOmit(a.scope, part) {
 				a.scope.Warn(fmt.Sprintf("could not parse environment value, skipping: it is a %s, not a dictionary (%s)", value.TypeName(part), node.Pos))
 			}
@@ -190,24 +194,27 @@ func (a *attempt) environment() ([]string, error) {
 	}
 	var env []string
 	for name, v := range merged.All() {
-		if !keyword.IsOmit(a.scope, v) {
-			env = append(env, value.Str(name)+"="+value.Str(v))
-		}
+		env = append(env, value.Str(name)+"="+value.Str(v))
 	}
 	return env, nil
 }
 
-// renderEnvironment leaves out, while facts are gathered, the entries that are built on those facts.
+// renderEnvironment leaves out the entries that are built on facts which are not known yet: on any
+// while facts are gathered, and on ansible_env in every task.
 func (a *attempt) renderEnvironment(raw value.Value) (value.Value, error) {
 	rendered, err := a.scope.Render(raw)
-	if !jinja.IsUndefined(err) || (!a.x.task.Is("gather_facts") && !a.x.task.Is("setup")) {
+	isGathering := a.x.task.Is("gather_facts") || a.x.task.Is("setup")
+	entries, isDict := raw.(*value.Dict)
+	if !jinja.IsUndefined(err) || (!isGathering && !isDict) {
 		return rendered, err
 	}
-	entries, _ := raw.(*value.Dict)
 	kept := &value.Dict{}
 	for name, entry := range entries.All() {
-		if v, err := a.scope.Render(entry); err == nil {
+		switch v, err := a.scope.Render(entry); {
+		case err == nil:
 			kept.Set(name, v)
+		case !isGathering && !(jinja.IsUndefined(err) && strings.Contains(err.Error(), "ansible_env")):
+			return nil, err
 		}
 	}
 	return kept, nil

@@ -109,7 +109,9 @@ func (x *execution) readLoop(scope *templar.Scope) (*loop, error) {
 func (l *loop) control(scope *templar.Scope, entry yaml.Entry) error {
 	switch entry.Name() {
 	case "label":
-		l.label = entry.Value
+		if value.Truthy(entry.Value.Value) {
+			l.label = entry.Value
+		}
 		return nil
 	case "break_when":
 		l.breakWhen = entry.Value
@@ -242,13 +244,13 @@ func (l *loop) plainVars(i int) *value.Dict {
 }
 
 func (x *execution) newItem(l *loop, i int) *attempt {
-	stored := &value.Dict{}
-	for name, v := range l.plainVars(i).All() {
+	plain, stored := l.plainVars(i), &value.Dict{}
+	for name, v := range plain.All() {
 		tainted := l.tainted && (name == "ansible_loop" || (name == l.variable && (l.trusted == nil || !l.trusted[i])))
 		stored.Set(name, x.Engine.Store(v, tainted, x.task.Loop.Pos))
 	}
 	item := x.newAttempt(stored, x.itemPlace(l, i))
-	item.label = l.items[i]
+	item.label = plain.Get(l.variable)
 	return item
 }
 

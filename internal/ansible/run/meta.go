@@ -30,7 +30,7 @@ func (b *batch) meta(ctx context.Context, d *dispatch, hosts []*host) {
 	case name == "flush_handlers" && d.task.IsHandler:
 		b.stop(diag.Errorf(d.task.Pos, "flush_handlers cannot be used as a handler"))
 		return
-	case d.once && b.plan.strategy == linear, slices.Contains(strings.Fields(metaForAll), name):
+	case slices.Contains(strings.Fields(metaForAll), name):
 		hosts = hosts[:1]
 	}
 	var flushing []*host

@@ -16,6 +16,9 @@ import (
 
 func (r *Runner) follows(change rules.Change) bool { return r.Engine.Release.Has(change) }
 
+// Follows is follows for an action.
+func (c *call) Follows(change rules.Change) bool { return c.x.follows(change) }
+
 // takesNullAsText reports whether null stands for the empty string in that option.
 func (a *attempt) takesNullAsText(name string) bool {
 	option := a.module.Option(name)
@@ -51,6 +54,14 @@ func (c *call) fitRequest(request *wire.Request, way *connection) {
 		if c.x.follows(rules.LinesAsText) {
 			request.Args.Set(modules.AsText, true)
 		}
+	case "copy":
+		if request.Args.Has("_folders") && c.x.follows(rules.FilledFoldersStay) {
+			request.Args.Set(modules.SparesFilled, true)
+		}
+	case "deb822_repository":
+		if c.x.follows(rules.SourcesKeepTheirNames) {
+			request.Args.Set(modules.KeepsName, true)
+		}
 	case "stat", "find":
 		if c.x.follows(rules.DiskUsage) {
 			request.Args.Set(modules.DiskUsage, true)
@@ -79,8 +90,12 @@ func (a *attempt) fitResult() {
 		if !a.diff && x.follows(rules.FileDiffOnRequest) {
 			a.data.Delete("diff")
 		}
+	case "command":
+		if a.data.Get("failed") == true && !a.data.Has("cmd") && x.follows(rules.FailuresAreExceptions) {
+			a.data.Delete("rc") // the command line could not be split, so nothing has run
+		}
 	case "known_hosts":
-		if strings.HasPrefix(a.data.GetString("msg"), "Host parameter does not match") && x.follows(rules.PlainerWording) {
+		if strings.HasPrefix(a.data.GetString("msg"), "Host parameter does not match") && x.follows(rules.KnownHostsCode) {
 			a.data.Set("rc", 1) // that of the ssh-keygen which has not found it
 		}
 	case "setup", "gather_facts":

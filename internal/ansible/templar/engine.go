@@ -90,6 +90,14 @@ func New(options Options) *Engine {
 		Modern: options.Modern, Release: options.Release, Warn: options.Warn, TextFilters: options.Classic.TextFilters,
 	})
 	e.installGlobals()
+	if isString := e.text.Tests["string"]; e.Modern {
+		e.text.Tests["string"] = func(c *jinja.Call) (value.Value, error) {
+			if len(c.Args) == 1 && e.drops(c.Args[0]) {
+				return false, nil // omit is text only to Slipway
+			}
+			return isString(c)
+		}
+	}
 	e.installFinder()
 	values := *e.text
 	switch e.values = &values; {

@@ -16,6 +16,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/config"
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/value"
 )
@@ -41,19 +42,37 @@ func (s *Scope) BaseDir() string {
 	return dir
 }
 
-// FindFile looks for name along the search path, first in each folder's subfolder kind.
-// A trailing slash is kept. The error wraps fs.ErrNotExist.
-func (s *Scope) FindFile(kind, name string) (string, error) {
+// FindFile looks for name along the search path, first in each folder's subfolder kind. The path is not cleaned,
+// since "a/../b" needs the folder a, and may lead elsewhere if that is a link. The error wraps fs.ErrNotExist.
+func (s *Scope) FindFile(kind, name string) (string, error) { return s.findFile(kind, name, false) }
+
+// FindForLookup is FindFile, but from any subfolder of a role's tasks it also looks in the tasks folder itself.
+func (s *Scope) FindForLookup(kind, name string) (string, error) {
+	_, inRole, _ := s.vars.Raw("role_path") // a magic variable cannot fail
+	return s.findFile(kind, name, inRole)
+}
+
+// places lists the paths at which a relative name is looked for.
+func (s *Scope) places(kind, name string, inRole bool) (paths []string) {
+	for _, dir := range s.SearchPath() {
+		if parent := filepath.Dir(dir); filepath.Base(parent) == "tasks" && (inRole || hasMainFile(dir)) {
+			paths = append(paths, files.Join(filepath.Join(filepath.Dir(parent), kind), name), files.Join(parent, name))
+		}
+		paths = append(paths, files.Join(filepath.Join(dir, kind), name), files.Join(dir, name))
+	}
+	return paths
+}
+
+func hasMainFile(dir string) bool {
+	return slices.ContainsFunc([]string{"main.yml", "main.yaml", "main"}, func(name string) bool { return files.Exists(filepath.Join(dir, name)) })
+}
+
+func (s *Scope) findFile(kind, name string, inRole bool) (string, error) {
 	var tried []string
 	if filepath.IsAbs(name) || strings.HasPrefix(name, "~") {
 		tried = []string{config.ExpandPath(name, "")}
 	} else if name != "" {
-		for _, dir := range s.SearchPath() {
-			if first, _, _ := strings.Cut(name, "/"); first != kind {
-				tried = append(tried, filepath.Join(dir, kind, name))
-			}
-			tried = append(tried, filepath.Join(dir, name))
-		}
+		tried = s.places(kind, name, inRole)
 	}
 	for _, path := range tried {
 		if err := s.engine.Files.Announce(path); err != nil {

@@ -13,6 +13,9 @@ import (
 	"github.com/slipway-project/slipway/internal/host/scratch"
 )
 
+// ErrFetch is in the error of a fetch that git refused.
+var ErrFetch = errors.New("Failed to download remote objects and refs")
+
 // ErrModified means that an update would lose changes to tracked files.
 var ErrModified = errors.New("the working tree has local modifications")
 
@@ -232,7 +235,7 @@ func (c *Checkout) fetch(ctx context.Context) error {
 			when(c.Bare, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"), when(c.Refspec != "", c.Refspec))
 	}
 	if err != nil {
-		return fmt.Errorf("Failed to download remote objects and refs: %w", err)
+		return fmt.Errorf("%w: %w", ErrFetch, err)
 	}
 	return nil
 }

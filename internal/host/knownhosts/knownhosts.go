@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"crypto/sha1"
 	"encoding/base64"
+	"slices"
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/pylib/pyre"
@@ -35,6 +36,13 @@ func Parse(line string) (e Entry, ok bool) {
 
 // Hashed reports whether the entry hides its host's name.
 func (e Entry) Hashed() bool { return strings.HasPrefix(e.Hosts, hashedPrefix) }
+
+// HasKnownType reports whether the entry names a kind of key that OpenSSH has.
+func (e Entry) HasKnownType() bool {
+	return slices.ContainsFunc([]string{"ssh-", "rsa-sha2-", "ecdsa-sha2-", "sk-", "webauthn-sk-"}, func(family string) bool {
+		return strings.HasPrefix(e.Type, family)
+	})
+}
 
 // Matches reports whether the entry is for host, which is "[name]:port" for a port other than 22.
 func (e Entry) Matches(host string) bool {

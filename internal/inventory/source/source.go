@@ -44,6 +44,8 @@ type Loader struct {
 	// YAMLExtensions are tried as YAML. The Ignored ones are left out of folders.
 	YAMLExtensions, IgnoredExtensions, IgnoredPatterns []string
 	Warn, Note                                         func(string)
+	// Broken, if set, hears of a file in a folder that cannot be read. The other files are read unless it returns an error.
+	Broken func(path string, err error) error
 	// NeedsAll makes it an error if anything in a folder is no source.
 	NeedsAll bool
 	// Noted, if set, hears that variables which were read at pos have been laid over a host's or a group's.
@@ -89,7 +91,12 @@ func (l *Loader) folder(dir string) error {
 		if err := l.Load(filepath.Join(dir, entry.Name())); err == nil {
 			outcome = nil
 		} else if !errors.Is(err, ErrNoSource) {
-			return err
+			if l.Broken != nil {
+				err = l.Broken(filepath.Join(dir, entry.Name()), err)
+			}
+			if err != nil {
+				return err
+			}
 		} else if l.NeedsAll {
 			return fmt.Errorf("%s holds no inventory", filepath.Join(dir, entry.Name()))
 		}
@@ -124,6 +131,11 @@ func (l *Loader) file(path string, executable bool) reading {
 	if extension == ".toml" && l.enabled("toml") {
 		return reading{"toml", func() error { return l.toml(data, path) }}
 	}
+	if extension == ".config" && l.enabled("constructed") {
+		if root, err := l.Files.Parse(data, path); err == nil && root.Get("plugin") != nil {
+			return l.settings(root)
+		}
+	}
 	if declared := slices.Contains(l.YAMLExtensions, extension); declared || extension == "" {
 		root, err := l.Files.Parse(data, path)
 		switch {
@@ -131,7 +143,7 @@ func (l *Loader) file(path string, executable bool) reading {
 			return failedReading("yaml", err)
 		case err != nil || !root.IsDict():
 		case root.Get("plugin") != nil && !root.Get("plugin").IsDict():
-			return reading{"auto", func() error { return l.Plugin(value.Str(root.Get("plugin").Value), root) }}
+			return l.settings(root)
 		case l.enabled("yaml"):
 			return reading{"yaml", func() error { return l.yamlGroups(root) }}
 		}
@@ -140,6 +152,16 @@ func (l *Loader) file(path string, executable bool) reading {
 		return failedReading("", ErrNoSource)
 	}
 	return reading{"ini", func() error { return l.ini(string(data), path) }}
+}
+
+// settings is the reading of a plugin's file of settings: by that plugin if it is enabled by name, and otherwise by auto.
+func (l *Loader) settings(root *yaml.Node) reading {
+	plugin := value.Str(root.Get("plugin").Value)
+	format := strings.TrimPrefix(plugin, "ansible.builtin.")
+	if !l.enabled(format) {
+		format = "auto"
+	}
+	return reading{format, func() error { return l.Plugin(plugin, root) }}
 }
 
 var looksLikeINI = regexp.MustCompile(`(?m)^\[[^\s\]]+\]\s*$`)
