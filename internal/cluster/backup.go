@@ -35,7 +35,7 @@ func (s *Session) Backup(ctx context.Context, path string) error {
 
 // read plans for a command that only needs one control plane.
 func (s *Session) read(ctx context.Context) (*plan.Plan, error) {
-	site, err := s.look(ctx)
+	site, err := s.glance(ctx)
 	if err != nil {
 		return nil, err
 	}

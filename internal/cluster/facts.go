@@ -64,6 +64,7 @@ func (s *Session) brief(p *plan.Plan, supplies supply.Supplies) (*value.Dict, er
 		"authorities", backup.Authorities(), "restore", "", "own_files", []string{},
 		"shares_authorities", slices.ContainsFunc(p.ControlPlanes(), func(n *plan.Node) bool { return !n.Found.Has("has", "authority-keys") }),
 		"has_name_servers", slices.ContainsFunc(p.Nodes, func(n *plan.Node) bool { return n.Found.Has("has", "name-servers") }),
+		"has_pools", len(s.Spec.Pools) > 0,
 		"has_workers", slices.ContainsFunc(p.Nodes, func(n *plan.Node) bool { return s.takesAnyPod(n.Host) }) ||
 			slices.ContainsFunc(s.Spec.Pools, func(pool *spec.Pool) bool { return pool.Min > 0 && len(pool.Taints) == 0 }),
 	), nil

@@ -30,7 +30,8 @@ func (s *Session) addonFacts(p *plan.Plan, supplies supply.Supplies) (*value.Dic
 	}
 	return value.DictOf(
 		"traefik", value.DictOf("enabled", addons.Traefik, "image", supply.Relocate(supply.TraefikImage(s.Spec), registry),
-			"certificate", addons.TraefikCertificate, "key", addons.TraefikKey, "pools", s.ingressPools(), "addresses", s.ingressAddresses(p)),
+			"certificate", addons.TraefikCertificate, "key", addons.TraefikKey, "pools", s.ingressPools(),
+			"on_control_planes", s.Spec.HasIngressOnControlPlanes(), "addresses", s.ingressAddresses(p)),
 		"metrics_server", value.DictOf("enabled", addons.MetricsServer, "image", supply.Relocate(supply.MetricsImage(s.Spec), registry)),
 		"local_path", value.DictOf("enabled", addons.LocalPath, "image", supply.Relocate(supply.LocalPathImage, registry),
 			"helper", supply.Relocate(supply.HelperImage, registry)),
@@ -51,10 +52,10 @@ func chartContents(chart spec.Chart) (string, error) {
 	return blueprint.Digest(os.DirFS(chart.Reference))
 }
 
-// ingressPools names the pools on which Traefik runs beside the file's workers. It is nil if Traefik may run anywhere:
-// where there is no pool, and where there is nothing else.
+// ingressPools names the pools on which Traefik runs beside the file's workers. It is nil if there is no pool,
+// and if Traefik runs on the control planes.
 func (s *Session) ingressPools() value.Value {
-	if len(s.Spec.Pools) == 0 || !slices.ContainsFunc(s.Spec.Hosts, s.Spec.RunsWorkloads) {
+	if len(s.Spec.Pools) == 0 || s.Spec.HasIngressOnControlPlanes() {
 		return nil
 	}
 	var names []string
@@ -75,7 +76,7 @@ func (s *Session) ingressAddresses(p *plan.Plan) *value.List {
 		if n := p.Node(h.Name); n != nil {
 			address = n.Link.Prefix.Addr().String()
 		}
-		if s.takesAnyPod(h) && address != "" {
+		if s.Spec.ServesIngress(h) && !repelsPods(h) && address != "" {
 			addresses = append(addresses, value.DictOf("ip", address, "ipMode", "Proxy"))
 		}
 	}
@@ -84,5 +85,9 @@ func (s *Session) ingressAddresses(p *plan.Plan) *value.List {
 
 // takesAnyPod reports whether a pod with no toleration can run on a host.
 func (s *Session) takesAnyPod(h *spec.Host) bool {
-	return s.Spec.RunsWorkloads(h) && !slices.ContainsFunc(h.Taints, func(t spec.Taint) bool { return t.Effect != "PreferNoSchedule" })
+	return s.Spec.RunsWorkloads(h) && !repelsPods(h)
+}
+
+func repelsPods(h *spec.Host) bool {
+	return slices.ContainsFunc(h.Taints, func(t spec.Taint) bool { return t.Effect != "PreferNoSchedule" })
 }

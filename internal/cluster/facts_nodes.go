@@ -46,7 +46,9 @@ func (s *Session) missingImages(n *plan.Node, bundle *supply.Bundle) *value.List
 		return value.NewList()
 	}
 	var missing []value.Value
-	needs := map[string]bool{supply.ForAll: true, supply.ForControlPlanes: n.IsControlPlane, supply.ForWorkloads: s.Spec.RunsWorkloads(n.Host)}
+	// Add-ons that are kept off the pools may run on a control plane.
+	runsAddons := s.Spec.RunsWorkloads(n.Host) || len(s.Spec.Pools) > 0
+	needs := map[string]bool{supply.ForAll: true, supply.ForControlPlanes: n.IsControlPlane, supply.ForWorkloads: runsAddons}
 	for _, image := range bundle.Images {
 		if needs[image.Use] && !supply.IsUnused(s.Spec, image.Name) && !n.Found.Has("image", image.Name) {
 			missing = append(missing, value.DictOf("name", image.Name, "path", bundle.Path(image.File)))

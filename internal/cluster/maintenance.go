@@ -12,24 +12,30 @@ import (
 	"github.com/slipway-project/slipway/internal/value"
 )
 
-// Upgrade moves the hosts to the file's version, after saving a backup to that file.
-func (s *Session) Upgrade(ctx context.Context, backupFile string) error {
+// decide surveys the hosts within the limit, plans, and gathers the supplies. It returns the blueprint's variable "cluster" too.
+func (s *Session) decide(ctx context.Context, planner func(plan.Site) (*plan.Plan, error)) (*plan.Plan, *value.Dict, error) {
 	if err := s.leaveWorkersOut(); err != nil {
-		return err
+		return nil, nil, err
 	}
 	site, err := s.look(ctx)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	p, err := plan.Upgrade(site)
+	p, err := planner(site)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	supplies, err := s.gather(ctx)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	facts, err := s.brief(p, supplies)
+	return p, facts, err
+}
+
+// Upgrade moves the hosts to the file's version, after saving a backup to that file.
+func (s *Session) Upgrade(ctx context.Context, backupFile string) error {
+	p, facts, err := s.decide(ctx, plan.Upgrade)
 	if err != nil {
 		return err
 	}
@@ -55,22 +61,7 @@ func (s *Session) Patch(ctx context.Context, reboots bool) error {
 	if err != nil {
 		return err
 	}
-	if err := s.leaveWorkersOut(); err != nil {
-		return err
-	}
-	site, err := s.look(ctx)
-	if err != nil {
-		return err
-	}
-	p, err := plan.Patch(site)
-	if err != nil {
-		return err
-	}
-	supplies, err := s.gather(ctx)
-	if err != nil {
-		return err
-	}
-	facts, err := s.brief(p, supplies)
+	p, facts, err := s.decide(ctx, plan.Patch)
 	if err != nil {
 		return err
 	}
@@ -84,7 +75,8 @@ func (s *Session) Patch(ctx context.Context, reboots bool) error {
 			others = append(others, n.Name)
 		}
 	}
-	s.setGroups(map[string][]string{"patched": slices.DeleteFunc(append(interrupted, others...), func(name string) bool { return slices.Contains(outside, name) })})
+	isOutside := func(name string) bool { return slices.Contains(outside, name) }
+	s.setGroups(map[string][]string{"patched": slices.DeleteFunc(append(interrupted, others...), isOutside)})
 	return s.play(ctx, "patch.yml", facts, s.Progress)
 }
 

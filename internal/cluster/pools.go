@@ -20,6 +20,7 @@ import (
 	"github.com/slipway-project/slipway/internal/cluster/supply"
 	"github.com/slipway-project/slipway/internal/cluster/survey"
 	"github.com/slipway-project/slipway/internal/diag"
+	"github.com/slipway-project/slipway/internal/kube"
 	"github.com/slipway-project/slipway/internal/pylib/pyjson"
 	"github.com/slipway-project/slipway/internal/ui"
 	"github.com/slipway-project/slipway/internal/value"
@@ -185,6 +186,21 @@ func (all *pools) announce() bool {
 		all.Console.Print(ui.Red, fmt.Sprintf("To remove: the pool %s, with %d nodes", dropped.Name, len(all.nodesOf(dropped))))
 	}
 	return len(all.dropped) > 0
+}
+
+// losingIngress names the pools on which Traefik serves, although the file does not ask for that.
+func (all *pools) losingIngress() (names []string) {
+	hasTraefik := map[string]bool{}
+	for _, pod := range kube.Dicts(all.result(all.plan.First, "traefik_pods"), "resources") {
+		hasTraefik[kube.Text(pod, "spec", "nodeName")] = true
+	}
+	serves := func(n survey.Node) bool { return n.IsReady && hasTraefik[n.Name] }
+	for _, kept := range all.kept {
+		if all.Spec.Addons.Traefik && !kept.ServesIngress && slices.ContainsFunc(all.nodesOf(kept), serves) {
+			names = append(names, kept.Name)
+		}
+	}
+	return names
 }
 
 // keep brings the pools to what the file says, once the cluster is up.

@@ -99,7 +99,8 @@ func (s *Session) checkSwap(p *plan.Plan) error {
 }
 
 // announceSafeguards says what a running cluster is about to get. It reports whether any of that could cut traffic.
-func (s *Session) announceSafeguards(p *plan.Plan, g safeguards, supplies supply.Supplies) (isRisky bool) {
+func (s *Session) announceSafeguards(w *work) (isRisky bool) {
+	p, supplies := w.plan, w.supplies
 	if s.policies(supplies) == "kept" && !hasEnforcer(p) {
 		s.Console.Warn("This bundle is from before Slipway enforced NetworkPolicies, so nothing will. Make a new one with 'slipway cluster bundle'.")
 	}
@@ -118,12 +119,13 @@ func (s *Session) announceSafeguards(p *plan.Plan, g safeguards, supplies supply
 	risk(isUnguarded, "only nodes will reach pods, the tunnel, etcd and kubelet. List other machines that must under 'network: {trusted: ...}'")
 	risk(isUnguarded && len(p.ControlPlanes()) == 1, "the only API server restarts. Pods go on running")
 	risk(isUnguarded && s.Spec.Addons.Traefik, "Traefik restarts, on one node at a time")
-	risk(isUnguarded && s.Spec.Addons.Traefik && s.ingressPools() != nil, "Traefik leaves each pool that does not have 'ingress: true'")
+	left := w.pools.losingIngress()
+	risk(len(left) > 0, "Traefik leaves the pools that do not have 'ingress: true': "+listed(left))
 	risk(first.HasIdlePolicies && s.policies(supplies) == "on", "the cluster's NetworkPolicies, which nothing has enforced, take effect")
 	had := first.Fact("encryption-provider-config")
 	risk(had != "" && !usesKeyring(p.Node(p.First)) && !s.hasOwnEncryption(p),
 		"Slipway's keys replace "+had+". A Secret that is still encrypted with that can no longer be read")
-	if g.keys.Stage != keyring.Settled {
+	if w.keys.Stage != keyring.Settled {
 		s.Console.Print(ui.Green, "To encrypt with a new key: every Secret")
 	}
 	return isRisky

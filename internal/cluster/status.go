@@ -55,7 +55,7 @@ func (c Certificate) EndsSoon() bool { return time.Until(c.Expires) < expiryWarn
 
 // Status changes nothing, and does not mind hosts that are down.
 func (s *Session) Status(ctx context.Context) (*Status, error) {
-	site, err := s.look(ctx)
+	site, err := s.glance(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -22,8 +22,32 @@ type silence struct{}
 
 func (silence) Emit(event.Event) {}
 
-// look surveys every host of the file that is not left out.
-func (s *Session) look(ctx context.Context) (site plan.Site, err error) {
+// look is glance for a command that changes hosts. A step of a killed run may still be at work, so it waits for
+// that, and then surveys every host again, since a step on one changes what the others report.
+func (s *Session) look(ctx context.Context) (plan.Site, error) {
+	site, err := s.glance(ctx)
+	if err != nil {
+		return site, err
+	}
+	var busy []string
+	for _, h := range s.Spec.Hosts {
+		if site.Found[h.Name].Has("has", "running-step") {
+			busy = append(busy, h.Name)
+		}
+	}
+	if len(busy) == 0 {
+		return site, nil
+	}
+	s.Console.Say("Waiting for a step that another run has started on " + listed(busy))
+	s.setGroups(map[string][]string{"busy": busy})
+	if err := s.play(ctx, "wait.yml", &value.Dict{}, failuresOnly{s.Progress}); err != nil {
+		return site, err
+	}
+	return s.glance(ctx)
+}
+
+// glance surveys every host of the file that is not left out.
+func (s *Session) glance(ctx context.Context) (site plan.Site, err error) {
 	var names []string
 	for _, h := range s.Spec.Hosts {
 		if !slices.Contains(s.leftOut, h.Name) {

@@ -75,7 +75,7 @@ func (s *Session) up(ctx context.Context, keys keysWanted) error {
 func (s *Session) agree(ctx context.Context, w *work) error {
 	s.announce(w.plan)
 	removes := w.pools.announce() || len(w.plan.Leaving) > 0
-	isRisky := s.announceSafeguards(w.plan, w.safeguards, w.supplies)
+	isRisky := s.announceSafeguards(w)
 	behind := slices.DeleteFunc(slices.Clone(w.plan.Nodes), func(n *plan.Node) bool { return n.IsNew() || !s.hasOtherRuntime(n, w.supplies) })
 	if len(behind) > 0 {
 		s.Console.Say("To get the pinned containerd, which needs a drain, run 'slipway cluster patch' for: " + listed(nodeNames(behind)))

@@ -97,7 +97,7 @@ func TestLife(t *testing.T) {
 	s.addSamples()
 	s.describe(standin.Kubernetes, []int{1, 2, 3}, []int{4, 5}, addons)
 	steps := []step{
-		{"up", bringUp}, {"slices", runSlicedJob}, {"failover", failOver}, {"patch", patchHosts},
+		{"up", bringUp}, {"running step", awaitRunningStep}, {"slices", runSlicedJob}, {"failover", failOver}, {"patch", patchHosts},
 		{"settings", changeSettings}, {"workers", replaceWorker}, {"control planes", replaceControlPlanes},
 		{"certificates", renewCertificates}, {"keys", rotateKeys}, {"backup", restoreBackup}, {"pods", workInPod},
 	}
@@ -125,6 +125,19 @@ func bringUp(s site) {
 	s.expect(s.lab.Run(s, "node2", "find /etc/kubernetes \\( -name '*.key' -o -name '*.conf' \\) -perm /077"), "")
 	s.expectEncrypted()
 	enforcePolicies(s)
+}
+
+// awaitRunningStep leaves a step at work that edits kubelet's configuration as it ends, which only a later survey sees.
+func awaitRunningStep(s site) {
+	s.lab.Run(s, "node4", `systemd-run flock /run/slipway-cluster.lock sh -c '
+			touch /run/begun; until [ -e /run/end ]; do sleep 0.1; done; sleep 5; echo "# edited" >>/var/lib/kubelet/config.yaml'
+		until [ -e /run/begun ]; do sleep 0.1; done`)
+	s.cluster("status")
+	s.expectRefusal("a step of another run is still at work", "up", "-e", "slipway_patience=1")
+	s.lab.Run(s, "node4", "touch /run/end")
+	if output := s.cluster("up"); !strings.Contains(output, "Restart kubelet with the cluster's configuration (node4)") {
+		s.Error("up did not start from what the step left")
+	}
 }
 
 func failOver(s site) {

@@ -23,7 +23,7 @@ func TestPoolsToken(t *testing.T) {
 	}
 	s := newSite(t, 2, lab.Settings{Packages: slices.Concat(supply.NodePackages(), supply.BalancerPackages(), []string{"cloud-init"})})
 	mirror := standin.Serve(t, standin.Releases(t, standin.Kubernetes), s.lab.MachineAddress())
-	const host = "  - {name: node1, role: both}\naddons: {traefik: true}\n"
+	const host = "  - {name: node1, role: control-plane}\naddons: {traefik: true, local_path: true}\n"
 	s.describe(standin.Kubernetes, nil, nil, host+fromMirror(mirror)+"pools: [{name: metal}]")
 	s.cluster("up")
 	printed := standin.Output(t, s.clusterCommand("user-data", "metal"))
@@ -35,9 +35,20 @@ func TestPoolsToken(t *testing.T) {
 	}
 	s.kubectl("wait", "--for", "condition=Ready", "node/node2", "--timeout", "3m")
 	s.lab.Run(t, "node2", "nft list table inet slipway-guard")
-	s.expect(s.kubectl("-n", "slipway-traefik", "get", "pods", "-o", "jsonpath={..nodeName}"), "node1")
+	nodesOf := func(namespace string) string {
+		return s.kubectl("-n", namespace, "get", "pods", "-o", "jsonpath={..nodeName}")
+	}
+	s.expect(nodesOf("slipway-traefik"), "node1")
+	s.expect(page("http://"+s.lab.Address(s.lab.Hosts[0]).String()), "404 page not found\n")
+	s.expect(nodesOf("slipway-local-path"), "node1")
 	limitToken(s, string(regexp.MustCompile(`token: "([a-z0-9.]{23})"`).FindSubmatch(printed)[1]))
 	s.expectSettled("node1 node2")
+
+	s.describe(standin.Kubernetes, nil, nil, host+fromMirror(mirror)+"pools: [{name: metal, ingress: true}]")
+	s.cluster("up")
+	s.eventually("Traefik to move to the pool", func() bool { return nodesOf("slipway-traefik") == "node2" })
+	s.describe(standin.Kubernetes, nil, nil, host+fromMirror(mirror)+"pools: [{name: metal}]")
+	s.expectRefusal("do not have 'ingress: true': metal", "up")
 
 	s.describe(standin.Kubernetes, nil, nil, host+fromMirror(mirror))
 	s.cluster("up", "--yes")

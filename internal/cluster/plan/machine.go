@@ -89,7 +89,7 @@ func (p *planner) checkUnused(n *Node) {
 	if n.IsControlPlane && p.API.IsFloating {
 		ports, services = append(ports, p.API.Port), append(services, supply.BalancerPackages()...)
 	}
-	if p.Addons.Traefik && p.RunsWorkloads(n.Host) { // its rules would divert them, with no error anywhere
+	if p.Addons.Traefik && p.ServesIngress(n.Host) { // its rules would divert them, with no error anywhere
 		ports = append(ports, spec.IngressPorts()...)
 	}
 	var taken []string

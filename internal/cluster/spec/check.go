@@ -131,8 +131,10 @@ func (r *reader) checkHosts() {
 		r.refuse(r.Pos("api"), "%d control planes need one address for the API", len(planes)).WithHint("add 'api: {address: ...}' with a free address on their subnet")
 	}
 	r.checkCapacity()
-	if r.API.IsFloating && r.Addons.Traefik && slices.Contains(IngressPorts(), r.API.Port) && slices.ContainsFunc(r.ControlPlanes(), r.RunsWorkloads) {
-		r.refuse(r.Pos("api", "port"), "Traefik takes port %d on a control plane that runs workloads", r.API.Port).WithHint("haproxy needs another, such as 8443")
+	hasTraefikOnControlPlane := r.Addons.Traefik && slices.ContainsFunc(r.ControlPlanes(), r.ServesIngress)
+	if hasTraefikOnControlPlane && r.API.IsFloating && slices.Contains(IngressPorts(), r.API.Port) {
+		r.refuse(r.Pos("api", "port"), "Traefik takes port %d on a control plane", r.API.Port).
+			WithHint("haproxy needs another, such as 8443")
 	}
 }
 

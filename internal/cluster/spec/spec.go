@@ -175,6 +175,14 @@ func (s *Spec) RunsWorkloads(h *Host) bool {
 	return h.IsWorker || len(s.Pools) == 0 && !slices.ContainsFunc(s.Hosts, func(other *Host) bool { return other.IsWorker })
 }
 
+// HasIngressOnControlPlanes reports whether Traefik has nowhere else to run but pools that have not asked for it.
+func (s *Spec) HasIngressOnControlPlanes() bool {
+	return !slices.ContainsFunc(s.Hosts, s.RunsWorkloads) && !slices.ContainsFunc(s.Pools, func(p *Pool) bool { return p.ServesIngress })
+}
+
+// ServesIngress reports whether Traefik, if it is switched on, may run on a host.
+func (s *Spec) ServesIngress(h *Host) bool { return s.RunsWorkloads(h) || s.HasIngressOnControlPlanes() }
+
 // ControlPlanes returns the hosts that hold etcd.
 func (s *Spec) ControlPlanes() []*Host {
 	return slices.DeleteFunc(slices.Clone(s.Hosts), func(h *Host) bool { return !h.IsControlPlane })

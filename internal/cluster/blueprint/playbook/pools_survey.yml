@@ -15,6 +15,11 @@
       k8s_info: {kubeconfig: "{{ admin_config }}", host: "https://127.0.0.1:6443", kind: Node, label_selectors: [slipway/pool]}
       register: pool_nodes
 
+    - name: List Traefik's pods
+      k8s_info: {kubeconfig: "{{ admin_config }}", host: "https://127.0.0.1:6443", kind: Pod, namespace: slipway-traefik}
+      register: traefik_pods
+      when: pool_nodes.resources
+
     - name: Read the authority's certificate
       slurp: {src: /etc/kubernetes/pki/ca.crt}
       register: authority

@@ -4,7 +4,7 @@
   roles: [common]
   tasks:
     - name: Renew the certificates
-      command: /usr/local/bin/kubeadm certs renew all --config {{ kubeadm_config }}
+      command: flock {{ step_lock }} /usr/local/bin/kubeadm certs renew all --config {{ kubeadm_config }}
 
 # With expired certificates there is no quorum to keep, and no host is healthy until the others are.
 - name: Restart the control plane

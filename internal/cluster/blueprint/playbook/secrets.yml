@@ -5,7 +5,7 @@
   roles: [common]
   tasks:
     - name: Encrypt every Secret with the newest key
-      command: "{{ steward }} agent steward reencrypt"
+      command: flock {{ step_lock }} {{ steward }} agent steward reencrypt
 
 - name: Older keys
   hosts: slipway_control_planes
@@ -14,7 +14,7 @@
   roles: [common]
   tasks:
     - name: Clear the old text from etcd's database
-      command: "{{ steward }} agent steward defragment"
+      command: flock {{ step_lock }} {{ steward }} agent steward defragment
 
     - import_role: {name: control_plane, tasks_from: health}
 

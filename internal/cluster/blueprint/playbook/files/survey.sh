@@ -9,6 +9,8 @@ each() { sed "s/^/$1=/"; }
 has() { [ ! -e "$2" ] || echo "has=$1"; }
 kept() { [ ! -f "$state/$1" ] || echo "$1=$(cat "$state/$1")"; }
 
+# This comes first: all that follows holds only if no step is changing the host.
+[ ! -f /run/slipway-cluster.lock ] || flock --shared --nonblock /run/slipway-cluster.lock true || echo has=running-step
 echo "time=$(date +%s)"
 echo "machine=$(uname -m)"
 echo "machine_id=$(cat /etc/machine-id)"

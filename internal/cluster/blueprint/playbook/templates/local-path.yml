@@ -72,6 +72,10 @@ spec:
       labels: {app.kubernetes.io/name: local-path}
     spec:
       serviceAccountName: {{ name }}
+{% if off_pools %}
+      # Its account starts pods that mount any node's disk.
+      {{ off_pools | to_nice_yaml(indent=2) | indent(6) }}
+{% endif %}
       containers:
         - name: provisioner
           image: {{ cluster.addons.local_path.image }}

@@ -66,7 +66,9 @@ spec:
     spec:
       serviceAccountName: traefik
       priorityClassName: system-cluster-critical
-{% if traefik.pools is not none %}
+{% if traefik.on_control_planes %}
+      {{ off_pools | to_nice_yaml(indent=2) | indent(6) }}
+{% elif traefik.pools is not none %}
       # Its account reads every Secret, and so does any node that it runs on. No node can give itself the first label.
       affinity:
         nodeAffinity:

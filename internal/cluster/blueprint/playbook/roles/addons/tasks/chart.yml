@@ -9,7 +9,12 @@
       shell:
         chdir: "{{ program_dir }}"
         creates: "{{ helm }}"
-        cmd: tar -xzOf "$(ls helm-*.tar.gz | tail -n 1)" --wildcards '*/helm' >helm.new && chmod 755 helm.new && mv helm.new helm
+        executable: /bin/bash
+        cmd: |
+          . /opt/slipway/step.sh
+          tar -xzOf "$(ls helm-*.tar.gz | tail -n 1)" --wildcards '*/helm' >helm.new
+          chmod 755 helm.new
+          mv helm.new helm
       changed_when: false # whichever control plane is the first does this for itself
       when: not ansible_check_mode
 
@@ -35,7 +40,8 @@
         - name: Install the release {{ chart.name }}
           command:
             argv: >-
-              {{ [helm, 'upgrade', '--install', '--create-namespace', '--namespace', chart.namespace, '--description', description, '--values', '-']
+              {{ ['flock', step_lock, helm, 'upgrade', '--install', '--create-namespace', '--namespace', chart.namespace]
+                 + ['--description', description, '--values', '-']
                  + (['--repo', chart.repository] if chart.repository else []) + (['--version', chart.version] if chart.version else [])
                  + ['--', chart.name, place ~ '/' ~ chart.reference | basename if chart.local else chart.reference] }}
             stdin: "{{ chart.settings | to_yaml }}"

@@ -1,4 +1,5 @@
 # Of the makers' manifest we leave out the administrator's token, pin the image, and use an account with no rights.
+# It stays off the pools, since its users' tokens pass through it.
 - name: Install Headlamp
   vars:
     objects: "{{ lookup('file', cluster.manifests.headlamp) | from_yaml_all | list }}"
@@ -12,7 +13,7 @@
     definition:
       - {apiVersion: v1, kind: ServiceAccount, metadata: {name: slipway-headlamp, namespace: kube-system}}
       - "{{ objects | selectattr('kind', 'eq', 'Service') | first }}"
-      - "{{ deployment | combine({'spec': {'template': {'spec': pod}}}, recursive=true) }}"
+      - "{{ deployment | combine({'spec': {'template': {'spec': pod | combine(off_pools)}}}, recursive=true) }}"
   when: cluster.addons.headlamp.enabled
 
 - name: Remove Headlamp

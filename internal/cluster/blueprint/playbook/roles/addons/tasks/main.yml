@@ -67,10 +67,11 @@
     objects: "{{ applied.results | map(attribute='result') | map('json_query', 'results[].result || [@]') | flatten }}"
     # A DaemonSet never finishes while a node is down.
     waits_for_daemons: "{{ not cluster.has_dead_nodes }}"
+    has_ingress_nodes: "{{ cluster.has_workers or cluster.addons.traefik.on_control_planes }}"
     kinds: "{{ ['Deployment', 'StatefulSet'] + (['DaemonSet'] if waits_for_daemons else []) }}"
   command: /usr/local/bin/kubectl --kubeconfig {{ admin_config }} rollout status --timeout {{ slipway_patience | int }}s {{ item }}
   loop: >-
-    {{ (['-n slipway-traefik daemonset/traefik'] if cluster.addons.traefik.enabled and cluster.has_workers and waits_for_daemons else [])
+    {{ (['-n slipway-traefik daemonset/traefik'] if cluster.addons.traefik.enabled and has_ingress_nodes and waits_for_daemons else [])
        + (['-n kube-system deployment/headlamp'] if cluster.addons.headlamp.enabled and cluster.has_workers else [])
        + (['-n kube-system deployment/slipway-metrics-server'] if cluster.addons.metrics_server.enabled and cluster.has_workers else [])
        + (['-n slipway-local-path deployment/local-path'] if cluster.addons.local_path.enabled and cluster.has_workers else [])

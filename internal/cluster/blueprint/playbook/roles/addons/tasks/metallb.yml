@@ -9,14 +9,19 @@
     k8s: {kubeconfig: "{{ admin_config }}", apply: true, server_side_apply: "{{ server_side }}"}
   block:
     # Its controller fills in caBundle. kubeadm labels control planes so that no speaker on them would answer.
+    # The controller stays off the pools, since its account could point a webhook at every Secret.
     - name: Install MetalLB
       k8s:
         definition: >-
           {{ lookup('file', cluster.manifests.metallb, rstrip=false) | regex_replace('(?m)^ *caBundle: .*$', '')
              | regex_replace('( +)(env:\n +- name: METALLB_NODE_NAME)', '\g<1>- --ignore-exclude-lb\n\g<1>\g<2>')
              | regex_replace('(?m)^([\s-]*image: )([^/\s]+)', '\g<1>' ~ (cluster.registry or '\g<2>'))
+             | replace(account, placement ~ account)
              ~ separator ~ mark | to_json }}
-      vars: {separator: "\n---\n"}
+      vars:
+        separator: "\n---\n"
+        account: "      serviceAccountName: controller\n"
+        placement: "{{ off_pools | to_nice_yaml(indent=2) | indent(6, true) if off_pools else '' }}"
       register: metallb
       when: cluster.addons.metallb.addresses
 

@@ -7,6 +7,8 @@ program_dir: /opt/slipway/kubernetes-{{ cluster.version }}
 runtime_dir: /opt/slipway/{{ cluster.runtime }}
 steward: /opt/slipway/steward
 transit_dir: /var/cache/slipway
+# A command holds this while it changes the host, mostly through step.sh.
+step_lock: /run/slipway-cluster.lock
 kubeadm_config: /etc/kubernetes/kubeadm.yml
 patches_dir: /etc/kubernetes/slipway/patches
 admin_config: /etc/kubernetes/admin.conf
@@ -80,6 +82,18 @@ control_plane_pods:
   apiServer: {flags: "{{ apiserver_args }}", mounts: "{{ audit_mounts + cluster.control_plane.mounts }}", env: "{{ apiserver_state + own_files_state }}"}
   controllerManager: {flags: "{{ slipway_controller_manager_args }}", mounts: "{{ cluster.control_plane.mounts }}", env: "{{ own_files_state }}"}
   scheduler: {flags: "{{ slipway_scheduler_args }}", mounts: "{{ cluster.control_plane.mounts }}", env: "{{ own_files_state }}"}
+
+# Root on a node has its pods' accounts, and a pool's token adds a node. This part of a pod's spec is for an account that
+# leads to every Secret. No node can give itself these labels.
+file_hosts_only:
+  tolerations: [{key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}]
+  affinity:
+    nodeAffinity:
+      requiredDuringSchedulingIgnoredDuringExecution:
+        nodeSelectorTerms:
+          - matchExpressions: [{key: node-role.kubernetes.io/worker, operator: Exists}]
+          - matchExpressions: [{key: node-role.kubernetes.io/control-plane, operator: Exists}]
+off_pools: "{{ file_hosts_only if cluster.has_pools else {} }}"
 
 # These are the same on every node.
 node_files:

@@ -6,12 +6,13 @@
 
 # With no registry to pull from again, kubelet must not collect them.
 - name: Import the images
-  shell: |
-    set -e
-    PATH=/usr/local/bin:$PATH
-    ctr -n k8s.io images import {{ archive | quote }}
-    ctr -n k8s.io images label {{ item.name | quote }} io.cri-containerd.pinned=pinned
-    rm {{ archive | quote }}
+  shell:
+    executable: /bin/bash
+    cmd: |
+      . /opt/slipway/step.sh
+      ctr -n k8s.io images import {{ archive | quote }}
+      ctr -n k8s.io images label {{ item.name | quote }} io.cri-containerd.pinned=pinned
+      rm {{ archive | quote }}
   vars:
     archive: "{{ transit_dir }}/{{ item.path | basename }}"
   loop: "{{ node.missing_images }}"

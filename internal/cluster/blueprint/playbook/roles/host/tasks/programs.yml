@@ -10,8 +10,9 @@
 
 - name: Unpack the programs
   shell:
+    executable: /bin/bash
     cmd: |
-      set -e
+      . /opt/slipway/step.sh
       cd {{ transit_dir }}
       [ ! -f {{ item.name }}.zst ] || zstd -q -d -f --rm {{ item.name }}.zst
       mv {{ item.name }} {{ program_dir }}/.{{ item.name }}
