@@ -177,7 +177,7 @@ func parseTransaction(text string, installed []Package) (added, removed []Packag
 			verb, _, _ = strings.Cut(strings.TrimSuffix(line, ":"), " ")
 			if row = nil; strings.HasPrefix(line, "Transaction Summary") {
 				break
-			} else if strings.Contains(line, "Groups") || strings.Contains(line, "module profiles") {
+			} else if strings.Contains(strings.ToLower(line), "groups") || strings.Contains(line, "module profiles") {
 				verb = ""
 			}
 			continue

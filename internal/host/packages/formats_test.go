@@ -90,6 +90,8 @@ Removing:
  tiny  noarch  1-1  @base  0  
 Installing Groups:
  One Two Three Four Five Six
+Installing groups:
+ C Development Tools and Libraries
 Transaction Summary
 `, []Package{{Name: "a-very-long-name", Version: "1", Release: "1", Arch: "x86_64"}, {Name: "other", Arch: "x86_64"}})
 	if len(added) != 1 || len(removed) != 2 || added[0].NEVRA() != "a-very-long-name-1:2.0-1.el9.x86_64" || removed[0].Version != "1" {
