@@ -171,7 +171,8 @@ func (c *clusterCommand) clusterSettings(login spec.Login) (*config.Config, erro
 	fixed := map[string]string{
 		"DEFAULT_STRATEGY": "linear", "TAGS_RUN": "all", "TAGS_SKIP": "", "CACHE_PLUGIN": "memory", "RETRY_FILES_ENABLED": "false",
 		"DEFAULT_JINJA2_NATIVE": "false", "COMPAT": config.Classic, "DEFAULT_BECOME_USER": "root", "DEFAULT_NO_LOG": "false", "TASK_TIMEOUT": "0",
-		"DEFAULT_PRIVATE_ROLE_VARS": "false", "HOST_PATTERN_MISMATCH": "ignore", "INVENTORY_UNPARSED_WARNING": "false", "LOCALHOST_WARNING": "false",
+		"DEFAULT_PRIVATE_ROLE_VARS": "false", "HOST_PATTERN_MISMATCH": "ignore", "INVENTORY_UNPARSED_WARNING": "false",
+		"LOCALHOST_WARNING":     "false",
 		"DISPLAY_SKIPPED_HOSTS": "false", "DISPLAY_OK_HOSTS": strconv.FormatBool(settings.Int("DEFAULT_VERBOSITY") > 0),
 	}
 	// The blueprint sets its own pace, where a step could disturb the cluster.

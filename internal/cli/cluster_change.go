@@ -82,7 +82,8 @@ func clusterSecrets(a *app) *cobra.Command {
 		Use: "secrets COMMAND", Short: "Look after the key that Secrets are encrypted with", Example: "  slipway cluster secrets rotate",
 		Args: checked(cobra.NoArgs), RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
-	c := newClusterSubcommand(a, "rotate", "Run 'up', and encrypt every Secret with a new key", "  slipway cluster secrets rotate", cobra.NoArgs)
+	c := newClusterSubcommand(a, "rotate", "Run 'up', and encrypt every Secret with a new key", "  slipway cluster secrets rotate",
+		cobra.NoArgs)
 	c.takesBundle()
 	c.takesYes()
 	c.takesLimit(workersUsage)
@@ -91,14 +92,16 @@ func clusterSecrets(a *app) *cobra.Command {
 }
 
 func clusterBackup(a *app) *cobra.Command {
-	c := newClusterSubcommand(a, "backup [FILE]", "Save etcd's data and the cluster's keys to an encrypted file", "  slipway cluster backup monday.backup", cobra.MaximumNArgs(1))
+	c := newClusterSubcommand(a, "backup [FILE]", "Save etcd's data and the cluster's keys to an encrypted file",
+		"  slipway cluster backup monday.backup", cobra.MaximumNArgs(1))
 	return c.onHosts(func(ctx context.Context, session *cluster.Session, args []string) error {
 		return session.Backup(ctx, optional(args))
 	})
 }
 
 func clusterRestore(a *app) *cobra.Command {
-	c := newClusterSubcommand(a, "restore FILE", "Build the cluster again from a backup", "  slipway cluster restore monday.backup", cobra.ExactArgs(1))
+	c := newClusterSubcommand(a, "restore FILE", "Build the cluster again from a backup", "  slipway cluster restore monday.backup",
+		cobra.ExactArgs(1))
 	c.takesBundle()
 	key := c.Flags().String("key", "", "the `file` of the age key that opens the backup (default: those in ~/.config/slipway/backup-keys)")
 	mayDestroy := c.takesDestroyData()

@@ -55,7 +55,8 @@ func clusterInit(a *app) *cobra.Command {
 }
 
 func clusterEject(a *app) *cobra.Command {
-	c := newClusterSubcommand(a, "eject [DIR]", "Write out the blueprint's playbooks, to read or change", "  slipway cluster eject blueprint", cobra.MaximumNArgs(1))
+	c := newClusterSubcommand(a, "eject [DIR]", "Write out the blueprint's playbooks, to read or change",
+		"  slipway cluster eject blueprint", cobra.MaximumNArgs(1))
 	c.RunE = func(_ *cobra.Command, args []string) error {
 		dir := cmp.Or(optional(args), "blueprint")
 		if err := blueprint.Eject(filepath.Clean(dir)); err != nil {

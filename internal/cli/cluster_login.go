@@ -15,7 +15,8 @@ import (
 
 func clusterKubeconfig(a *app) *cobra.Command {
 	c := newClusterSubcommand(a, "kubeconfig [FILE]", "Write the administrator's login, or a person's, to a private file",
-		"  slipway cluster kubeconfig ~/.kube/production\n  slipway cluster kubeconfig --user ada --group developers --ttl 30d", cobra.MaximumNArgs(1))
+		"  slipway cluster kubeconfig ~/.kube/production\n  slipway cluster kubeconfig --user ada --group developers --ttl 30d",
+		cobra.MaximumNArgs(1))
 	var who cluster.Person
 	flags := c.Flags()
 	flags.StringVar(&who.Name, "user", "", "make a login for this `name`, which has only the rights that are bound to it; this needs --ttl")

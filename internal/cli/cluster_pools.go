@@ -13,7 +13,8 @@ import (
 )
 
 func clusterScale(a *app) *cobra.Command {
-	c := newClusterSubcommand(a, "scale POOL N", "Set how many nodes a pool has, and wait for them", "  slipway cluster scale compute 4", cobra.ExactArgs(2))
+	c := newClusterSubcommand(a, "scale POOL N", "Set how many nodes a pool has, and wait for them", "  slipway cluster scale compute 4",
+		cobra.ExactArgs(2))
 	return c.changing(func(ctx context.Context, session *cluster.Session, args []string) error {
 		count, err := strconv.Atoi(args[1])
 		if err != nil {

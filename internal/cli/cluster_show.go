@@ -40,7 +40,8 @@ func (c *clusterCommand) showing(part func(*cluster.Status) (data any, isWell bo
 }
 
 func clusterStatus(a *app) *cobra.Command {
-	c := newClusterSubcommand(a, "status", "Show the nodes and etcd; exit 2 if anything is wrong", "  slipway cluster status --json", cobra.NoArgs)
+	c := newClusterSubcommand(a, "status", "Show the nodes and etcd; exit 2 if anything is wrong", "  slipway cluster status --json",
+		cobra.NoArgs)
 	return c.showing(func(status *cluster.Status) (any, bool) { return status, status.Healthy }, func(status *cluster.Status) {
 		heading := status.Name + " at " + status.Endpoint
 		if status.Holder != "" {
@@ -55,7 +56,8 @@ func clusterStatus(a *app) *cobra.Command {
 			if node.Pool != "" {
 				node.Role = "pool " + node.Pool
 			}
-			rows = append(rows, []string{node.Name, node.Role, cmp.Or(node.Address, "-"), cmp.Or(node.Version, "-"), node.State, cmp.Or(node.Etcd, "-")})
+			rows = append(rows, []string{node.Name, node.Role, cmp.Or(node.Address, "-"), cmp.Or(node.Version, "-"), node.State,
+				cmp.Or(node.Etcd, "-")})
 		}
 		c.Table(rows)
 		if c.Say(""); status.Healthy {
@@ -70,11 +72,13 @@ func clusterStatus(a *app) *cobra.Command {
 func clusterCerts(a *app) *cobra.Command {
 	c := newClusterSubcommand(a, "certs", "Show when certificates expire; exit 2 if any does within 30 days",
 		"  slipway cluster certs\n  slipway cluster certs renew", cobra.NoArgs)
-	renew := newClusterSubcommand(a, "renew", "Renew the control planes' certificates, and restart them in turn", "  slipway cluster certs renew", cobra.NoArgs)
+	renew := newClusterSubcommand(a, "renew", "Renew the control planes' certificates, and restart them in turn",
+		"  slipway cluster certs renew", cobra.NoArgs)
 	c.AddCommand(renew.changing(func(ctx context.Context, session *cluster.Session, _ []string) error { return session.Renew(ctx) }))
 	return c.showing(func(status *cluster.Status) (any, bool) {
 		for _, node := range status.Nodes {
-			if node.Role != "unlisted" && !slices.ContainsFunc(status.Certificates, func(c cluster.Certificate) bool { return c.Host == node.Name }) {
+			isOwn := func(c cluster.Certificate) bool { return c.Host == node.Name }
+			if node.Role != "unlisted" && !slices.ContainsFunc(status.Certificates, isOwn) {
 				c.Warn("No certificate could be read on " + node.Name)
 			}
 		}

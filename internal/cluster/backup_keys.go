@@ -88,7 +88,8 @@ func withRecipients(recipients []string, more ...string) []string {
 func (s *Session) ownRecipients() ([]string, error) {
 	dir, err := keysDir()
 	if err != nil {
-		return nil, diag.Errorf(diag.Pos{}, "there is no place for the backups' key: %w", err).WithHint("list public keys under 'backups: {recipients: ...}'")
+		return nil, diag.Errorf(diag.Pos{}, "there is no place for the backups' key: %w", err).
+			WithHint("list public keys under 'backups: {recipients: ...}'")
 	}
 	path := filepath.Join(dir, s.fileStem()+".key")
 	keys, err := readKeys(path)

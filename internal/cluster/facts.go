@@ -161,7 +161,8 @@ func (s *Session) identity(p *plan.Plan) *value.Dict {
 }
 
 func apiFacts(api spec.API) *value.Dict {
-	return value.DictOf("address", api.Address, "port", api.Port, "endpoint", api.Endpoint(), "floating", api.IsFloating, "names", value.StringList(api.Names))
+	return value.DictOf("address", api.Address, "port", api.Port, "endpoint", api.Endpoint(), "floating", api.IsFloating,
+		"names", value.StringList(api.Names))
 }
 
 // policies is "on" or "off" for kube-router. It is "kept" if the bundle cannot bring it, and whatever is there must stay.
@@ -183,7 +184,8 @@ func hasEnforcer(p *plan.Plan) bool {
 // runsPods is false while a cluster waits for its operator's own network.
 func (s *Session) runsPods(p *plan.Plan) bool {
 	network := s.Spec.Network
-	return network.Plugin != spec.NoNetwork || network.Manifest != "" || slices.ContainsFunc(p.Registered, func(n survey.Node) bool { return n.IsReady })
+	hasReadyNode := slices.ContainsFunc(p.Registered, func(n survey.Node) bool { return n.IsReady })
+	return network.Plugin != spec.NoNetwork || network.Manifest != "" || hasReadyNode
 }
 
 func (s *Session) networkFacts(supplies supply.Supplies) *value.Dict {

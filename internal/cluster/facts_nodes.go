@@ -74,7 +74,8 @@ func (s *Session) nodeObject(n *plan.Node) *value.Dict {
 	if len(taints) > 0 {
 		annotations.Set(plan.TaintsAnnotation, strings.Join(taints, ","))
 	}
-	return value.DictOf("apiVersion", "v1", "kind", "Node", "metadata", value.DictOf("name", n.Name, "labels", labels, "annotations", annotations))
+	return value.DictOf("apiVersion", "v1", "kind", "Node",
+		"metadata", value.DictOf("name", n.Name, "labels", labels, "annotations", annotations))
 }
 
 func taintFacts(taints []spec.Taint) *value.List {

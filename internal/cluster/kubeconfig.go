@@ -118,7 +118,8 @@ func plainLogin(original []byte, name, endpoint string) (string, error) {
 		}
 		return ""
 	}
-	authority, certificate, key := data("clusters", "cluster", "certificate-authority"), data("users", "user", "client-certificate"), data("users", "user", "client-key")
+	authority := data("clusters", "cluster", "certificate-authority")
+	certificate, key := data("users", "user", "client-certificate"), data("users", "user", "client-key")
 	if authority == "" || certificate == "" || key == "" {
 		return "", errors.New("it lacks a certificate or a key")
 	}

@@ -29,7 +29,8 @@ func (s *Session) moveToLab() error {
 	var mistakes diag.List
 	for _, h := range s.Spec.Hosts {
 		if standIn, err := s.Lab.Host(h.Name); err != nil {
-			mistakes = append(mistakes, diag.Errorf(h.Pos(), "the lab has no host '%s'", h.Name).WithHint("add it with: slipway lab up --name %s %s", s.Lab.Name, h.Name))
+			mistakes = append(mistakes, diag.Errorf(h.Pos(), "the lab has no host '%s'", h.Name).
+				WithHint("add it with: slipway lab up --name %s %s", s.Lab.Name, h.Name))
 		} else {
 			h.Address, h.NodeAddress = s.Lab.Address(standIn).String(), netip.Addr{}
 		}

@@ -83,7 +83,8 @@ func (s *Session) Login(ctx context.Context, who Person, path string) error {
 	if path, err = s.placeForLogin(cmp.Or(path, usual), text); err != nil {
 		return err
 	}
-	s.Console.Say(fmt.Sprintf("The login of %s ends on %s. It cannot be revoked before.", who.Name, pair.Leaf.NotAfter.Format(time.DateTime+" MST")))
+	s.Console.Say(fmt.Sprintf("The login of %s ends on %s. It cannot be revoked before.", who.Name,
+		pair.Leaf.NotAfter.Format(time.DateTime+" MST")))
 	return s.writeLogin(path, text)
 }
 
@@ -93,7 +94,8 @@ func (who Person) request() (key []byte, object *value.Dict, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	asked, err := x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{Subject: pkix.Name{CommonName: who.Name, Organization: who.Groups}}, private)
+	asked, err := x509.CreateCertificateRequest(rand.Reader,
+		&x509.CertificateRequest{Subject: pkix.Name{CommonName: who.Name, Organization: who.Groups}}, private)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -102,7 +104,8 @@ func (who Person) request() (key []byte, object *value.Dict, err error) {
 		return nil, nil, err
 	}
 	text := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: asked}))
-	object = value.DictOf("apiVersion", "certificates.k8s.io/v1", "kind", "CertificateSigningRequest", "metadata", value.DictOf("generateName", "slipway-login-"),
+	object = value.DictOf("apiVersion", "certificates.k8s.io/v1", "kind", "CertificateSigningRequest",
+		"metadata", value.DictOf("generateName", "slipway-login-"),
 		"spec", value.DictOf("request", text, "signerName", "kubernetes.io/kube-apiserver-client", "usages", []string{"client auth"},
 			"expirationSeconds", int64(who.Lifetime.Seconds())))
 	return pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: stored}), object, nil

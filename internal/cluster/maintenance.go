@@ -126,7 +126,8 @@ func (s *Session) Reset(ctx context.Context, names []string, mayDestroy bool) (e
 		return needsFlag("this deletes all of the cluster's data on " + listed(nodeNames(p.Nodes)))
 	}
 	if len(names) == 0 && len(s.Spec.Pools) > 0 {
-		s.Console.Warn("The pools' machines are left running, and come back with a restore. To be rid of them, take the pools out of the file and run 'up' first.")
+		s.Console.Warn("The pools' machines are left running, and come back with a restore. " +
+			"To be rid of them, take the pools out of the file and run 'up' first.")
 	}
 	return s.clear(ctx, p.Nodes, "")
 }

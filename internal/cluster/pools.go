@@ -71,7 +71,8 @@ func (s *Session) planPools(ctx context.Context, p *plan.Plan, facts *value.Dict
 			return nil, diag.At(wanted.Pos(), err)
 		}
 		if token, isKnown := all.tokens[wanted.Name]; isKnown && token.region != "" && token.region != kept.region() {
-			return nil, diag.Errorf(wanted.Pos(), "the pool '%s' has its instances in %s", wanted.Name, token.region).WithHint("a pool cannot move; give the new one another name")
+			return nil, diag.Errorf(wanted.Pos(), "the pool '%s' has its instances in %s", wanted.Name, token.region).
+				WithHint("a pool cannot move; give the new one another name")
 		}
 		if kept.group != nil {
 			if all.isElsewhere(kept) {
@@ -105,7 +106,8 @@ func (all *pools) isElsewhere(n *nodePool) bool {
 }
 
 func errElsewhere(pos diag.Pos, n *nodePool) error {
-	return diag.Errorf(pos, "the pool '%s' has nodes that are ready, but autoscaling:DescribeAutoScalingGroups finds no group '%s'", n.Name, n.group.Name).
+	return diag.Errorf(pos, "the pool '%s' has nodes that are ready, but autoscaling:DescribeAutoScalingGroups finds no group '%s'",
+		n.Name, n.group.Name).
 		WithHint("use the profile of the account that it was made in; keep 'aws:' in the file until the pool is gone")
 }
 
@@ -128,7 +130,8 @@ func (all *pools) find(ctx context.Context, wanted *spec.Pool, region string, is
 	if err != nil {
 		return nil, err
 	}
-	found.group = &pool.Group{Client: &aws.Client{Connection: connection}, Name: all.Spec.Name + "-" + wanted.Name, Pool: wanted.Name, Owner: all.owner()}
+	found.group = &pool.Group{Client: &aws.Client{Connection: connection}, Name: all.Spec.Name + "-" + wanted.Name, Pool: wanted.Name,
+		Owner: all.owner()}
 	return found, found.group.Refresh(ctx)
 }
 
@@ -141,7 +144,8 @@ func isLoopback(endpoint string) bool {
 func staysOnLoopback() bool {
 	for _, pair := range os.Environ() {
 		name, setting, _ := strings.Cut(pair, "=")
-		if setting != "" && (name == "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS" || strings.HasPrefix(name, "AWS_ENDPOINT_URL_") && !isLoopback(setting)) {
+		if setting != "" && (name == "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS" ||
+			strings.HasPrefix(name, "AWS_ENDPOINT_URL_") && !isLoopback(setting)) {
 			return false
 		}
 	}
@@ -255,7 +259,8 @@ func (all *pools) apply(ctx context.Context, playbook string, chosen []*nodePool
 		}
 	}
 	facts.Set("runtime", supply.CompanionsOf(all.Spec.Version).Runtime()) // instances use no bundle
-	facts.Update(value.DictOf("pools", described, "authority_hash", all.authority, "programs", programs, "node_packages", append(supply.NodePackages(), "curl"),
+	facts.Update(value.DictOf("pools", described, "authority_hash", all.authority, "programs", programs,
+		"node_packages", append(supply.NodePackages(), "curl"),
 		"aws", value.DictOf("profile", settings.Profile, "key_name", settings.KeyName, "instance_profile", settings.InstanceProfile,
 			"subnets", value.StringList(settings.Subnets), "security_groups", value.StringList(settings.SecurityGroups))))
 	return all.play(ctx, playbook, facts, events)

@@ -22,9 +22,11 @@ const instanceLabel = "slipway/instance"
 // Scale sets how many nodes a pool has, within its range, and waits for them.
 func (s *Session) Scale(ctx context.Context, name string, count int) error {
 	if wanted, err := s.Spec.Pool(name); err == nil && !wanted.IsOnAWS() {
-		return diag.Errorf(wanted.Pos(), "the pool '%s' is not on AWS", name).WithHint("start its machines from 'slipway cluster user-data %s'", name)
+		return diag.Errorf(wanted.Pos(), "the pool '%s' is not on AWS", name).
+			WithHint("start its machines from 'slipway cluster user-data %s'", name)
 	} else if err == nil && (count < wanted.Min || count > wanted.Max) {
-		return diag.Errorf(wanted.Pos("size"), "%d is outside the pool's range, from %d to %d", count, wanted.Min, wanted.Max).WithHint("widen the range, and run 'up'")
+		return diag.Errorf(wanted.Pos("size"), "%d is outside the pool's range, from %d to %d", count, wanted.Min, wanted.Max).
+			WithHint("widen the range, and run 'up'")
 	}
 	all, wanted, err := s.openPool(ctx, name)
 	if err != nil {
@@ -194,7 +196,8 @@ func (all *pools) shrink(ctx context.Context, n *nodePool, least, most int) erro
 	}
 	var victims []string
 	for _, isFirst := range []func(pool.Instance) bool{
-		func(i pool.Instance) bool { return !all.isReady(n, i.ID) }, func(i pool.Instance) bool { return i.IsOutdated }, func(pool.Instance) bool { return true },
+		func(i pool.Instance) bool { return !all.isReady(n, i.ID) }, func(i pool.Instance) bool { return i.IsOutdated },
+		func(pool.Instance) bool { return true },
 	} {
 		for _, member := range g.Members {
 			if len(g.Members)-len(victims) > most && isFirst(member) && !slices.Contains(victims, member.ID) {

@@ -67,7 +67,8 @@ func (s *Session) planSafeguards(p *plan.Plan, facts *value.Dict, wanted keysWan
 
 func (s *Session) planKeys(p *plan.Plan, wanted keysWanted) (keyring.Change, error) {
 	if s.hasOwnEncryption(p) && wanted.rotate {
-		return keyring.Change{}, diag.Errorf(s.Spec.Pos("vars", "slipway_apiserver_args"), "the cluster has an EncryptionConfiguration of your own").
+		return keyring.Change{}, diag.Errorf(s.Spec.Pos("vars", "slipway_apiserver_args"),
+			"the cluster has an EncryptionConfiguration of your own").
 			WithHint("rotate its keys yourself; 'control_plane: {files: ...}' sends it to every control plane")
 	} else if s.hasOwnEncryption(p) {
 		return keyring.Change{Stage: keyring.Settled}, nil
@@ -92,7 +93,8 @@ func (s *Session) checkSwap(p *plan.Plan) error {
 	for _, n := range p.Nodes {
 		if n.Found.MaySwapSecrets() && s.setting(p, "slipway_kubelet_config", "failSwapOn") != false {
 			spec.Note(&mistakes, n.Pos(), "%s has swap, to which Linux %s may write pods' Secrets", n.Name, n.Found.Fact("kernel")).
-				WithHint("run 'swapoff -a' and take it out of /etc/fstab, or use Linux 6.4; if it is encrypted, set failSwapOn: false in slipway_kubelet_config")
+				WithHint("run 'swapoff -a' and take it out of /etc/fstab, or use Linux 6.4; " +
+					"if it is encrypted, set failSwapOn: false in slipway_kubelet_config")
 		}
 	}
 	return spec.InOrder(mistakes)
@@ -102,7 +104,8 @@ func (s *Session) checkSwap(p *plan.Plan) error {
 func (s *Session) announceSafeguards(w *work) (isRisky bool) {
 	p, supplies := w.plan, w.supplies
 	if s.policies(supplies) == "kept" && !hasEnforcer(p) {
-		s.Console.Warn("This bundle is from before Slipway enforced NetworkPolicies, so nothing will. Make a new one with 'slipway cluster bundle'.")
+		s.Console.Warn("This bundle is from before Slipway enforced NetworkPolicies, so nothing will. " +
+			"Make a new one with 'slipway cluster bundle'.")
 	}
 	if p.IsFounding {
 		return false
@@ -116,7 +119,8 @@ func (s *Session) announceSafeguards(w *work) (isRisky bool) {
 	first := p.Node(p.First).Found
 	isUnguarded := slices.ContainsFunc(p.Nodes, func(n *plan.Node) bool { return n.Found.Has("file", "/opt/slipway/pod-network.sh") }) ||
 		first.Fact("steward") == ""
-	risk(isUnguarded, "only nodes will reach pods, the tunnel, etcd and kubelet. List other machines that must under 'network: {trusted: ...}'")
+	risk(isUnguarded, "only nodes will reach pods, the tunnel, etcd and kubelet. "+
+		"List other machines that must under 'network: {trusted: ...}'")
 	risk(isUnguarded && len(p.ControlPlanes()) == 1, "the only API server restarts. Pods go on running")
 	risk(isUnguarded && s.Spec.Addons.Traefik, "Traefik restarts, on one node at a time")
 	left := w.pools.losingIngress()

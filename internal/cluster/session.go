@@ -122,7 +122,8 @@ func (s *Session) outsideLimit() (names []string, err error) {
 		}
 	}
 	if len(names) == len(s.Spec.Hosts) {
-		return nil, diag.Errorf(diag.Pos{}, "--limit %s picks none of the cluster's hosts", s.Limit).WithHint("give names or a pattern, such as w1,w2 or '!w3'")
+		return nil, diag.Errorf(diag.Pos{}, "--limit %s picks none of the cluster's hosts", s.Limit).
+			WithHint("give names or a pattern, such as w1,w2 or '!w3'")
 	}
 	return names, nil
 }

@@ -115,14 +115,16 @@ func statusOf(site plan.Site, p *plan.Plan) *Status {
 	for _, node := range status.Nodes {
 		complain(node.State != "Ready" && node.State != "Unknown", "%s is %s", node.Name, node.State)
 	}
-	complain(p.API.IsFloating && len(holders) != 1, "the API's address is on %s", cmp.Or(strings.Join(holders, " and "), "no host that answers"))
+	complain(p.API.IsFloating && len(holders) != 1, "the API's address is on %s",
+		cmp.Or(strings.Join(holders, " and "), "no host that answers"))
 	status.Holder, status.Healthy = strings.Join(holders, ","), len(status.Problems) == 0
 	return status
 }
 
 func nodeStatus(p *plan.Plan, name, role string) NodeStatus {
 	node, isRegistered := p.Registration(name)
-	status := NodeStatus{Name: name, Role: role, Address: node.Address, Version: strings.TrimPrefix(node.Version, "v"), Cordoned: node.IsCordoned}
+	status := NodeStatus{Name: name, Role: role, Address: node.Address, Version: strings.TrimPrefix(node.Version, "v"),
+		Cordoned: node.IsCordoned}
 	switch {
 	case p.Registered == nil:
 		status.State = "Unknown"

@@ -67,7 +67,8 @@ func (s *Session) glance(ctx context.Context) (site plan.Site, err error) {
 
 func (s *Session) survey(ctx context.Context, names []string) (map[string]*survey.Host, error) {
 	s.setGroups(map[string][]string{"surveyed": names})
-	if err := s.play(ctx, "survey.yml", value.DictOf("api", apiFacts(s.Spec.API), "schedule", s.Spec.Backups.Schedule), silence{}); err != nil {
+	facts := value.DictOf("api", apiFacts(s.Spec.API), "schedule", s.Spec.Backups.Schedule)
+	if err := s.play(ctx, "survey.yml", facts, silence{}); err != nil {
 		return nil, err
 	}
 	found := map[string]*survey.Host{}

@@ -170,7 +170,8 @@ func (s *Session) announce(p *plan.Plan) {
 		}
 		s.Console.Print(ui.Red, fmt.Sprintf("To remove: %s (%s)", l.Name, listed(steps)))
 		if !l.IsOurs {
-			s.Console.Warn(l.Name + " does not answer as this cluster's host, so it cannot be cleared. If it still has its disk, wipe it before it starts again.")
+			s.Console.Warn(l.Name + " does not answer as this cluster's host, so it cannot be cleared. " +
+				"If it still has its disk, wipe it before it starts again.")
 		}
 	}
 }

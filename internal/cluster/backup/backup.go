@@ -74,7 +74,8 @@ func ownFiles(dir string) (names []string, err error) {
 
 // Write packs the snapshot, the authorities and the own files that are in dir. Any of the recipients' keys opens the result.
 func Write(path string, header Header, dir string, recipients []string) error {
-	readers, err := age.ParseRecipients(strings.NewReader(strings.Join(recipients, "\n"))) //nolint:staticcheck // operators may list the X25519 keys that they have
+	list := strings.NewReader(strings.Join(recipients, "\n"))
+	readers, err := age.ParseRecipients(list) //nolint:staticcheck // operators may list the X25519 keys that they have
 	if err != nil {
 		return err
 	}
@@ -117,7 +118,8 @@ func Unpack(path, dir string, keys func() ([]age.Identity, error)) (Header, erro
 		return header, diag.Errorf(diag.Pos{}, "no key here opens the backup %s", path).
 			WithHint("name the key's file with --key; 'up' wrote it to slipway/backup-keys in ~/.config, on the machine where it ran")
 	} else if err != nil {
-		return header, diag.Errorf(diag.Pos{}, "cannot read the backup %s: %w", path, err).WithHint("it must be a whole file from 'slipway cluster backup'")
+		return header, diag.Errorf(diag.Pos{}, "cannot read the backup %s: %w", path, err).
+			WithHint("it must be a whole file from 'slipway cluster backup'")
 	}
 	return header, nil
 }

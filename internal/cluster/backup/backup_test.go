@@ -52,7 +52,8 @@ func unpackSample(t *testing.T) (header Header, dir string) {
 func TestFormat1Opens(t *testing.T) {
 	header, dir := unpackSample(t)
 	want := Header{Format: 1, Made: time.Date(2026, 12, 1, 8, 30, 0, 0, time.UTC), Version: "1.34.3", Identity: map[string]string{
-		"format": "1", "name": "prod", "endpoint": "192.0.2.10:8443", "balancer": "keepalived", "network": "vxlan", "pods": "10.244.0.0/16", "services": "10.96.0.0/16",
+		"format": "1", "name": "prod", "endpoint": "192.0.2.10:8443", "balancer": "keepalived", "network": "vxlan", "pods": "10.244.0.0/16",
+		"services": "10.96.0.0/16",
 	}}
 	if !reflect.DeepEqual(header, want) {
 		t.Errorf("the header is %+v", header)
@@ -123,7 +124,8 @@ func TestWhatCouldNotBeRestoredIsNotWritten(t *testing.T) {
 		header, dir := unpackSample(t)
 		out := t.TempDir()
 		must(t, os.Truncate(filepath.Join(dir, name), size))
-		if err := Write(filepath.Join(out, "new.backup"), header, dir, []string{newKey(t).Recipient().String()}); err == nil || !strings.Contains(err.Error(), name) {
+		if err := Write(filepath.Join(out, "new.backup"), header, dir, []string{newKey(t).Recipient().String()}); err == nil ||
+			!strings.Contains(err.Error(), name) {
 			t.Errorf("with %s cut short: %v", name, err)
 		}
 		if left, _ := os.ReadDir(out); len(left) > 0 {

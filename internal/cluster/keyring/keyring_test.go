@@ -21,7 +21,8 @@ func TestStoredRingOpens(t *testing.T) {
 	if name := ring.withNewKey().Newest().Name; !strings.HasPrefix(name, "key-000010-") {
 		t.Errorf("the next key is %s", name)
 	}
-	for old, edited := range map[string]string{`"secrets"`: `"secrets", "configmaps"`, "secretbox": "aescbc", "MDEy": "", "key-": "mine-", "{": "["} {
+	for old, edited := range map[string]string{`"secrets"`: `"secrets", "configmaps"`, "secretbox": "aescbc", "MDEy": "",
+		"key-": "mine-", "{": "["} {
 		if _, err := Parse([]byte(strings.Replace(string(text), old, edited, 1))); err == nil || strings.Contains(err.Error(), "MDEy") {
 			t.Errorf("with %s for %s: %v", edited, old, err)
 		}

@@ -71,7 +71,8 @@ func page(url string) string {
 func TestAddons(t *testing.T) {
 	s, source := thirdParties(t, 2)
 	address := s.lab.Address(lab.Host{Number: 100})
-	s.describe(standin.Kubernetes, nil, nil, twoHosts+source+fmt.Sprintf("addons: {manifests: [manifests], metrics_server: true, local_path: true, metallb: [%s]}", address))
+	s.describe(standin.Kubernetes, nil, nil, twoHosts+source+fmt.Sprintf("addons: {manifests: [manifests], metrics_server: true, "+
+		"local_path: true, metallb: [%s]}", address))
 	s.cluster("up")
 	s.expectSettled("node1 node2")
 	s.eventually("kubectl top", func() bool {
@@ -80,7 +81,8 @@ func TestAddons(t *testing.T) {
 	})
 
 	s.apply(`{apiVersion: v1, kind: List, items: [
-		{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}},
+		{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data},
+			spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}},
 		{apiVersion: v1, kind: Pod, metadata: {name: writer}, spec: {nodeSelector: {kubernetes.io/hostname: node2}, restartPolicy: Never,
 			securityContext: {runAsUser: 1234}, volumes: [{name: data, persistentVolumeClaim: {claimName: data}}],
 			containers: [{name: writer, image: "` + s.kubectl("get", "daemonset", "web", "-o", "jsonpath={..image}") + `",
@@ -106,7 +108,8 @@ func TestHeadlamp(t *testing.T) {
 	s, source := thirdParties(t, 1)
 	s.describe(standin.Kubernetes, []int{1}, nil, source+"addons: {headlamp: true}")
 	s.cluster("up")
-	if served := s.kubectl("get", "--raw", "/api/v1/namespaces/kube-system/services/headlamp:80/proxy/"); !strings.Contains(served, "<title>Headlamp") {
+	if served := s.kubectl("get", "--raw", "/api/v1/namespaces/kube-system/services/headlamp:80/proxy/"); !strings.Contains(served,
+		"<title>Headlamp") {
 		t.Errorf("Headlamp serves %.500s", served)
 	}
 	answer, _ := s.kubectlCommand("auth", "can-i", "list", "pods", "--as", "system:serviceaccount:kube-system:slipway-headlamp").Output()
@@ -118,7 +121,8 @@ func TestHeadlamp(t *testing.T) {
 
 // node1 holds the API's address too, which neither plugin may take for the node's own.
 func TestOtherNetworks(t *testing.T) {
-	for plugin, annotation := range map[string]string{"flannel": `flannel\.alpha\.coreos\.com/public-ip`, "calico": `projectcalico\.org/IPv4Address`} {
+	for plugin, annotation := range map[string]string{"flannel": `flannel\.alpha\.coreos\.com/public-ip`,
+		"calico": `projectcalico\.org/IPv4Address`} {
 		t.Run(plugin, func(t *testing.T) {
 			s, source := thirdParties(t, 2)
 			network := "pods: 10.99.0.0/16, plugin: " + plugin

@@ -16,8 +16,9 @@ import (
 
 const (
 	samples = "addons: {traefik: true, manifests: [manifests]}\n"
-	denyAll = "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: deny}, spec: {podSelector: {}, policyTypes: [Ingress]}}"
-	allow   = `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: allow},
+	denyAll = "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: deny}, spec: {podSelector: {}, " +
+		"policyTypes: [Ingress]}}"
+	allow = `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: allow},
 		spec: {podSelector: {matchLabels: {app: web}}, ingress: [{from: [{podSelector: {matchLabels: {run: friend}}}], ports: [{port: 80}]}]}}`
 )
 
@@ -31,7 +32,8 @@ func TestDefaults(t *testing.T) {
 	s.describe(standin.Kubernetes, []int{1}, []int{2, 3}, samples)
 	s.cluster("up")
 	s.expectSettled("node1 node2 node3")
-	s.runSteps(t, step{"secrets", encryptSecrets}, step{"kubelets", verifyKubelets}, step{"policies", enforcePolicies}, step{"strangers", shutOutStranger},
+	s.runSteps(t, step{"secrets", encryptSecrets}, step{"kubelets", verifyKubelets}, step{"policies", enforcePolicies},
+		step{"strangers", shutOutStranger},
 		step{"login", logIn}, step{"settings", applySettings}, step{"dead worker", goOnWithoutWorker}, step{"every host lost", loseEveryHost})
 }
 
@@ -79,7 +81,8 @@ func encryptSecrets(s site) {
 	s.expect(s.lab.Run(s, "node1", "grep -o 'key-[0-9]*' /etc/kubernetes/pki/slipway/secrets.json"), "key-000002")
 	s.expect(s.kubectl("get", "secret", "hidden", "-o", "go-template={{.data.word | base64decode}}"), "sesame-of-a-secret")
 	const audit = " /var/log/kubernetes/audit/audit.log"
-	s.expect(s.lab.Run(s, "node1", `grep '"verb":"create".*"kubernetes-admin".*"name":"hidden"' -c`+audit+"; grep -c -e sesame -e c2VzYW1l"+audit+" || true"), "1\n0")
+	s.expect(s.lab.Run(s, "node1", `grep '"verb":"create".*"kubernetes-admin".*"name":"hidden"' -c`+audit), "1")
+	s.expect(s.lab.Run(s, "node1", "grep -c -e sesame -e c2VzYW1l"+audit+" || true"), "0")
 	s.expectSettled("node1 node2 node3")
 }
 
@@ -88,7 +91,8 @@ func verifyKubelets(s site) {
 		output, _ := s.kubectlCommand("get", "--raw", "/api/v1/nodes/node3/proxy/healthz").CombinedOutput()
 		return string(output)
 	}
-	s.lab.Run(s, "node3", "sed -i 's/^serverTLSBootstrap: true/serverTLSBootstrap: false/' /var/lib/kubelet/config.yaml; systemctl restart kubelet")
+	s.lab.Run(s, "node3", "sed -i 's/^serverTLSBootstrap: true/serverTLSBootstrap: false/' /var/lib/kubelet/config.yaml; "+
+		"systemctl restart kubelet")
 	s.eventually("a self-signed kubelet to be refused", func() bool { return strings.Contains(ask(), "x509:") })
 	if plan := s.cluster("up", "--check"); !strings.Contains(plan, "Restart kubelet with the cluster's configuration (node3)") {
 		s.Error("the plan does not see the edit")
@@ -139,14 +143,18 @@ func shutOutStranger(s site) {
 	plane, worker := s.lab.Address(s.lab.Hosts[0]), s.lab.Address(s.lab.Hosts[1])
 	pod := s.kubectl("get", "pods", "-l", "app=web", "--field-selector", "spec.nodeName=node2", "-o", "jsonpath={.items[0].status.podIP}")
 	service := s.kubectl("get", "service", "web", "-o", "jsonpath={.spec.clusterIP}")
-	s.lab.Run(s, "node2", `nft 'table ip probe { chain in { type filter hook prerouting priority raw; ip saddr 198.51.100.1 counter drop; }; }'`)
+	s.lab.Run(s, "node2", `nft 'table ip probe {
+		chain in { type filter hook prerouting priority raw; ip saddr 198.51.100.1 counter drop; }; }'`)
 	s.lab.Run(s, "node4", fmt.Sprintf(`ip route add %[1]s via %[3]s; ip route add %[2]s via %[3]s
 		ip link add stranger up type vxlan id 77 remote %[3]s dstport 8472
 		ip address add 198.51.100.1/24 dev stranger
-		ip neighbour add 198.51.100.2 lladdr %[4]s dev stranger`, pod, service, worker, s.lab.Run(s, "node2", "cat /sys/class/net/slipway.vxlan/address")))
+		ip neighbour add 198.51.100.2 lladdr %[4]s dev stranger`,
+		pod, service, worker, s.lab.Run(s, "node2", "cat /sys/class/net/slipway.vxlan/address")))
 	reached := func() string {
 		ports := s.lab.Run(s, "node4", fmt.Sprintf(`echo hello >/dev/udp/198.51.100.2/9
-			for place in %s/80 %s/80 %s/10250 %[4]s/2379 %[4]s/2380 %[3]s/80; do timeout 2 bash -c ": >/dev/tcp/$place" && printf y || printf n; done`, pod, service, worker, plane))
+			for place in %s/80 %s/80 %s/10250 %[4]s/2379 %[4]s/2380 %[3]s/80; do
+				timeout 2 bash -c ": >/dev/tcp/$place" && printf y || printf n
+			done`, pod, service, worker, plane))
 		return ports + " " + s.lab.Run(s, "node2", "nft list table ip probe | grep -o 'packets [0-9]*'")
 	}
 	s.expect(reached(), "nnnnny packets 0")
@@ -154,7 +162,8 @@ func shutOutStranger(s site) {
 	s.describe(standin.Kubernetes, []int{1}, []int{2, 3}, samples+fmt.Sprintf("network: {trusted: [%s]}", s.lab.Address(s.lab.Hosts[3])))
 	s.cluster("up")
 	s.expect(reached(), "yyyyyy packets 1")
-	s.expect(s.kubectl("get", "ingress", "web", "-o", "jsonpath={.status.loadBalancer.ingress[*].ip}"), fmt.Sprint(worker, " ", s.lab.Address(s.lab.Hosts[2])))
+	s.expect(s.kubectl("get", "ingress", "web", "-o", "jsonpath={.status.loadBalancer.ingress[*].ip}"),
+		fmt.Sprint(worker, " ", s.lab.Address(s.lab.Hosts[2])))
 }
 
 func logIn(s site) {
@@ -193,7 +202,8 @@ vars: {slipway_apiserver_args: {audit-policy-file: /etc/kubernetes/files/audit.y
 }
 
 func goOnWithoutWorker(s site) {
-	if nodes := strings.Fields(s.kubectl("-n", "kube-system", "get", "pods", "-l", "k8s-app=kube-dns", "-o", "jsonpath={..nodeName}")); nodes[0] == nodes[1] {
+	if nodes := strings.Fields(s.kubectl("-n", "kube-system", "get", "pods", "-l", "k8s-app=kube-dns", "-o",
+		"jsonpath={..nodeName}")); nodes[0] == nodes[1] {
 		s.Fatal("both replicas of CoreDNS are on " + nodes[0])
 	}
 	s.power(s.lab.Store.Stop, "node3")
@@ -227,7 +237,8 @@ func loseEveryHost(s site) {
   send: 'ssh -i /root/sender -o StrictHostKeyChecking=no node4 "cat >part && mv part sent" <"$1"'}`)
 	s.cluster("up")
 	s.eventually("a backup to be sent", func() bool { return s.lab.Run(s, "node4", "ls sent 2>/dev/null || true") != "" })
-	s.expect(s.lab.Run(s, "node1", "systemctl stop slipway-backup.timer; systemctl start slipway-backup; ls /var/backups/slipway | wc -l"), "1")
+	s.expect(s.lab.Run(s, "node1", "systemctl stop slipway-backup.timer; systemctl start slipway-backup; "+
+		"ls /var/backups/slipway | wc -l"), "1")
 	standin.Output(s, s.command("exec", "all", "-i", "node4,", "-u", "root", "--lab="+s.lab.Name, "--lab-allow-local", "--no-record",
 		"-m", "fetch", "-a", "src=/root/sent dest=sent flat=true"))
 

@@ -60,7 +60,8 @@ func labBundle(t testing.TB, version string, afresh bool) string {
 		return path
 	}
 	f, address := newFolder(t), standin.Serve(t, standin.Releases(t, version), netip.MustParseAddr("127.0.0.1"))
-	f.write("cluster.yml", fmt.Sprintf(`{name: lab, version: %s, hosts: [{name: a, role: both}], addons: {traefik: true, charts: [{name: any, chart: .}]},
+	f.write("cluster.yml", fmt.Sprintf(`{name: lab, version: %s, hosts: [{name: a, role: both}],
+		addons: {traefik: true, charts: [{name: any, chart: .}]},
 		source: {mirror: "http://%s", registry: "%[2]s", images: [%q]}}`, version, address, standin.Busybox))
 	bundle := f.command("cluster", "bundle", "--debian-packages", path)
 	bundle.Env = append(bundle.Env, "XDG_CACHE_HOME="+f.dir)

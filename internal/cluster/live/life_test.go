@@ -64,7 +64,8 @@ func (s site) expectTraffic(to int) {
 	const from = 4
 	s.Helper()
 	podOn := func(number int, field string) string {
-		return s.kubectl("get", "pods", "-l", "app=web", "--field-selector", fmt.Sprint("spec.nodeName=node", number), "-o", "jsonpath={.items[0]."+field+"}")
+		return s.kubectl("get", "pods", "-l", "app=web", "--field-selector", fmt.Sprint("spec.nodeName=node", number), "-o",
+			"jsonpath={.items[0]."+field+"}")
 	}
 	s.kubectl("rollout", "status", "daemonset/web", "--timeout", "3m")
 	answers := func(what, want string, ask func() string) {
@@ -165,7 +166,8 @@ func failOver(s site) {
 func changeSettings(s site) {
 	s.write("chart/templates/more.yml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: more}}\n")
 	s.describe(standin.Kubernetes, []int{1, 2, 3}, []int{4, 5}, addons+
-		"vars: {slipway_scheduler_args: {profiling: false}, slipway_kubelet_config: {maxPods: 50}, slipway_kube_proxy_config: {iptables: {syncPeriod: 20s}}}\n")
+		"vars: {slipway_scheduler_args: {profiling: false}, slipway_kubelet_config: {maxPods: 50}, "+
+		"slipway_kube_proxy_config: {iptables: {syncPeriod: 20s}}}\n")
 	s.lab.Run(s, "node5", "systemctl stop kubelet")
 	s.cluster("up")
 	s.expect(s.lab.Run(s, "node3", "pgrep -fc '^kube-scheduler.* --profiling=false'"), "1")
@@ -278,10 +280,21 @@ func TestUpgrade(t *testing.T) {
 			t.Errorf("after the upgrade: %+v", node)
 		}
 	}
-	s.expect(s.kubectl("-n", "kube-system", "get", "pods", "-l", "component=kube-apiserver", "-o", "jsonpath={.items[*].spec.containers[0].image}"),
+	s.expect(s.kubectl("-n", "kube-system", "get", "pods", "-l", "component=kube-apiserver", "-o",
+		"jsonpath={.items[*].spec.containers[0].image}"),
 		strings.TrimSpace(strings.Repeat("registry.k8s.io/kube-apiserver:v"+standin.Kubernetes+" ", 3)))
 	s.expectSettled("node1 node2 node3 node4 node5")
 	s.expectTraffic(5)
 	s.describe(standin.OlderKubernetes, []int{1, 2, 3}, []int{4, 5}, more)
 	s.expectRefusal("cannot go back", "upgrade")
+
+	s.power(s.lab.Store.Stop, "node2")
+	s.expectRefusal("node2", "reset", "--destroy-data")
+	s.eventually("a reset without the dead host", func() bool { // the cluster takes a while to miss it
+		exitCode, _ := s.try("reset", "--limit", "!node2", "--destroy-data")
+		return exitCode == 0
+	})
+	for _, host := range []string{"node1", "node3", "node4", "node5"} {
+		s.expect(s.lab.Run(s, host, "ls -d /etc/kubernetes /var/lib/etcd/member 2>/dev/null || true"), "")
+	}
 }

@@ -18,9 +18,12 @@ const guarded = `{apiVersion: v1, kind: List, items: [
 	{apiVersion: apps/v1, kind: Deployment, metadata: {name: guarded}, spec: {replicas: 2, selector: {matchLabels: {app: guarded}},
 		template: {metadata: {labels: {app: guarded}}, spec: {terminationGracePeriodSeconds: 6, containers: [{name: web, image: "busybox:debian",
 			command: [sh, -c, "echo hello >/tmp/index.html; exec httpd -f -h /tmp"], readinessProbe: {tcpSocket: {port: 80}, periodSeconds: 2}}],
-			topologySpreadConstraints: [{maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: ScheduleAnyway, labelSelector: {matchLabels: {app: guarded}}}]}}}},
-	{apiVersion: v1, kind: Service, metadata: {name: guarded}, spec: {type: NodePort, selector: {app: guarded}, ports: [{port: 80, nodePort: 30080}]}},
-	{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: guarded}, spec: {minAvailable: 1, selector: {matchLabels: {app: guarded}}}}]}`
+			topologySpreadConstraints: [{maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: ScheduleAnyway,
+				labelSelector: {matchLabels: {app: guarded}}}]}}}},
+	{apiVersion: v1, kind: Service, metadata: {name: guarded},
+		spec: {type: NodePort, selector: {app: guarded}, ports: [{port: 80, nodePort: 30080}]}},
+	{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: guarded},
+		spec: {minAvailable: 1, selector: {matchLabels: {app: guarded}}}}]}`
 
 // watchService asks as a balancer in front of the nodes would: if one node does not answer, it tries the next.
 func (s site) watchService() (stop func()) {
@@ -115,7 +118,8 @@ func TestTakeover(t *testing.T) {
 	stopService()
 	expectHardened()
 	s.runSteps(t, step{"policies", enforcePolicies}, step{"patch", patchHosts})
-	s.expect(s.kubectl("get", "node", "node4", "-o", "jsonpath={.status.nodeInfo.containerRuntimeVersion}")[:len("containerd://2")], "containerd://2")
+	s.expect(s.kubectl("get", "node", "node4", "-o", "jsonpath={.status.nodeInfo.containerRuntimeVersion}")[:len("containerd://2")],
+		"containerd://2")
 
 	s.kubectl("delete", "secret", "old")
 	s.cluster("restore", "saved", "--destroy-data")

@@ -50,7 +50,8 @@ func (c cloud) call(action string, pairs ...any) *value.Dict {
 }
 
 func (c cloud) group() *value.Dict {
-	groups := aws.Items(c.call("autoscaling:DescribeAutoScalingGroups", "AutoScalingGroupNames", []string{"test-compute"}), "AutoScalingGroups")
+	groups := aws.Items(c.call("autoscaling:DescribeAutoScalingGroups", "AutoScalingGroupNames", []string{"test-compute"}),
+		"AutoScalingGroups")
 	if len(groups) == 0 {
 		return nil
 	}
@@ -58,7 +59,8 @@ func (c cloud) group() *value.Dict {
 }
 
 func (c cloud) launchData() *value.Dict {
-	versions := c.call("ec2:DescribeLaunchTemplateVersions", "LaunchTemplateName", c.group().GetDict("LaunchTemplate").Get("LaunchTemplateName"))
+	versions := c.call("ec2:DescribeLaunchTemplateVersions",
+		"LaunchTemplateName", c.group().GetDict("LaunchTemplate").Get("LaunchTemplateName"))
 	return aws.Items(versions, "LaunchTemplateVersions")[0].GetDict("LaunchTemplateData")
 }
 
@@ -85,7 +87,8 @@ func (c cloud) follow() {
 		if id := member.GetString("InstanceId"); !slices.Contains(known, id) && len(free) > 0 {
 			c.hosts[free[0]] = id
 			data := c.launchData().GetString("UserData")
-			if output := c.lab.Run(c, free[0], fmt.Sprintf(boot, id, data)); !strings.Contains(output, "Valid cloud-config") || !strings.Contains(output, `"errors": []`) {
+			if output := c.lab.Run(c, free[0], fmt.Sprintf(boot, id, data)); !strings.Contains(output, "Valid cloud-config") ||
+				!strings.Contains(output, `"errors": []`) {
 				c.Fatal(output)
 			}
 			return
@@ -133,17 +136,21 @@ func TestPools(t *testing.T) {
 		s.describe(standin.Kubernetes, []int{1}, nil, fromMirror(mirror)+"aws: {region: eu-west-1}\npools: ["+pools+"]\n")
 	}
 	compute := func(image, tier string) string {
-		return fmt.Sprintf("{name: compute, instance_type: m5.large, image: %s, size: {min: 1, max: 2}, labels: {tier: %s}, taints: ['batch=only:NoSchedule']}", image, tier)
+		return fmt.Sprintf("{name: compute, instance_type: m5.large, image: %s, size: {min: 1, max: 2}, labels: {tier: %s}, "+
+			"taints: ['batch=only:NoSchedule']}", image, tier)
 	}
 	poolNodes := func() string {
 		return s.kubectl("get", "nodes", "-l", "slipway/pool=compute", "-o",
-			`jsonpath={range .items[*]}{.metadata.labels.tier} {.spec.taints[?(@.key=="batch")].value} {.status.conditions[?(@.type=="Ready")].status};{end}`)
+			`jsonpath={range .items[*]}{.metadata.labels.tier} {.spec.taints[?(@.key=="batch")].value} `+
+				`{.status.conditions[?(@.type=="Ready")].status};{end}`)
 	}
 
 	describe(compute("ami-0123456789abcdef0", "one"))
 	s.expectRefusal("ec2:DescribeImages finds no ami-0123456789abcdef0", "up")
-	c.call("ec2:CreateLaunchTemplate", "LaunchTemplateName", "test-compute", "LaunchTemplateData", value.DictOf("ImageId", image, "InstanceType", "m5.large"))
-	c.call("autoscaling:CreateAutoScalingGroup", "AutoScalingGroupName", "test-compute", "MinSize", 0, "MaxSize", 0, "AvailabilityZones", []string{"eu-west-1a"},
+	c.call("ec2:CreateLaunchTemplate", "LaunchTemplateName", "test-compute",
+		"LaunchTemplateData", value.DictOf("ImageId", image, "InstanceType", "m5.large"))
+	c.call("autoscaling:CreateAutoScalingGroup", "AutoScalingGroupName", "test-compute", "MinSize", 0, "MaxSize", 0,
+		"AvailabilityZones", []string{"eu-west-1a"},
 		"LaunchTemplate", value.DictOf("LaunchTemplateName", "test-compute"))
 	describe(compute(image, "one"))
 	s.expectRefusal("lacks this cluster's tag", "up")
@@ -168,7 +175,8 @@ func TestPools(t *testing.T) {
 
 	s.kubectl("create", "deployment", "sleeper", "--image", supply.Relocate(standin.Busybox, mirror), "--",
 		"sh", "-c", `printf '#!/bin/sh\ntrap exit TERM; sleep 9999 & wait' >/tmp/sleeper; chmod +x /tmp/sleeper; exec /tmp/sleeper`)
-	s.kubectl("patch", "deployment", "sleeper", "-p", `{"spec": {"template": {"spec": {"tolerations": [{"key": "batch", "operator": "Exists"}]}}}}`)
+	s.kubectl("patch", "deployment", "sleeper", "-p",
+		`{"spec": {"template": {"spec": {"tolerations": [{"key": "batch", "operator": "Exists"}]}}}}`)
 	s.kubectl("rollout", "status", "deployment/sleeper", "--timeout", "3m")
 
 	describe(compute(image, "two"))
@@ -194,8 +202,10 @@ func TestPools(t *testing.T) {
 	s.expectRefusal("add --yes", "up")
 	c.run("up", "--yes")
 	s.expect(poolNodes(), "")
-	s.expect(s.kubectl("-n", "kube-system", "get", "secrets", "-l", "slipway/pool", "-o", "jsonpath={.items[*].metadata.labels.slipway/pool}"), "elsewhere elsewhere")
-	if left := aws.Items(c.call("ec2:DescribeLaunchTemplates"), "LaunchTemplates"); len(left) != 1 || left[0].GetString("LaunchTemplateName") != "test-compute" {
+	s.expect(s.kubectl("-n", "kube-system", "get", "secrets", "-l", "slipway/pool", "-o",
+		"jsonpath={.items[*].metadata.labels.slipway/pool}"), "elsewhere elsewhere")
+	if left := aws.Items(c.call("ec2:DescribeLaunchTemplates"), "LaunchTemplates"); len(left) != 1 ||
+		left[0].GetString("LaunchTemplateName") != "test-compute" {
 		t.Errorf("only the launch template without the cluster's tag should be left, of %d", len(left))
 	}
 	if c.group() != nil || c.hosts["node2"]+c.hosts["node3"] != "" {

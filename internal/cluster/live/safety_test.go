@@ -26,7 +26,8 @@ func TestSafety(t *testing.T) {
 	s := newSite(t, 2, lab.Settings{})
 	s.addSamples()
 	s.write("manifests/text.yml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: text}\ndata:\n  file: |\n    last line\n")
-	s.write("manifests/exported.yml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: exported, resourceVersion: "7"}, data: {text: "{{ kept }}"}}
+	s.write("manifests/exported.yml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: exported, resourceVersion: "7"},
+  data: {text: "{{ kept }}"}}
 ---
 apiVersion: rbac.authorization.k8s.io/v1beta1
 kind: ClusterRole
@@ -45,7 +46,8 @@ rules: [{apiGroups: [""], attributeRestrictions: null, resources: [pods], verbs:
 	s.expect(s.kubectl("get", "configmap", "exported", "-o", "jsonpath={.data.text}"), "{{ kept }}")
 	s.expectRefusal("of your own", "secrets", "rotate")
 	s.expect(s.kubectl("get", "configmap", "text", "-o", "jsonpath=[{.data.file}]"), "[last line\n]")
-	s.runSteps(t, step{"repair", repairServices}, step{"restore", restoreOwnFiles})
+	s.runSteps(t, step{"repair", repairServices}, step{"busy host", stayPutWhenBusy}, step{"runtime", breakOneRuntime},
+		step{"restore", restoreOwnFiles})
 }
 
 func repairServices(s site) {
@@ -58,13 +60,45 @@ func repairServices(s site) {
 	s.expectSettled("node1 node2")
 }
 
+// stayPutWhenBusy slows keepalived's check down. Meanwhile no node comes or goes, so none has a reason to list them.
+func stayPutWhenBusy(s site) {
+	s.expect(s.lab.Run(s, "node1", `listed() { stat -c %w /var/lib/slipway/cluster/nodes; }
+		cp /usr/bin/systemctl /usr/bin/systemctl.real
+		printf '#!/bin/sh\nsleep 5; touch /run/checked; exec systemctl.real "$@"\n' >/usr/bin/systemctl.slow
+		chmod 755 /usr/bin/systemctl.slow
+		mv /usr/bin/systemctl.slow /usr/bin/systemctl
+		before=$(listed)
+		for second in $(seq 20); do
+			ip -o address | grep -qF ' `+s.lab.SpareAddress().String()+`/' || echo "the address was dropped after $second s"
+			sleep 1
+		done
+		cp /usr/bin/systemctl.real /usr/bin/systemctl.new
+		mv /usr/bin/systemctl.new /usr/bin/systemctl
+		[ "$(listed)" = "$before" ] || echo "the nodes were listed again"
+		ls /run/checked`), "/run/checked")
+}
+
+// breakOneRuntime gives containerd settings that it reads, but does not serve kubelet with.
+func breakOneRuntime(s site) {
+	started := func() string { return s.lab.Run(s, "node2", "systemctl show --property InvocationID containerd") }
+	before := started()
+	s.write("broken.yml", `slipway_containerd_config: |
+  [plugins."io.containerd.grpc.v1.cri".containerd]
+  default_runtime_name = "absent"`)
+	s.expectRefusal("node1: Check that containerd serves kubelet", "up", "-e", "@broken.yml")
+	s.expect(started(), before)
+	s.cluster("up")
+	s.expectSettled("node1 node2")
+}
+
 // withDeadMirror writes a cluster's file for a later patch, whose programs cannot be had.
 func (s site) withDeadMirror() string {
 	text, err := os.ReadFile(filepath.Join(s.dir, "cluster.yml"))
 	if err != nil {
 		s.Fatal(err)
 	}
-	s.write("later.yml", strings.Replace(string(text), standin.Kubernetes, "1.34.99", 1)+"\nsource: {mirror: 'http://"+s.lab.Address(s.lab.Hosts[0]).String()+":9'}")
+	s.write("later.yml", strings.Replace(string(text), standin.Kubernetes,
+		"1.34.99", 1)+"\nsource: {mirror: 'http://"+s.lab.Address(s.lab.Hosts[0]).String()+":9'}")
 	return "later.yml"
 }
 

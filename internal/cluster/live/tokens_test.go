@@ -30,7 +30,8 @@ func TestPoolsToken(t *testing.T) {
 	if t.Logf("the user data has %d bytes", len(printed)); len(printed) > 16<<10 {
 		t.Error("EC2 would refuse that")
 	}
-	if output := s.lab.Run(t, "node2", fmt.Sprintf(boot, "one", base64.StdEncoding.EncodeToString(printed))); !strings.Contains(output, `"errors": []`) {
+	if output := s.lab.Run(t, "node2", fmt.Sprintf(boot, "one", base64.StdEncoding.EncodeToString(printed))); !strings.Contains(output,
+		`"errors": []`) {
 		t.Fatal(output)
 	}
 	s.kubectl("wait", "--for", "condition=Ready", "node/node2", "--timeout", "3m")
@@ -57,7 +58,8 @@ func TestPoolsToken(t *testing.T) {
 
 // limitToken shows that a pool's token ends soon, and gets no certificate in the name of a node that is there.
 func limitToken(s site, token string) {
-	end, err := time.Parse(time.RFC3339, s.kubectl("-n", "kube-system", "get", "secret", "bootstrap-token-"+token[:6], "-o", "go-template={{.data.expiration | base64decode}}"))
+	end, err := time.Parse(time.RFC3339, s.kubectl("-n", "kube-system", "get", "secret", "bootstrap-token-"+token[:6], "-o",
+		"go-template={{.data.expiration | base64decode}}"))
 	if err != nil || time.Until(end) > time.Hour {
 		s.Errorf("the token ends at %s, %v", end, err)
 	}
@@ -65,7 +67,8 @@ func limitToken(s site, token string) {
 	poolNode := s.kubectl("get", "nodes", "-l", "slipway/pool", "-o", "jsonpath={.items[0].metadata.name}")
 	s.kubectl("get", "--raw", "/api/v1/nodes/"+poolNode+"/proxy/healthz")
 	for _, name := range []string{"node1", poolNode, "unused"} {
-		request := s.lab.Run(s, "node1", "openssl req -new -newkey ed25519 -nodes -keyout /dev/null -subj /O=system:nodes/CN=system:node:"+name+" 2>/dev/null | base64 -w0")
+		request := s.lab.Run(s, "node1", "openssl req -new -newkey ed25519 -nodes -keyout /dev/null -subj "+
+			"/O=system:nodes/CN=system:node:"+name+" 2>/dev/null | base64 -w0")
 		s.write("request.yml", fmt.Sprintf(`{apiVersion: certificates.k8s.io/v1, kind: CertificateSigningRequest, metadata: {name: %s},
   spec: {request: %s, signerName: kubernetes.io/kube-apiserver-client-kubelet, usages: [digital signature, client auth]}}`, name, request))
 		s.kubectl("--user", "pool", "create", "--validate=false", "-f", "request.yml")
@@ -77,7 +80,8 @@ func limitToken(s site, token string) {
 	// A steward looks for dead nodes as it starts.
 	for name, silence := range map[string]time.Duration{"ended": 2 * time.Hour, "resting": time.Minute} {
 		s.apply(fmt.Sprintf(`{apiVersion: v1, kind: Node, metadata: {name: %s, labels: {slipway/pool: other}},
-			status: {conditions: [{type: Ready, status: Unknown, lastTransitionTime: %q}]}}`, name, time.Now().Add(-silence).UTC().Format(time.RFC3339)))
+			status: {conditions: [{type: Ready, status: Unknown, lastTransitionTime: %q}]}}`,
+			name, time.Now().Add(-silence).UTC().Format(time.RFC3339)))
 	}
 	s.lab.Run(s, "node1", "systemctl restart slipway-steward")
 	s.kubectl("wait", "--for", "delete", "node/ended")

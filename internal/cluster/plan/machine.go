@@ -53,7 +53,8 @@ func (p *planner) checkMachine(n *Node) {
 	if !n.IsNew() {
 		return
 	}
-	if cpus, memory := found.Number("cpus"), found.Number("memory_kib")>>10; n.IsControlPlane && (cpus < leastCPUs || memory < leastMemoryMiB) {
+	cpus, memory := found.Number("cpus"), found.Number("memory_kib")>>10
+	if n.IsControlPlane && (cpus < leastCPUs || memory < leastMemoryMiB) {
 		p.refuse(n.Pos(), "%s is too small for a control plane, with %d CPUs and %d MiB", n.Name, cpus, memory).
 			WithHint("it needs %d CPUs and %d MiB", leastCPUs, leastMemoryMiB)
 	}
@@ -75,7 +76,8 @@ func (p *planner) checkSettings() {
 		// kubelet also keeps 100 MiB free, and does not start if nothing is left.
 		cpus, memory := n.Found.Number("cpus"), n.Found.Number("memory_kib")>>10
 		if p.Reserved.MilliCPUs() >= cpus*1000 || p.Reserved.MiB()+100 >= memory {
-			p.refuse(p.Pos("reserved"), "this leaves nothing for pods on %s, which has %d CPUs and %d MiB", n.Name, cpus, memory).WithHint("reserve less")
+			p.refuse(p.Pos("reserved"), "this leaves nothing for pods on %s, which has %d CPUs and %d MiB", n.Name, cpus, memory).
+				WithHint("reserve less")
 		}
 	}
 }
@@ -103,7 +105,8 @@ func (p *planner) checkUnused(n *Node) {
 	}
 	for _, service := range services {
 		if n.Found.Has("running", service) {
-			p.refuse(n.Pos(), "%s already runs %s, whose set-up the cluster would replace", n.Name, service).WithHint("stop and disable it, if nothing needs it")
+			p.refuse(n.Pos(), "%s already runs %s, whose set-up the cluster would replace", n.Name, service).
+				WithHint("stop and disable it, if nothing needs it")
 		}
 	}
 }

@@ -31,7 +31,8 @@ func (p *planner) checkSkew() bool {
 	case newest.Compare(p.Version) > 0:
 		p.refuse(p.Pos("version"), "the cluster runs %s, and cannot go back to %s", newest, p.Version).WithHint("put %s here", newest)
 	case p.Version.Minor > oldest.Minor+1:
-		p.refuse(p.Pos("version"), "going from %s to %s skips a minor version", oldest, p.Version).WithHint("upgrade to a release of 1.%d first", oldest.Minor+1)
+		p.refuse(p.Pos("version"), "going from %s to %s skips a minor version", oldest, p.Version).
+			WithHint("upgrade to a release of 1.%d first", oldest.Minor+1)
 	default:
 		return true
 	}
@@ -104,8 +105,10 @@ func Upgrade(site Site) (*Plan, error) {
 	}
 	for _, node := range p.Registered {
 		const kubeletSkew = 3
-		if version := spec.ParseVersion(node.Version); p.Node(node.Name) == nil && version.Minor > 0 && version.Minor < p.Version.Minor-kubeletSkew {
-			p.refuse(p.Pos("version"), "the node %s runs %s, which is too old for %s", node.Name, version, p.Version).WithHint("upgrade or remove that node first")
+		version := spec.ParseVersion(node.Version)
+		if p.Node(node.Name) == nil && version.Minor > 0 && version.Minor < p.Version.Minor-kubeletSkew {
+			p.refuse(p.Pos("version"), "the node %s runs %s, which is too old for %s", node.Name, version, p.Version).
+				WithHint("upgrade or remove that node first")
 		}
 	}
 	return p.outcome()
@@ -238,7 +241,8 @@ func (p *planner) checkNoneLeftRunning() {
 	}
 	for _, member := range p.Etcd.Members {
 		if member.IsHealthy && p.Node(member.Name) == nil {
-			p.refuse(p.Pos("hosts"), "%s still runs this cluster's etcd, but is not in the file", member.Name).WithHint("list it, or switch it off for good")
+			p.refuse(p.Pos("hosts"), "%s still runs this cluster's etcd, but is not in the file", member.Name).
+				WithHint("list it, or switch it off for good")
 		}
 	}
 }

@@ -33,13 +33,16 @@ func (p *planner) checkNetwork() {
 		address, id := n.Link.Prefix.Addr(), n.Found.Fact("machine_id")
 		switch {
 		case n.NodeAddress.IsValid() && !address.IsValid():
-			p.refuse(n.Pos(), "no interface of %s has the address %s", n.Name, n.NodeAddress).WithHint("'node_address' must be one of the host's own")
+			p.refuse(n.Pos(), "no interface of %s has the address %s", n.Name, n.NodeAddress).
+				WithHint("'node_address' must be one of the host's own")
 		case !address.IsValid():
 			p.refuse(n.Pos(), "cannot tell which address of %s is for the cluster", n.Name).WithHint("give it as 'node_address'")
 		case addresses[address] != nil:
-			p.refuse(n.Pos(), "%s and %s both have the address %s", addresses[address].Name, n.Name, address).WithHint("list a machine once, or give each a 'node_address'")
+			p.refuse(n.Pos(), "%s and %s both have the address %s", addresses[address].Name, n.Name, address).
+				WithHint("list a machine once, or give each a 'node_address'")
 		case id != "" && machines[id] != nil:
-			p.refuse(n.Pos(), "%s and %s have the same machine ID", machines[id].Name, n.Name).WithHint("on a clone, empty /etc/machine-id and reboot")
+			p.refuse(n.Pos(), "%s and %s have the same machine ID", machines[id].Name, n.Name).
+				WithHint("on a clone, empty /etc/machine-id and reboot")
 		default:
 			addresses[address], machines[id], linked = n, n, append(linked, n)
 		}
@@ -56,7 +59,8 @@ func (p *planner) checkSubnet(n, first *Node) {
 	subnet := n.Link.Prefix.Masked()
 	for _, taken := range []netip.Prefix{p.Network.Pods, p.Network.Services} {
 		if taken.Overlaps(subnet) {
-			p.refuse(n.Pos(), "the subnet of %s, %s, overlaps %s, which is for pods or Services", n.Name, subnet, taken).WithHint("choose other ranges under 'network'")
+			p.refuse(n.Pos(), "the subnet of %s, %s, overlaps %s, which is for pods or Services", n.Name, subnet, taken).
+				WithHint("choose other ranges under 'network'")
 		}
 	}
 	if p.Network.Plugin == spec.Routes && subnet != first.Link.Prefix.Masked() {

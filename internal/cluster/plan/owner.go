@@ -45,7 +45,8 @@ func (p *planner) checkFixed(recorded func(key string) string, when string) {
 		{"services", "the Services' range", p.Network.Services.String(), p.Pos("network", "services")},
 	} {
 		if had := recorded(fixed.key); had != fixed.wanted {
-			p.refuse(fixed.pos, "%s with %s %s, not %s", when, fixed.what, had, fixed.wanted).WithHint("this cannot change; put it back, or build a new cluster")
+			p.refuse(fixed.pos, "%s with %s %s, not %s", when, fixed.what, had, fixed.wanted).
+				WithHint("this cannot change; put it back, or build a new cluster")
 		}
 	}
 }
@@ -62,7 +63,8 @@ func (s Site) hasOtherEndpoint(h *survey.Host) bool {
 }
 
 func (p *planner) refuseNamesake(n *Node) {
-	p.refuse(n.Pos(), "%s belongs to a cluster '%s' whose API is at %s, not %s", n.Name, p.Name, n.Found.Fact("identity.endpoint"), p.API.Endpoint()).
+	p.refuse(n.Pos(), "%s belongs to a cluster '%s' whose API is at %s, not %s", n.Name, p.Name, n.Found.Fact("identity.endpoint"),
+		p.API.Endpoint()).
 		WithHint("to clear it, run 'slipway cluster reset' with a file that has that address")
 }
 
@@ -73,7 +75,8 @@ func (p *planner) checkName(n *Node) bool {
 		p.refuse(n.Pos(), "%s belongs to a cluster that Slipway did not build", n.Name).
 			WithHint("if it is really free, run 'kubeadm reset' on it, and empty /etc/kubernetes and /var/lib/etcd")
 	case format != IdentityFormat:
-		p.refuse(n.Pos(), "%s was set up in format %s, and this Slipway reads format %s", n.Name, format, IdentityFormat).WithHint("use a newer Slipway")
+		p.refuse(n.Pos(), "%s was set up in format %s, and this Slipway reads format %s", n.Name, format, IdentityFormat).
+			WithHint("use a newer Slipway")
 	case name != p.Name:
 		p.refuse(n.Pos(), "%s belongs to the cluster '%s'", n.Name, name).WithHint("remove it from that cluster first")
 	default:

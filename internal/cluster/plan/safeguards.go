@@ -18,7 +18,8 @@ const TaintsAnnotation = "slipway/taints"
 func (p *Plan) Servers() (map[string]keyring.Server, error) {
 	servers, kept := map[string]keyring.Server{}, []string{""}
 	for _, n := range p.ControlPlanes() {
-		server := keyring.Server{Loaded: n.Found.Fact("keys"), IsRunning: n.Found.Has("manifest", "kube-apiserver.yaml") || n.Found.Has("has", "founded")}
+		isRunning := n.Found.Has("manifest", "kube-apiserver.yaml") || n.Found.Has("has", "founded")
+		server := keyring.Server{Loaded: n.Found.Fact("keys"), IsRunning: isRunning}
 		if n.Found.Has("has", "keyring") {
 			var err error
 			if server.Ring, err = keyring.Parse(n.Found.Keyring); err != nil {
@@ -105,7 +106,8 @@ func (p *Plan) TaintChanges(n *Node) (changes []string) {
 	for text := range strings.SplitSeq(node.Annotations[TaintsAnnotation], ",") {
 		// A kubelet can change its node's annotations, so one that names a taint of Kubernetes' own is not believed.
 		old := spec.ParseTaint(text)
-		if slices.Contains(node.Taints, old) && !slices.ContainsFunc(n.Taints, old.Replaces) && !strings.HasPrefix(old.Key, "node.kubernetes.io/") {
+		if slices.Contains(node.Taints, old) && !slices.ContainsFunc(n.Taints, old.Replaces) &&
+			!strings.HasPrefix(old.Key, "node.kubernetes.io/") {
 			changes = append(changes, old.Key+":"+old.Effect+"-")
 		}
 	}

@@ -44,7 +44,8 @@ func TestSettingsThatOnlyAHostCanJudge(t *testing.T) {
 
 func TestKeysThatAreEditedOrLost(t *testing.T) {
 	ring := keyring.Next(nil, nil, false).Final
-	for want, file := range map[string]string{"": string(ring.Text()), "not as Slipway wrote it": string(ring.Text()) + "# mine", "no control plane has": ""} {
+	for want, file := range map[string]string{"": string(ring.Text()), "not as Slipway wrote it": string(ring.Text()) + "# mine",
+		"no control plane has": ""} {
 		w := built(t, three)
 		w.edit(three, "", "keys="+ring.State()+"\n")
 		if file != "" {
@@ -76,6 +77,7 @@ func TestALeavingMemberStillReachesEtcd(t *testing.T) {
 	w := built(t, three)
 	w.edit("cp2", "", "address=eth0 192.0.2.10/32\naddress=cni0 10.244.1.1/24\naddress=eth1 198.51.100.2/24\n")
 	site := w.site("cp2 cp3 cp4")
-	expect(t, Look(site).ControlPlaneAddresses(site.Network, true), lines("192.0.2.11", "192.0.2.12", "192.0.2.13", "192.0.2.14", "198.51.100.2"))
+	expect(t, Look(site).ControlPlaneAddresses(site.Network, true),
+		lines("192.0.2.11", "192.0.2.12", "192.0.2.13", "192.0.2.14", "198.51.100.2"))
 	expect(t, Look(site).ControlPlaneAddresses(site.Network, false), lines("192.0.2.12", "192.0.2.13", "192.0.2.14", "198.51.100.2"))
 }

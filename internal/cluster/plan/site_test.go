@@ -69,7 +69,8 @@ func identityFacts(t *testing.T, name string) (facts string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for line := range strings.Lines(strings.NewReplacer("cp1", name, "control-plane", roleOf(name), "192.0.2.11", addressOf(name)).Replace(string(sample))) {
+	for line := range strings.Lines(strings.NewReplacer("cp1", name, "control-plane", roleOf(name),
+		"192.0.2.11", addressOf(name)).Replace(string(sample))) {
 		facts += "identity." + line
 	}
 	return facts
@@ -81,10 +82,12 @@ func built(t *testing.T, names string) *world {
 	certificate, _ := authority(t, 1)
 	for name := range strings.FieldsSeq(names) {
 		w.facts[name] = freshFacts(name) + identityFacts(t, name) + certificate + "version=1.33.6\nhas=authority\nhas=kubelet-login\n"
-		w.nodes = append(w.nodes, survey.Node{Name: name, Address: addressOf(name), Version: "v1.33.6", IsReady: true, Labels: map[string]string{ListedLabel: "true"}})
+		w.nodes = append(w.nodes, survey.Node{Name: name, Address: addressOf(name), Version: "v1.33.6", IsReady: true,
+			Labels: map[string]string{ListedLabel: "true"}})
 		if isPlane(name) {
 			w.facts[name] += "has=etcd-data\nhas=founded\nhas=authority-keys\n"
-			w.members = append(w.members, survey.Member{ID: name[2:], Name: name, PeerURLs: []string{"https://" + addressOf(name) + ":2380"}, IsHealthy: true})
+			w.members = append(w.members, survey.Member{ID: name[2:], Name: name, PeerURLs: []string{"https://" + addressOf(name) + ":2380"},
+				IsHealthy: true})
 		}
 	}
 	return w

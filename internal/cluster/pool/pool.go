@@ -80,7 +80,8 @@ func (g *Group) Refresh(ctx context.Context) error {
 	var group *value.Dict
 	for _, group = range aws.Items(answer, "AutoScalingGroups") {
 		if !g.owns(group) {
-			return diag.Errorf(diag.Pos{}, "autoscaling:DescribeAutoScalingGroups finds the group '%s', which lacks this cluster's tag %s", g.Name, OwnerTag).
+			return diag.Errorf(diag.Pos{}, "autoscaling:DescribeAutoScalingGroups finds the group '%s', which lacks this cluster's tag %s",
+				g.Name, OwnerTag).
 				WithHint("it is left alone; give the pool another name, or delete it yourself")
 		}
 	}
@@ -150,7 +151,8 @@ func (g *Group) RootDevice(ctx context.Context, image string) (string, error) {
 	} else if err != nil && !aws.IsNotFound(err) {
 		return "", err
 	}
-	return "", diag.Errorf(diag.Pos{}, "ec2:DescribeImages finds no %s in %s", image, g.Client.Region).WithHint("an image's ID holds in one region only")
+	return "", diag.Errorf(diag.Pos{}, "ec2:DescribeImages finds no %s in %s", image, g.Client.Region).
+		WithHint("an image's ID holds in one region only")
 }
 
 // Retire takes members out of the group, still running. The group either replaces them, or shrinks.
@@ -163,15 +165,18 @@ func (g *Group) Retire(ctx context.Context, ids []string, shrinks bool) error {
 	for _, id := range ids {
 		if !slices.Contains(g.pending, id) {
 			running = append(running, id)
-		} else if _, err := g.call(ctx, "autoscaling:TerminateInstanceInAutoScalingGroup", "InstanceId", id, "ShouldDecrementDesiredCapacity", shrinks); err != nil {
+		} else if _, err := g.call(ctx, "autoscaling:TerminateInstanceInAutoScalingGroup", "InstanceId", id,
+			"ShouldDecrementDesiredCapacity", shrinks); err != nil {
 			return err
 		}
 	}
 	for batch := range slices.Chunk(running, mostDetached) {
-		if _, err := g.call(ctx, "ec2:CreateTags", "Resources", batch, "Tags", value.NewList(value.DictOf("Key", retiringTag, "Value", "true"))); err != nil {
+		if _, err := g.call(ctx, "ec2:CreateTags", "Resources", batch,
+			"Tags", value.NewList(value.DictOf("Key", retiringTag, "Value", "true"))); err != nil {
 			return err
 		}
-		if _, err := g.call(ctx, "autoscaling:DetachInstances", "AutoScalingGroupName", g.Name, "InstanceIds", batch, "ShouldDecrementDesiredCapacity", shrinks); err != nil {
+		if _, err := g.call(ctx, "autoscaling:DetachInstances", "AutoScalingGroupName", g.Name, "InstanceIds", batch,
+			"ShouldDecrementDesiredCapacity", shrinks); err != nil {
 			return err
 		}
 	}
@@ -193,7 +198,8 @@ func (g *Group) Terminate(ctx context.Context, ids []string) error {
 func (g *Group) checkOwn(action string, ids []string) error {
 	for _, id := range ids {
 		if g.alive[id] == nil {
-			return diag.Errorf(diag.Pos{}, "%s was not called for %s, which lacks this cluster's tag %s", action, id, OwnerTag).WithHint("run the command again")
+			return diag.Errorf(diag.Pos{}, "%s was not called for %s, which lacks this cluster's tag %s", action, id, OwnerTag).
+				WithHint("run the command again")
 		}
 	}
 	return nil

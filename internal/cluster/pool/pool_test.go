@@ -34,7 +34,8 @@ func (a *account) send(_ context.Context, action string, input *value.Dict) (*va
 	} else if action == "ec2:DescribeImages" {
 		return nil, &aws.Refusal{Code: "InvalidAMIID.NotFound"}
 	}
-	answer, err := yaml.Decode(fmt.Appendf(nil, "{AutoScalingGroups: [%s], Reservations: [{Instances: [%s]}], LaunchTemplates: [%s]}", a.group, a.instances, a.templates))
+	answer, err := yaml.Decode(fmt.Appendf(nil, "{AutoScalingGroups: [%s], Reservations: [{Instances: [%s]}], LaunchTemplates: [%s]}",
+		a.group, a.instances, a.templates))
 	dict, _ := answer.(*value.Dict)
 	return dict, err
 }
@@ -44,7 +45,8 @@ func group(tags string, members ...string) string {
 		id, state, _ := strings.Cut(member, " ")
 		members[i] = "{InstanceId: " + id + ", LifecycleState: " + state + "}"
 	}
-	return "{MinSize: 1, DesiredCapacity: 3, LaunchTemplate: {LaunchTemplateName: new}, Tags: [" + tags + "], Instances: [" + strings.Join(members, ", ") + "]}"
+	return "{MinSize: 1, DesiredCapacity: 3, LaunchTemplate: {LaunchTemplateName: new}, Tags: [" + tags + "], Instances: [" +
+		strings.Join(members, ", ") + "]}"
 }
 
 func instance(id, state, tags string) string {
@@ -52,7 +54,8 @@ func instance(id, state, tags string) string {
 }
 
 func (a *account) open(owner string) *Group {
-	return &Group{Client: &aws.Client{Connection: &aws.Connection{Region: "eu-west-1", Send: a.send}}, Name: "prod-compute", Pool: "compute", Owner: owner}
+	return &Group{Client: &aws.Client{Connection: &aws.Connection{Region: "eu-west-1", Send: a.send}},
+		Name: "prod-compute", Pool: "compute", Owner: owner}
 }
 
 func (a *account) refreshed(t *testing.T) *Group {
@@ -80,10 +83,12 @@ func expectError(t *testing.T, err error, want string) {
 
 func TestRefreshSortsInstances(t *testing.T) {
 	a := &account{
-		group: group(ours, "i-new InService", "i-old Pending", "i-going Detaching", "i-parked Standby", "i-00000001 InService", "i-theirs InService"),
+		group: group(ours, "i-new InService", "i-old Pending", "i-going Detaching", "i-parked Standby", "i-00000001 InService",
+			"i-theirs InService"),
 		instances: instance("i-new", "running", current) + instance("i-old", "pending", ours) + instance("i-going", "running", retiring) +
 			instance("i-out", "stopped", retiring) + instance("i-parked", "running", retiring) + instance("i-00000002", "running", current) +
-			instance("i-00000001", "shutting-down", retiring) + instance("i-theirs", "running", namesakes+", {Key: slipway/retiring, Value: 'true'}"),
+			instance("i-00000001", "shutting-down", retiring) +
+			instance("i-theirs", "running", namesakes+", {Key: slipway/retiring, Value: 'true'}"),
 	}
 	g := a.refreshed(t)
 	expect(t, []any{g.Exists, g.Min, g.Desired, g.Template}, []any{true, 1, 3, "new"})
@@ -94,8 +99,10 @@ func TestRefreshSortsInstances(t *testing.T) {
 }
 
 func TestOnlyWhatHasOurTagsIsChanged(t *testing.T) {
-	for _, c := range []struct{ owner, tags string }{{"prod-1", ""}, {"prod-1", namesakes}, {"prod-1", otherPool}, {"", "{Key: slipway/pool, Value: compute}"}} {
-		a := &account{group: group(c.tags, "i-1 InService"), instances: instance("i-1", "running", c.tags), templates: "{LaunchTemplateName: old, Tags: [" + c.tags + "]}"}
+	for _, c := range []struct{ owner, tags string }{{"prod-1", ""}, {"prod-1", namesakes}, {"prod-1", otherPool},
+		{"", "{Key: slipway/pool, Value: compute}"}} {
+		a := &account{group: group(c.tags, "i-1 InService"), instances: instance("i-1", "running", c.tags),
+			templates: "{LaunchTemplateName: old, Tags: [" + c.tags + "]}"}
 		g := a.open(c.owner)
 		expectError(t, g.Refresh(t.Context()), "'prod-compute', which lacks this cluster's tag")
 		expectError(t, g.Set(t.Context(), "DesiredCapacity", 0), "finds no group")
@@ -113,7 +120,8 @@ func TestOnlyWhatHasOurTagsIsChanged(t *testing.T) {
 func TestResizing(t *testing.T) {
 	a := &account{group: group(ours, "i-1 InService"), instances: instance("i-1", "running", current)}
 	g, ids := a.refreshed(t), []string{"i-1"}
-	expect(t, []error{g.Retire(t.Context(), ids, true), g.Set(t.Context(), "MinSize", 0), g.Terminate(t.Context(), ids), g.Delete(t.Context())}, make([]error, 4))
+	expect(t, []error{g.Retire(t.Context(), ids, true), g.Set(t.Context(), "MinSize", 0), g.Terminate(t.Context(), ids),
+		g.Delete(t.Context())}, make([]error, 4))
 	expect(t, a.changes, []string{
 		`ec2:CreateTags {"Resources": ["i-1"], "Tags": [{"Key": "slipway/retiring", "Value": "true"}]}`, // first, so that a later run finds it
 		`autoscaling:DetachInstances {"AutoScalingGroupName": "prod-compute", "InstanceIds": ["i-1"], "ShouldDecrementDesiredCapacity": true}`,
@@ -126,7 +134,9 @@ func TestResizing(t *testing.T) {
 func TestPendingInstanceIsNotDetached(t *testing.T) {
 	a := &account{group: group(ours, "i-1 Pending"), instances: instance("i-1", "pending", current)}
 	expect(t, a.refreshed(t).Retire(t.Context(), []string{"i-1"}, true), nil)
-	expect(t, a.changes, []string{`autoscaling:TerminateInstanceInAutoScalingGroup {"InstanceId": "i-1", "ShouldDecrementDesiredCapacity": true}`})
+	expect(t, a.changes, []string{
+		`autoscaling:TerminateInstanceInAutoScalingGroup {"InstanceId": "i-1", "ShouldDecrementDesiredCapacity": true}`,
+	})
 }
 
 func TestRequestsKeepToTheLimits(t *testing.T) {

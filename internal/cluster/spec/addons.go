@@ -22,7 +22,8 @@ func (r *reader) readAddons(addons *yaml.Node) {
 		MetricsServer:  value.Truthy(valueOf(addons.Get("metrics_server"))), LocalPath: value.Truthy(valueOf(addons.Get("local_path"))),
 	}
 	if (r.Addons.TraefikCertificate == "") != (r.Addons.TraefikKey == "") {
-		r.refuse(traefik.Pos, "'traefik' needs both 'certificate' and 'key'").WithHint("give the two files of its default certificate, or neither")
+		r.refuse(traefik.Pos, "'traefik' needs both 'certificate' and 'key'").
+			WithHint("give the two files of its default certificate, or neither")
 	}
 	r.readLoadBalancers(addons.Get("metallb"))
 	for _, item := range items(addons.Get("manifests")) {
@@ -36,7 +37,8 @@ func (r *reader) readAddons(addons *yaml.Node) {
 		chart.Namespace = cmp.Or(text(item.Get("namespace")), chart.Name)
 		if chart.IsLocal = chart.Repository == "" && !strings.Contains(chart.Reference, "://"); chart.IsLocal {
 			if chart.Reference = r.existing(item.Get("chart")); chart.Version != "" {
-				r.refuse(posOf(item, "version"), "the chart '%s' is a path, which has only one version", chart.Name).WithHint("add its 'repository', or take 'version' out")
+				r.refuse(posOf(item, "version"), "the chart '%s' is a path, which has only one version", chart.Name).
+					WithHint("add its 'repository', or take 'version' out")
 			}
 		} else if chart.Version == "" && !strings.HasSuffix(chart.Reference, ".tgz") {
 			r.refuse(item.Pos, "the chart '%s' needs a version", chart.Name).WithHint("without one, any 'up' might upgrade it")
@@ -80,7 +82,8 @@ func (r *reader) readLoadBalancers(list *yaml.Node) {
 	for _, item := range items(list) {
 		first, last, isRange := parseRange(text(item))
 		if !isRange {
-			r.refuse(item.Pos, "'%s' is not a range of IPv4 addresses", text(item)).WithHint("write it as 192.0.2.100-192.0.2.120, or as 192.0.2.96/28")
+			r.refuse(item.Pos, "'%s' is not a range of IPv4 addresses", text(item)).
+				WithHint("write it as 192.0.2.100-192.0.2.120, or as 192.0.2.96/28")
 			continue
 		}
 		taken := []string{r.API.Address, r.Network.Pods.Addr().String(), r.Network.Services.Addr().String()}
@@ -89,7 +92,8 @@ func (r *reader) readLoadBalancers(list *yaml.Node) {
 		}
 		for _, given := range taken {
 			if address, err := netip.ParseAddr(given); err == nil && address.Compare(first) >= 0 && address.Compare(last) <= 0 {
-				r.refuse(item.Pos, "%s holds %s, which the cluster uses already", text(item), address).WithHint("give MetalLB free addresses on the hosts' subnet")
+				r.refuse(item.Pos, "%s holds %s, which the cluster uses already", text(item), address).
+					WithHint("give MetalLB free addresses on the hosts' subnet")
 				break
 			}
 		}

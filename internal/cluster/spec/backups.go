@@ -24,12 +24,14 @@ type Backups struct {
 func (r *reader) readBackups(backups *yaml.Node) {
 	r.Backups = Backups{
 		Schedule: cmp.Or(text(backups.Get("schedule")), "00/6:00"), Keep: cmp.Or(number(backups.Get("keep")), 12),
-		Folder: cmp.Or(text(backups.Get("folder")), "/var/backups/slipway"), Send: text(backups.Get("send")), Recipients: texts(backups.Get("recipients")),
+		Folder: cmp.Or(text(backups.Get("folder")), "/var/backups/slipway"), Send: text(backups.Get("send")),
+		Recipients: texts(backups.Get("recipients")),
 	}
 	if r.Backups.Schedule == "never" {
 		r.Backups.Schedule = ""
 	}
-	for _, cleared := range []string{"/etc/kubernetes", "/var/lib/slipway/cluster", "/var/cache/slipway", "/var/lib/etcd", "/var/lib/kubelet"} {
+	for _, cleared := range []string{"/etc/kubernetes", "/var/lib/slipway/cluster", "/var/cache/slipway", "/var/lib/etcd",
+		"/var/lib/kubelet"} {
 		if strings.HasPrefix(r.Backups.Folder+"/", cleared+"/") {
 			r.refuse(r.Pos("backups", "folder"), "a restore clears %s", cleared).WithHint("keep backups elsewhere, such as in /var/backups/slipway")
 		}

@@ -82,7 +82,8 @@ func (r *reader) checkRanges() {
 		r.refuse(r.Pos("network", "services"), "the Services' range cannot be a /%d", services.Bits()).WithHint("use from /12 to /28")
 	}
 	if pods.IsValid() && (pods.Bits() < 8 || pods.Bits() >= nodeBits) {
-		r.refuse(r.Pos("network", "pods"), "the pods' range cannot be a /%d", pods.Bits()).WithHint("use from /8 to /23; each node takes a /%d", nodeBits)
+		r.refuse(r.Pos("network", "pods"), "the pods' range cannot be a /%d", pods.Bits()).
+			WithHint("use from /8 to /23; each node takes a /%d", nodeBits)
 	}
 	r.checkOutside(r.API.Address, r.Pos("api", "address"))
 }
@@ -101,7 +102,8 @@ func (r *reader) checkHosts() {
 	names, addresses := map[string]*Host{}, map[string]*Host{}
 	for _, h := range r.Hosts {
 		if other := names[h.Name]; other != nil {
-			r.refuse(h.Pos(), "the host '%s' is also on line %d", h.Name, other.Pos().Line).WithHint("list it once; a control plane that runs workloads has 'role: both'")
+			r.refuse(h.Pos(), "the host '%s' is also on line %d", h.Name, other.Pos().Line).
+				WithHint("list it once; a control plane that runs workloads has 'role: both'")
 			continue
 		}
 		if names[h.Name] = h; !IsNodeName(h.Name) {
@@ -128,7 +130,8 @@ func (r *reader) checkHosts() {
 		r.refuse(planes[len(planes)-1].Pos(), "%d control planes make an even number of etcd members", len(planes)).
 			WithHint("%d survive no more failures than %d do; use an odd number", len(planes), len(planes)-1)
 	case len(planes) > 1 && r.API.Address == "":
-		r.refuse(r.Pos("api"), "%d control planes need one address for the API", len(planes)).WithHint("add 'api: {address: ...}' with a free address on their subnet")
+		r.refuse(r.Pos("api"), "%d control planes need one address for the API", len(planes)).
+			WithHint("add 'api: {address: ...}' with a free address on their subnet")
 	}
 	r.checkCapacity()
 	hasTraefikOnControlPlane := r.Addons.Traefik && slices.ContainsFunc(r.ControlPlanes(), r.ServesIngress)

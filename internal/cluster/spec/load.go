@@ -202,7 +202,8 @@ func (r *reader) readAPI(api *yaml.Node) {
 			WithHint("put a DNS name under 'names', or set 'balancer: external'")
 	}
 	if slices.Contains(ControlPlanePorts(), r.API.Port) {
-		r.refuse(r.Pos("api", "port"), "Kubernetes itself listens on port %d of the control planes", r.API.Port).WithHint("haproxy needs another, such as 8443")
+		r.refuse(r.Pos("api", "port"), "Kubernetes itself listens on port %d of the control planes", r.API.Port).
+			WithHint("haproxy needs another, such as 8443")
 	}
 }
 
@@ -234,7 +235,8 @@ func (r *reader) readHost(entry *yaml.Node) {
 	}
 	switch {
 	case h.Target != "" && (h.Name+h.Address != "" || h.NodeAddress.IsValid()):
-		r.refuse(entry.Pos, "a target takes its hosts' names and addresses from the inventory").WithHint("give either 'target', or 'name' and 'address'")
+		r.refuse(entry.Pos, "a target takes its hosts' names and addresses from the inventory").
+			WithHint("give either 'target', or 'name' and 'address'")
 	case h.Target == "" && h.Name == "":
 		r.refuse(entry.Pos, "a host needs a name").WithHint("give 'name', or 'target' to pick hosts from an inventory")
 	default:

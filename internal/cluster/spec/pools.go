@@ -63,8 +63,9 @@ func (r *reader) readPools(pools, aws *yaml.Node) {
 	}
 	for _, entry := range items(pools) {
 		pool := &Pool{
-			Name: text(entry.Get("name")), InstanceType: text(entry.Get("instance_type")), Image: text(entry.Get("image")), DiskGiB: number(entry.Get("disk_gib")),
-			Min: number(entry.Get("size").Get("min")), Max: number(entry.Get("size").Get("max")), Labels: dict(entry.Get("labels")), entry: entry,
+			Name: text(entry.Get("name")), InstanceType: text(entry.Get("instance_type")), Image: text(entry.Get("image")),
+			Min: number(entry.Get("size").Get("min")), Max: number(entry.Get("size").Get("max")),
+			DiskGiB: number(entry.Get("disk_gib")), Labels: dict(entry.Get("labels")), entry: entry,
 		}
 		pool.Taints, pool.ServesIngress = r.readTaints(entry.Get("taints")), valueOf(entry.Get("ingress")) == true
 		r.checkPool(pool)
@@ -77,8 +78,10 @@ func (r *reader) checkPool(pool *Pool) {
 		r.refuse(pool.Pos("name"), "the pool '%s' is given twice", pool.Name).WithHint("give one another name")
 	}
 	hasSize := !pool.entry.Get("size").IsNull()
-	if given := []bool{pool.Image != "", pool.InstanceType != "", hasSize}; slices.Contains(given, false) && (slices.Contains(given, true) || pool.DiskGiB > 0) {
-		r.refuse(pool.Pos(), "a pool on AWS needs 'instance_type', 'image' and 'size'").WithHint("with none of them, you start its machines from 'slipway cluster user-data'")
+	given := []bool{pool.Image != "", pool.InstanceType != "", hasSize}
+	if slices.Contains(given, false) && (slices.Contains(given, true) || pool.DiskGiB > 0) {
+		r.refuse(pool.Pos(), "a pool on AWS needs 'instance_type', 'image' and 'size'").
+			WithHint("with none of them, you start its machines from 'slipway cluster user-data'")
 	}
 	if pool.Min > pool.Max {
 		r.refuse(pool.Pos("size"), "the least size, %d, is above the greatest, %d", pool.Min, pool.Max).WithHint("write it as {min: 1, max: 5}")
@@ -91,7 +94,8 @@ func (r *reader) checkPool(pool *Pool) {
 	}
 	for _, name := range pool.Labels.Names() {
 		if reservedLabel.MatchString(name) && !kubeletLabel.MatchString(name) {
-			r.refuse(pool.Pos("labels", name), "a node may not give itself the label '%s'", name).WithHint("use a prefix of your own, or node.kubernetes.io/")
+			r.refuse(pool.Pos("labels", name), "a node may not give itself the label '%s'", name).
+				WithHint("use a prefix of your own, or node.kubernetes.io/")
 		}
 	}
 }
@@ -102,7 +106,8 @@ func (r *reader) checkTags(pool *Pool) {
 		keys = append(keys, taint.Key)
 	}
 	if len(keys) > mostTagged {
-		r.refuse(pool.Pos(), "the pool has %d labels and taints", len(keys)).WithHint("each is a tag of its group, and AWS leaves room for %d", mostTagged)
+		r.refuse(pool.Pos(), "the pool has %d labels and taints", len(keys)).
+			WithHint("each is a tag of its group, and AWS leaves room for %d", mostTagged)
 	}
 	for _, key := range keys {
 		if len(key) > longestTagged {

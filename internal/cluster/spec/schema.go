@@ -109,9 +109,11 @@ func (c *shapeCheck) check(r *rule, n *yaml.Node, label string) {
 		r = c.root.Definitions[name]
 	}
 	if len(r.Type) > 0 && !slices.Contains(r.Type, typeOf(n)) {
-		words := map[string]string{"object": "a mapping", "array": "a list", "string": "text", "integer": "a whole number", "boolean": "true or false"}
+		words := map[string]string{"object": "a mapping", "array": "a list", "string": "text", "integer": "a whole number",
+			"boolean": "true or false"}
 		mistake := c.refuse(r, n, "%s must be %s", label, words[r.Type[0]])
-		if given, isText := n.Value.(string); isText && (r.Type[0] == "integer" && yaml.ImplicitTag(given) == "!!int" || r.Type[0] == "boolean" && yaml.ImplicitTag(given) == "!!bool") {
+		if given, isText := n.Value.(string); isText &&
+			(r.Type[0] == "integer" && yaml.ImplicitTag(given) == "!!int" || r.Type[0] == "boolean" && yaml.ImplicitTag(given) == "!!bool") {
 			mistake.WithHint("take the quotes away")
 		}
 		return

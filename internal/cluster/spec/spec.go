@@ -181,7 +181,9 @@ func (s *Spec) HasIngressOnControlPlanes() bool {
 }
 
 // ServesIngress reports whether Traefik, if it is switched on, may run on a host.
-func (s *Spec) ServesIngress(h *Host) bool { return s.RunsWorkloads(h) || s.HasIngressOnControlPlanes() }
+func (s *Spec) ServesIngress(h *Host) bool {
+	return s.RunsWorkloads(h) || s.HasIngressOnControlPlanes()
+}
 
 // ControlPlanes returns the hosts that hold etcd.
 func (s *Spec) ControlPlanes() []*Host {

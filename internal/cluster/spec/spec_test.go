@@ -50,8 +50,10 @@ func TestFormat1Opens(t *testing.T) {
 	expect(t, []string{s.Name, s.Version.String(), s.Dir, s.Inventory, s.Blueprint}, []string{"production", "1.34.3", dir, dir, dir})
 	expect(t, s.API, API{"192.0.2.10", 9443, true, []string{"api.example.com", "*.k8s.example.com", "198.51.100.7"}})
 	expect(t, s.Login, Login{"ops", self, 2222})
-	expect(t, roles(s), []string{"cp1 control-plane false", "cp2 control-plane false", "cp3 control-plane true", "web1 worker true", "web2 worker true"})
-	expect(t, []any{s.Hosts[0].Address, s.Hosts[0].NodeAddress.String(), s.Hosts[2].Labels.Get("disk"), s.Hosts[2].Vars.Get("ansible_port"), s.Hosts[4].Pos().Line},
+	expect(t, roles(s), []string{"cp1 control-plane false", "cp2 control-plane false", "cp3 control-plane true", "web1 worker true",
+		"web2 worker true"})
+	expect(t, []any{s.Hosts[0].Address, s.Hosts[0].NodeAddress.String(), s.Hosts[2].Labels.Get("disk"),
+		s.Hosts[2].Vars.Get("ansible_port"), s.Hosts[4].Pos().Line},
 		[]any{"cp1.example.com", "192.0.2.11", "ssd", int64(22), 16})
 	expect(t, s.Network, Network{Calico, self, netip.MustParsePrefix("10.32.0.0/12"), netip.MustParsePrefix("10.96.0.0/20"), nil, false})
 	expect(t, s.Network.DNSAddress().String(), "10.96.0.10")
@@ -62,11 +64,13 @@ func TestFormat1Opens(t *testing.T) {
 		Charts: []Chart{{"db", "data", "postgres", "https://charts.example.com", "1.2", false, chart.Values}},
 	})
 	compute, metal := s.Pools[0], s.Pools[1]
-	expect(t, []any{compute.InstanceType, compute.Image, compute.Min, compute.Max, compute.DiskGiB, compute.Labels.Get("tier"), compute.IsOnAWS(), metal.IsOnAWS()},
+	expect(t, []any{compute.InstanceType, compute.Image, compute.Min, compute.Max, compute.DiskGiB, compute.Labels.Get("tier"),
+		compute.IsOnAWS(), metal.IsOnAWS()},
 		[]any{"m7i.large", "ami-0123456789abcdef0", 1, 5, 40, "batch", true, false})
 	expect(t, compute.Taints, []Taint{{"batch", "only", "NoSchedule"}, {"example.com/spot", "", "NoExecute"}})
 	expect(t, s.AWS, AWS{"eu-west-1", "ops", "ops", "node", []string{"subnet-0123456789abcdef0"}, []string{"sg-0123456789abcdef0"}})
-	expect(t, s.Source, Source{filepath.Join(dir, "site.tar"), "https://mirror.example.com", "registry.example.com:5000/mirror", []string{"nginx:1.29"}})
+	expect(t, s.Source, Source{filepath.Join(dir, "site.tar"), "https://mirror.example.com", "registry.example.com:5000/mirror",
+		[]string{"nginx:1.29"}})
 	expect(t, s.Vars.Get("slipway_patience"), value.Value(int64(600)))
 }
 
@@ -79,7 +83,8 @@ func TestDefaults(t *testing.T) {
 	expect(t, roles(parse(t, least+"pools: [{name: p}]")), []string{"one control-plane false"})
 	expect(t, parse(t, least+"vars:\n  slipway_kubelet_config:\n  slipway_patience: 9").Vars.Names(), []string{"slipway_patience"})
 	for given, want := range map[string]string{
-		"{}": ":6443 external", "{address: 192.0.2.10}": "192.0.2.10:8443 keepalived", "{address: lb.example.com, balancer: external}": "lb.example.com:6443 external",
+		"{}": ":6443 external", "{address: 192.0.2.10}": "192.0.2.10:8443 keepalived",
+		"{address: lb.example.com, balancer: external}": "lb.example.com:6443 external",
 	} {
 		api := parse(t, least+"api: "+given).API
 		expect(t, api.Endpoint()+" "+api.Balancer(), want)
@@ -112,7 +117,8 @@ func TestAPrivateKeyAmongTheRecipientsIsNotShown(t *testing.T) {
 }
 
 func TestAChartsValuesAreReadAsHelmReadsThem(t *testing.T) {
-	expect(t, parse(t, base+"addons: {charts: [{name: a, chart: ., values: {mode: 0644}}]}").Addons.Charts[0].Values.Get("mode"), value.Value(int64(0o644)))
+	expect(t, parse(t, base+"addons: {charts: [{name: a, chart: ., values: {mode: 0644}}]}").Addons.Charts[0].Values.Get("mode"),
+		value.Value(int64(0o644)))
 }
 
 func TestStarter(t *testing.T) {
@@ -132,18 +138,21 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	address, machines := SampleMachines()
 	text := Starter("a", address, machines)
 	for name, saved := range map[string]string{
-		"Windows": "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), "spaces": strings.ReplaceAll(text, "\n", "  \n\n"), "markers": "---\n" + text + "...",
+		"Windows": "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), "spaces": strings.ReplaceAll(text, "\n", "  \n\n"),
+		"markers": "---\n" + text + "...",
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, want := parse(t, saved), parse(t, text)
-			expect(t, []any{got.Name, got.Version, got.API, got.Network, got.Addons, roles(got)}, []any{want.Name, want.Version, want.API, want.Network, want.Addons, roles(want)})
+			expect(t, []any{got.Name, got.Version, got.API, got.Network, got.Addons, roles(got)},
+				[]any{want.Name, want.Version, want.API, want.Network, want.Addons, roles(want)})
 		})
 	}
 }
 
 func TestHostsBehindOneAddress(t *testing.T) {
 	for _, ports := range [][2]string{{"ansible_port: 2201", ""}, {"", "ansible_port: 2202"}, {"ansible_port: 2201", "ansible_port: 2202"}} {
-		s := parse(t, fmt.Sprintf("name: a\nversion: 1.34.3\nhosts: [{name: a, address: gate, role: both, vars: {%s}}, {name: b, address: gate, role: worker, vars: {%s}}]", ports[0], ports[1]))
+		s := parse(t, fmt.Sprintf("name: a\nversion: 1.34.3\nhosts: [{name: a, address: gate, role: both, vars: {%s}}, {name: b, "+
+			"address: gate, role: worker, vars: {%s}}]", ports[0], ports[1]))
 		expect(t, len(s.Hosts), 2)
 	}
 }
@@ -158,7 +167,8 @@ func TestManifestsOfAFolder(t *testing.T) {
 	text := base + "addons: {manifests: [" + dir + "]}"
 	expect(t, parse(t, text).Addons.Manifests, []string{filepath.Join(dir, "a.json"), filepath.Join(dir, "b.yaml")})
 
-	if err := errors.Join(os.Symlink("gone", filepath.Join(dir, "c.yml")), os.WriteFile(filepath.Join(dir, "d.yml"), []byte("a: 1\nb: c: d\n"), 0o644)); err != nil {
+	if err := errors.Join(os.Symlink("gone", filepath.Join(dir, "c.yml")),
+		os.WriteFile(filepath.Join(dir, "d.yml"), []byte("a: 1\nb: c: d\n"), 0o644)); err != nil {
 		t.Fatal(err)
 	}
 	_, err := Parse([]byte(text), "cluster.yml")
@@ -181,5 +191,6 @@ func TestVersions(t *testing.T) {
 	for text, want := range map[string]Version{"1.34.3": {34, 3}, "v1.33.10+k3s1": {33, 10}, "1.34": {}, "2.0.0": {}, "": {}} {
 		expect(t, ParseVersion(text), want)
 	}
-	expect(t, []int{Version{33, 10}.Compare(Version{34, 0}), Version{33, 10}.Compare(Version{33, 9}), Version{33, 1}.Compare(Version{33, 1})}, []int{-1, 1, 0})
+	expect(t, []int{Version{33, 10}.Compare(Version{34, 0}), Version{33, 10}.Compare(Version{33, 9}),
+		Version{33, 1}.Compare(Version{33, 1})}, []int{-1, 1, 0})
 }

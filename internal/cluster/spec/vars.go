@@ -43,7 +43,8 @@ func (s *Spec) CheckVars(known []string) error {
 			switch name := entry.Name(); {
 			case strings.HasPrefix(name, "ansible_"):
 			case !slices.Contains(known, name):
-				r.refuse(entry.Key.Pos, "the blueprint has no setting '%s'", name).WithHint("the settings are: %s", strings.Join(known, ", ")).Suggesting(name, known)
+				r.refuse(entry.Key.Pos, "the blueprint has no setting '%s'", name).
+					WithHint("the settings are: %s", strings.Join(known, ", ")).Suggesting(name, known)
 			case vars != common && s.Blueprint == "" && isClusterWide(name):
 				r.refuse(entry.Key.Pos, "'%s' cannot be set for one host", name).WithHint("move it to the file's own 'vars'")
 			}

@@ -17,7 +17,8 @@ import (
 )
 
 // ownCertificates are those that a restore makes anew for each host.
-var ownCertificates = regexp.MustCompile(`^pki/(apiserver(-kubelet-client|-etcd-client)?|front-proxy-client|etcd/(server|peer|healthcheck-client))\.(crt|key)$`)
+var ownCertificates = regexp.MustCompile(
+	`^pki/(apiserver(-kubelet-client|-etcd-client)?|front-proxy-client|etcd/(server|peer|healthcheck-client))\.(crt|key)$`)
 
 // backUp writes an encrypted backup to path. Backups that may be taken at once need different purposes.
 func backUp(ctx context.Context, path, purpose string, recipients []string) error {

@@ -29,8 +29,10 @@ type node struct {
 
 func readNode(object *value.Dict) node {
 	n := node{
-		name: kube.Name(object), pool: kube.Text(object, "metadata", "labels", poolLabel), version: kube.Text(object, "metadata", "resourceVersion"),
-		isListed: kube.Text(object, "metadata", "labels", listedLabel) == "true", hasVolumes: len(kube.Dicts(object, "status", "volumesAttached")) > 0,
+		name: kube.Name(object), pool: kube.Text(object, "metadata", "labels", poolLabel),
+		version:    kube.Text(object, "metadata", "resourceVersion"),
+		isListed:   kube.Text(object, "metadata", "labels", listedLabel) == "true",
+		hasVolumes: len(kube.Dicts(object, "status", "volumesAttached")) > 0,
 	}
 	for _, address := range kube.Dicts(object, "status", "addresses") {
 		n.addresses = append(n.addresses, address.GetString("address"))

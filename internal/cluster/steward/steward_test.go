@@ -105,7 +105,8 @@ func TestOnlyOwnOldBackupsAreDropped(t *testing.T) {
 }
 
 func TestBackupTakesAuthoritiesAndOwnFiles(t *testing.T) {
-	from, to := folderOf(t, "admin.conf pki/apiserver.key pki/apiserver.yml pki/ca.key pki/etcd/ca.crt pki/etcd/peer.crt elsewhere/key"), t.TempDir()
+	from, to := folderOf(t, "admin.conf pki/apiserver.key pki/apiserver.yml pki/ca.key pki/etcd/ca.crt pki/etcd/peer.crt elsewhere/key"),
+		t.TempDir()
 	for link, target := range map[string]string{"linked": "../elsewhere", "dangling": "nowhere"} {
 		if err := os.Symlink(target, filepath.Join(from, "pki", link)); err != nil {
 			t.Fatal(err)

@@ -60,6 +60,7 @@ func tokenFor(record *value.Dict, end time.Time) *value.Dict {
 	// With the record as its owner, the token goes as soon as the pool does.
 	owner := value.DictOf("apiVersion", "v1", "kind", "Secret", "name", kube.Name(record), "uid", kube.Text(record, "metadata", "uid"))
 	metadata := value.DictOf("name", "bootstrap-token-"+dataOf(record, "token-id"), "namespace", "kube-system",
-		"labels", value.DictOf(poolLabel, pool), "annotations", kube.Field(record, "metadata", "annotations"), "ownerReferences", value.NewList(owner))
+		"labels", value.DictOf(poolLabel, pool), "annotations", kube.Field(record, "metadata", "annotations"),
+		"ownerReferences", value.NewList(owner))
 	return value.DictOf("apiVersion", "v1", "kind", "Secret", "type", tokenType, "metadata", metadata, "data", data)
 }

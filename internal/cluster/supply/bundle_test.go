@@ -81,7 +81,8 @@ func TestFormat1Opens(t *testing.T) {
 func TestABundleMustHoldAllThatTheFileNeeds(t *testing.T) {
 	_, err := newCache(t).Gather(t.Context(), cluster(t, "1.34.4",
 		"source: {bundle: "+sample+", images: ['redis:8']}\nnetwork: {plugin: flannel}\naddons: {traefik: true, charts: [{name: a, chart: .}]}"))
-	for _, want := range []string{"Kubernetes 1.34.4; it holds 1.34.3", "bin/helm", "manifests/flannel", "docker.io/library/traefik", "docker.io/library/redis:8"} {
+	for _, want := range []string{"Kubernetes 1.34.4; it holds 1.34.3", "bin/helm", "manifests/flannel", "docker.io/library/traefik",
+		"docker.io/library/redis:8"} {
 		expectError(t, err, "lacks "+want)
 	}
 }

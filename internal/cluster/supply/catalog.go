@@ -109,7 +109,8 @@ func Programs(s *spec.Spec, architecture string) (programs []Download) {
 	}
 	if len(s.Addons.Charts) > 0 {
 		url := mirrored(s.Source, fmt.Sprintf("get.helm.sh/helm-%s-linux-%s.tar.gz", helmVersion, architecture))
-		programs = append(programs, Download{Name: "bin/helm-" + helmVersion + ".tar.gz", URL: url, ChecksumURL: url + ".sha256sum", IsForControlPlanes: true})
+		programs = append(programs, Download{Name: "bin/helm-" + helmVersion + ".tar.gz", URL: url,
+			ChecksumURL: url + ".sha256sum", IsForControlPlanes: true})
 	}
 	return programs
 }

@@ -84,7 +84,8 @@ func (c Cache) listImages(ctx context.Context, s *spec.Spec, downloaded map[stri
 func fullName(s *spec.Spec, given string) (string, error) {
 	tag, err := name.NewTag(given)
 	if err != nil {
-		return "", diag.Errorf(s.Pos("source", "images"), "'%s' is not an image with a tag", given).WithHint("write it as docker.io/library/nginx:1.29")
+		return "", diag.Errorf(s.Pos("source", "images"), "'%s' is not an image with a tag", given).
+			WithHint("write it as docker.io/library/nginx:1.29")
 	}
 	return strings.Replace(tag.Name(), name.DefaultRegistry+"/", "docker.io/", 1), nil
 }
@@ -121,7 +122,8 @@ func (c Cache) save(ctx context.Context, image, from string, platform v1.Platfor
 	if err != nil {
 		return "", err
 	}
-	found, err := remote.Image(source, remote.WithContext(ctx), remote.WithPlatform(platform), remote.WithAuthFromKeychain(authn.DefaultKeychain))
+	found, err := remote.Image(source, remote.WithContext(ctx), remote.WithPlatform(platform),
+		remote.WithAuthFromKeychain(authn.DefaultKeychain))
 	if err != nil {
 		return "", err
 	}

@@ -55,7 +55,8 @@ func (c Cache) Pack(ctx context.Context, order Order, dest string) error {
 			return err
 		}
 	}
-	contents := index{Format: bundleFormat, Version: order.Spec.Version.String(), Architecture: order.Architecture, Images: images, Files: map[string]string{}}
+	contents := index{Format: bundleFormat, Version: order.Spec.Version.String(), Architecture: order.Architecture, Images: images,
+		Files: map[string]string{}}
 	for name, path := range members {
 		if contents.Files[name], err = checksumOf(path); err != nil {
 			return err
@@ -91,7 +92,8 @@ func addPackages(members map[string]string, dir string) error {
 		}
 	}
 	if err == nil && members[packagesIndex] == "" {
-		return diag.Errorf(diag.Pos{}, "%s has no file called Packages", dir).WithHint("make it in that folder with: dpkg-scanpackages . >Packages")
+		return diag.Errorf(diag.Pos{}, "%s has no file called Packages", dir).
+			WithHint("make it in that folder with: dpkg-scanpackages . >Packages")
 	}
 	return err
 }

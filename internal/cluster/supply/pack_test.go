@@ -38,7 +38,8 @@ func mirroredOrder(t *testing.T, more string) (standin.Mirror, supply.Order) {
 	}
 	m.AddRuntime(cluster(t, "1.34.3", ""), func(name string) []byte { return []byte(name) })
 	address := standin.Serve(t, m, netip.MustParseAddr("127.0.0.1"))
-	source := "source: {mirror: 'http://" + address + "', registry: '" + address + "', images: ['example.com/team/a/b:1', 'example.com/team/a_b:1']}\n"
+	source := "source: {mirror: 'http://" + address + "', registry: '" + address +
+		"', images: ['example.com/team/a/b:1', 'example.com/team/a_b:1']}\n"
 	return m, supply.Order{Spec: cluster(t, "1.34.3", source+more), Architecture: runtime.GOARCH}
 }
 

@@ -25,8 +25,10 @@ func RuntimeDownloads(s *spec.Spec, architecture string) []Download {
 	release := func(repository, version string) string {
 		return mirrored(s.Source, "github.com/"+repository+"/releases/download/v"+version+"/")
 	}
-	containerd := release("containerd/containerd", pinned.Containerd) + "containerd-static-" + pinned.Containerd + "-linux-" + architecture + ".tar.gz"
-	plugins := release("containernetworking/plugins", pinned.CNIPlugins) + "cni-plugins-linux-" + architecture + "-v" + pinned.CNIPlugins + ".tgz"
+	containerd := release("containerd/containerd", pinned.Containerd) + "containerd-static-" + pinned.Containerd + "-linux-" +
+		architecture + ".tar.gz"
+	plugins := release("containernetworking/plugins", pinned.CNIPlugins) + "cni-plugins-linux-" + architecture + "-v" +
+		pinned.CNIPlugins + ".tgz"
 	runc, dir := release("opencontainers/runc", pinned.Runc), pinned.Runtime()+"/"
 	return []Download{
 		{Name: dir + "containerd.tar.gz", URL: containerd, ChecksumURL: containerd + ".sha256sum"},

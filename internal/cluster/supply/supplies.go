@@ -43,7 +43,8 @@ func (c Cache) Gather(ctx context.Context, s *spec.Spec) (supplies Supplies, err
 	var mistakes diag.List
 	need := func(has bool, what string) {
 		if !has {
-			mistakes = append(mistakes, diag.Errorf(pos, "the bundle %s lacks %s", s.Source.Bundle, what).WithHint("make a new one with 'slipway cluster bundle'"))
+			mistakes = append(mistakes, diag.Errorf(pos, "the bundle %s lacks %s", s.Source.Bundle, what).
+				WithHint("make a new one with 'slipway cluster bundle'"))
 		}
 	}
 	need(b.Version == s.Version.String(), "Kubernetes "+s.Version.String()+"; it holds "+b.Version)

@@ -16,7 +16,8 @@ func expect(t *testing.T, got, want any) {
 }
 
 func TestParseHost(t *testing.T) {
-	h := ParseHost("Welcome!\r\nmachine=aarch64\r\ncpus=4\nversion=1.34.3\nfounders=a=b,c=d\nport=22\nport=80\naddress=eth0 nonsense\naddress=eth1 192.0.2.11/24")
+	h := ParseHost("Welcome!\r\nmachine=aarch64\r\ncpus=4\nversion=1.34.3\nfounders=a=b,c=d\nport=22\nport=80\naddress=eth0 " +
+		"nonsense\naddress=eth1 192.0.2.11/24")
 	expect(t, []any{h.Architecture(), h.Number("cpus"), h.Version().String(), h.Fact("founders"), h.All("port"), h.Fact("absent")},
 		[]any{"arm64", int64(4), "1.34.3", "a=b,c=d", []string{"22", "80"}, ""})
 	expect(t, []bool{h.Holds("192.0.2.11"), h.Holds("192.0.2.1"), h.IsClaimed()}, []bool{true, false, false})
@@ -45,7 +46,8 @@ func TestParseEtcd(t *testing.T) {
 		{"ID": "42", "peerURLs": ["https://192.0.2.12:2380"], "isLearner": true, "healthy": true}]}`
 	e := ParseEtcd(list, []string{"10276657743932975437"})
 	expect(t, e, &Etcd{"14841639068965178418", []Member{
-		{"10276657743932975437", "cp1", []string{"https://192.0.2.11:2380"}, false, true}, {"42", "", []string{"https://192.0.2.12:2380"}, true, false},
+		{"10276657743932975437", "cp1", []string{"https://192.0.2.11:2380"}, false, true},
+		{"42", "", []string{"https://192.0.2.12:2380"}, true, false},
 	}})
 	expect(t, []bool{e.HasQuorum(), ParseEtcd(list, nil).HasQuorum(), (*Etcd)(nil).HasQuorum()}, []bool{true, false, false})
 	for _, other := range []string{"", `{"error": "etcdserver: no leader"}`, list[:200], strings.Replace(list, `"42"`, `"4,all"`, 1)} {
@@ -55,10 +57,14 @@ func TestParseEtcd(t *testing.T) {
 
 func TestParseNodes(t *testing.T) {
 	expect(t, ParseNodes(`{"items": [{"metadata": {"name": "w1", "labels": {"a": "b"}}, "spec": {"unschedulable": true}, "status": {
-		"addresses": [{"type": "Hostname", "address": "w1"}, {"type": "InternalIP", "address": "192.0.2.21"}, {"type": "InternalIP", "address": "2001:db8::1"}],
-		"conditions": [{"type": "Ready", "status": "True"}, {"type": "DiskPressure", "status": "False"}], "nodeInfo": {"kubeletVersion": "v1.34.3"}}},
-		{"metadata": {"name": "w2"}, "status": {"conditions": [{"type": "DiskPressure", "status": "True"}, {"type": "Ready", "status": "Unknown"}]}}]}`),
-		[]Node{{Name: "w1", Address: "192.0.2.21", Version: "v1.34.3", Labels: map[string]string{"a": "b"}, IsReady: true, IsCordoned: true}, {Name: "w2"}})
+		"addresses": [{"type": "Hostname", "address": "w1"}, {"type": "InternalIP", "address": "192.0.2.21"},
+			{"type": "InternalIP", "address": "2001:db8::1"}],
+		"conditions": [{"type": "Ready", "status": "True"}, {"type": "DiskPressure", "status": "False"}],
+		"nodeInfo": {"kubeletVersion": "v1.34.3"}}},
+		{"metadata": {"name": "w2"},
+			"status": {"conditions": [{"type": "DiskPressure", "status": "True"}, {"type": "Ready", "status": "Unknown"}]}}]}`),
+		[]Node{{Name: "w1", Address: "192.0.2.21", Version: "v1.34.3", Labels: map[string]string{"a": "b"}, IsReady: true,
+			IsCordoned: true}, {Name: "w2"}})
 	expect(t, ParseNodes(`{"items": []}`), []Node{})
 	expect(t, ParseNodes(`{"kind": "Status", "code": 403}`), []Node(nil))
 }

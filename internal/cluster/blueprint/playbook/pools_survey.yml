@@ -7,7 +7,8 @@
   roles: [common]
   tasks:
     - name: Read the pools' tokens
-      k8s_info: {kubeconfig: "{{ admin_config }}", host: "https://127.0.0.1:6443", kind: Secret, namespace: kube-system, label_selectors: [slipway/pool]}
+      k8s_info: {kubeconfig: "{{ admin_config }}", host: "https://127.0.0.1:6443", kind: Secret, namespace: kube-system,
+        label_selectors: [slipway/pool]}
       register: pool_tokens
       no_log: true
 

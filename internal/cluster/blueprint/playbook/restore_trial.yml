@@ -50,6 +50,7 @@
               END
               images=$({{ program_dir }}/kubeadm config images list --config images.yml)
               for image in $images; do
-                [[ -n $(ctr -n k8s.io images ls -q "name==\"$image\"") ]] || {{ program_dir }}/kubeadm config images pull --config images.yml
+                [[ -n $(ctr -n k8s.io images ls -q "name==\"$image\"") ]] ||
+                  {{ program_dir }}/kubeadm config images pull --config images.yml
               done
               run_in_image "$(grep /etcd: <<<"$images")" etcdutl snapshot restore snapshot.db --data-dir trial

@@ -51,7 +51,8 @@
     - name: Count the pods of DNS, kube-proxy and kube-router
       command:
         argv: [/usr/local/bin/kubectl, --kubeconfig, /etc/kubernetes/admin.conf, --server, "https://127.0.0.1:6443", --request-timeout, 5s,
-               --namespace, kube-system, get, "deployments,daemonsets", --selector, "k8s-app in (kube-dns, kube-proxy, slipway-policies)", --output, json]
+               --namespace, kube-system, get, "deployments,daemonsets",
+                   --selector, "k8s-app in (kube-dns, kube-proxy, slipway-policies)", --output, json]
       register: survey_services
       changed_when: false
       when: survey_nodes.rc | default(1) == 0
@@ -67,7 +68,8 @@
     # Any answer at all shows that the certificate is good.
     - name: See which kubelets have a certificate from the cluster's authority
       uri:
-        url: https://{{ item.status.addresses | default([]) | selectattr('type', 'eq', 'InternalIP') | map(attribute='address') | first }}:10250/healthz
+        url: https://{{ item.status.addresses | default([]) | selectattr('type', 'eq', 'InternalIP') | map(attribute='address')
+          | first }}:10250/healthz
         ca_path: /etc/kubernetes/pki/ca.crt
         status_code: [200, 401, 403]
       loop: "{{ (survey_nodes.stdout | from_json)['items'] if survey_nodes.rc | default(1) == 0 and not is_verifying else [] }}"

@@ -82,6 +82,10 @@
   hosts: slipway_nodes
   <<: *play
   roles: [common, network]
+  tasks:
+    # A new cluster has no traffic to disturb, so Traefik starts while the checks below wait.
+    - import_role: {name: addons, tasks_from: ingress}
+      when: is_first and cluster.founding and not cluster.restore and cluster.addons.traefik.enabled and not ansible_check_mode
 
 - name: DNS
   hosts: slipway_nodes

@@ -74,5 +74,6 @@ done
 for file in admin.conf super-admin.conf controller-manager.conf scheduler.conf; do
   sed -n "s/^ *client-certificate-data: /certificate=$file /p" $file
 done
-echo "certificate=kubelet.conf $(sed -n '/BEGIN CERTIFICATE/,/END CERTIFICATE/p' /var/lib/kubelet/pki/kubelet-client-current.pem | base64 -w0)"
+kubelets=/var/lib/kubelet/pki/kubelet-client-current.pem
+echo "certificate=kubelet.conf $(sed -n '/BEGIN CERTIFICATE/,/END CERTIFICATE/p' $kubelets | base64 -w0)"
 echo end=yes

@@ -17,6 +17,7 @@
   when: cluster.addons.headlamp.enabled
 
 - name: Remove Headlamp
-  k8s: {kubeconfig: "{{ admin_config }}", state: absent, namespace: kube-system, api_version: "{{ item[0] }}", kind: "{{ item[1] }}", name: "{{ item[2] }}"}
+  k8s: {kubeconfig: "{{ admin_config }}", state: absent, namespace: kube-system, api_version: "{{ item[0] }}", kind: "{{ item[1] }}",
+    name: "{{ item[2] }}"}
   loop: [[apps/v1, Deployment, headlamp], [v1, Service, headlamp], [v1, ServiceAccount, slipway-headlamp]]
   when: not cluster.addons.headlamp.enabled

@@ -3,19 +3,13 @@
   loop: [traefik, slipway-headlamp, slipway-metrics-server, slipway-local-path, slipway-metallb]
   register: installed
 
-- name: Install or remove Traefik
-  k8s:
-    kubeconfig: "{{ admin_config }}"
-    state: "{{ 'present' if cluster.addons.traefik.enabled else 'absent' }}"
-    apply: true
-    server_side_apply: "{{ server_side }}"
-    definition: "{{ lookup('template', 'traefik.yml') }}"
-  no_log: "{{ shows_results and cluster.addons.traefik.key != '' }}"
+- import_tasks: ingress.yml
   when: cluster.addons.traefik.enabled or installed.results[0].resources | selectattr('metadata.namespace', 'eq', 'slipway-traefik') | list
 
 - name: Publish the addresses of the Ingresses
   command:
-    argv: [/usr/local/bin/kubectl, --kubeconfig, "{{ admin_config }}", -n, slipway-traefik, patch, service, addresses, --subresource, status,
+    argv: [/usr/local/bin/kubectl, --kubeconfig, "{{ admin_config }}", -n, slipway-traefik, patch, service, addresses,
+      --subresource, status,
            --type, merge, "--patch={{ {'status': {'loadBalancer': {'ingress': cluster.addons.traefik.addresses} } } | to_json }}"]
   register: published
   changed_when: "'no change' not in published.stdout"

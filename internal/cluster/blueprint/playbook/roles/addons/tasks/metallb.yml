@@ -3,7 +3,8 @@
     mark: {apiVersion: v1, kind: ServiceAccount, metadata: {name: slipway-metallb, namespace: metallb-system}}
     own: {name: slipway, namespace: metallb-system}
     addresses:
-      - {apiVersion: metallb.io/v1beta1, kind: IPAddressPool, metadata: "{{ own }}", spec: {addresses: "{{ cluster.addons.metallb.addresses }}"}}
+      - {apiVersion: metallb.io/v1beta1, kind: IPAddressPool, metadata: "{{ own }}",
+          spec: {addresses: "{{ cluster.addons.metallb.addresses }}"}}
       - {apiVersion: metallb.io/v1beta1, kind: L2Advertisement, metadata: "{{ own }}", spec: {ipAddressPools: [slipway]}}
   module_defaults:
     k8s: {kubeconfig: "{{ admin_config }}", apply: true, server_side_apply: "{{ server_side }}"}
@@ -31,14 +32,16 @@
       until: given is succeeded or 'failed calling webhook' not in given.msg
       retries: "{{ polls }}"
       delay: 0.5
-      when: cluster.addons.metallb.addresses and cluster.runs_pods and cluster.has_workers and not (ansible_check_mode and metallb is changed)
+      when: cluster.addons.metallb.addresses and cluster.runs_pods and cluster.has_workers and not (ansible_check_mode
+        and metallb is changed)
 
     # Its definitions stay, with any of the operator's own objects.
     - name: Remove MetalLB
       k8s: {state: absent, definition: "{{ parts + addresses + [mark] }}"}
       vars:
         parts:
-          - {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: metallb-webhook-configuration}}
+          - {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration,
+              metadata: {name: metallb-webhook-configuration}}
           - {apiVersion: apps/v1, kind: Deployment, metadata: {name: controller, namespace: metallb-system}}
           - {apiVersion: apps/v1, kind: DaemonSet, metadata: {name: speaker, namespace: metallb-system}}
       when: not cluster.addons.metallb.addresses

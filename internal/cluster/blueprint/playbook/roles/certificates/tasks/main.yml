@@ -7,7 +7,8 @@
   diff: "{{ ansible_diff_mode and shows_stock_files }}"
 
 - name: Configure kubeadm
-  template: {src: kubeadm.yml, dest: "{{ kubeadm_config }}", mode: "0600", validate: "{{ program_dir }}/kubeadm config validate --config %s"}
+  template: {src: kubeadm.yml, dest: "{{ kubeadm_config }}", mode: "0600",
+    validate: "{{ program_dir }}/kubeadm config validate --config %s"}
 
 - name: Make the certificate authorities
   shell:

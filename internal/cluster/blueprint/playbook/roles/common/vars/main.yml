@@ -15,7 +15,8 @@ admin_config: /etc/kubernetes/admin.conf
 # What kubeadm and this blueprint write under /etc/kubernetes. Any other file is the operator's, such as an encryption key.
 kubeadm_files: >-
   {{ ['(admin|super-admin|controller-manager|scheduler|kubelet|bootstrap-kubelet)[.]conf', 'kubeadm(-new)?[.]yml',
-      'manifests/(etcd|kube-apiserver|kube-controller-manager|kube-scheduler)[.]yaml', 'manifests/[.]kubelet-keep', 'tmp/.*', 'pki[.]new/.*', 'slipway/.*',
+      'manifests/(etcd|kube-apiserver|kube-controller-manager|kube-scheduler)[.]yaml', 'manifests/[.]kubelet-keep',
+      'tmp/.*', 'pki[.]new/.*', 'slipway/.*',
       'pki/(ca|sa|apiserver|apiserver-(kubelet|etcd)-client|front-proxy-(ca|client))[.](crt|key|pub)',
       'pki/etcd/(ca|server|peer|healthcheck-client)[.](crt|key)'] | join('|') }}
 image_repository: "{{ cluster.registry or 'registry.k8s.io' }}"
@@ -79,8 +80,10 @@ apiserver_state:
   - {name: SLIPWAY_KEYS, value: "{{ node.keys_state }}"}
   - {name: SLIPWAY_AUDIT, value: "{{ (lookup('file', 'audit.yml') | hash('sha256'))[:16] }}"}
 control_plane_pods:
-  apiServer: {flags: "{{ apiserver_args }}", mounts: "{{ audit_mounts + cluster.control_plane.mounts }}", env: "{{ apiserver_state + own_files_state }}"}
-  controllerManager: {flags: "{{ slipway_controller_manager_args }}", mounts: "{{ cluster.control_plane.mounts }}", env: "{{ own_files_state }}"}
+  apiServer: {flags: "{{ apiserver_args }}", mounts: "{{ audit_mounts + cluster.control_plane.mounts }}",
+    env: "{{ apiserver_state + own_files_state }}"}
+  controllerManager: {flags: "{{ slipway_controller_manager_args }}", mounts: "{{ cluster.control_plane.mounts }}",
+    env: "{{ own_files_state }}"}
   scheduler: {flags: "{{ slipway_scheduler_args }}", mounts: "{{ cluster.control_plane.mounts }}", env: "{{ own_files_state }}"}
 
 # Root on a node has its pods' accounts, and a pool's token adds a node. This part of a pod's spec is for an account that

@@ -5,7 +5,8 @@
   loop_control: {label: "{{ item.name }}"}
 
 - name: Download containerd, runc and the CNI plugins
-  get_url: {url: "{{ item.url }}", checksum: "sha256:{{ item.checksum_url }}", dest: "{{ transit_dir }}/{{ item.name }}", mode: "0600", timeout: 60}
+  get_url: {url: "{{ item.url }}", checksum: "sha256:{{ item.checksum_url }}", dest: "{{ transit_dir }}/{{ item.name }}", mode: "0600",
+    timeout: 60}
   loop: "{{ node.missing_runtime | rejectattr('path') }}"
   loop_control: {label: "{{ item.name }}"}
   register: download

@@ -1,5 +1,6 @@
 - name: Ask kubeadm for the name of the sandbox's image
-  command: "{{ program_dir }}/kubeadm config images list --kubernetes-version v{{ cluster.version }} --image-repository {{ image_repository }}"
+  command: "{{ program_dir }}/kubeadm config images list --kubernetes-version v{{ cluster.version }}
+    --image-repository {{ image_repository }}"
   register: kubeadm_images
   run_once: true
   check_mode: false

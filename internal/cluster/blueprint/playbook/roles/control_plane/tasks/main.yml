@@ -49,7 +49,8 @@
         fi
       done
       # An interrupted run may have written the file, and not waited.
-      has_keys() { grep -qzxF 'SLIPWAY_KEYS={{ node.keys_state }}' /proc/"$(ctr -n k8s.io tasks ls | awk -v id="$1" '$1 == id { print $2 }')"/environ; }
+      process_of() { ctr -n k8s.io tasks ls | awk -v id="$1" '$1 == id { print $2 }'; }
+      has_keys() { grep -qzxF 'SLIPWAY_KEYS={{ node.keys_state }}' /proc/"$(process_of "$1")"/environ; }
       is_current() { local id && id=$(container_of kube-apiserver) && { [[ -z $id ]] || has_keys "$id"; }; }
       await {{ slipway_patience | int }} is_current
 

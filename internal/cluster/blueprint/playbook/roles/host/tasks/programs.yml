@@ -22,7 +22,8 @@
   loop_control: {label: "{{ item.name }}"}
 
 - name: Download the programs
-  get_url: {url: "{{ item.url }}", checksum: "sha256:{{ item.checksum_url }}", dest: "{{ program_dir }}/{{ item.name }}", mode: "0755", timeout: 60}
+  get_url: {url: "{{ item.url }}", checksum: "sha256:{{ item.checksum_url }}", dest: "{{ program_dir }}/{{ item.name }}", mode: "0755",
+    timeout: 60}
   loop: "{{ node.missing_programs | rejectattr('path') }}"
   loop_control: {label: "{{ item.name }}"}
   register: download

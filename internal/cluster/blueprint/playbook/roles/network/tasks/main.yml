@@ -17,6 +17,7 @@
 - import_tasks: policies.yml
 
 - name: Check that every node is ready
-  command: /usr/local/bin/kubectl --kubeconfig {{ admin_config }} wait --for condition=Ready --timeout {{ slipway_patience | int }}s node {{ groups.slipway_nodes | join(' ') }}
+  command: /usr/local/bin/kubectl --kubeconfig {{ admin_config }} wait --for condition=Ready --timeout {{ slipway_patience
+    | int }}s node {{ groups.slipway_nodes | join(' ') }}
   changed_when: false
   when: is_first and cluster.runs_pods and not ansible_check_mode

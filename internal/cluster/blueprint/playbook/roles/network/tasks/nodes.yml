@@ -18,7 +18,8 @@
 - name: Wait until every node has a range for its pods
   k8s_info: {kubeconfig: "{{ admin_config }}", kind: Node}
   register: listed
-  until: groups.slipway_nodes is subset(listed.resources | default([]) | selectattr('spec.podCIDR', 'defined') | map(attribute='metadata.name'))
+  until: groups.slipway_nodes is subset(listed.resources | default([]) | selectattr('spec.podCIDR', 'defined')
+    | map(attribute='metadata.name'))
   retries: "{{ polls }}"
   delay: 0.5
   when: is_first and not ansible_check_mode

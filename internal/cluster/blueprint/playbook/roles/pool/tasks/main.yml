@@ -41,11 +41,13 @@
       key_name: "{{ cluster.aws.key_name or omit }}"
       iam_instance_profile: "{{ cluster.aws.instance_profile or omit }}"
       security_group_ids: "{{ cluster.aws.security_groups or omit }}"
-      block_device_mappings: "{{ [{'device_name': pool.root_device, 'ebs': {'volume_size': pool.disk_gib, 'volume_type': 'gp3'} }] if pool.disk_gib else omit }}"
+      block_device_mappings: "{{ [{'device_name': pool.root_device, 'ebs': {'volume_size': pool.disk_gib, 'volume_type': 'gp3'} }]
+        if pool.disk_gib else omit }}"
       # With one hop, only a pod on the host's network can read the user data.
       metadata_options: {http_endpoint: enabled, http_tokens: required, http_put_response_hop_limit: 1}
       user_data: "{{ user_data | b64encode }}"
-    template: "{{ pool.group }}-{{ (launch | dictsort | rejectattr('1', 'eq', omit) | list | to_json(sort_keys=true) | hash('sha256'))[:10] }}"
+    template: "{{ pool.group }}-{{ (launch | dictsort | rejectattr('1', 'eq', omit) | list | to_json(sort_keys=true)
+      | hash('sha256'))[:10] }}"
   module_defaults:
     group/aws: {region: "{{ pool.region }}", profile: "{{ cluster.aws.profile or omit }}"}
     ec2_launch_template: "{{ launch }}"

@@ -38,7 +38,8 @@
       register: record
 
     - name: See whether kube-proxy and CoreDNS are there
-      k8s_info: {kubeconfig: "{{ admin_config }}", api_version: apps/v1, kind: "{{ item.kind }}", namespace: kube-system, name: "{{ item.name }}"}
+      k8s_info: {kubeconfig: "{{ admin_config }}", api_version: apps/v1, kind: "{{ item.kind }}", namespace: kube-system,
+        name: "{{ item.name }}"}
       loop: [{kind: DaemonSet, name: kube-proxy}, {kind: Deployment, name: coredns}]
       register: services
 

@@ -3,7 +3,8 @@
   vars:
     settings:
       format: 1
-      control_planes: "{{ dict(groups.slipway_control_planes | zip(groups.slipway_control_planes | map('extract', cluster.nodes, 'address'))) }}"
+      control_planes: "{{ dict(groups.slipway_control_planes | zip(groups.slipway_control_planes
+        | map('extract', cluster.nodes, 'address'))) }}"
       api_names: "{{ [cluster.api.address] + cluster.api.names }}"
       services: "{{ cluster.network.services }}"
       backups: "{{ cluster.backups }}"

@@ -12,7 +12,8 @@
   shell: |
     /usr/local/bin/kubectl --kubeconfig {{ admin_config }} patch node {{ item }} --subresource status \
       --patch '{"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}}'
-  loop: "{{ groups.slipway_joining if cluster.restore or not cluster.api_is_up else groups.slipway_joining | intersect(cluster.registered) }}"
+  loop: "{{ groups.slipway_joining if cluster.restore or not cluster.api_is_up else groups.slipway_joining
+    | intersect(cluster.registered) }}"
   register: marked
   changed_when: marked.rc == 0
   failed_when: marked.rc != 0 and 'NotFound' not in marked.stderr
