@@ -10,7 +10,9 @@
     executable: /bin/bash
     cmd: |
       . /opt/slipway/step.sh
-      ctr -n k8s.io images import {{ archive | quote }}
+      # containerd 2 takes nearly twice as long without this flag. containerd 1.6 lacks it, and needs none.
+      direct=$(ctr images import --help | grep -ow -m 1 -e --local) || true
+      ctr -n k8s.io images import $direct {{ archive | quote }}
       ctr -n k8s.io images label {{ item.name | quote }} io.cri-containerd.pinned=pinned
       rm {{ archive | quote }}
   vars:
