@@ -157,3 +157,22 @@ func TestLongCommandsShowTheirOutput(t *testing.T) {
 		t.Errorf("a secret was shown: %q", shown)
 	}
 }
+
+func TestPauseCanBeCutShort(t *testing.T) {
+	dir := terminalProject(t)
+	const tasks = "[{hosts: web1, gather_facts: false, tasks: [{pause: {minutes: 10}}, {debug: {msg: went on}}]}]"
+	if err := os.WriteFile(filepath.Join(dir, "long.yml"), []byte(tasks), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for key, want := range map[string]struct {
+		exitCode int
+		printed  string
+	}{"c": {0, `went on`}, "A": {2, `user requested abort!`}} {
+		term := startOnTerminal(t, dir, "exec ansible-playbook long.yml")
+		term.await(`continue early`)
+		term.typeIn("no effect\n\x03")
+		term.await(`Press 'C' to continue`)
+		term.typeIn(key)
+		term.finish(want.exitCode, want.printed)
+	}
+}

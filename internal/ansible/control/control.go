@@ -33,6 +33,9 @@ type Terminal interface {
 	Say(text string)
 	// Ask reads a line. It gives up when ctx ends.
 	Ask(ctx context.Context, prompt string, echo bool) (string, error)
+	// Wait is Ask, or with a limit a delay, that Ctrl-C can cut short. It needs a keyboard.
+	Wait(ctx context.Context, prompt string, echo bool, limit time.Duration) (string, error)
+	HasKeyboard() bool
 }
 
 // Effects are what an action asks of the runner. They are kept apart from its result, so that no

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/slipway-project/slipway/internal/ansible/action"
@@ -17,19 +19,28 @@ func pause() *action.Action {
 		Name: "pause", Summary: "Wait for a time, or for the operator",
 		Traits: trait.Repeatable | trait.Gentle, OncePerBatch: true,
 		Options: []module.Option{
-			{Name: "minutes", Type: module.Float, Doc: "Whole minutes to wait."},
-			{Name: "seconds", Type: module.Float, Doc: "Whole seconds to wait."},
+			{Name: "minutes", Type: module.Raw, Doc: "Whole minutes to wait."},
+			{Name: "seconds", Type: module.Raw, Doc: "Whole seconds to wait."},
 			{Name: "prompt", Doc: "What to show. Without a time, the answer is returned as user_input."},
 			{Name: "echo", Type: module.Bool, Default: true, Doc: "Show the answer as it is typed."},
 		},
 		MutuallyExclusive: [][]string{{"minutes", "seconds"}},
 	}, func(ctx context.Context, task Task, args *value.Dict) (*value.Dict, error) {
 		start, unit := time.Now(), time.Minute
-		amount, timed := args.Get("minutes").(float64)
-		if seconds, ok := args.Get("seconds").(float64); ok {
-			amount, timed, unit = seconds, true, time.Second
+		option := "minutes"
+		if args.Get("seconds") != nil {
+			option, unit = "seconds", time.Second
 		}
-		answer, err := wait(ctx, task, args, timed, max(time.Second, time.Duration(amount)*unit))
+		var limit time.Duration
+		if given := args.Get(option); given != nil {
+			amount, err := strconv.ParseFloat(strings.TrimSpace(value.Str(given)), 64)
+			if err != nil {
+				return nil, fmt.Errorf("argument '%s' is of type %s and we were unable to convert to int: %s is no number",
+					option, value.TypeName(given), value.Repr(given))
+			}
+			limit = max(time.Second, time.Duration(amount)*unit)
+		}
+		answer, err := wait(ctx, task, args, limit)
 		if err != nil {
 			return nil, err
 		}
@@ -44,7 +55,7 @@ func pause() *action.Action {
 	})
 }
 
-func wait(ctx context.Context, task Task, args *value.Dict, timed bool, duration time.Duration) (answer string, err error) {
+func wait(ctx context.Context, task Task, args *value.Dict, limit time.Duration) (answer string, err error) {
 	echo, hidden := args.Get("echo") == true, ""
 	if !echo {
 		hidden = " (output is hidden)"
@@ -55,16 +66,23 @@ func wait(ctx context.Context, task Task, args *value.Dict, timed bool, duration
 	}
 	definition, terminal := task.Definition(), task.Terminal()
 	prompt := fmt.Sprintf("[%s]\n%s%s:", definition.Label(definition.WrittenName()), text, hidden)
-	switch {
-	case timed:
-		terminal.Say(fmt.Sprintf("Pausing for %d seconds%s", int(duration.Seconds()), hidden))
-		if args.GetString("prompt") != "" {
-			terminal.Say(prompt)
+	if limit == 0 {
+		if !terminal.HasKeyboard() {
+			task.Warn("Not waiting for response to prompt as stdin is not interactive")
+			return "", nil
 		}
-		return "", Sleep(ctx, duration)
-	case !terminal.IsInteractive():
-		task.Warn("Not waiting for response to prompt as stdin is not interactive")
-		return "", nil
+		return terminal.Wait(ctx, prompt+"\n", echo, 0)
 	}
-	return terminal.Ask(ctx, prompt+"\n", echo)
+	terminal.Say(fmt.Sprintf("Pausing for %d seconds%s", int(limit.Seconds()), hidden))
+	if args.GetString("prompt") == "" {
+		prompt = ""
+	}
+	if terminal.HasKeyboard() {
+		const choices = "(ctrl+C then 'C' = continue early, ctrl+C then 'A' = abort)\n"
+		return terminal.Wait(ctx, strings.TrimSuffix(choices+prompt, "\n")+"\n", echo, limit)
+	}
+	if prompt != "" {
+		terminal.Say(prompt)
+	}
+	return "", Sleep(ctx, limit)
 }
