@@ -38,7 +38,10 @@ type double struct {
 	unheard atomic.Int64
 }
 
-var digits = regexp.MustCompile(`\d+`)
+var (
+	digits         = regexp.MustCompile(`\d+`)
+	failurePattern = regexp.MustCompile(`(?s)\n(fatal|failed|ERROR|error).*`)
+)
 
 // remember returns the answer to the first of the questions that has one. Hosts differ in their numbers, so those do not count.
 func (d *double) remember(ask func() (*value.Dict, error), questions ...string) (*value.Dict, error) {
@@ -49,7 +52,7 @@ func (d *double) remember(ask func() (*value.Dict, error), questions ...string) 
 			}
 		}
 		d.unheard.Add(1)
-		return value.DictOf("changed", false), nil
+		return value.DictOf("changed", false, "rc", 0, "stdout", "", "stderr", ""), nil
 	}
 	answer, err := ask()
 	for _, question := range questions {
@@ -96,8 +99,8 @@ func BenchmarkManyWorkers(b *testing.B) {
 		d := &double{pool: pool, real: remote.Target{Address: fmt.Sprint(s.Address(host)), User: lab.User, SSHArgs: strings.Join(s.SSHOptions(), " ")}}
 		t := sshtest.StartWithoutShell(b, func(command string, session io.ReadWriter) int { return d.serve(b.Context(), command, session) }).Target()
 		doubles = append(doubles, d)
-		settings = append(settings, fmt.Sprintf("ansible_host=%s ansible_port=%d ansible_private_key_file=%s ansible_ssh_common_args=%q",
-			t.Address, t.Port, t.KeyFile, t.SSHArgs))
+		settings = append(settings, fmt.Sprintf("ip=%s ansible_host=%s ansible_port=%d ansible_private_key_file=%s ansible_ssh_common_args=%q",
+			d.real.Address, t.Address, t.Port, t.KeyFile, t.SSHArgs))
 	}
 	run := func(workers int) {
 		inventory := fmt.Sprintf("[kube_control_plane]\nnode1 %s\n[etcd]\nnode1\n[kube_node]\nnode[2:%d] %s\n"+
@@ -106,7 +109,7 @@ func BenchmarkManyWorkers(b *testing.B) {
 		command, start := s.command(program, dir, "cluster.yml"), time.Now()
 		out, err := command.CombinedOutput()
 		if err != nil {
-			b.Fatalf("%d workers: %v\n%s", workers, err, out[max(0, len(out)-8000):])
+			b.Errorf("%d workers: %v\n%.2000s", workers, err, failurePattern.Find(out))
 		}
 		state, recaps := command.ProcessState, recapPattern.FindAllString(string(out), -1)
 		fmt.Printf("%d workers: %.0f s, the controller %.1f s of CPU and %d MiB, %d requests unheard of\n  %s\n", workers,

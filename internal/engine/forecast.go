@@ -200,5 +200,5 @@ func (j *Journal) ShowForecasts(forecasts []*Forecast) {
 func (e *Engine) ChangedSince(ctx context.Context, root Route, reads map[string]string) ([]string, error) {
 	encoded, _ := json.Marshal(reads) // they are only strings
 	result, err := e.pool.Call(ctx, root.Target, root.Become, &wire.Request{Op: shadow.OpCompare, Args: value.DictOf("reads", string(encoded))})
-	return textsIn(result.Get("changed")), err
+	return value.Strings(result.Get("changed")), err
 }

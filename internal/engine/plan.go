@@ -144,7 +144,7 @@ func (e *Engine) callInShadow(ctx context.Context, route Route, request *wire.Re
 	}
 	notes := takeNotes(result)
 	p.hear(host, route.Target.Local, notes)
-	if lacked := textsIn(notes.Get(shadow.NoteLacked)); lacked != nil && activityIn(ctx) == nil {
+	if lacked := value.Strings(notes.Get(shadow.NoteLacked)); lacked != nil && activityIn(ctx) == nil {
 		p.NoteUnknown(host, task, strings.Join(lacked, "; "))
 	} else if lacked != nil {
 		activityIn(ctx).lack(strings.Join(lacked, "; "))
@@ -226,12 +226,4 @@ func takeNotes(result *value.Dict) *value.Dict {
 		result.Delete(wire.Notes)
 	}
 	return notes
-}
-
-func textsIn(list value.Value) (texts []string) {
-	items, _ := value.AsSlice(list)
-	for _, item := range items {
-		texts = append(texts, value.Str(item))
-	}
-	return texts
 }

@@ -29,6 +29,9 @@ func WhyUnknown(err error) string {
 	return ""
 }
 
+// WaitsInVain is why a plan cannot know the end of work that waits.
+const WaitsInVain = "it waits for something that only the real run brings about"
+
 // Lack makes the step that is being performed unknown, and returns an UnknownError.
 func Lack(ctx context.Context, reason string) error {
 	activityIn(ctx).lack(reason)
@@ -103,7 +106,7 @@ func (p *Plan) hear(host string, isLocal bool, notes *value.Dict) {
 	if p.changedHere == nil {
 		p.changedHere = map[string]bool{}
 	}
-	for _, path := range textsIn(notes.Get(shadow.NoteChanged)) {
+	for _, path := range value.Strings(notes.Get(shadow.NoteChanged)) {
 		p.changedHere[path] = true
 	}
 }

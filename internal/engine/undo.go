@@ -27,7 +27,7 @@ func undoOf(start record.Start) wire.Undo {
 func undoTask(at record.Place) string { return at.Host + " " + at.Task }
 
 func (a *activity) warnOfUnkept(notes *value.Dict) {
-	for _, what := range textsIn(notes.Get(undo.NoteTooLarge)) {
+	for _, what := range value.Strings(notes.Get(undo.NoteTooLarge)) {
 		recorder := a.journal.recorder
 		recorder.Warn(recorder.Secrets.Hide(fmt.Sprintf("'%s' on %s cannot be undone in full: %s", a.step.Name, a.step.Host, what)))
 	}

@@ -29,7 +29,7 @@ func (e *Engine) watch(ctx context.Context, route Route, a *activity, d *deliver
 		for {
 			if e.feed.IsWatched() {
 				result, _ := e.pool.Call(ctx, route.Target, route.Become, &wire.Request{Op: wire.OpTail, Args: asking}) // the request itself reports a loss
-				e.show(a, textsIn(result.Get("lines")))
+				e.show(a, value.Strings(result.Get("lines")))
 			}
 			select {
 			case <-ended:

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/slipway-project/slipway/internal/value"
 )
 
 // Resource is a kind of object that a server serves.
@@ -85,7 +87,7 @@ func (c *Client) discover(ctx context.Context, apiVersion string) (served []Reso
 	for _, item := range Dicts(listing, "resources") {
 		if plural := item.GetString("name"); !strings.Contains(plural, "/") {
 			served = append(served, Resource{apiVersion, item.GetString("kind"), plural, item.Get("namespaced") == true,
-				withStatus[plural], append(texts(item.Get("shortNames")), item.GetString("singularName"))})
+				withStatus[plural], append(value.Strings(item.Get("shortNames")), item.GetString("singularName"))})
 		}
 	}
 	c.served[apiVersion] = served

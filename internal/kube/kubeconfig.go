@@ -123,7 +123,7 @@ func (c *Config) setUser(user entry) (err error) {
 	if c.Key, err = user.pem("client-key"); err != nil {
 		return err
 	}
-	c.AsUser, c.AsGroups, c.Token = user.GetString("as"), texts(user.Get("as-groups")), user.GetString("token")
+	c.AsUser, c.AsGroups, c.Token = user.GetString("as"), value.Strings(user.Get("as-groups")), user.GetString("token")
 	if c.Token == "" {
 		token, err := user.file("tokenFile")
 		if err != nil {
@@ -179,14 +179,6 @@ func (e entry) file(key string) ([]byte, error) {
 		path = filepath.Join(e.dir, path)
 	}
 	return os.ReadFile(path)
-}
-
-func texts(list value.Value) (all []string) {
-	items, _ := value.AsSlice(list)
-	for _, item := range items {
-		all = append(all, value.Str(item))
-	}
-	return all
 }
 
 // InCluster returns the settings of the pod that this process runs in, if it does.

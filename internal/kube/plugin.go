@@ -35,7 +35,7 @@ func (p *plugin) credentials(ctx context.Context, config *Config) (*value.Dict, 
 	for _, variable := range Dicts(p.settings, "env") {
 		env = env.With(variable.GetString("name") + "=" + value.Str(variable.Get("value")))
 	}
-	ran, err := env.Run(ctx, append([]string{command}, texts(p.settings.Get("args"))...)...)
+	ran, err := env.Run(ctx, append([]string{command}, value.Strings(p.settings.Get("args"))...)...)
 	if err != nil {
 		return nil, fmt.Errorf("the credential plugin %s: %w", command, err)
 	} else if ran.Code != 0 {

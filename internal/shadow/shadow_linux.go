@@ -212,9 +212,9 @@ func (s *shadow) run(ctx context.Context, request *wire.Request) (*value.Dict, e
 		return nil, err
 	}
 	told := result.GetDict(wire.Notes)
-	j.lacked = append(j.lacked, texts(told.Get(NoteLacked))...)
+	j.lacked = append(j.lacked, value.Strings(told.Get(NoteLacked))...)
 	var changed []string
-	if written := texts(told.Get(NoteChanged)); j.mayHaveWritten || written != nil {
+	if written := value.Strings(told.Get(NoteChanged)); j.mayHaveWritten || written != nil {
 		changed = s.takeStock(ctx, j.task, written)
 	}
 	if reason := s.layers.shortage(result); reason != "" {
@@ -222,14 +222,6 @@ func (s *shadow) run(ctx context.Context, request *wire.Request) (*value.Dict, e
 	}
 	result.Set(wire.Notes, value.DictOf(NoteLacked, j.lacked, NoteChanged, changed, NotePending, s.pending.hasAny()))
 	return result, nil
-}
-
-func texts(list value.Value) (texts []string) {
-	items, _ := value.AsSlice(list)
-	for _, item := range items {
-		texts = append(texts, value.Str(item))
-	}
-	return texts
 }
 
 func (s *shadow) answer(ctx context.Context, request *wire.Request) (*value.Dict, error) {
@@ -291,7 +283,7 @@ func (s *shadow) worker(ctx context.Context, wanted order) (*wire.Client, error)
 
 // answerQuestion says what a program that a worker was about to run would do.
 func (s *shadow) answerQuestion(ctx context.Context, request *wire.Request) (*value.Dict, error) {
-	result, hasAnswer := s.pending.standIn(ctx, texts(request.Args.Get("argv")), s.tasks(), request.Args.Get("is_root") == true)
+	result, hasAnswer := s.pending.standIn(ctx, value.Strings(request.Args.Get("argv")), s.tasks(), request.Args.Get("is_root") == true)
 	if !hasAnswer {
 		return &value.Dict{}, nil
 	}

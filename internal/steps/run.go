@@ -143,7 +143,7 @@ func (r *Runner) retry(ctx context.Context, result *Result) {
 		_, ordinary := errors.AsType[verdict](result.Err)
 		isPlanned := r.Journal.Plan() != nil
 		if isPlanned && ordinary && s.Attempts > 1 && !s.MayFail {
-			result.Err = engine.Lack(ctx, "it waits for something that only the real run brings about")
+			result.Err = engine.Lack(ctx, engine.WaitsInVain)
 		}
 		if result.fail(ordinary && s.MayFail); !ordinary || isPlanned || (result.Status == Failed && result.Tries == s.Attempts) {
 			r.Progress.Failed(result.Err, 0)

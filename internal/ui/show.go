@@ -58,7 +58,7 @@ func (v *View) show(f *fold) {
 }
 
 func (v *View) line(task Task, g *group, others Tally) []Span {
-	name, hosts, hostColor := oneLine(task.Name), oneLine(hostList(g.hosts)), Plain
+	name, hosts, hostColor := oneLine(task.Name), HostList(g.hosts), Plain
 	if g.Label != "" {
 		name += " (" + oneLine(g.Label) + ")"
 	}
@@ -170,6 +170,6 @@ func (v *View) Recap() {
 	v.console.PrintSpans(Span{Plain, "\n"}, Span{Bold, v.shownPhase}, Span{Faint, "  " + Count(len(v.tallies), "host") + ", " + roughly(time.Since(v.began))})
 	for _, hosts := range rows {
 		tally := v.tallies[hosts[0]]
-		v.console.PrintSpans(Span{Plain, margin}, Span{tally.Worst().Color(), pad(oneLine(hostList(hosts)), width)}, Span{Plain, "  " + tally.String()})
+		v.console.PrintSpans(Span{Plain, margin}, Span{tally.Worst().Color(), pad(HostList(hosts), width)}, Span{Plain, "  " + tally.String()})
 	}
 }

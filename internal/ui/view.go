@@ -208,6 +208,6 @@ func (v *View) Close() {
 	}
 	v.Settle()
 	for _, name := range slices.Sorted(maps.Keys(caught)) {
-		v.console.PrintSpans(Span{Plain, margin}, Span{Red, "stopped"}, Span{Plain, "  " + oneLine(name) + "  " + oneLine(hostList(caught[name]))})
+		v.console.PrintSpans(Span{Plain, margin}, Span{Red, "stopped"}, Span{Plain, "  " + oneLine(name) + "  " + HostList(caught[name])})
 	}
 }

@@ -48,6 +48,15 @@ func StringList(items []string) *List {
 	return list
 }
 
+// Strings returns each item of a list or tuple as text. Anything else has none.
+func Strings(list Value) (texts []string) {
+	items, _ := AsSlice(list)
+	for _, item := range items {
+		texts = append(texts, Str(item))
+	}
+	return texts
+}
+
 // Append adds items to the end of the list.
 func (l *List) Append(items ...Value) { l.Items = append(l.Items, items...) }
 

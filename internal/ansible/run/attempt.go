@@ -279,7 +279,7 @@ func (a *attempt) retry(ctx context.Context) error {
 		case err != nil, unmet == nil && (len(until) > 0 || a.status() != event.Failed):
 			return a.x.conditionMistake("until", err)
 		case a.x.Journal.Plan() != nil:
-			a.unknown = waitsInVain
+			a.unknown = engine.WaitsInVain
 			return nil
 		case number == tries:
 			a.data.Update(value.DictOf("attempts", tries-1, "failed", true))

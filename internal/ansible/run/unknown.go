@@ -68,7 +68,7 @@ func (a *attempt) judgeInPlan() {
 	case reason != "":
 		a.unknown = reason
 	case status == event.Failed && a.module != nil && a.module.Name == "wait_for":
-		a.unknown = waitsInVain
+		a.unknown = engine.WaitsInVain
 	case status == event.Failed && !a.ignoreErrors:
 		a.unknown = plan.Excuse(x.host.name, x.planTask(), a.data.GetString("msg")+" "+a.data.GetString("stderr"))
 	case a.isPlannedByCheck && status == event.Skipped:
@@ -83,8 +83,6 @@ func (a *attempt) judgeInPlan() {
 	a.try = try{data: value.DictOf("changed", false, "skipped", true, "skip_reason", "Unknown in a plan: "+a.unknown), isFinal: true}
 	a.isUnknown, x.hasUnknown = true, true
 }
-
-const waitsInVain = "it waits for something that only the real run brings about"
 
 // applyUnknown sees to it that whatever rests on an unknown task is unknown too.
 func (b *batch) applyUnknown(x *execution, sharers []*host) {

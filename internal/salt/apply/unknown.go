@@ -22,7 +22,7 @@ func (r *run) judgeInPlan(n *node, rec *record, lacked string) *record {
 		lacked = cmp.Or(lacked, plan.Excuse(r.minion.ID(), n.planTask(), rec.Comment+" "+rec.Changes.GetString("stderr")))
 	}
 	if plan != nil && n.retry != nil && rec.Outcome != n.retry.until {
-		lacked = cmp.Or(lacked, "it waits for something that only the real run brings about")
+		lacked = cmp.Or(lacked, engine.WaitsInVain)
 	}
 	if lacked == "" {
 		return rec

@@ -72,7 +72,7 @@ func High(ctx context.Context, renderer *render.Renderer, minion salt.Minion, re
 			}
 		}
 		for env, names := range matches.All() {
-			l.loadAll(value.Str(env), texts(names))
+			l.loadAll(value.Str(env), value.Strings(names))
 		}
 	}
 	l.high.exclusions = append(l.high.exclusions, request.Exclude...)
@@ -84,14 +84,6 @@ func High(ctx context.Context, renderer *render.Renderer, minion salt.Minion, re
 		return nil, err
 	}
 	return l.high, nil
-}
-
-func texts(list value.Value) (names []string) {
-	items, _ := value.AsSlice(list)
-	for _, item := range items {
-		names = append(names, value.Str(item))
-	}
-	return names
 }
 
 type source struct{ env, sls string }
