@@ -10,6 +10,7 @@ var (
 	classNames    = regexp.MustCompile(`AnsibleUnicode|AnsibleUnsafeText`)
 	changedFile   = regexp.MustCompile(`(?m)^[-+]/`)
 	changedResult = regexp.MustCompile(`(?m)^[-+][^-+/]`)
+	outcomeLine   = regexp.MustCompile(`(?m)^\S`) // those of variables are indented
 	shadowLine    = regexp.MustCompile(`^CASE:[^:]*:\d+:[^\n]*\n$`)
 )
 
@@ -33,11 +34,16 @@ func (p pair) knownDifference(c object, diff string) string {
 }
 
 func (d difference) knownForLanguage() string {
+	onlyVariablesDiffer := !outcomeLine.MatchString(d.theirs + d.ours)
 	switch {
 	case classNames.MatchString(d.theirs) && classNames.ReplaceAllString(d.theirs, "str") == d.ours:
 		return "type_debug says str for Ansible's kinds of string"
 	case d.minor < 19 && d.has("{{ missing if", `"ignore_errors":"{{ item`) && strings.HasPrefix(d.theirs, "...ignoring"):
 		return "ignore_errors is read with the item that ended the loop"
+	case d.has(`"delegate_facts":true,"delegate_to":"CASEb"`) && onlyVariablesDiffer:
+		return "with one fork, a host sees the facts that an earlier one has just delegated to it"
+	case d.minor == 17 && d.has(`"delegate_facts":true,"delegate_to":"{{`, `"loop":`) && onlyVariablesDiffer:
+		return "a loop whose delegate is omitted keeps its facts"
 	}
 	return ""
 }
@@ -61,8 +67,10 @@ func (d difference) knownForModules() string {
 		return "force does not keep a folder's contents out of a folder that the task has made"
 	case d.has(`"check_mode":true`, `"mode":`, `link"`) && strings.Contains(d.theirs, "perms or SE linux") && !onlyWeFail:
 		return "check mode foresees no change of a link's mode"
-	case d.minor == 17 && d.has(`"state":"hard"`) && (d.has(`/pointer"`) || d.has(`link"`) || d.has(`"link to folder"`)):
-		return "hard links to or over a symbolic link follow 2.18, and not 2.17"
+	case d.minor == 17 && d.has(`"state":"hard"`, `/pointer"`):
+		return "a hard link to a symbolic link follows it, as from 2.18 on"
+	case d.has(`"state":"hard"`, `"force":true`, `"mode":`, `"start":"link"`) && strings.Contains(d.theirs, "/real "):
+		return "a hard link that replaces a symbolic link gets the mode itself"
 	case d.has(`"lineinfile":`, `"insertafter":`, `"contents":"a=1\nb=2"`) && onlyFileDiffers &&
 		strings.ReplaceAll(d.theirs, "b=2", `b=2\n`) == d.ours:
 		return "lineinfile ends the last line before it adds one"

@@ -95,7 +95,10 @@ func (b *batch) task(ctx context.Context, task *playbook.Task, hosts []*host) {
 	if b.plan.strategy != linear {
 		b.stop(b.withoutLockstep(d, firstOnly))
 	} else if d.once || firstOnly {
-		hosts, d.fatal = b.firstOf(hosts), true
+		hosts = b.firstOf(hosts)
+		// The others fail with the first anyway. But with a template in ignore_errors, Ansible leaves them their rescue.
+		ignoring := task.Setting("ignore_errors")
+		d.fatal = d.fatal || !d.once || ignoring == nil || !value.IsTemplate(ignoring.Value)
 	}
 	if agreed, err := b.confirmed(ctx, d.started.Label); !agreed || b.fault != nil {
 		b.stop(err)
