@@ -51,7 +51,8 @@ func TestPoolsToken(t *testing.T) {
 	s.describe(standin.Kubernetes, nil, nil, host+fromMirror(mirror)+"pools: [{name: metal}]")
 	s.expectRefusal("do not have 'ingress: true': metal", "up")
 
-	s.describe(standin.Kubernetes, nil, nil, host+fromMirror(mirror))
+	// With no pool, 'up' would wait for the provisioner, whose image the mirror lacks.
+	s.describe(standin.Kubernetes, []int{1}, nil, fromMirror(mirror))
 	s.cluster("up", "--yes")
 	s.expect(s.kubectl("-n", "kube-system", "get", "secrets", "-l", "slipway/pool", "-o", "name"), "")
 }
