@@ -45,7 +45,7 @@ func Install(env *jinja.Env, options Options) {
 	p := &plugins{Options: options}
 	for _, more := range []table{
 		p.logicFilters(), dataFilters(), textFilters(), p.regexFilters(), p.serialFilters(), pathFilters(),
-		setFilters(env.Filters["unique"]), combinatoricFilters(), numberFilters(), timeFilters(), secretFilters(), urlFilters(),
+		setFilters(env.Filters["unique"]), combinatoricFilters(), numberFilters(), p.timeFilters(), secretFilters(), urlFilters(),
 	} {
 		maps.Copy(env.Filters, more)
 	}

@@ -9,13 +9,16 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/jinja"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
-func timeFilters() table { return table{"strftime": strftime, "to_datetime": toDatetime} }
+func (p *plugins) timeFilters() table {
+	return table{"strftime": p.strftime, "to_datetime": toDatetime}
+}
 
-func strftime(c *jinja.Call) (value.Value, error) {
+func (p *plugins) strftime(c *jinja.Call) (value.Value, error) {
 	var format string
 	var epoch value.Value
 	var utc bool
@@ -29,11 +32,20 @@ func strftime(c *jinja.Call) (value.Value, error) {
 		if err != nil || math.IsNaN(seconds) || math.Abs(seconds) > year9999 {
 			return nil, filterError("Invalid value for epoch value (%s)", value.Str(epoch))
 		}
-		at = time.Unix(int64(math.Floor(seconds)), 0)
+		whole := math.Floor(seconds)
+		at = time.Unix(int64(whole), int64(min(math.RoundToEven((seconds-whole)*1e6), 999999))*1000)
+	}
+	if p.Release.Has(rules.StrftimeOfDatetime) {
+		if utc {
+			at = at.UTC()
+		}
+		return value.Time{At: at, Aware: utc}.Strftime(format), nil
 	}
 	if utc {
-		at = at.UTC()
+		at = at.In(time.FixedZone("GMT", 0))
 	}
+	// The C library does not know the two directives that Python's datetime adds.
+	format = strings.NewReplacer("%%", "%%", "%f", "%%f", "%:z", "%%:z").Replace(format)
 	return value.Time{At: at, Aware: true}.Strftime(format), nil
 }
 

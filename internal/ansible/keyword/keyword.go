@@ -78,6 +78,14 @@ func (k *Reader) Flag(name string, fallback bool) bool {
 	return fallback
 }
 
+// Truthy is Flag for a keyword that Ansible does not convert, so that any text is true, even "no".
+func (k *Reader) Truthy(name string, fallback bool) bool {
+	if v, _ := k.get(name); v != nil {
+		return value.Truthy(v)
+	}
+	return fallback
+}
+
 // Number returns a keyword as a number, without any percent sign.
 func (k *Reader) Number(name string, fallback float64) float64 {
 	v, pos := k.get(name)

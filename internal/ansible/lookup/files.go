@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/slipway-project/slipway/internal/ansible/datafile"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/vars"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/host/files"
@@ -50,6 +51,10 @@ func template(c *call) ([]value.Value, error) {
 	for name := range strings.FieldsSeq(templateSyntax) {
 		syntax.Set(name, c.options.Get(name))
 	}
+	if !c.Engine().Release.Has(rules.TemplateLookupTrims) && syntax.Get("trim_blocks") != nil {
+		c.Engine().Warn("The template lookup ignores trim_blocks under the rules of 2.18")
+		syntax.Delete("trim_blocks")
+	}
 	convert := c.flag("convert_data", true)
 	if c.Engine().Native {
 		convert = c.flag("jinja2_native", false)
@@ -65,6 +70,11 @@ func template(c *call) ([]value.Value, error) {
 
 // fileglob matches only in the last part of each pattern, and in the first folder that has a match.
 func fileglob(c *call) ([]value.Value, error) {
+	for _, term := range c.terms {
+		if _, isText := value.AsString(term); !isText {
+			return nil, fmt.Errorf("expected a pattern, not %s", value.TypeName(term))
+		}
+	}
 	return c.gather(func(term string) (paths []value.Value, err error) {
 		folder, pattern := filepath.Split(term)
 		var dirs []string

@@ -23,7 +23,7 @@ import (
 // TestMain lets the test program stand in for the agent when a job re-executes it.
 func TestMain(m *testing.M) {
 	if slices.Equal(os.Args[1:], []string{"agent", "job"}) {
-		os.Exit(RunJob())
+		os.Exit(RunJob(NewHandler()))
 	}
 	os.Exit(m.Run())
 }
@@ -81,6 +81,19 @@ func TestAPanicBecomesAFailureWithoutSecrets(t *testing.T) {
 	expectKeys(t, handle(t.Context(), faulty, request), "failed", true, "msg", "cannot use ********")
 	request.Check = true
 	expectKeys(t, handle(t.Context(), faulty, request), "skipped", true)
+}
+
+func TestASourceKeepsItsNameAndFiltersItsPackages(t *testing.T) {
+	source := func(args ...any) *value.Dict {
+		return send(t, &wire.Request{Op: "deb822_repository", Args: value.DictOf(append([]any{"name", "My_Repo 1.0"}, args...)...), Check: true})
+	}
+	expectKeys(t, source(), "dest", "/etc/apt/sources.list.d/my-repo-10.sources")
+	result := source(KeepsName, true, "include", value.NewList("a", "b"))
+	expectKeys(t, result, "dest", "/etc/apt/sources.list.d/My_Repo-1.0.sources")
+	if repo := result.GetString("repo"); !strings.Contains(repo, "Include: a b\n") {
+		t.Errorf("no Include field in %q", repo)
+	}
+	expectKeys(t, source("include", "a", "exclude", "b"), "failed", true, "msg", "mutually exclusive")
 }
 
 func TestContentsTravelOnlyWhenTheyDiffer(t *testing.T) {

@@ -63,6 +63,9 @@ type Frame struct {
 	lastInclude int
 }
 
+// IsIncluded reports whether the place is within something that was included while the play ran.
+func (f *Frame) IsIncluded() bool { return f.lastInclude > 0 }
+
 // Setting is a keyword's value, and the one that it hides, which counts if this one renders to omit.
 type Setting struct {
 	*yaml.Node
@@ -165,6 +168,7 @@ func (l *Loader) checkKeyword(name string, node *yaml.Node) error {
 	if _, isTemplate := node.Value.(*value.Template); node.IsNull() || (isTemplate && name != "register") {
 		return nil
 	}
+	_, isText := value.AsString(node.Value)
 	switch {
 	case name == "register" && node.IsDict():
 		return l.checkProjections(node)
@@ -173,6 +177,8 @@ func (l *Loader) checkKeyword(name string, node *yaml.Node) error {
 	case name == "register" && !IsIdentifier(l.Config.Follows(), value.Str(node.Value)):
 		return diag.Errorf(node.Pos, "Invalid variable name in 'register' specified: %s", value.Repr(node.Value)).
 			WithHint(identifierHint)
+	case name == "tags" && !node.IsList() && !isText:
+		return diag.Errorf(node.Pos, "tags must be specified as a list").WithHint("write a number as a list or in quotes: [1] or '1'")
 	case name == "debugger" && !has(debuggerChoices, value.Str(node.Value)):
 		return diag.Errorf(node.Pos, "'%s' is not a valid value for debugger.", value.Str(node.Value)).
 			WithHint("it is one of:%s", strings.TrimRight(debuggerChoices, " "))

@@ -69,6 +69,8 @@ const (
 	AssemblePredicts Change = 19
 	// CensoredLabels shows "(censored due to no_log)" in place of None for the item of a task with no_log.
 	CensoredLabels Change = 19
+	// TemplateLookupTrims is the option trim_blocks of the template lookup.
+	TemplateLookupTrims Change = 19
 )
 
 // What 2.20 changed.
@@ -126,6 +128,10 @@ const (
 	SourceFilters Change = 21
 	// SourcesKeepTheirNames makes deb822_repository name a new file as the source is named, with hyphens for spaces.
 	SourcesKeepTheirNames Change = 21
+	// StrftimeOfDatetime gives the strftime filter %f and %:z, and takes the zone from a local time.
+	StrftimeOfDatetime Change = 21
+	// FatalityIsRendered renders a template in any_errors_fatal, which until then counts as true.
+	FatalityIsRendered Change = 21
 )
 
 // Pick returns after if the release has the change, and otherwise before.

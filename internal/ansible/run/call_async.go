@@ -9,7 +9,6 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/control"
 	"github.com/slipway-project/slipway/internal/ansible/event"
 	"github.com/slipway-project/slipway/internal/ansible/modules"
-	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
@@ -17,10 +16,6 @@ import (
 
 // inBackground starts the request as a job on the host and, unless poll is 0, waits for it.
 func (c *call) inBackground(ctx context.Context, request *wire.Request, limit float64, dir string) (*value.Dict, error) {
-	if c.attempt.check && !c.x.task.Is("setup") && !c.x.task.Is("gather_facts") {
-		return nil, diag.Errorf(c.x.task.Setting("async").Pos, "check mode and async cannot be used on same task.").
-			WithHint("add 'check_mode: false', or skip the task with 'when: not ansible_check_mode'")
-	}
 	if request.Op == modules.ExternalOp {
 		request.Args.Set("is_job", true)
 	}

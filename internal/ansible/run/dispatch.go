@@ -15,6 +15,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/event"
 	"github.com/slipway-project/slipway/internal/ansible/keyword"
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
+	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
 	"github.com/slipway-project/slipway/internal/diag"
 	"github.com/slipway-project/slipway/internal/value"
@@ -60,7 +61,11 @@ func (b *batch) prepare(task *playbook.Task, first *host) (*dispatch, error) {
 
 	k := keyword.Reader{Frame: task.Frame, Scope: scope}
 	d := &dispatch{task: task, started: started, once: k.Flag("run_once", false)}
-	d.fatal = k.Flag("any_errors_fatal", b.Config.Bool("ANY_ERRORS_FATAL"))
+	if setting := task.Setting("any_errors_fatal"); setting != nil && !b.Config.Follows().Has(rules.FatalityIsRendered) {
+		d.fatal = value.IsTemplate(setting.Value) || value.Truthy(setting.Value)
+	} else {
+		d.fatal = k.Truthy("any_errors_fatal", b.Config.Bool("ANY_ERRORS_FATAL"))
+	}
 	d.throttle, err = throttleOf(task, scope)
 	return d, cmp.Or(k.Err, err, b.Slice.checkTask(task))
 }

@@ -110,7 +110,7 @@ func (a *attempt) fitJobState() {
 	if !a.data.Has("ansible_job_id") || !a.x.follows(rules.BooleanJobStates) {
 		return
 	}
-	for _, key := range []string{"started", "finished"} {
+	for _, key := range []string{"started", "finished", "failed"} {
 		if state, isGiven := a.data.Find(key); isGiven {
 			a.data.Set(key, value.Truthy(state))
 		}

@@ -16,7 +16,11 @@ func (p *Plan) Tags(frame *playbook.Frame) (tags []string, err error) {
 			tags = append(tags, tag)
 			continue
 		}
-		rendered, err := p.scope.With(frame.Vars).Render(node.Value)
+		scope := p.scope // a task's own variables come too late for its tags
+		if frame.IsIncluded() {
+			scope = scope.With(frame.Vars).With(frame.Params)
+		}
+		rendered, err := scope.Render(node.Value)
 		if err != nil {
 			return nil, diag.At(node.Pos, err)
 		}

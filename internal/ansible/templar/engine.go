@@ -132,7 +132,7 @@ func (e *Engine) compile(key templateKey) (t *jinja.Template, err error) {
 	} else if key.isIncluded {
 		t, err = jinja.Parse(key.source, key.pos, key.syntax)
 	} else {
-		t, err = parseWithHeader(key.source, key.pos, key.syntax)
+		t, err = e.parseWithHeader(key.source, key.pos, key.syntax)
 	}
 	switch {
 	case err == nil:
@@ -150,12 +150,17 @@ func (e *Engine) compile(key templateKey) (t *jinja.Template, err error) {
 
 const headerMark = "#jinja2:"
 
+// jinjaSettings are the names that mean something to Jinja in a header, so one that cannot be honoured is never passed over.
+const jinjaSettings = " block_start_string block_end_string variable_start_string variable_end_string comment_start_string " +
+	"comment_end_string line_statement_prefix line_comment_prefix trim_blocks lstrip_blocks newline_sequence " +
+	"keep_trailing_newline autoescape extensions finalize undefined loader filters tests globals policies "
+
 // parseWithHeader honours a first line such as "#jinja2: trim_blocks: False".
-func parseWithHeader(source string, pos diag.Pos, syntax jinja.Syntax) (*jinja.Template, error) {
+func (e *Engine) parseWithHeader(source string, pos diag.Pos, syntax jinja.Syntax) (*jinja.Template, error) {
 	if !strings.HasPrefix(source, headerMark) {
 		return jinja.Parse(source, pos, syntax)
 	}
-	syntax, err := syntaxAfterHeader(source, pos, syntax)
+	syntax, err := e.syntaxAfterHeader(source, pos, syntax)
 	if err != nil {
 		return nil, err
 	}
@@ -164,7 +169,7 @@ func parseWithHeader(source string, pos diag.Pos, syntax jinja.Syntax) (*jinja.T
 }
 
 // syntaxAfterHeader lays the options in the source's header, if it has one, over syntax.
-func syntaxAfterHeader(source string, pos diag.Pos, syntax jinja.Syntax) (jinja.Syntax, error) {
+func (e *Engine) syntaxAfterHeader(source string, pos diag.Pos, syntax jinja.Syntax) (jinja.Syntax, error) {
 	header, hasHeader := strings.CutPrefix(source, headerMark)
 	if !hasHeader {
 		return syntax, nil
@@ -181,8 +186,12 @@ func syntaxAfterHeader(source string, pos diag.Pos, syntax jinja.Syntax) (jinja.
 			return syntax, diag.Errorf(pos, "failed to parse jinja2 override '%s'", strings.TrimSpace(pair)).
 				WithHint("its value must be a Python literal, such as True or '[%%'")
 		}
-		if err := setSyntax(&syntax, strings.TrimSpace(name), setting); err != nil {
-			return syntax, diag.At(pos, err)
+		name = strings.TrimSpace(name)
+		if err := setSyntax(&syntax, name, setting); err != nil {
+			if e.Modern || strings.Contains(jinjaSettings, " "+name+" ") {
+				return syntax, diag.At(pos, err)
+			}
+			e.Warn(err.Error())
 		}
 	}
 	return syntax, nil

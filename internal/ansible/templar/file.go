@@ -161,7 +161,7 @@ func (s *Scope) filePieces(env *jinja.Env, path string, options, extra *value.Di
 	if s.engine.Modern && !hasTags(source, syntax) {
 		return []value.Value{source}, source, syntax.NewlineSequence, nil // so its line ends stay as they are
 	}
-	inherited, _ := syntaxAfterHeader(source, diag.Pos{}, syntax) // it has just been compiled
+	inherited, _ := s.engine.syntaxAfterHeader(source, diag.Pos{}, syntax) // it has just been compiled
 	if newline = inherited.NewlineSequence; s.engine.Modern {
 		newline = syntax.NewlineSequence // the header no longer reaches the newlines that are put back
 	}

@@ -162,21 +162,18 @@ func untrustedIf(tainted bool, vars *value.Dict) *value.Dict {
 
 // lookupTerms renders {{ }} written inside a term, as in lookup('file', '{{ dir }}/x').
 func (s *Scope) lookupTerms(name string, terms []value.Value) ([]value.Value, error) {
+	skipsUndefined := strings.HasSuffix(name, "first_found") && !s.engine.Modern
 	for _, term := range terms {
-		if undefined, ok := term.(*value.Undefined); ok && (len(terms) == 1 || !strings.HasSuffix(name, "first_found")) {
+		if undefined, ok := term.(*value.Undefined); ok && (len(terms) == 1 || !skipsUndefined) {
 			return nil, undefined.Err()
 		}
 	}
-	skipsUndefined := strings.HasSuffix(name, "first_found")
 	trusted, source := !s.tainted, s.source
 	mayRender := func(text string) bool {
 		return datafile.HasTemplate(text) && !s.engine.RefusesEmbeddedTemplates && (trusted || strings.Contains(source, text))
 	}
 	rendered, _, err := transform(value.Tuple(terms), func(leaf value.Value) (value.Value, bool, error) {
 		if text, ok := leaf.(string); ok && mayRender(text) {
-			if skipsUndefined {
-				return &value.Template{Source: text}, true, nil
-			}
 			return s.renderLeaf(&value.Template{Source: text})
 		}
 		if _, undefined := leaf.(*value.Undefined); undefined && skipsUndefined {
