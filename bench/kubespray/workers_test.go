@@ -3,18 +3,19 @@
 package kubespray
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -85,6 +86,30 @@ func (d *double) serve(ctx context.Context, command string, session io.ReadWrite
 	return int(code)
 }
 
+var peakPattern = regexp.MustCompile(`VmHWM:\s+(\d+)`)
+
+// runMeasured also returns the command's peak memory in MiB. The kernel's own figure would include this process's.
+func runMeasured(command *exec.Cmd) (out []byte, peak int, err error) {
+	var output bytes.Buffer
+	command.Stdout, command.Stderr = &output, &output
+	if err := command.Start(); err != nil {
+		return nil, 0, err
+	}
+	ended := make(chan error)
+	go func() { ended <- command.Wait() }()
+	for {
+		select {
+		case err := <-ended:
+			return output.Bytes(), peak >> 10, err
+		case <-time.After(100 * time.Millisecond):
+			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid)) // it may have just ended
+			if match := peakPattern.FindSubmatch(status); match != nil {
+				peak, _ = strconv.Atoi(string(match[1]))
+			}
+		}
+	}
+}
+
 // BenchmarkManyWorkers measures the controller in a second run, with workers that answer as a real one did.
 func BenchmarkManyWorkers(b *testing.B) {
 	slipway, _ := filepath.Abs("../../bin/slipway") // a missing program fails its first run
@@ -105,15 +130,18 @@ func BenchmarkManyWorkers(b *testing.B) {
 	run := func(workers int) {
 		inventory := fmt.Sprintf("[kube_control_plane]\nnode1 %s\n[etcd]\nnode1\n[kube_node]\nnode[2:%d] %s\n"+
 			"[k8s_cluster:children]\nkube_control_plane\nkube_node\n[all:vars]\nansible_user=root\n", settings[0], 1+workers, settings[1])
+		if workers > 1 {
+			inventory += "kube_pods_subnet=10.128.0.0/12\n" // Kubespray's own has room for 64 nodes
+		}
 		sshtest.WriteFile(b, dir+"/hosts", inventory)
 		command, start := s.command(program, dir, "cluster.yml"), time.Now()
-		out, err := command.CombinedOutput()
+		out, peak, err := runMeasured(command)
 		if err != nil {
 			b.Errorf("%d workers: %v\n%.2000s", workers, err, failurePattern.Find(out))
 		}
 		state, recaps := command.ProcessState, recapPattern.FindAllString(string(out), -1)
 		fmt.Printf("%d workers: %.0f s, the controller %.1f s of CPU and %d MiB, %d requests unheard of\n  %s\n", workers,
-			time.Since(start).Seconds(), (state.UserTime() + state.SystemTime()).Seconds(), state.SysUsage().(*syscall.Rusage).Maxrss>>10,
+			time.Since(start).Seconds(), (state.UserTime() + state.SystemTime()).Seconds(), peak,
 			doubles[0].unheard.Swap(0)+doubles[1].unheard.Swap(0), recaps[len(recaps)-1])
 	}
 	run(1)
