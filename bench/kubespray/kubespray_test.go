@@ -95,6 +95,9 @@ func (s *site) build(b *testing.B, program []string, dir string) (time.Duration,
 	if err != nil {
 		b.Fatalf("%s: %v\n%s", program[0], err, out[max(0, len(out)-8000):])
 	}
+	if _, slowest, _ := strings.Cut(string(out), "TASKS RECAP"); len(program) > 1 { // Kubespray's settings turn on profile_tasks
+		fmt.Printf("Slipway's slowest tasks %s", slowest)
+	}
 	return time.Since(start), strings.Join(recapPattern.FindAllString(string(out), -1), "\n")
 }
 

@@ -106,11 +106,15 @@ func (e *Engine) list(ctx context.Context, r *Reversal) (failure error) {
 	return failure
 }
 
-// hasRemoved reports whether an earlier undo has removed a user whom the run had made.
+// hasRemoved reports whether a user is gone: the run has removed them, or an earlier undo has removed one whom the run had made.
 func (r *Reversal) hasRemoved(user string) bool {
 	return slices.ContainsFunc(r.Requests, func(request undo.Request) bool {
-		return request.IsReverted && slices.ContainsFunc(request.Changes, func(c undo.Change) bool {
-			return c.Kind == undo.User && c.Name == user && c.Before == ""
+		return slices.ContainsFunc(request.Changes, func(c undo.Change) bool {
+			isGone := c.Now == ""
+			if request.IsReverted {
+				isGone = c.Before == ""
+			}
+			return c.Kind == undo.User && c.Name == user && isGone
 		})
 	})
 }

@@ -222,6 +222,12 @@ func (h *Host) Groups() []*Group {
 	return groups
 }
 
+// GroupsWithAll is Groups with "all" in front.
+func (h *Host) GroupsWithAll() []*Group {
+	top := slices.DeleteFunc(walk(h.groups, parentsOf), func(g *Group) bool { return g.Name != All })
+	return append(top, h.Groups()...)
+}
+
 func (g *Group) depth(known map[*Group]int) int {
 	depth, ok := known[g]
 	if !ok {

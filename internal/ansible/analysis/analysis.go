@@ -69,7 +69,7 @@ type analysis struct {
 	variables map[string]*variable
 	// computedNames match the variables whose names are templates.
 	computedNames []pattern
-	// hasUnknownSource is set if something may define any variable. hasUnreadFile is set if that is a file of variables.
+	// hasUnknownSource is set if something may define any variable. hasUnreadFile is set if that is a file of variables, or a vars plugin.
 	hasUnknownSource, hasUnreadFile bool
 	groups                          []string
 

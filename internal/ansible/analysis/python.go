@@ -69,7 +69,7 @@ func (a *analysis) judgeVarsPlugins() {
 		if plugin.File == "" {
 			continue
 		}
-		a.hasUnknownSource = true
+		a.hasUnknownSource, a.hasUnreadFile = true, true
 		a.judgeForeign(foreignCode{
 			kind: "vars plugin", name: filepath.Base(plugin.File), file: plugin.File, pos: diag.Pos{File: plugin.File},
 			need: needOnController, needsCore: a.Python.NeedsCore(plugin.File), obstacle: plugin.Obstacle(),

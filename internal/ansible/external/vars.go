@@ -112,5 +112,6 @@ func describeEntities(host *inventory.Host, groups []*inventory.Group) *value.Li
 	if host == nil {
 		return described
 	}
-	return value.NewList(value.DictOf("name", host.Name, "vars", keyByKey{host.Vars.Copy()}, "groups", describeEntities(nil, host.Groups())))
+	groupsOf := describeEntities(nil, host.GroupsWithAll())
+	return value.NewList(value.DictOf("name", host.Name, "vars", keyByKey{host.Vars.Copy()}, "groups", groupsOf))
 }

@@ -131,6 +131,14 @@ func (c *call) asksForPluginOption() bool {
 	return c.options.Get("plugin_type") != nil || c.options.Get("plugin_name") != nil
 }
 
+// settingVariables names the variables that stand for some settings.
+func settingVariables() map[string]string {
+	return map[string]string{
+		"INTERPRETER_PYTHON": "ansible_python_interpreter", "INTERPRETER_PYTHON_FALLBACK": "ansible_interpreter_python_fallback",
+		"FACTS_MODULES": "ansible_facts_modules",
+	}
+}
+
 func setting(c *call) ([]value.Value, error) {
 	if c.asksForPluginOption() {
 		return nil, diag.Errorf(diag.Pos{}, "a plugin's options are known only to ansible-core").WithHint("install it on this machine")
@@ -144,6 +152,13 @@ func setting(c *call) ([]value.Value, error) {
 	}
 	return c.gather(func(name string) ([]value.Value, error) {
 		found, ok := c.config.Find(name)
+		if variable := settingVariables()[name]; variable != "" && c.Engine().Modern {
+			if given, isGiven, err := c.Var(variable); err != nil {
+				return nil, err
+			} else if isGiven {
+				found.Value, found.Origin = given, "var: "+variable
+			}
+		}
 		switch {
 		case ok && c.flag("show_origin", false):
 			return []value.Value{value.Tuple{found.Value, found.Origin}}, nil

@@ -19,6 +19,7 @@ import (
 
 	"github.com/slipway-project/slipway/internal/ansible/module"
 	"github.com/slipway-project/slipway/internal/engine/trait"
+	"github.com/slipway-project/slipway/internal/host/change"
 	"github.com/slipway-project/slipway/internal/host/files"
 	"github.com/slipway-project/slipway/internal/host/process"
 	"github.com/slipway-project/slipway/internal/host/scratch"
@@ -192,7 +193,8 @@ func runAsyncStatus(t *task) (*value.Dict, error) {
 	if t.Str("mode") == "cleanup" {
 		result.Delete("results_file")
 		result.Update(value.DictOf("started", 0, "finished", 0, "erased", path))
-		return result, t.disk.Remove(t.ctx, path)
+		// The job's own record is nothing for undo to bring back.
+		return result, t.disk.Remove(change.Through(t.ctx, change.Door{Check: t.Check}), path)
 	}
 	parsed, _ := pyjson.Decode(text)
 	report, isDict := parsed.(*value.Dict)

@@ -74,6 +74,9 @@ func (c *call) perform(ctx context.Context, seconds float64) try {
 		message = fmt.Sprintf(taskFailed+"Timed out after %d second(s).", int(seconds))
 	}
 	data = value.DictOf("failed", true, "timedout", value.DictOf("frame", nil, "period", int(seconds)), "msg", message)
+	if c.x.follows(rules.FailuresAreExceptions) {
+		data.Update(value.DictOf("changed", false, "exception", noTraceback))
+	}
 	return try{data: data, isFinal: true, hasConnected: c.hasConnected}
 }
 

@@ -117,3 +117,22 @@ func TestUndoLeavesAloneWhatItMust(t *testing.T) {
 	p.expect(0, "undo --yes", "restore /srv/kept")
 	p.expect(0, "undo --yes", "nothing to put back")
 }
+
+func TestUndoGoesOnWithoutAUserWhomTheRunRemoved(t *testing.T) {
+	p := newProject(t, 1)
+	p.write("site.yml", `
+- hosts: all
+  become: true
+  gather_facts: false
+  tasks:
+    - copy: {content: x, dest: /etc/first}
+    - user: {name: builder}
+    - {name: build, copy: {content: x, dest: /tmp/built}, become_user: builder}
+    - user: {name: builder, state: absent, remove: true}
+    - user: {name: carol}
+    - {command: id, async: 20, poll: 1, become_user: carol}
+`)
+	p.expect(0, "play -i hosts site.yml")
+	p.expect(0, "undo --yes", "! build")
+	p.Run(t, "node1", `test ! -e /etc/first; test -z "$(getent passwd builder carol)"; test -z "$(find /home/carol -type f 2>/dev/null)"`)
+}

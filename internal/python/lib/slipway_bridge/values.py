@@ -166,6 +166,12 @@ class Lazy(MutableMapping):  # type: ignore[type-arg]
     def __repr__(self) -> str:
         return repr(dict(self))
 
+    def __or__(self, other: Any) -> Dict[Any, Any]:
+        return {**self, **other}
+
+    def __ror__(self, other: Any) -> Dict[Any, Any]:
+        return {**other, **self}
+
     def additions(self) -> Dict[Any, Any]:
         return {key: value for key, value in self.changes.items() if value is not _REMOVED}
 

@@ -7,11 +7,16 @@ from slipway_bridge import channel, values
 from slipway_bridge.values import loaded
 
 
+def _trust() -> Any:
+    """Returns the function with which ansible-core declares a template, from 2.19 on."""
+    return channel.settings["has_core"] and getattr(importlib.import_module("ansible.template"), "trust_as_template", None)
+
+
 def _marked(text: str, is_template: bool) -> Any:
     """Tells ansible-core which text it may render, in case a plugin makes a templar of its own."""
     if not channel.settings["has_core"]:
         return text
-    trust = getattr(importlib.import_module("ansible.template"), "trust_as_template", None)
+    trust = _trust()
     if trust:
         return trust(text) if is_template else text
     return text if is_template else importlib.import_module("ansible.utils.unsafe_proxy").wrap_var(text)
@@ -23,7 +28,7 @@ class Template(str):
 
 def vouched(data: Any) -> Any:
     """Marks a plugin's text as templates, if the library that it runs on has given it no way to do so itself."""
-    if loaded("ansible.template", "trust_as_template", None):
+    if _trust():
         return data
     if isinstance(data, str):
         return data if hasattr(data, "__UNSAFE__") else Template(data)

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 from typing import Any, Dict
 
 from slipway_plugins import loading
@@ -18,6 +19,15 @@ class Entity:
         return self.name
 
     __str__ = __repr__ = get_name
+
+
+class Members:
+    """Stands for a group's hosts, which are not sent. An empty list would mislead."""
+
+    def refuse(self, *_: Any) -> Any:
+        raise NotImplementedError("a vars plugin that reads the members of a group is not supported")
+
+    __iter__ = __len__ = __getitem__ = __contains__ = refuse
 
 
 def _plugin(request: Dict[str, Any]) -> Any:
@@ -42,7 +52,7 @@ def _entity(about: Dict[str, Any]) -> Any:
     if kind == "Host":
         entity.groups = [_entity(group) for group in about["groups"]]
     else:
-        vars(entity).pop("hosts", None)  # they are not sent, and an empty list would mislead
+        entity.hosts = Members()
     return entity
 
 
@@ -67,4 +77,6 @@ def variables_for(request: Dict[str, Any], call: Call) -> Any:
     found = plugin.get_vars(loading.data_loader(path, call), path, entities)
     if any(about["vars"].changes for about in described):
         raise NotImplementedError("a vars plugin that changes the inventory is not supported: return the variables")
-    return vouched(found)
+    # On an older library, a plugin's attempt to declare its templates has no effect. One that makes none has none to declare.
+    with open(request["file"], "rb") as source:
+        return vouched(found) if re.search(rb"trust(ed)?_as_template", source.read()) else found
