@@ -36,7 +36,7 @@ func (c *call) flattened(terms []value.Value) (flat []value.Value) {
 			break
 		}
 		_, isTuple := term.(value.Tuple)
-		if inner, isList := value.AsSlice(term); isList && !(isTuple && c.Engine().Modern) {
+		if inner, isList := value.AsSlice(term); isList && (!isTuple || !c.Engine().Modern) {
 			flat = append(flat, c.flattened(inner)...)
 		} else {
 			flat = append(flat, term)

@@ -213,7 +213,7 @@ func (a *attempt) renderEnvironment(raw value.Value) (value.Value, error) {
 		switch v, err := a.scope.Render(entry); {
 		case err == nil:
 			kept.Set(name, v)
-		case !isGathering && !(jinja.IsUndefined(err) && strings.Contains(err.Error(), "ansible_env")):
+		case !isGathering && (!jinja.IsUndefined(err) || !strings.Contains(err.Error(), "ansible_env")):
 			return nil, err
 		}
 	}
