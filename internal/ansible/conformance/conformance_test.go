@@ -93,6 +93,7 @@ func prepare(t *testing.T) string {
 	must(t, os.Mkdir(filepath.Join(home, "output"), 0o755))
 	must(t, os.Mkdir(filepath.Join(home, "bin"), 0o755))
 	must(t, os.Symlink(python(), filepath.Join(home, "bin/python")))
+	must(t, os.Symlink(filepath.Join(core(), "bin/pip"), filepath.Join(home, "bin/pip"))) // some targets ask it for pexpect and passlib
 	for name, contents := range map[string]string{
 		"inventory":         "[testgroup]\ntesthost ansible_connection=local ansible_pipelining=yes ansible_python_interpreter=" + python(),
 		"ansible.cfg":       "",
