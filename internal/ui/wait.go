@@ -17,7 +17,7 @@ import (
 const ctrlC = "\x03"
 
 // ErrAborted ends a Wait at the operator's wish. The words are Ansible's.
-var ErrAborted = errors.New("user requested abort!") //nolint:revive // scripts match on it
+var ErrAborted = errors.New("user requested abort!")
 
 // HasKeyboard reports whether keys can be read, which they cannot in the background.
 func (c *Console) HasKeyboard() bool {
