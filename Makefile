@@ -54,7 +54,7 @@ demo: bin/slipway-demo
 	../../$< play -i hosts.ini site.yml -e "scratch=$$scratch" | grep changed=
 
 # Needs what test-hosts needs. BENCH_PEERS lists ansible-playbook programs, and BENCH_HOSTS is 20.
-# BENCH may be Converge, FirstContact, Delay, Copy, ManyFiles, Growth, Scale or Largest.
+# BENCH may be Converge, FirstContact, Delay, Copy, ManyFiles, Growth, Scale, Hostvars or Largest.
 BENCH ?= Converge
 bench: bin/slipway
 	$(GO) test -tags realhosts -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./bench

@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -20,24 +21,23 @@ func BenchmarkScale(b *testing.B) {
 	server := sshtest.Start(b, sshtest.Options{Config: "UsePAM no"})
 	table := newTable(b, "real SSH hosts\tfirst run\tconverged run\tto the row before\tcontroller memory")
 	var before time.Duration
-	var f *fleet
-	for _, row := range []struct {
-		size           int
-		playbook, note string
-	}{{100, webTier, ""}, {1000, webTier, ""}, {1000, "testdata/hostvars.yml", ", each with a template over all"}} {
-		if row.note == "" {
-			f = newFleet(b, slices.Repeat([]remote.Target{server.Target()}, row.size))
-		}
-		first, firstPeak, _ := f.play(b, slipway(), row.playbook, "nodes")
-		converged, peak, _ := f.play(b, slipway(), row.playbook, "nodes")
-		if before == 0 {
-			converged = f.timeOf(b, slipway(), row.playbook, "nodes")
-			before = converged
-		}
-		fmt.Fprintf(table, "%d%s\t%.1f s\t%.1f s\t%.2f\t%d MiB\n", row.size, row.note, first.Seconds(), converged.Seconds(),
-			float64(converged)/float64(before), max(firstPeak, peak))
+	for _, size := range []int{100, 1000} {
+		f := newFleet(b, slices.Repeat([]remote.Target{server.Target()}, size))
+		first, peak, _ := f.play(b, slipway(), webTier, "nodes")
+		converged := f.timeOf(b, slipway(), webTier, "nodes")
+		ratio := float64(converged) / float64(cmp.Or(before, converged))
+		fmt.Fprintf(table, "%d\t%.1f s\t%.1f s\t%.1f\t%d MiB\n", size, first.Seconds(), converged.Seconds(), ratio, peak)
 		before = converged
 	}
+}
+
+// BenchmarkHostvars has each of 1,000 real hosts render a template over the variables of all.
+func BenchmarkHostvars(b *testing.B) {
+	server := sshtest.Start(b, sshtest.Options{Config: "UsePAM no"})
+	f := newFleet(b, slices.Repeat([]remote.Target{server.Target()}, 1000))
+	f.play(b, slipway(), "testdata/hostvars.yml", "nodes")
+	converged, peak, _ := f.play(b, slipway(), "testdata/hostvars.yml", "nodes")
+	fmt.Fprintf(newTable(b, "real SSH hosts\tconverged run\tcontroller memory"), "1000\t%.1f s\t%d MiB\n", converged.Seconds(), peak)
 }
 
 // BenchmarkLargest speaks real SSH to agents that all live in this process, since 5,000 sshd need more memory than most machines have.

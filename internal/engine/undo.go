@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/slipway-project/slipway/internal/record"
+	"github.com/slipway-project/slipway/internal/remote"
 	"github.com/slipway-project/slipway/internal/undo"
 	"github.com/slipway-project/slipway/internal/value"
 	"github.com/slipway-project/slipway/internal/wire"
@@ -148,7 +149,13 @@ func (e *Engine) Revert(ctx context.Context, r *Reversal, tell func(request undo
 	for _, request := range r.Requests {
 		route := r.keepers[request.ID]
 		if !request.IsReverted {
-			if err := ask(route, undo.OpRevert, request); err != nil {
+			err := ask(route, undo.OpRevert, request)
+			if err != nil && !errors.Is(err, errUnfinished) && !remote.IsUnreachable(err) {
+				if heir, isFound := e.heirOf(ctx, r, request); isFound {
+					route, err = heir, ask(heir, undo.OpRevert, request)
+				}
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -168,6 +175,20 @@ func (e *Engine) Revert(ctx context.Context, r *Reversal, tell func(request undo
 		}
 	}
 	return nil
+}
+
+// heirOf finds another route to a request. What a user has kept goes with the UID, and the undo may since have given that to another.
+func (e *Engine) heirOf(ctx context.Context, r *Reversal, request undo.Request) (heir Route, isFound bool) {
+	for _, route := range r.routes {
+		var requests []undo.Request
+		if route == r.keepers[request.ID] || e.askKeeper(ctx, route, r.run, undo.OpList, "", "requests", &requests) != nil {
+			continue
+		}
+		if slices.ContainsFunc(requests, func(kept undo.Request) bool { return kept.ID == request.ID }) {
+			return route, true
+		}
+	}
+	return heir, false
 }
 
 // Irreversible returns the work of a run that may have changed its host, and of which no host has kept anything.

@@ -133,6 +133,6 @@ func TestUndoGoesOnWithoutAUserWhomTheRunRemoved(t *testing.T) {
     - {command: id, async: 20, poll: 1, become_user: carol}
 `)
 	p.expect(0, "play -i hosts site.yml")
-	p.expect(0, "undo --yes", "! build")
-	p.Run(t, "node1", `test ! -e /etc/first; test -z "$(getent passwd builder carol)"; test -z "$(find /home/carol -type f 2>/dev/null)"`)
+	p.expect(0, "undo --yes", "remove /tmp/built") // carol has taken over the UID, and with it what was kept
+	p.Run(t, "node1", `test ! -e /etc/first; test ! -e /tmp/built; test -z "$(getent passwd builder carol)"; test -z "$(find /home/carol -type f 2>/dev/null)"`)
 }

@@ -131,7 +131,8 @@ func (f fixture) checkModules(t *testing.T) {
 	playbook += "  - {delegate_to: localhost, check_mode: false, copy: {dest: ./results, content: '{{ [" + names + "] | to_json }} '}}\n"
 	must(t, os.WriteFile(f.dir+"/play.yml", []byte(playbook), 0o644))
 	server := startAPIServer(t, f.Address(f.Hosts[0]))
-	f.command(t, f.dir, "./slipway", "play", "-i", "hosts", "-e", "ansible_user=root server="+server, "--check", "--diff", "play.yml")
+	f.command(t, f.dir, "./slipway", "play", "-i", "hosts", "-e", "ansible_user=root server="+server, "--check", "--diff", "play.yml",
+		"--compat", "2.20") // under the rules of 2.18, assemble is skipped
 	if fetched, _ := filepath.Glob(f.dir + "/fetched*"); fetched != nil {
 		t.Errorf("check mode wrote %s on the controller", fetched)
 	}
