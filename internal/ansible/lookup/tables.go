@@ -69,10 +69,13 @@ func splitINITerm(term string) (key string, options *value.Dict, err error) {
 			keyWords = append(keyWords, word)
 		}
 	}
+	if err := checkOptions(options, iniOptions); err != nil {
+		return "", nil, err
+	}
 	if keyWords == nil {
 		return "", nil, fmt.Errorf("No key to lookup was provided as first term with in string inline options: %s", term)
 	}
-	return strings.Join(keyWords, " "), options, checkOptions(options, iniOptions)
+	return strings.Join(keyWords, " "), options, nil
 }
 
 // iniSection returns the keys of the section that the call names, over those of [DEFAULT].
