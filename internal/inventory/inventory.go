@@ -110,7 +110,10 @@ func (inv *Inventory) AddHost(name string) (host *Host, added bool) {
 }
 
 // Reconcile puts parentless groups under "all", and keeps "ungrouped" true to its name.
-func (inv *Inventory) Reconcile() {
+func (inv *Inventory) Reconcile() { inv.ReconcileHosts(inv.Hosts...) }
+
+// ReconcileHosts is Reconcile for an inventory in which only those hosts have changed since the last time.
+func (inv *Inventory) ReconcileHosts(hosts ...*Host) {
 	all, ungrouped := inv.groups[All], inv.groups[Ungrouped]
 	for _, group := range inv.Groups {
 		if group != all && len(group.Parents) == 0 {
@@ -120,13 +123,17 @@ func (inv *Inventory) Reconcile() {
 	grouped := func(h *Host) bool {
 		return slices.ContainsFunc(h.groups, func(g *Group) bool { return g != all && g != ungrouped })
 	}
-	ungrouped.Hosts = slices.DeleteFunc(ungrouped.Hosts, grouped)
-	for _, host := range inv.Hosts {
+	anyLeaves := false
+	for _, host := range hosts {
 		if grouped(host) {
+			anyLeaves = anyLeaves || slices.Contains(host.groups, ungrouped)
 			host.groups = slices.DeleteFunc(host.groups, func(g *Group) bool { return g == ungrouped })
-		} else {
+		} else if !host.Implicit {
 			ungrouped.AddHost(host)
 		}
+	}
+	if anyLeaves {
+		ungrouped.Hosts = slices.DeleteFunc(ungrouped.Hosts, grouped)
 	}
 }
 

@@ -118,7 +118,6 @@ func (p *Project) Join(m *control.Membership) (changed bool, err error) {
 }
 
 func (p *Project) join(inv *inventory.Inventory, m *control.Membership) (changed bool, err error) {
-	defer inv.Reconcile()
 	var host *inventory.Host
 	if m.Vars == nil {
 		if host = inv.Host(m.Host); host == nil {
@@ -128,6 +127,7 @@ func (p *Project) join(inv *inventory.Inventory, m *control.Membership) (changed
 		host.Vars = value.DictOf("inventory_file", nil, "inventory_dir", nil)
 		inv.Group(inventory.All).AddHost(host)
 	}
+	defer inv.ReconcileHosts(host)
 	if merged := p.Vars.Merge(host.Vars, m.Vars); !sameVars(merged, host.Vars) {
 		host.Vars, changed = merged, true
 	}

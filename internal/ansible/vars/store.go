@@ -105,17 +105,25 @@ func (s *Store) WithInventory(changes bool, use func(*inventory.Inventory)) {
 
 func (s *Store) listed() *listing {
 	if s.listing == nil {
-		groups := value.NewDict(len(s.inventory.Groups))
-		for _, group := range s.inventory.Groups {
-			groups.Set(group.Name, inventory.Names(group.Members()))
-		}
-		names := inventory.Names(s.inventory.Hosts)
 		s.listing = &listing{
-			names: names, groups: templar.Naming(groups, names, groups.Names()),
 			hosts: map[hostInDir]*listedHost{}, filesVars: map[string]*value.Dict{}, folderLayers: map[string][]*value.Dict{},
 		}
 	}
 	return s.listing
+}
+
+// listedWhole is listed with the names of all hosts and the members of all groups, which cost as much as the inventory is large.
+func (s *Store) listedWhole() *listing {
+	l := s.listed()
+	if l.groups == nil {
+		groups := value.NewDict(len(s.inventory.Groups))
+		for _, group := range s.inventory.Groups {
+			groups.Set(group.Name, inventory.Names(group.Members()))
+		}
+		l.names = inventory.Names(s.inventory.Hosts)
+		l.groups = templar.Naming(groups, l.names, groups.Names())
+	}
+	return l
 }
 
 // listedHost gathers the inventory's variables for a host, which need not be in it.

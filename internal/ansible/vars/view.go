@@ -77,7 +77,9 @@ func (s *Store) build(v *View) (*View, error) {
 func (s *Store) snapshot(v *View) (*listedHost, hostState, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	v.groups = s.listed().groups
+	if !v.listsGroupsOnUse() {
+		v.groups = s.listedWhole().groups
+	}
 	if v.host == "" {
 		return &listedHost{}, hostState{}, nil
 	}
@@ -88,6 +90,25 @@ func (s *Store) snapshot(v *View) (*listedHost, hostState, error) {
 	state := *s.state(v.host)
 	v.facts, v.gathered = state.namespaced, state.facts.Has(GatheredMark)
 	return listed, state, nil
+}
+
+// listsGroupsOnUse is true of a plain group_by, where each host changes the inventory and so a list for each would be quadratic.
+// Without a loop or a keyword that looks at the result, nothing is rendered after the host has joined, so the list is the same.
+func (v *View) listsGroupsOnUse() bool {
+	if v.task == nil || v.task.Module == nil || !v.task.Module.InHostOrder {
+		return false
+	}
+	isSet := func(keyword string) bool { return v.task.Setting(keyword) != nil }
+	return v.task.Loop == nil && !slices.ContainsFunc([]string{"changed_when", "failed_when", "until", "retries", "register"}, isSet)
+}
+
+func (v *View) listGroups() value.Value {
+	if v.groups != nil {
+		return v.groups
+	}
+	v.store.mu.Lock()
+	defer v.store.mu.Unlock()
+	return v.store.listedWhole().groups
 }
 
 // Raw returns a variable as it was written.
@@ -125,7 +146,7 @@ const magicNames = "groups hostvars omit playbook_dir ansible_search_path" +
 func (v *View) magic(name string) (value.Value, bool) {
 	switch name {
 	case "groups":
-		return v.groups, true
+		return v.listGroups(), true
 	case "hostvars":
 		return hostTable{v.store, v.playDir}, v.play != nil || v.host != ""
 	case "omit":
@@ -245,7 +266,7 @@ type hostTable struct {
 func (t hostTable) HostNames() []string {
 	t.store.mu.Lock()
 	defer t.store.mu.Unlock()
-	return t.store.listed().names
+	return t.store.listedWhole().names
 }
 
 func (t hostTable) HostVars(name string) (templar.Vars, *sync.Map, bool, error) {
