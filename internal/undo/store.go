@@ -90,7 +90,7 @@ func createStore(run, key string) (*store, error) {
 	}
 	s := &store{dir: filepath.Join(parents[0], folderPrefix+run), aead: newCipher(key)}
 	if err := os.Mkdir(s.dir, 0o700); err == nil {
-		prune(parents[0])
+		prune(parents[0], s.dir)
 	} else if !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
@@ -111,13 +111,21 @@ func sizeOf(dir string) (size int64) {
 	return size
 }
 
-func prune(parent string) {
-	dirs, _ := filepath.Glob(filepath.Join(parent, folderPrefix+"*")) // the pattern is sound
-	slices.Reverse(dirs)                                              // a run's name starts with its time
+// prune makes room for the run whose folder is own. A folder's name is a digest, so only its time tells how old it is.
+func prune(parent, own string) {
+	paths, _ := filepath.Glob(filepath.Join(parent, folderPrefix+"*")) // the pattern is sound
+	var others []fs.FileInfo
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil && path != own {
+			others = append(others, info)
+		}
+	}
+	slices.SortFunc(others, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	var total int64
-	for i, dir := range dirs {
+	for newer, info := range others {
+		dir := filepath.Join(parent, info.Name())
 		total += sizeOf(dir)
-		if info, err := os.Stat(dir); err == nil && (i >= keptRuns || total > keptBytes-largestRun || time.Since(info.ModTime()) > keptAge) {
+		if newer+1 >= keptRuns || total > keptBytes-largestRun || time.Since(info.ModTime()) > keptAge {
 			_ = os.RemoveAll(dir) // the next run tries again
 		}
 	}
