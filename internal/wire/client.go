@@ -287,7 +287,7 @@ func (c *Client) writeFrames(toAgent io.WriteCloser) {
 
 func (c *Client) readFrames(fromAgent io.Reader) error {
 	for {
-		f, err := readFrame(fromAgent)
+		f, err := readFrame(fromAgent, nil)
 		if err == nil {
 			c.lastHeard.Store(new(time.Now()))
 			err = c.dispatch(f)

@@ -40,8 +40,8 @@ const (
 const (
 	headerSize = 9
 	// chunkSize and fileWindow bound the memory of a stream: so many chunks may be on their way.
-	chunkSize  = 128 << 10
-	fileWindow = 32
+	chunkSize  = 512 << 10
+	fileWindow = 8
 )
 
 // needsWhole is the payload of a frameStale that stands for ErrNeedsWhole.
@@ -78,7 +78,31 @@ func newFrame(kind frameKind, id uint32, payload []byte) []byte {
 	return seal(append(make([]byte, headerSize, headerSize+len(payload)), payload...), kind, id)
 }
 
-func readFrame(r io.Reader) (frame, error) {
+// spareChunks holds the payloads of whole chunks that have been used, since a large file would otherwise keep the collector busy.
+type spareChunks chan []byte
+
+func (s spareChunks) put(payload []byte) {
+	if len(payload) == chunkSize {
+		select {
+		case s <- payload:
+		default:
+		}
+	}
+}
+
+func (s spareChunks) take(size int64) []byte {
+	if size == chunkSize {
+		select {
+		case payload := <-s:
+			return payload
+		default:
+		}
+	}
+	return make([]byte, size)
+}
+
+// readFrame takes the memory for the payload from spare, which may be nil.
+func readFrame(r io.Reader, spare spareChunks) (frame, error) {
 	var header [headerSize]byte
 	if _, err := io.ReadFull(r, header[:]); err != nil {
 		return frame{}, err
@@ -91,7 +115,7 @@ func readFrame(r io.Reader) (frame, error) {
 	case size > MaxMessage:
 		return frame{}, &NonsenseError{Cause: errTooLarge}
 	case size <= chunkSize:
-		f.payload = make([]byte, size)
+		f.payload = spare.take(size)
 		_, err := io.ReadFull(r, f.payload)
 		return f, err
 	}

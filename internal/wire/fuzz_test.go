@@ -37,7 +37,7 @@ func FuzzController(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte, series bool) {
 		client := connect(t, func(in io.Reader, out io.Writer) {
 			_, _ = io.WriteString(out, Greeting+"\n")
-			_, _ = readFrame(in)
+			_, _ = readFrame(in, nil)
 			go io.Copy(io.Discard, in) //nolint:errcheck // it ends with the client
 			_, _ = out.Write(frames(data))
 		})
@@ -93,7 +93,7 @@ func FuzzAgent(f *testing.F) {
 type agentOutput struct{ bad atomic.Pointer[[]byte] }
 
 func (o *agentOutput) Write(p []byte) (int, error) {
-	f, err := readFrame(bytes.NewReader(p))
+	f, err := readFrame(bytes.NewReader(p), nil)
 	sound := err == nil && f.kind >= frameReply && len(p) == headerSize+len(f.payload) && !bytes.Contains(p, []byte("a bug in Slipway's agent: runtime"))
 	if !sound && string(p) != Greeting+"\n" {
 		o.bad.Store(new(slices.Clone(p)))

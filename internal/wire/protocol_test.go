@@ -153,7 +153,7 @@ func TestNonsenseFromAnAgent(t *testing.T) {
 	} {
 		client := connect(t, func(in io.Reader, out io.Writer) {
 			_, _ = io.WriteString(out, Greeting+"\n")
-			_, _ = readFrame(in)
+			_, _ = readFrame(in, nil)
 			_, _ = io.Copy(out, bytes.NewReader(answer))
 		})
 		_, err := client.Call(t.Context(), &Request{})
@@ -166,7 +166,7 @@ func TestNonsenseFromAnAgent(t *testing.T) {
 func TestLossBeforeAndAfterSendingAreToldApart(t *testing.T) {
 	client := connect(t, func(in io.Reader, out io.Writer) {
 		_, _ = io.WriteString(out, Greeting+"\n")
-		_, _ = readFrame(in)
+		_, _ = readFrame(in, nil)
 	})
 	for _, want := range []error{ErrLost, ErrNotRun} {
 		if _, err := client.Call(t.Context(), &Request{}); !errors.Is(err, want) {

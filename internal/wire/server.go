@@ -41,6 +41,7 @@ type conversation struct {
 	// detached is closed when the controller has gone. No request begins after that.
 	detached chan struct{}
 	outgoing chan outgoingFrame
+	spare    spareChunks
 
 	mu           sync.Mutex
 	cancels      map[uint32]context.CancelFunc
@@ -64,7 +65,7 @@ func (s Server) Serve(ctx context.Context, fromController io.Reader, toControlle
 		return nil, err
 	}
 	c := &conversation{
-		handler: s.Handler, detached: make(chan struct{}), outgoing: make(chan outgoingFrame),
+		handler: s.Handler, detached: make(chan struct{}), outgoing: make(chan outgoingFrame), spare: make(spareChunks, fileWindow),
 		cancels: map[uint32]context.CancelFunc{}, streams: map[uint32]*incomingFile{}, kept: map[Token]Outcome{},
 	}
 	go c.writeFrames(toController)
@@ -112,7 +113,7 @@ func (c *conversation) awaitRequests(ctx context.Context) error {
 
 func (c *conversation) readFrames(ctx context.Context, fromController io.Reader) error {
 	for {
-		f, err := readFrame(fromController)
+		f, err := readFrame(fromController, c.spare)
 		if _, isNonsense := errors.AsType[*NonsenseError](err); isNonsense {
 			return err
 		} else if err != nil {

@@ -14,7 +14,8 @@ type incomingFile struct {
 	op     *operation
 	id     uint32
 	frames chan frame // has room for a whole window and the end, so the server never waits on it
-	unread []byte
+	chunk  []byte
+	unread []byte // the end of chunk
 	err    error
 	detach func() bool
 }
@@ -50,10 +51,11 @@ func (c *conversation) receiveFile(f frame) error {
 	}
 }
 
-func (f *incomingFile) Read(p []byte) (int, error) {
+// fill waits until something is unread.
+func (f *incomingFile) fill() error {
 	for len(f.unread) == 0 {
 		if f.err != nil {
-			return 0, f.err
+			return f.err
 		}
 		select {
 		case <-f.ctx.Done():
@@ -64,7 +66,8 @@ func (f *incomingFile) Read(p []byte) (int, error) {
 		case next := <-f.frames:
 			switch {
 			case next.kind == frameFileData:
-				f.unread = next.payload
+				f.op.spare.put(f.chunk)
+				f.chunk, f.unread = next.payload, next.payload
 				f.op.send(newFrame(frameFileMore, f.id, nil))
 			case len(next.payload) > 0:
 				f.err = errors.New(string(next.payload))
@@ -73,9 +76,31 @@ func (f *incomingFile) Read(p []byte) (int, error) {
 			}
 		}
 	}
+	return nil
+}
+
+func (f *incomingFile) Read(p []byte) (int, error) {
+	if err := f.fill(); err != nil {
+		return 0, err
+	}
 	n := copy(p, f.unread)
 	f.unread = f.unread[n:]
 	return n, nil
+}
+
+// WriteTo saves io.Copy a copy of each chunk.
+func (f *incomingFile) WriteTo(w io.Writer) (written int64, err error) {
+	for f.fill() == nil {
+		n, err := w.Write(f.unread)
+		f.unread, written = f.unread[n:], written+int64(n)
+		if err != nil {
+			return written, err
+		}
+	}
+	if errors.Is(f.err, io.EOF) {
+		return written, nil
+	}
+	return written, f.err
 }
 
 func (f *incomingFile) Close() error {
