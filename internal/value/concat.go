@@ -12,6 +12,7 @@ const shortestShared = 256
 type spare struct {
 	items []Value
 	used  atomic.Int64
+	plain atomic.Pointer[plainStart]
 }
 
 func (l *List) concat(more *List) *List {
@@ -20,7 +21,7 @@ func (l *List) concat(more *List) *List {
 		return NewList(slices.Concat(l.Items, more.Items)...)
 	}
 	s := l.spare
-	if s == nil || &s.items[0] != &l.Items[0] || total > len(s.items) || !s.used.CompareAndSwap(int64(before), int64(total)) {
+	if !l.isShared() || total > len(s.items) || !s.used.CompareAndSwap(int64(before), int64(total)) {
 		s = &spare{items: make([]Value, total+total/4)}
 		s.used.Store(int64(total))
 		copy(s.items, l.Items)
@@ -29,8 +30,9 @@ func (l *List) concat(more *List) *List {
 	return &List{Items: s.items[:total:total], spare: s}
 }
 
-// IsShared reports whether the list may share its memory.
-func (l *List) IsShared() bool { return l.spare != nil }
+func (l *List) isShared() bool {
+	return l.spare != nil && len(l.Items) > 0 && &l.spare.items[0] == &l.Items[0]
+}
 
 // Own must come before a change to the items that a list has, unless it is known not to come from a sum.
 func (l *List) Own() {

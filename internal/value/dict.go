@@ -19,6 +19,8 @@ type Dict struct {
 	// The indexes exist only above indexThreshold.
 	byString map[string]int
 	byOther  map[string]int
+	// shared, if set, holds the entries and their indexes.
+	shared *sharedEntries
 	// borrowed is set while the indexes are another dict's.
 	borrowed bool
 	// Ordered marks an OrderedDict, whose keys the YAML writer does not sort. Copies keep the mark.
@@ -90,6 +92,10 @@ func (d *Dict) Set(key, v Value) {
 	if text, ok := key.(Text); ok {
 		key = text.Text()
 	}
+	if d.shared != nil && d.extendShared(key, v) {
+		return
+	}
+	d.own()
 	if i := d.indexOf(key); i >= 0 {
 		d.entries[i].value = v
 		return
@@ -109,6 +115,7 @@ func (d *Dict) Delete(key Value) (Value, bool) {
 	if i < 0 {
 		return nil, false
 	}
+	d.own()
 	old := d.entries[i].value
 	d.entries = slices.Delete(d.entries, i, i+1)
 	d.reindex()
@@ -128,6 +135,9 @@ func (d *Dict) Update(other *Dict) {
 // WithValues returns a dict of d's keys and the given values, in order. It shares d's indexes, which
 // saves most of the time and memory, so d must never change afterwards.
 func (d *Dict) WithValues(values []Value) *Dict {
+	if d.shared != nil {
+		d = d.Copy()
+	}
 	entries := slices.Clone(d.entries)
 	for i := range entries {
 		entries[i].value = values[i]
@@ -140,15 +150,21 @@ func (d *Dict) Copy() *Dict {
 	if d == nil {
 		return &Dict{}
 	}
+	if d.shared != nil {
+		return d.copyOfShared()
+	}
 	return &Dict{
 		entries: slices.Clone(d.entries), byString: maps.Clone(d.byString), byOther: maps.Clone(d.byOther), Ordered: d.Ordered,
 	}
 }
 
 // All yields the entries in order.
-func (d *Dict) All() iter.Seq2[Value, Value] {
+func (d *Dict) All() iter.Seq2[Value, Value] { return d.From(0) }
+
+// From yields the entries after the first so many.
+func (d *Dict) From(start int) iter.Seq2[Value, Value] {
 	return func(yield func(Value, Value) bool) {
-		for i := 0; i < d.Len(); i++ {
+		for i := start; i < d.Len(); i++ {
 			if !yield(d.entries[i].key, d.entries[i].value) {
 				return
 			}
@@ -200,6 +216,9 @@ func (d *Dict) indexOfString(key string) int {
 	if d.byString != nil {
 		return indexIn(d.byString, key)
 	}
+	if d.shared != nil {
+		return d.indexInShared(key)
+	}
 	for i := range d.entries {
 		if s, ok := d.entries[i].key.(string); ok && s == key {
 			return i
@@ -214,6 +233,9 @@ func (d *Dict) indexOf(key Value) int {
 	}
 	if d.byString != nil {
 		return indexIn(d.byOther, hashKey(key))
+	}
+	if d.shared != nil {
+		return d.indexInShared(key)
 	}
 	return slices.IndexFunc(d.entries, func(e entry) bool { return Equal(e.key, key) })
 }

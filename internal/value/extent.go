@@ -38,7 +38,7 @@ func (e *Extent) add(v Value, depth int) error {
 			return Defined(v)
 		}
 	case *List:
-		items = v.Items
+		items = v.Items[e.addPlainStart(v):]
 	case Tuple:
 		items = v
 	case *NamedTuple:
@@ -46,7 +46,7 @@ func (e *Extent) add(v Value, depth int) error {
 	case *View:
 		items = v.Items
 	case *Dict:
-		for i := range v.Len() {
+		for i := e.addPlainStart(v); i < v.Len(); i++ {
 			key, _ := v.entries[i].key.(string)
 			e.Bytes += len(key)
 			if err := e.add(v.entries[i].value, depth+1); err != nil {
@@ -62,6 +62,14 @@ func (e *Extent) add(v Value, depth int) error {
 		}
 	}
 	return e.Check()
+}
+
+// addPlainStart counts the items that have been counted before, and returns their number.
+func (e *Extent) addPlainStart(container Value) int {
+	start := plainStartOf(container)
+	e.Values += start.extent.Values
+	e.Bytes += start.extent.Bytes
+	return start.count
 }
 
 // checkRepeat refuses count copies of items that would be past a limit.

@@ -66,6 +66,7 @@ func setFact() *action.Action {
 				}
 				args.Set(key, v)
 			}
+			engine.NotePlain(v)
 			set.Set(name, stored(task, name, v))
 		}
 		warnOfReserved(task, set)

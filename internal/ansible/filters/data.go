@@ -62,7 +62,7 @@ func (m merger) merge(low, high value.Value) (value.Value, error) {
 	if err != nil || value.Equal(under, over) {
 		return over.Copy(), err // so equal dicts do not have their lists doubled
 	}
-	result := under.Copy()
+	result := under.CopyToExtend()
 	for key, item := range over.All() {
 		old, _, _ := under.Lookup(key)
 		if m.recursive && is[value.Mapping](old) && is[value.Mapping](item) {

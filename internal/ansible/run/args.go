@@ -158,6 +158,9 @@ func (a *attempt) defaultsOf(module string) (*value.Dict, error) {
 }
 
 func (a *attempt) withoutOmitted(v value.Value) value.Value {
+	if a.module.Name == "set_fact" && value.IsShared(v) && !a.holdsOmit(v) {
+		return v // a copy for each stage of a loop would be quadratic
+	}
 	switch v := v.(type) {
 	case *value.Dict:
 		kept := value.NewDict(v.Len())
@@ -168,9 +171,6 @@ func (a *attempt) withoutOmitted(v value.Value) value.Value {
 		}
 		return kept
 	case *value.List:
-		if v.IsShared() && !a.holdsOmit(v) {
-			return v
-		}
 		kept := &value.List{Items: make([]value.Value, 0, len(v.Items))}
 		for _, item := range v.Items {
 			if !a.x.Engine.Modern || !keyword.IsOmit(a.scope, item) {
@@ -185,13 +185,13 @@ func (a *attempt) withoutOmitted(v value.Value) value.Value {
 func (a *attempt) holdsOmit(v value.Value) bool {
 	switch v := v.(type) {
 	case *value.Dict:
-		for _, item := range v.All() {
+		for _, item := range v.From(value.PlainCount(v)) {
 			if a.holdsOmit(item) {
 				return true
 			}
 		}
 	case *value.List:
-		return slices.ContainsFunc(v.Items, a.holdsOmit)
+		return slices.ContainsFunc(v.Items[value.PlainCount(v):], a.holdsOmit)
 	}
 	return keyword.IsOmit(a.scope, v)
 }

@@ -16,7 +16,7 @@ import (
 
 // settle makes a result plain data: it fails on anything undefined, and reads lazy mappings whole.
 func settle(v value.Value) (value.Value, error) {
-	settled, _, err := transform(v, settleLeaf)
+	settled, _, err := transformSpecial(v, settleLeaf)
 	return settled, err
 }
 
@@ -77,8 +77,8 @@ func (e *Engine) plainContainers(v value.Value) (plain value.Value, changed bool
 		return plain, true
 	case *value.List:
 		var items []value.Value
-		for i, item := range given.Items {
-			item, differs := e.plainContainers(item)
+		for i := value.PlainCount(given); i < len(given.Items); i++ {
+			item, differs := e.plainContainers(given.Items[i])
 			if !changed && (differs || e.drops(item)) {
 				items, changed = slices.Clone(given.Items[:i]), true
 			}
@@ -91,7 +91,7 @@ func (e *Engine) plainContainers(v value.Value) (plain value.Value, changed bool
 		}
 	case *value.Dict:
 		result := given
-		for key, item := range given.All() {
+		for key, item := range given.From(value.PlainCount(given)) {
 			item, differs := e.plainContainers(item)
 			if result == given && (differs || e.drops(item)) {
 				result = given.Copy()
@@ -109,7 +109,7 @@ func (e *Engine) plainContainers(v value.Value) (plain value.Value, changed bool
 
 // storable refuses what the modern rules do not let a template return.
 func storable(v value.Value) error {
-	_, _, err := transform(v, func(leaf value.Value) (value.Value, bool, error) {
+	_, _, err := transformSpecial(v, func(leaf value.Value) (value.Value, bool, error) {
 		switch leaf.(type) {
 		case nil, bool, int64, *big.Int, float64, string, value.Text, value.Bytes, value.Time, *value.Set:
 			return leaf, false, nil
@@ -181,7 +181,7 @@ func pythonNames(text string) string {
 // survivesAsText reports whether writing v out and reading it back would give v again.
 func survivesAsText(v value.Value) bool {
 	survives := true
-	_, _, err := transform(v, func(leaf value.Value) (value.Value, bool, error) {
+	_, _, err := transformSpecial(v, func(leaf value.Value) (value.Value, bool, error) {
 		switch leaf := leaf.(type) {
 		case nil, bool, int64, *big.Int, string, value.Bytes:
 		case float64:
@@ -268,7 +268,7 @@ func (e *Engine) modernResult(v value.Value, intermediate bool) (result value.Va
 
 // storedResult is modernResult for a value that is to be kept, in which a vault's text stays known as such.
 func (e *Engine) storedResult(v value.Value) (value.Value, error) {
-	result, _, err := transform(v, func(leaf value.Value) (value.Value, bool, error) {
+	result, _, err := transformSpecial(v, func(leaf value.Value) (value.Value, bool, error) {
 		if _, isVaulted := leaf.(filters.Vaulted); isVaulted {
 			return leaf, false, nil
 		}

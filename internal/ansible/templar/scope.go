@@ -273,7 +273,7 @@ func (e *Engine) Store(v value.Value, tainted bool, pos diag.Pos) value.Value {
 	if tainted {
 		return Untrusted{v}
 	}
-	marked, changed, _ := transform(v, func(leaf value.Value) (value.Value, bool, error) {
+	marked, changed, _ := transformSpecial(v, func(leaf value.Value) (value.Value, bool, error) {
 		if text, ok := value.AsString(leaf); ok && !e.Modern && datafile.HasTemplate(text) {
 			return datafile.Mark(text, pos), true, nil
 		}
