@@ -5,6 +5,7 @@ package inventory
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 
@@ -36,6 +37,11 @@ type Group struct {
 	Priority          int
 	Hosts             []*Host
 	Parents, Children []*Group
+
+	inventory *Inventory
+	// past serves earlier moments, of which savedFor is the latest.
+	past     []pastLists
+	savedFor int
 }
 
 // Inventory keeps hosts and groups in the order in which they were first named.
@@ -47,6 +53,7 @@ type Inventory struct {
 	hosts     map[string]*Host
 	groups    map[string]*Group
 	localhost *Host
+	moments   int
 }
 
 // New returns an inventory with no hosts.
@@ -90,7 +97,7 @@ func (inv *Inventory) Host(name string) *Host {
 // AddGroup returns the group of that name, making it if need be.
 func (inv *Inventory) AddGroup(name string) *Group {
 	if inv.groups[name] == nil {
-		inv.groups[name] = &Group{Name: name, Vars: &value.Dict{}, Priority: 1}
+		inv.groups[name] = &Group{Name: name, Vars: &value.Dict{}, Priority: 1, inventory: inv}
 		inv.Groups = append(inv.Groups, inv.groups[name])
 	}
 	return inv.groups[name]
@@ -117,23 +124,32 @@ func (inv *Inventory) ReconcileHosts(hosts ...*Host) {
 	all, ungrouped := inv.groups[All], inv.groups[Ungrouped]
 	for _, group := range inv.Groups {
 		if group != all && len(group.Parents) == 0 {
+			all.save()
 			group.Parents, all.Children = []*Group{all}, append(all.Children, group)
 		}
 	}
 	grouped := func(h *Host) bool {
 		return slices.ContainsFunc(h.groups, func(g *Group) bool { return g != all && g != ungrouped })
 	}
-	anyLeaves := false
+	leavers := 0
 	for _, host := range hosts {
 		if grouped(host) {
-			anyLeaves = anyLeaves || slices.Contains(host.groups, ungrouped)
+			if slices.Contains(host.groups, ungrouped) {
+				leavers++
+			}
 			host.groups = slices.DeleteFunc(host.groups, func(g *Group) bool { return g == ungrouped })
 		} else if !host.Implicit {
 			ungrouped.AddHost(host)
 		}
 	}
-	if anyLeaves {
-		ungrouped.Hosts = slices.DeleteFunc(ungrouped.Hosts, grouped)
+	if leavers == 0 {
+		return
+	}
+	ungrouped.save()
+	if leavers == 1 && grouped(ungrouped.Hosts[0]) {
+		ungrouped.Hosts = ungrouped.Hosts[1:] // group_by goes in this order, and a copy for each host would be quadratic
+	} else {
+		ungrouped.Hosts = slices.DeleteFunc(slices.Clone(ungrouped.Hosts), grouped)
 	}
 }
 
@@ -142,6 +158,7 @@ func (g *Group) AddHost(host *Host) bool {
 	if slices.Contains(host.groups, g) {
 		return false
 	}
+	g.save()
 	g.Hosts, host.groups = append(g.Hosts, host), append(host.groups, g)
 	return true
 }
@@ -151,6 +168,7 @@ func (g *Group) SetHosts(hosts []*Host) {
 	for _, host := range g.Hosts {
 		host.groups = slices.DeleteFunc(host.groups, func(other *Group) bool { return other == g })
 	}
+	g.save()
 	g.Hosts = nil
 	for _, host := range hosts {
 		g.AddHost(host)
@@ -165,6 +183,7 @@ func (g *Group) AddChild(child *Group) error {
 	if slices.Contains(walk([]*Group{g}, parentsOf), child) {
 		return fmt.Errorf("Adding group '%s' as child to '%s' creates a recursive dependency loop.", child.Name, g.Name)
 	}
+	g.save()
 	g.Children, child.Parents = append(g.Children, child), append(child.Parents, g)
 	return nil
 }
@@ -202,12 +221,19 @@ func walk(start []*Group, next func(*Group) []*Group) []*Group {
 }
 
 // Members returns the hosts of g and of the groups under it.
-func (g *Group) Members() []*Host {
+func (g *Group) Members() []*Host { return membersAt(g, math.MaxInt) }
+
+func membersAt(g *Group, moment int) []*Host {
 	var members []*Host
-	for _, group := range walk([]*Group{g}, func(g *Group) []*Group { return g.Children }) {
-		members = append(members, group.Hosts...)
+	groups := walk([]*Group{g}, func(group *Group) []*Group {
+		hosts, children := group.listsAt(moment)
+		members = append(members, hosts...)
+		return children
+	})
+	if len(groups) > 1 {
+		members = distinct(members)
 	}
-	return slices.DeleteFunc(distinct(members), func(h *Host) bool { return h.Implicit && g.Name == All })
+	return slices.DeleteFunc(members, func(h *Host) bool { return h.Implicit && g.Name == All })
 }
 
 func distinct(hosts []*Host) []*Host {

@@ -41,6 +41,7 @@ type Store struct {
 	sourceDirs []string
 	hosts      map[string]*hostState
 	listing    *listing
+	groups     groupListing
 	// rendered is what hostvars has worked out since a variable last changed.
 	rendered map[hostInDir]*renderedHost
 }
@@ -56,8 +57,8 @@ type hostState struct {
 
 // listing is everything derived from the inventory, dropped when that changes.
 type listing struct {
-	names        []string
-	groups       value.Value
+	moment       *inventory.Moment
+	names        []string // nil until they are needed
 	hosts        map[hostInDir]*listedHost
 	filesVars    map[string]*value.Dict
 	folderLayers map[string][]*value.Dict
@@ -106,24 +107,11 @@ func (s *Store) WithInventory(changes bool, use func(*inventory.Inventory)) {
 func (s *Store) listed() *listing {
 	if s.listing == nil {
 		s.listing = &listing{
-			hosts: map[hostInDir]*listedHost{}, filesVars: map[string]*value.Dict{}, folderLayers: map[string][]*value.Dict{},
+			moment: s.inventory.Now(),
+			hosts:  map[hostInDir]*listedHost{}, filesVars: map[string]*value.Dict{}, folderLayers: map[string][]*value.Dict{},
 		}
 	}
 	return s.listing
-}
-
-// listedWhole is listed with the names of all hosts and the members of all groups, which cost as much as the inventory is large.
-func (s *Store) listedWhole() *listing {
-	l := s.listed()
-	if l.groups == nil {
-		groups := value.NewDict(len(s.inventory.Groups))
-		for _, group := range s.inventory.Groups {
-			groups.Set(group.Name, inventory.Names(group.Members()))
-		}
-		l.names = inventory.Names(s.inventory.Hosts)
-		l.groups = templar.Naming(groups, l.names, groups.Names())
-	}
-	return l
 }
 
 // listedHost gathers the inventory's variables for a host, which need not be in it.

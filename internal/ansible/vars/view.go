@@ -8,6 +8,7 @@ import (
 	"github.com/slipway-project/slipway/internal/ansible/playbook"
 	"github.com/slipway-project/slipway/internal/ansible/rules"
 	"github.com/slipway-project/slipway/internal/ansible/templar"
+	"github.com/slipway-project/slipway/internal/inventory"
 	"github.com/slipway-project/slipway/internal/value"
 )
 
@@ -20,7 +21,7 @@ type View struct {
 	frame    *playbook.Frame
 	task     *playbook.Task
 	layers   []*value.Dict // lowest first
-	groups   value.Value
+	moment   *inventory.Moment
 	facts    value.Value
 	gathered bool
 }
@@ -77,9 +78,7 @@ func (s *Store) build(v *View) (*View, error) {
 func (s *Store) snapshot(v *View) (*listedHost, hostState, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !v.listsGroupsOnUse() {
-		v.groups = s.listedWhole().groups
-	}
+	v.moment = s.listed().moment
 	if v.host == "" {
 		return &listedHost{}, hostState{}, nil
 	}
@@ -90,25 +89,6 @@ func (s *Store) snapshot(v *View) (*listedHost, hostState, error) {
 	state := *s.state(v.host)
 	v.facts, v.gathered = state.namespaced, state.facts.Has(GatheredMark)
 	return listed, state, nil
-}
-
-// listsGroupsOnUse is true of a plain group_by, where each host changes the inventory and so a list for each would be quadratic.
-// Without a loop or a keyword that looks at the result, nothing is rendered after the host has joined, so the list is the same.
-func (v *View) listsGroupsOnUse() bool {
-	if v.task == nil || v.task.Module == nil || !v.task.Module.InHostOrder {
-		return false
-	}
-	isSet := func(keyword string) bool { return v.task.Setting(keyword) != nil }
-	return v.task.Loop == nil && !slices.ContainsFunc([]string{"changed_when", "failed_when", "until", "retries", "register"}, isSet)
-}
-
-func (v *View) listGroups() value.Value {
-	if v.groups != nil {
-		return v.groups
-	}
-	v.store.mu.Lock()
-	defer v.store.mu.Unlock()
-	return v.store.listedWhole().groups
 }
 
 // Raw returns a variable as it was written.
@@ -146,7 +126,7 @@ const magicNames = "groups hostvars omit playbook_dir ansible_search_path" +
 func (v *View) magic(name string) (value.Value, bool) {
 	switch name {
 	case "groups":
-		return v.listGroups(), true
+		return v.store.groupsAt(v.moment), true
 	case "hostvars":
 		return hostTable{v.store, v.playDir}, v.play != nil || v.host != ""
 	case "omit":
@@ -266,7 +246,7 @@ type hostTable struct {
 func (t hostTable) HostNames() []string {
 	t.store.mu.Lock()
 	defer t.store.mu.Unlock()
-	return t.store.listedWhole().names
+	return t.store.hostNames()
 }
 
 func (t hostTable) HostVars(name string) (templar.Vars, *sync.Map, bool, error) {
