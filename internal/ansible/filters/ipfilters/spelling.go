@@ -4,7 +4,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math/big"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -84,67 +83,3 @@ func cutFilter(c *jinja.Call) (value.Value, error) {
 	return strings.Join(parts, separator), nil
 }
 
-var hardwarePattern = regexp.MustCompile(strings.ReplaceAll(
-	`^(?i:(H{1,2}:){5}H{1,2}|(H{1,2}-){5}H{1,2}|(H{1,4}:){2}H{1,4}|(H{1,4}-){2}H{1,4}|(H{1,4}\.){2}H{1,4}|H{5,6}[:-]H{5,6}|H{11,12})$`,
-	"H", "[0-9a-f]"))
-
-// parseHardware reads a 48-bit address in any of the usual spellings.
-func parseHardware(written string) ([]byte, bool) {
-	if !hardwarePattern.MatchString(written) {
-		return nil, false
-	}
-	parts := strings.FieldsFunc(written, func(r rune) bool { return strings.ContainsRune(":-.", r) })
-	digits := ""
-	for _, part := range parts {
-		digits += strings.Repeat("0", 12/len(parts)-len(part)) + part
-	}
-	data, err := hex.DecodeString(digits)
-	return data, err == nil
-}
-
-func hardwareFilter(c *jinja.Call) (value.Value, error) {
-	var written, query, alias jinja.Printed
-	if err := c.Unpack("value query?? alias?", &written, &query, &alias); err != nil {
-		return nil, err
-	}
-	data, ok := parseHardware(string(written))
-	switch {
-	case query == "":
-		return when(ok, string(written)), nil
-	case query == "bool":
-		return when(ok, true), nil
-	case !ok:
-		return nil, failure("%s: not a hardware address: %s", c.Name, written)
-	}
-	switch query {
-	case "int":
-		return new(big.Int).SetBytes(data).Int64(), nil
-	case "bare":
-		return fmt.Sprintf("%X", data), nil
-	case "cisco":
-		return groups(data, 2, ".", true), nil
-	case "eui48", "win":
-		return strings.ToUpper(groups(data, 1, "-", true)), nil
-	case "linux":
-		return groups(data, 1, ":", true), nil
-	case "unix":
-		return groups(data, 1, ":", false), nil
-	case "pgsql", "postgresql", "psql":
-		return groups(data, 3, ":", true), nil
-	}
-	return nil, failure("%s: unknown filter type: %s", c.Name, query)
-}
-
-// slaacFilter gives the address that a card would choose for itself in an IPv6 network.
-func slaacFilter(c *jinja.Call) (value.Value, error) {
-	var written, card jinja.Printed
-	err := c.Unpack("value query??", &written, &card)
-	n, isNetwork := parseAny(string(written))
-	mac, isHardware := parseHardware(string(card))
-	if err != nil || !isNetwork || !isHardware || n.version() != 6 {
-		return false, err
-	}
-	identifier := []byte{mac[0] ^ 2, mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5]}
-	a := offset(n.first(), new(big.Int).SetBytes(identifier))
-	return orFalse(a.IsValid(), spell(a)), nil
-}
