@@ -24,7 +24,7 @@ func newResumeCommand(a *app) *cobra.Command {
 		Use:   "resume [RUN] [-- FLAGS]",
 		Short: "Continue each host from where a run stopped",
 		Long: "Continue each host from where a run stopped. No finished task runs again.\n" +
-			"Without RUN, it is the latest playbook, states or plan that was started in this folder.\n" +
+			"Without RUN, it is the latest playbook, states or step plan that was started in this folder.\n" +
 			"FLAGS are added to the run's own command line. Those that choose other hosts or tasks hold for this once.",
 		Example: "  slipway resume\n  slipway resume 3fa9c1 -e version=1.2 --in-flight=repeat\n" +
 			"  slipway resume --from 'Look at the disk'\n  slipway resume -- --limit web1",
@@ -65,7 +65,7 @@ func beforeDash(command *cobra.Command, args []string) int {
 
 func (a *app) resume(ctx context.Context, options engine.ResumeOptions, named []string, events string) error {
 	here, _ := os.Getwd() // without one, no run was started here
-	store, id, err := chooseRun(named, "no playbook, states or plan has been run in this folder", func(run record.Summary) bool {
+	store, id, err := chooseRun(named, "no playbook, states or step plan has been run in this folder", func(run record.Summary) bool {
 		return !run.IsAdHoc && run.Dir == here
 	})
 	if err != nil {

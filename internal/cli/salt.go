@@ -100,7 +100,11 @@ func (c *saltCommand) finish() *cobra.Command {
 	if c.program != master.SaltCall {
 		flags.StringVar(&c.roster.File, "roster-file", "", "the roster (default: the one beside the configuration)")
 	}
-	c.common = master.NewFlags(c.program, flags)
+	if c.isRunner {
+		c.common = master.NewFlags(master.SaltRun, flags)
+	} else {
+		c.common = master.NewFlags(c.program, flags)
+	}
 	if c.program == master.Salt {
 		c.addReachFlags(flags)
 	}
@@ -117,11 +121,14 @@ func (c *saltCommand) finish() *cobra.Command {
 func (c *saltCommand) addReachFlags(flags *pflag.FlagSet) {
 	all := pflag.NewFlagSet("", pflag.ContinueOnError)
 	c.reach.registerReach(all)
+	// To salt-run too, -b must not come to mean --become.
+	ofSalt := pflag.NewFlagSet("", pflag.ContinueOnError)
+	master.NewFlags(master.Salt, ofSalt)
 	all.VisitAll(func(flag *pflag.Flag) {
 		if flag.Name == "timeout" {
 			flag.Name = "connect-timeout"
 		}
-		if flags.ShorthandLookup(flag.Shorthand) != nil {
+		if flags.ShorthandLookup(flag.Shorthand) != nil || ofSalt.ShorthandLookup(flag.Shorthand) != nil {
 			flag.Shorthand = ""
 		}
 		flags.AddFlag(flag)

@@ -77,6 +77,8 @@ func (p *Plan) Write(store record.Store, path string) error {
 func Read(store record.Store, path string) (*Plan, error) {
 	sealed, err := os.ReadFile(path)
 	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("there is no file %s; 'slipway plan -o FILE' makes a plan", path)
 	case err != nil:
 		return nil, err
 	case !bytes.HasPrefix(sealed, []byte(magic)):

@@ -137,6 +137,11 @@ func (p *Project) selectTerms(terms []inventory.Term) (names []string, err error
 			return nil, diag.Errorf(diag.Pos{}, "'%s' starts a compound target, which cannot be a part of an Ansible pattern", term).
 				WithToken(term).WithHint("join the terms with 'and', 'or' and 'not', as in 'N@web and not I@role:db'")
 		}
+	}
+	for _, term := range unmatched {
+		if term == "" {
+			continue // a list of hosts that was empty to begin with
+		}
 		message := "Could not match supplied host pattern, ignoring: " + term
 		switch p.Config.String("HOST_PATTERN_MISMATCH") {
 		case "warning":

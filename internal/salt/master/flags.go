@@ -18,6 +18,7 @@ const (
 	Salt     = "salt"
 	SaltSSH  = "salt-ssh"
 	SaltCall = "salt-call"
+	SaltRun  = "salt-run"
 )
 
 // Flags are the options of one of those programs that touch nothing on the controller.
@@ -51,6 +52,9 @@ func NewFlags(program string, set *pflag.FlagSet) *Flags {
 	set.StringSliceVar(&f.verbatim, "no-parse", nil, "keywords whose values are text rather than YAML")
 	set.Bool("hard-crash", false, "has no effect: it only changes how Salt reports its own exceptions")
 	set.BoolVar(&f.version, "version", false, "show the version of Salt that is followed")
+	if program == SaltRun {
+		return f // an orchestration's targets and batches are in its states
+	}
 	if program == SaltCall {
 		set.BoolVar(&f.Local, "local", false, "use the minion's own configuration")
 		set.BoolVar(&f.passCode, "retcode-passthrough", false, "exit with the function's own code")

@@ -91,11 +91,12 @@ func (m minion) Knows(function string) error {
 	if err == nil || diag.Locate(err).Hint != "" {
 		return err
 	}
+	advice := m.python.Advice(bridge.Modules, function)
+	hint := strings.TrimSuffix("sys.list_functions lists the functions that Slipway has; "+advice, "; ")
 	if nearest, found := diag.Nearest(function, slices.Sorted(maps.Keys(m.functions))); found {
-		return diag.Errorf(diag.Pos{}, "%w", err).WithHint("did you mean '%s'?", nearest)
+		hint = strings.TrimSpace(fmt.Sprintf("did you mean '%s'? %s", nearest, advice))
 	}
-	hint := "sys.list_functions lists the functions that Slipway has; " + m.python.Advice(bridge.Modules, function)
-	return diag.Errorf(diag.Pos{}, "%w", err).WithHint("%s", strings.TrimSuffix(hint, "; "))
+	return diag.Errorf(diag.Pos{}, "%w", err).WithHint("%s", hint)
 }
 
 // Conceal makes the minion a render.SecretKeeper.

@@ -33,9 +33,6 @@ func (s *session) orchestrate(ctx context.Context) int {
 	if len(s.Args) == 0 || !slices.Contains([]string{"state.orchestrate", "state.orch", "state.sls"}, s.Args[0]) {
 		return s.usage(fmt.Errorf("the runner '%s' is not supported; only state.orchestrate is", append(s.Args, "")[0]))
 	}
-	if f := s.flags; f.batch != "" || f.kinds != nil || f.subset > 0 || f.static || f.preview {
-		return s.usage(errors.New("an orchestration's targets and batches belong in its states"))
-	}
 	call := ParseCall("state.sls", s.Args[1:], s.flags.verbatim)
 	returned := recorded(call, callJob(call))(ctx, minion{session: s, host: newOrchestrator()})
 	if !s.show(value.DictOf(orchestratorName, returned.Value), returned.Outputter, returned.Code != 0) || returned.Code != 0 {

@@ -134,7 +134,11 @@ func (s *session) usageLine() string {
 }
 
 func (s *session) usage(err error) int {
-	s.complain(fmt.Sprintf("%s\n\n%s: error: %s", s.usageLine(), s.Program, describe(err)))
+	program := s.Program
+	if s.IsRunner {
+		program = SaltRun
+	}
+	s.complain(fmt.Sprintf("%s\n\n%s: error: %s", s.usageLine(), program, describe(err)))
 	return exitUsage
 }
 

@@ -15,7 +15,7 @@ import (
 var library embed.FS
 
 // ErrNoPython is the error of a machine that has no Python.
-var ErrNoPython = errors.New("python3 is not installed")
+var ErrNoPython = errors.New("python3 is not installed, and Salt code that is written in Python needs it")
 
 // SaltPythons returns the interpreters that may have Salt installed, the likeliest first.
 func SaltPythons() []string {
