@@ -18,8 +18,6 @@ import (
 	"github.com/slipway-project/slipway/internal/remote/sshtest"
 )
 
-const nodeSetup = "../examples/node-setup/site.yml"
-
 // peers finds the programs in BENCH_PEERS, or else the ansible-playbook on PATH, and Debian's Mitogen.
 func peers(b *testing.B) (found []contender) {
 	const debianAnsible, mitogen = "/usr/bin/ansible-playbook", "/usr/lib/python3/dist-packages/ansible_mitogen/plugins/strategy"
@@ -79,8 +77,8 @@ func BenchmarkConverge(b *testing.B) {
 	var ours time.Duration
 	var ourRecap string
 	for i, c := range append([]contender{slipway()}, peers(b)...) {
-		first, peak, recap := f.play(b, c, nodeSetup, strconv.Itoa(i))
-		converged := f.timeOf(b, c, nodeSetup, strconv.Itoa(i))
+		first, peak, recap := f.play(b, c, workload(nodeSetup), strconv.Itoa(i))
+		converged := f.timeOf(b, c, workload(nodeSetup), strconv.Itoa(i))
 		if i == 0 {
 			ours, ourRecap = converged, recap
 		} else if recap != ourRecap {
@@ -90,7 +88,7 @@ func BenchmarkConverge(b *testing.B) {
 	}
 	floor := median(func() time.Duration { return f.floor(b, hosts) })
 	fmt.Fprintf(table, "ssh HOST true\t\t%.2f s\t%.1f\t\n", floor.Seconds(), float64(floor)/float64(ours))
-	unrecorded := f.timeOf(b, slipway("--no-record"), nodeSetup, "0")
+	unrecorded := f.timeOf(b, slipway("--no-record"), workload(nodeSetup), "0")
 	fmt.Fprintf(table, "Slipway --no-record\t\t%.2f s\t%.2f\t\n", unrecorded.Seconds(), float64(unrecorded)/float64(ours))
 	b.ReportMetric(float64(ours), "ns/op")
 }

@@ -32,7 +32,7 @@ func BenchmarkFirstContact(b *testing.B) {
 	var ours float64
 	for i, c := range append([]contender{slipway()}, peers(b)...) {
 		before := loopbackBytes(b)
-		elapsed, _, _ := f.play(b, c, nodeSetup, strconv.Itoa(i))
+		elapsed, _, _ := f.play(b, c, workload(nodeSetup), strconv.Itoa(i))
 		if i == 0 {
 			ours = elapsed.Seconds()
 		}

@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -20,7 +21,16 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(sshtest.Isolate(m)) }
 
-const webTier = "../examples/web-tier/site.yml"
+const (
+	webTier   = "../examples/web-tier/site.yml"
+	nodeSetup = "../examples/node-setup/site.yml"
+)
+
+// workload returns the playbook that BENCH_PLAYBOOK names, or else the example.
+func workload(example string) string { return cmp.Or(os.Getenv("BENCH_PLAYBOOK"), example) }
+
+// controlPlanes is how many hosts are in the group control_plane.
+const controlPlanes = 3
 
 // fleet is an inventory of SSH servers on loopback.
 type fleet struct {
@@ -35,8 +45,12 @@ func newFleet(b *testing.B, targets []remote.Target) *fleet {
 	for i, t := range targets {
 		fmt.Fprintf(&inventory, "[%s]\nhost%d ansible_host=%s ansible_port=%d ansible_private_key_file=%s ansible_ssh_common_args=%q\n",
 			map[bool]string{true: "balancers", false: "apps"}[i == 0], i, t.Address, t.Port, t.KeyFile, t.SSHArgs)
+		if i < controlPlanes {
+			fmt.Fprintf(&inventory, "[control_plane]\nhost%d\n", i)
+		}
 	}
 	fmt.Fprintf(&inventory, "[all:vars]\nansible_user=%s\nansible_python_interpreter=/usr/bin/python3\n", f.user)
+	inventory.WriteString("node_root={{ scratch }}/{{ inventory_hostname }}\n")
 	sshtest.WriteFile(b, filepath.Join(f.dir, "hosts.ini"), inventory.String())
 	// These are the fastest settings that Ansible's manual offers.
 	f.env = append(os.Environ(), "ANSIBLE_INVENTORY="+filepath.Join(f.dir, "hosts.ini"), "ANSIBLE_PIPELINING=true", "ANSIBLE_FORKS=50",
@@ -103,8 +117,11 @@ func median(measure func() time.Duration) time.Duration {
 	for start := time.Now(); len(times) < 5 && time.Since(start) < 10*time.Second; {
 		times = append(times, measure())
 	}
-	slices.Sort(times)
-	return times[len(times)/2]
+	return middle(times)
+}
+
+func middle(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 
 // timeOf is the median time of a playbook.

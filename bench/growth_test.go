@@ -20,7 +20,8 @@ func BenchmarkGrowth(b *testing.B) {
 		{"a list built with set_fact", "hosts: localhost, tasks: [{set_fact: {l: '{{ l | default([]) + [item] }}'}, " + forEach},
 		{"combine in a loop", "hosts: localhost, tasks: [{set_fact: {d: '{{ d | default({}) | combine({item: 1}) }}'}, " + forEach},
 		{"add_host", "hosts: localhost, tasks: [{add_host: {name: 'new{{ item }}', groups: new}, " + forEach},
-		{"group_by", "hosts: many, tasks: [{group_by: {key: 'by_{{ inventory_hostname[-1] }}'}}]}"},
+		{"group_by", "hosts: many, tasks: [{group_by: {key: 'by_{{ inventory_hostname[-1] }}'}, changed_when: false}]}"},
+		{"group_by that reads groups", "hosts: many, tasks: [{group_by: {key: big}, when: inventory_hostname in groups.many}]}"},
 		{"serial: 1", "hosts: many, serial: 1, tasks: [{debug: {msg: one}}]}"},
 	} {
 		playbook := filepath.Join(f.dir, "play.yml")

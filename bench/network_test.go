@@ -46,14 +46,13 @@ func BenchmarkDelay(b *testing.B) {
 	fmt.Fprintf(table, "a loop of %d commands\t%.1f\n", count, trips(ping+command+loop)-login)
 	fmt.Fprintf(table, "the same with --no-record\t%.1f\n", trips(ping+command+loop, "--no-record")-login)
 
-	// The example needs a host in each of its two groups.
-	nearPair := newFleet(b, slices.Repeat([]remote.Target{sshtest.NewRelay(b, server).Route(server.Target())}, 2))
-	farPair := newFleet(b, slices.Repeat([]remote.Target{sshtest.NewSlowRelay(b, server, roundTrip).Route(server.Target())}, 2))
+	nearFew := newFleet(b, slices.Repeat([]remote.Target{sshtest.NewRelay(b, server).Route(server.Target())}, controlPlanes))
+	farFew := newFleet(b, slices.Repeat([]remote.Target{sshtest.NewSlowRelay(b, server, roundTrip).Route(server.Target())}, controlPlanes))
 	for _, choice := range []string{"", "never"} {
 		c := slipway()
 		c.env = []string{"SLIPWAY_LOOK_AHEAD=" + choice}
-		added := farPair.timeOf(b, c, nodeSetup, "nodes") - nearPair.timeOf(b, c, nodeSetup, "nodes")
-		fmt.Fprintf(table, "a converged node-setup, with %s\t%.1f\n", c.env[0], float64(added)/float64(roundTrip))
+		added := farFew.timeOf(b, c, workload(nodeSetup), "nodes") - nearFew.timeOf(b, c, workload(nodeSetup), "nodes")
+		fmt.Fprintf(table, "a converged playbook, with %s\t%.1f\n", c.env[0], float64(added)/float64(roundTrip))
 	}
 }
 
@@ -92,22 +91,26 @@ func BenchmarkCopy(b *testing.B) {
 	}
 	f.play(b, slipway(), f.write(b, "  - ping:\n"), "large") // places the agent
 	playbook, peak := f.write(b, "  - copy: {src: large, dest: '{{ scratch }}'}\n"), 0
-	checked := func(transfer func()) time.Duration {
-		return median(func() time.Duration {
-			start := time.Now()
-			transfer()
-			elapsed := time.Since(start)
-			sshtest.Shell(b, `cmp "$1" "$2"; rm "$2"`, source, dest)
-			return elapsed
-		})
-	}
-	ours := checked(func() { _, peak, _ = f.play(b, slipway(), playbook, "large") })
-	theirs := checked(func() {
-		scp := exec.Command("scp", "-F", server.ConfigFile, "-i", server.KeyFile, "-P", strconv.Itoa(server.Port), source, f.user+"@"+server.Address+":large")
-		if output, err := scp.CombinedOutput(); err != nil {
+	scp := func() {
+		port, to := strconv.Itoa(server.Port), f.user+"@"+server.Address+":large"
+		if output, err := exec.Command("scp", "-F", server.ConfigFile, "-i", server.KeyFile, "-P", port, source, to).CombinedOutput(); err != nil {
 			b.Fatalf("%v: %s", err, output)
 		}
-	})
+	}
+	checked := func(transfer func()) time.Duration {
+		start := time.Now()
+		transfer()
+		elapsed := time.Since(start)
+		sshtest.Shell(b, `cmp "$1" "$2" && rm "$2"`, source, dest)
+		return elapsed
+	}
+	// They take turns, since what a page of memory costs depends on how lately a virtual machine has used it.
+	var ourTimes, theirTimes []time.Duration
+	for range 7 {
+		ourTimes = append(ourTimes, checked(func() { _, peak, _ = f.play(b, slipway(), playbook, "large") }))
+		theirTimes = append(theirTimes, checked(scp))
+	}
+	ours, theirs := middle(ourTimes), middle(theirTimes)
 	table := newTable(b, "1 GiB\ttime\tshare of scp's rate\tcontroller memory")
 	fmt.Fprintf(table, "Slipway\t%.2f s\t%.0f%%\t%d MiB\nscp\t%.2f s\t\t\n", ours.Seconds(), 100*float64(theirs)/float64(ours), peak, theirs.Seconds())
 }

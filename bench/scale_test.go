@@ -23,8 +23,8 @@ func BenchmarkScale(b *testing.B) {
 	var before time.Duration
 	for _, size := range []int{100, 1000} {
 		f := newFleet(b, slices.Repeat([]remote.Target{server.Target()}, size))
-		first, peak, _ := f.play(b, slipway(), webTier, "nodes")
-		converged := f.timeOf(b, slipway(), webTier, "nodes")
+		first, peak, _ := f.play(b, slipway(), workload(webTier), "nodes")
+		converged := f.timeOf(b, slipway(), workload(webTier), "nodes")
 		ratio := float64(converged) / float64(cmp.Or(before, converged))
 		fmt.Fprintf(table, "%d\t%.1f s\t%.1f s\t%.1f\t%d MiB\n", size, first.Seconds(), converged.Seconds(), ratio, peak)
 		before = converged
@@ -49,6 +49,6 @@ func BenchmarkLargest(b *testing.B) {
 		return 0
 	})
 	f := newFleet(b, slices.Repeat([]remote.Target{server.Target()}, 5000))
-	elapsed, peak, _ := f.play(b, slipway(), webTier, "nodes")
+	elapsed, peak, _ := f.play(b, slipway(), workload(webTier), "nodes")
 	fmt.Fprintf(newTable(b, "in-process hosts\tfirst run\tcontroller memory"), "5000\t%.1f s\t%d MiB\n", elapsed.Seconds(), peak)
 }
