@@ -62,6 +62,7 @@ func takeStreams() (in, out *os.File, err error) {
 		return nil, nil, err
 	}
 	defer null.Close()
+	makePollable(syscall.Stdin)
 	var taken [2]*os.File
 	for fd := range taken {
 		private, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3)
@@ -74,6 +75,18 @@ func takeStreams() (in, out *os.File, err error) {
 		taken[fd] = os.NewFile(uintptr(private), "controller")
 	}
 	return taken[0], taken[1], nil
+}
+
+// makePollable lets the agent sleep between requests. For a read that blocks, Go's runtime stays awake another 10 ms,
+// which costs more than most tasks do. A terminal is left alone, since sudo or a shell may share it.
+func makePollable(fd int) {
+	var info unix.Stat_t
+	if unix.Fstat(fd, &info) != nil {
+		return
+	}
+	if kind := info.Mode & unix.S_IFMT; kind == unix.S_IFIFO || kind == unix.S_IFSOCK {
+		_ = unix.SetNonblock(fd, true) // it works either way
+	}
 }
 
 // withholdInheritedFiles keeps what the controller's caller had open, such as a lock, from commands

@@ -31,13 +31,15 @@ type locker struct {
 const (
 	lockerPrefix = "outcomes-"
 	// Lockers that nobody has collected go after keptAge, which is a record's, or when there are more than keptLockers.
-	keptAge     = 30 * 24 * time.Hour
-	keptLockers = 100
+	keptAge       = 30 * 24 * time.Hour
+	keptLockers   = 100
+	crowdInterval = 2 * time.Second
 
 	// A later agent gives a locker wantedMode to tell its owner that the controller has moved on.
 	ownMode, wantedMode = 0o600, 0o400
-	watchInterval       = 500 * time.Millisecond
-	lockInterval        = 20 * time.Millisecond
+	// Waking an idle agent costs about as much as a task, and a machine with many containers has many agents.
+	watchInterval = 4 * time.Second
+	lockInterval  = 20 * time.Millisecond
 )
 
 func newLocker() locker {
@@ -103,6 +105,10 @@ func tryLock(file *os.File, kind int) bool {
 }
 
 func pruneLockers(dir string) {
+	// Hosts that share the folder start together, and only the first need go through the lockers of all.
+	if info, err := os.Stat(dir); err == nil && time.Since(info.ModTime()).Abs() < crowdInterval {
+		return
+	}
 	entries, _ := os.ReadDir(dir)
 	var lockers []fs.FileInfo
 	for _, entry := range entries {
