@@ -93,7 +93,8 @@ func BenchmarkCopy(b *testing.B) {
 	playbook, peak := f.write(b, "  - copy: {src: large, dest: '{{ scratch }}'}\n"), 0
 	scp := func() {
 		port, to := strconv.Itoa(server.Port), f.user+"@"+server.Address+":large"
-		if output, err := exec.Command("scp", "-F", server.ConfigFile, "-i", server.KeyFile, "-P", port, source, to).CombinedOutput(); err != nil {
+		command := exec.Command("scp", "-F", server.ConfigFile, "-i", server.KeyFile, "-P", port, source, to)
+		if output, err := command.CombinedOutput(); err != nil {
 			b.Fatalf("%v: %s", err, output)
 		}
 	}

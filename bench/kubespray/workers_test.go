@@ -121,8 +121,10 @@ func BenchmarkManyWorkers(b *testing.B) {
 	var doubles []*double
 	var settings []string
 	for _, host := range s.Hosts {
-		d := &double{pool: pool, real: remote.Target{Address: fmt.Sprint(s.Address(host)), User: lab.User, SSHArgs: strings.Join(s.SSHOptions(), " ")}}
-		t := sshtest.StartWithoutShell(b, func(command string, session io.ReadWriter) int { return d.serve(b.Context(), command, session) }).Target()
+		original := remote.Target{Address: fmt.Sprint(s.Address(host)), User: lab.User, SSHArgs: strings.Join(s.SSHOptions(), " ")}
+		d := &double{pool: pool, real: original}
+		serve := func(command string, session io.ReadWriter) int { return d.serve(b.Context(), command, session) }
+		t := sshtest.StartWithoutShell(b, serve).Target()
 		doubles = append(doubles, d)
 		settings = append(settings, fmt.Sprintf("ip=%s ansible_host=%s ansible_port=%d ansible_private_key_file=%s ansible_ssh_common_args=%q",
 			d.real.Address, t.Address, t.Port, t.KeyFile, t.SSHArgs))

@@ -60,7 +60,8 @@ func (s startScript) String() string {
 		out.WriteString("sw_each sw_try; ")
 	}
 	// BusyBox has an xz that knows neither --version nor the filter that the agent is packed with.
-	fmt.Fprintf(&out, `sw_ask() { echo %s %s "${sw_m},$(command -v gzip),$(xz --version >/dev/null 2>&1 && echo xz)"; }; `, s.mark, wordMissing)
+	fmt.Fprintf(&out, `sw_ask() { echo %s %s "${sw_m},$(command -v gzip),$(xz --version >/dev/null 2>&1 && echo xz)"; }; `,
+		s.mark, wordMissing)
 	fmt.Fprintf(&out, `sw_ask; while read -r sw_k sw_s; do [ "${sw_k}" = %s ] && eval "${sw_s}"; done`, s.mark)
 	return out.String()
 }

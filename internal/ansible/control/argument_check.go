@@ -196,7 +196,8 @@ func (c argumentChecker) convert(kind string, v value.Value) (value.Value, error
 		}
 		return v, nil
 	default:
-		return nil, fmt.Errorf("there is no type '%s'; it is one of str, path, bool, int, float, list, dict, raw, bytes, bits, json and jsonarg", kind)
+		return nil, fmt.Errorf("there is no type '%s'; it is one of "+
+			"str, path, bool, int, float, list, dict, raw, bytes, bits, json and jsonarg", kind)
 	}
 	return module.Convert(module.Type(kind), v)
 }

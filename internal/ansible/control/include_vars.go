@@ -40,10 +40,11 @@ func includeVars() *action.Action {
 	}, func(_ context.Context, task Task, args *value.Dict) (*value.Dict, error) {
 		inclusion := inclusion{task: task, args: args, vars: &value.Dict{}, merge: args.Get("hash_behaviour") == "merge"}
 		file := strings.TrimRight(args.GetString("file")+args.GetString(module.RawParams), "\n")
-		forFolders := func(name string) bool { return task.Args().Get(name) != nil }
+		forFolders := []string{"dir", "depth", "files_matching", "ignore_files", "extensions", "ignore_unknown_extensions"}
+		isGiven := func(name string) bool { return task.Args().Get(name) != nil }
 		var err error
 		switch {
-		case file != "" && slices.ContainsFunc([]string{"dir", "depth", "files_matching", "ignore_files", "extensions", "ignore_unknown_extensions"}, forFolders):
+		case file != "" && slices.ContainsFunc(forFolders, isGiven):
 			return nil, errors.New("You are mixing file only and dir only arguments, these are incompatible")
 		case !isListOrText(task.Args().Get("ignore_files")):
 			return nil, errors.New("The 'ignore_files' option must be a list.")

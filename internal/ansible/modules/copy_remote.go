@@ -1,12 +1,12 @@
 package modules
 
 import (
+	"bufio"
 	"cmp"
 	"crypto/md5"
 	"crypto/sha1"
 	"encoding/hex"
 	"fmt"
-	"io"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -66,9 +66,11 @@ func copyOnHost(t *task) (*value.Dict, error) {
 
 func (t *task) copyFileOnHost(src, dest string, info *files.Info, want files.Attributes) (*value.Dict, error) {
 	current, legacy := sha1.New(), md5.New()
-	if err := files.FromFile(t.at(src))(io.MultiWriter(current, legacy)); err != nil {
+	both := bufio.NewWriterSize(hashingWriter{current, legacy}, int(min(info.Size, 1<<20)))
+	if err := files.FromFile(t.at(src))(both); err != nil {
 		return nil, err
 	}
+	_ = both.Flush() // digests do not fail
 	s := source{origin: src, like: info, sha1: hex.EncodeToString(current.Sum(nil)), write: files.FromFile(t.at(src))}
 	if err := checkTransfer(s.sha1, cmp.Or(t.Str("checksum"), s.sha1)); err != nil {
 		return nil, err

@@ -15,10 +15,15 @@ import (
 
 // This file has the downloads of modules whose main work is something else.
 
-// openAddress fetches an address, heeding validate_certs if the module has it.
+// download heeds validate_certs if the module has it.
+func (t *task) download(address string, header http.Header) (*web.Response, error) {
+	client := web.Client{Env: t.env, Timeout: 10 * time.Second, UseNetrc: true, UseProxy: true, Unzip: true}
+	client.Insecure = t.Has("validate_certs") && !t.Bool("validate_certs")
+	return client.Do(t.ctx, web.Request{Method: http.MethodGet, URL: address, Header: header})
+}
+
 func (t *task) openAddress(address string) (io.ReadCloser, error) {
-	client := web.Client{Env: t.env, Timeout: 10 * time.Second, UseNetrc: true, UseProxy: true, Unzip: true, Insecure: t.Has("validate_certs") && !t.Bool("validate_certs")}
-	reply, err := client.Do(t.ctx, web.Request{Method: http.MethodGet, URL: address, Header: http.Header{"User-Agent": {defaultUserAgent}, "Accept-Encoding": {"identity"}}})
+	reply, err := t.download(address, http.Header{"User-Agent": {defaultUserAgent}, "Accept-Encoding": {"identity"}})
 	if err != nil {
 		return nil, errors.New(networkMessage(err))
 	} else if reply.StatusCode != http.StatusOK && !strings.HasPrefix(address, "file:") {
@@ -29,8 +34,7 @@ func (t *task) openAddress(address string) (io.ReadCloser, error) {
 }
 
 func (t *task) downloadArchive(w io.Writer) error {
-	client := web.Client{Env: t.env, Timeout: 10 * time.Second, UseProxy: true, UseNetrc: true, Unzip: true, Insecure: !t.Bool("validate_certs")}
-	reply, err := client.Do(t.ctx, web.Request{Method: http.MethodGet, URL: t.Str("src"), Header: http.Header{"User-Agent": {defaultUserAgent}}})
+	reply, err := t.download(t.Str("src"), http.Header{"User-Agent": {defaultUserAgent}})
 	if err == nil {
 		defer reply.Body.Close()
 		if err = errors.New(statusMessage(reply)); reply.StatusCode == http.StatusOK {
@@ -44,8 +48,7 @@ func (t *task) downloadArchive(w io.Writer) error {
 }
 
 func (t *task) downloadPublicKeys(source string) (string, error) {
-	client := web.Client{Env: t.env, Timeout: 10 * time.Second, UseProxy: true, UseNetrc: true, Unzip: true, Insecure: !t.Bool("validate_certs")}
-	reply, err := client.Do(t.ctx, web.Request{Method: http.MethodGet, URL: source, Header: http.Header{}})
+	reply, err := t.download(source, http.Header{})
 	if err == nil {
 		defer reply.Body.Close()
 		var text []byte

@@ -204,7 +204,8 @@ func (c constructor) checkKey(key value.Value, host *inventory.Host, rule *yaml.
 	_, isText := value.AsString(key)
 	switch {
 	case value.Truthy(key) && !isText:
-		return diag.Errorf(rule.Pos, "Invalid group name format, expected a string or a list of them or dictionary, got: %s", value.TypeName(key)).
+		return diag.Errorf(rule.Pos, "Invalid group name format, expected a string or a list of them or dictionary, got: %s",
+			value.TypeName(key)).
 			WithHint("add '| string' to the key")
 	case len(c.keyNames(key, "", rule)) == 0 && flagIn(c.settings, "strict", false):
 		return diag.Errorf(rule.Pos, "No key or key resulted empty for %s in host %s, invalid entry", textIn(rule, "key", ""), host.Name)

@@ -139,7 +139,8 @@ func (a *attempt) report() *event.Result {
 	r := &event.Result{
 		Task: a.x.started, Host: a.x.host.name, Delegate: a.delegate, Status: status, Changed: value.Truthy(a.data.Get("changed")),
 		Ignored: a.isIgnored(), Visit: a.place.Task, Started: a.began, Elapsed: time.Since(a.began),
-		Data: a.data, Loud: a.effects.Loud, Quiet: a.effects.Quiet || a.x.task.Is("setup"), ShowDiff: a.diff, Mistake: a.mistake, ItemLabel: a.label,
+		Data: a.data, Loud: a.effects.Loud, Quiet: a.effects.Quiet || a.x.task.Is("setup"),
+		ShowDiff: a.diff, Mistake: a.mistake, ItemLabel: a.label,
 	}
 	r.IsRescued = status == event.Failed && !r.Ignored && a.x.host.rescuers > 0
 	r.IsReplayed = a.isOld() && (status == event.OK || status == event.Skipped || r.Ignored || r.IsRescued)

@@ -64,7 +64,8 @@ func (s *Scope) places(kind, name string, inRole bool) (paths []string) {
 }
 
 func hasMainFile(dir string) bool {
-	return slices.ContainsFunc([]string{"main.yml", "main.yaml", "main"}, func(name string) bool { return files.Exists(filepath.Join(dir, name)) })
+	exists := func(name string) bool { return files.Exists(filepath.Join(dir, name)) }
+	return slices.ContainsFunc([]string{"main.yml", "main.yaml", "main"}, exists)
 }
 
 func (s *Scope) findFile(kind, name string, inRole bool) (string, error) {

@@ -79,7 +79,8 @@ mkdir /srv/d; echo one >/srv/a; echo two >/srv/d/c; ln -s a /srv/b; chown lab /s
 func TestUndoLeavesAloneWhatItMust(t *testing.T) {
 	p := newProject(t, 2, "cron", "tzdata")
 	for _, host := range []string{"node1", "node2"} {
-		p.Run(t, host, "DEBIAN_FRONTEND=noninteractive apt-get install -y -qq cron tzdata; echo old | tee /srv/edited /srv/kept; truncate -s 70M /srv/huge")
+		p.Run(t, host, "DEBIAN_FRONTEND=noninteractive apt-get install -y -qq cron tzdata; "+
+			"echo old | tee /srv/edited /srv/kept; truncate -s 70M /srv/huge")
 	}
 	p.write("site.yml", `
 - hosts: all
@@ -134,5 +135,6 @@ func TestUndoGoesOnWithoutAUserWhomTheRunRemoved(t *testing.T) {
 `)
 	p.expect(0, "play -i hosts site.yml")
 	p.expect(0, "undo --yes", "remove /tmp/built") // carol has taken over the UID, and with it what was kept
-	p.Run(t, "node1", `test ! -e /etc/first; test ! -e /tmp/built; test -z "$(getent passwd builder carol)"; test -z "$(find /home/carol -type f 2>/dev/null)"`)
+	p.Run(t, "node1", `test ! -e /etc/first; test ! -e /tmp/built; test -z "$(getent passwd builder carol)"
+		test -z "$(find /home/carol -type f 2>/dev/null)"`)
 }
