@@ -3,7 +3,6 @@ package wire
 import (
 	"crypto/sha1"
 	"encoding/hex"
-	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -18,24 +17,9 @@ func TextFile(text string) File {
 	}
 }
 
-// DiskFile measures the file at path without holding it in memory. open, if set, reads it in place of os.Open.
-func DiskFile(path string, open func() (io.ReadCloser, error)) (File, error) {
-	file := File{Open: open}
-	if open == nil {
-		file.Open = func() (io.ReadCloser, error) { return os.Open(path) }
-	}
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return file, fmt.Errorf("cannot send %s: it is not a regular file", path)
-	}
-	content, err := file.Open()
-	if err != nil {
-		return file, err
-	}
-	defer content.Close()
-	digest := sha1.New()
-	file.Size, err = io.Copy(digest, content)
-	file.SHA1 = hex.EncodeToString(digest.Sum(nil))
-	return file, err
+// DiskFile measures the file at path without holding it in memory.
+func DiskFile(path string) (File, error) {
+	return new(Measurements).DiskFile(path, func() (io.ReadCloser, error) { return os.Open(path) })
 }
 
 // Copy writes the file's contents to w.

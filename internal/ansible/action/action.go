@@ -65,6 +65,8 @@ type Task interface {
 	FindFile(kind, name string) (string, error)
 	// Open opens a file on the controller, decrypting it if it is a vault and decrypt is set.
 	Open(path string, decrypt bool) (io.ReadCloser, error)
+	// Measurements are those of the whole run.
+	Measurements() *wire.Measurements
 	// RenderFile renders a template file with the task's variables, those that describe the
 	// template (ansible_managed, template_path and so on) and extra. Each key of syntax is an
 	// option of the template module, such as trim_blocks or variable_start_string.

@@ -10,7 +10,7 @@ import (
 )
 
 func fileUpload(task Task, path string, decrypt bool) (wire.File, error) {
-	return wire.DiskFile(path, func() (io.ReadCloser, error) { return task.Open(path, decrypt) })
+	return task.Measurements().DiskFile(path, func() (io.ReadCloser, error) { return task.Open(path, decrypt) })
 }
 
 // shipment is what the host's copy module is to put under dest.

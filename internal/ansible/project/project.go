@@ -28,6 +28,7 @@ import (
 	"github.com/slipway-project/slipway/internal/inventory"
 	"github.com/slipway-project/slipway/internal/origin"
 	"github.com/slipway-project/slipway/internal/value"
+	"github.com/slipway-project/slipway/internal/wire"
 )
 
 // PlanHooks hear of each file and each environment variable that a plan reads. File may refuse one.
@@ -80,6 +81,8 @@ type Project struct {
 	Vars   *vars.Store
 	Loader *playbook.Loader
 	Python *external.Runtime
+	// Measurements has the digests of the files that have been offered to hosts.
+	Measurements wire.Measurements
 	// PlayDir is the folder whose group_vars and host_vars a compound target also sees.
 	PlayDir string
 	// Survey, if set, asks hosts for their grains. It leaves out those that do not answer.

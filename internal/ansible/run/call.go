@@ -70,6 +70,8 @@ func (c *call) Var(name string) (value.Value, bool, error) { return c.scope.Var(
 
 func (c *call) FindFile(kind, name string) (string, error) { return c.scope.FindFile(kind, name) }
 
+func (c *call) Measurements() *wire.Measurements { return &c.x.Measurements }
+
 func (c *call) Open(path string, decrypt bool) (io.ReadCloser, error) {
 	file, err := c.x.Files.Open(path, decrypt)
 	if errors.Is(err, vault.ErrNoSecret) {

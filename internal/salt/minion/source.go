@@ -66,7 +66,7 @@ func (h host) fetch(source, digest string, verify bool) (_ wire.File, discard fu
 	if err != nil {
 		return wire.File{}, nil, err
 	}
-	content, err := wire.DiskFile(path, nil)
+	content, err := wire.DiskFile(path)
 	if err != nil {
 		discard()
 	}

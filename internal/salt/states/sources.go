@@ -129,7 +129,7 @@ func (j *job) render(ctx context.Context, template render.Template) (_ string, e
 // load returns a file on the controller, rendered if it is a template.
 func (j *job) load(ctx context.Context, path string) (wire.File, error) {
 	if !j.templated() {
-		return wire.DiskFile(path, nil)
+		return wire.DiskFile(path)
 	}
 	text, err := j.render(ctx, render.Template{Path: path})
 	return wire.TextFile(text), err
