@@ -19,6 +19,9 @@ import (
 const (
 	// slowRoundTrip is where working a step out twice starts to cost less than waiting for it.
 	slowRoundTrip = 15 * time.Millisecond
+	// requestCost is about what a request costs the controller. With many hosts, answers are slow because they queue, and asking
+	// early only makes the queue longer.
+	requestCost = 400 * time.Microsecond
 	// earlyLife bounds the age of an answer, since a host also changes by itself.
 	earlyLife = 2 * time.Second
 )
@@ -69,8 +72,11 @@ func (e *Engine) MayAskEarly(route Route) bool {
 	case e.options.LookAhead == Always:
 		return true
 	}
-	return !route.Target.Local && e.pool.RoundTrip(route.Target, route.Become) >= slowRoundTrip
+	return !route.Target.Local && e.pool.RoundTrip(route.Target, route.Become) >= slowAmong(e.pool.Size())
 }
+
+// slowAmong is the shortest round trip for which asking early pays, in a run with so many hosts.
+func slowAmong(hosts int) time.Duration { return max(slowRoundTrip, time.Duration(hosts)*requestCost) }
 
 // AskEarly sends requests that are trait.Foreseeable, and does not wait. The host stops at the first that would change it.
 func (e *Engine) AskEarly(ctx context.Context, route Route, requests []*wire.Request) *Early {

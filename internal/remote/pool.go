@@ -151,6 +151,13 @@ func (p *Pool) Reset(t Target) {
 	}
 }
 
+// Size counts the targets that have been asked for.
+func (p *Pool) Size() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.current)
+}
+
 // RoundTrip is the shortest time that the running agent of b on t has taken to answer. It is 0 if none has, or if that is a guest.
 func (p *Pool) RoundTrip(t Target, b Become) time.Duration {
 	p.mu.Lock()
