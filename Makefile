@@ -54,6 +54,7 @@ demo: bin/slipway-demo
 	../../$< play -i hosts.ini site.yml -e "scratch=$$scratch" | grep changed=
 
 # Needs what test-hosts needs. BENCH_PEERS lists ansible-playbook programs, and BENCH_HOSTS is 20.
+# BENCH_PLAYBOOK is the full path of a playbook to time in place of the examples.
 # BENCH may be Converge, FirstContact, Delay, Copy, ManyFiles, Growth, Scale, Hostvars or Largest.
 BENCH ?= Converge
 bench: bin/slipway

@@ -43,7 +43,7 @@ func TestDictsThatShareMemoryStayApart(t *testing.T) {
 				t.Fatalf("dict %d has %v for %v, want %v", at, got, keyOf(i), want)
 			}
 		}
-		if IsShared(d) {
+		if d.shared != nil {
 			shared++
 		}
 	}

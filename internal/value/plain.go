@@ -35,12 +35,6 @@ func plainStartOf(v Value) plainStart {
 	return plainStart{}
 }
 
-// IsShared reports whether v is a list or dict that may share its memory.
-func IsShared(v Value) bool {
-	note, _ := plainNote(v)
-	return note != nil
-}
-
 // PlainCount returns how many of the first items of a list or dict NotePlain has found to be plain.
 func PlainCount(v Value) int { return plainStartOf(v).count }
 

@@ -119,3 +119,5 @@ func treeOf(t *testing.T, dir string) *value.Dict {
 	}
 	return tree
 }
+
+func (*localTask) Measurements() *wire.Measurements { return new(wire.Measurements) }

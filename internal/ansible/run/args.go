@@ -158,7 +158,7 @@ func (a *attempt) defaultsOf(module string) (*value.Dict, error) {
 }
 
 func (a *attempt) withoutOmitted(v value.Value) value.Value {
-	if a.module.Name == "set_fact" && value.IsShared(v) && !a.holdsOmit(v) {
+	if a.module.Name == "set_fact" && !a.holdsOmit(v) {
 		return v // a copy for each stage of a loop would be quadratic
 	}
 	switch v := v.(type) {

@@ -148,8 +148,8 @@ func joinClassic(pieces []value.Value, keepText bool) value.Value {
 		case value.Verbatim, bool:
 			return piece
 		case *value.List, *value.Dict:
-			if survivesAsText(piece) {
-				return piece
+			if read, isKnown := asIfReadBack(piece); isKnown {
+				return read
 			}
 		}
 	}
@@ -178,20 +178,22 @@ func pythonNames(text string) string {
 	})
 }
 
-// survivesAsText reports whether writing v out and reading it back would give v again.
-func survivesAsText(v value.Value) bool {
-	survives := true
-	_, _, err := transformSpecial(v, func(leaf value.Value) (value.Value, bool, error) {
+// asIfReadBack returns what writing v out and reading it back would give, if that is known without doing so.
+func asIfReadBack(v value.Value) (read value.Value, isKnown bool) {
+	isKnown = true
+	read, _, err := transformSpecial(v, func(leaf value.Value) (value.Value, bool, error) {
 		switch leaf := leaf.(type) {
 		case nil, bool, int64, *big.Int, string, value.Bytes:
+		case value.Verbatim:
+			return leaf.Text(), true, nil
 		case float64:
-			survives = survives && !math.IsNaN(leaf) && !math.IsInf(leaf, 0)
+			isKnown = isKnown && !math.IsNaN(leaf) && !math.IsInf(leaf, 0)
 		default:
-			survives = false
+			isKnown = false
 		}
 		return leaf, false, nil
 	})
-	return survives && err == nil
+	return read, isKnown && err == nil
 }
 
 // joinNative keeps a lone value's type, and reads any text that spells a Python literal.

@@ -14,14 +14,15 @@ import (
 
 // The usual spellings of addresses with 48 and with 64 bits.
 var (
-	shortHardware = hexPattern(`(H{1,2}:){5}H{1,2}|(H{1,2}-){5}H{1,2}|(H{1,4}:){2}H{1,4}|(H{1,4}-){2}H{1,4}|(H{1,4}\.){2}H{1,4}|` +
-		`H{5,6}[:-]H{5,6}|H{11,12}`)
-	longHardware = hexPattern(`(H{1,2}:){7}H{1,2}|(H{1,2}-){7}H{1,2}|(H{1,4}:){3}H{1,4}|(H{1,4}-){3}H{1,4}|(H{1,4}\.){3}H{1,4}|H{16}`)
+	shortHardware = regexp.MustCompile(hexPattern(`(H{1,2}:){5}H{1,2}|(H{1,2}-){5}H{1,2}|(H{1,4}:){2}H{1,4}|(H{1,4}-){2}H{1,4}|` +
+		`(H{1,4}\.){2}H{1,4}|H{5,6}[:-]H{5,6}|H{11,12}`))
+	longHardware = regexp.MustCompile(hexPattern(`(H{1,2}:){7}H{1,2}|(H{1,2}-){7}H{1,2}|(H{1,4}:){3}H{1,4}|(H{1,4}-){3}H{1,4}|` +
+		`(H{1,4}\.){3}H{1,4}|H{16}`))
 )
 
 // hexPattern matches a whole text. H stands for a hexadecimal digit.
-func hexPattern(pattern string) *regexp.Regexp {
-	return regexp.MustCompile("^(?i:" + strings.ReplaceAll(pattern, "H", "[0-9a-f]") + ")$")
+func hexPattern(pattern string) string {
+	return "^(?i:" + strings.ReplaceAll(pattern, "H", "[0-9a-f]") + ")$"
 }
 
 func parseHardware(written string) ([]byte, bool) {

@@ -82,4 +82,3 @@ func cutFilter(c *jinja.Call) (value.Value, error) {
 	}
 	return strings.Join(parts, separator), nil
 }
-
