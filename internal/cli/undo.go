@@ -40,7 +40,7 @@ func newUndoCommand(a *app) *cobra.Command {
 		Use:   "undo [RUN]",
 		Short: "Put back what a run has changed",
 		Long: "Show what can be put back of a run, ask, and then reverse what its native modules and states changed.\n" +
-			"Without RUN, it is the latest run in this folder that kept what it replaced.\n" +
+			"Without RUN, it is the latest run in this folder that had its hosts keep what it replaced, even if that was nothing.\n" +
 			"Commands cannot be undone, and whatever has changed since the run is left alone. Both are named.\n" +
 			"Hosts are reached as the run reached them. The flags of the inventory are needed only if those have changed.",
 		Example: "  slipway undo\n  slipway undo 3fa9c1 --limit web1 --yes",

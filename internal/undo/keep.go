@@ -45,6 +45,8 @@ type keeper struct {
 	file    *os.File
 	err     error
 	isKnown map[[2]string]bool
+	// changes counts the entries, but for those that have come to nothing.
+	changes int
 	// afterwards find out what has become of each thing, once the request has ended.
 	afterwards []func()
 	// unkept tells the user what cannot be brought back.
@@ -96,6 +98,9 @@ func (k *keeper) isOpen() bool {
 }
 
 func (k *keeper) write(frame value.Tuple) {
+	if frame[0] == "before" {
+		k.changes++
+	}
 	if k.isOpen() {
 		k.err = k.store.append(k.file, frame)
 	}
@@ -109,6 +114,9 @@ func (k *keeper) keep(e *entry) {
 		e.after = stateOf(k.ctx, e.kind, e.name)
 		if e.kind == Attributes {
 			e.after = attributesIn(e.after)
+		}
+		if e.after == e.before && !e.isLost {
+			k.changes--
 		}
 		k.write(e.afterFrame())
 	})
@@ -141,6 +149,10 @@ func (k *keeper) close() {
 	}
 	if k.file != nil {
 		k.file.Close()
+	}
+	if k.file != nil && k.changes == 0 {
+		// A run that keeps failing must not push out those that can be undone.
+		_ = os.Rename(k.file.Name(), k.file.Name()+finishedMark) // without the mark, it is only kept for longer
 	}
 	if k.err != nil {
 		k.unkept = append(k.unkept, fmt.Sprintf("what '%s' replaced (%v)", k.wanted.Name, k.err))

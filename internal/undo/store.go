@@ -111,26 +111,6 @@ func sizeOf(dir string) (size int64) {
 	return size
 }
 
-// prune makes room for the run whose folder is own. A folder's name is a digest, so only its time tells how old it is.
-func prune(parent, own string) {
-	paths, _ := filepath.Glob(filepath.Join(parent, folderPrefix+"*")) // the pattern is sound
-	var others []fs.FileInfo
-	for _, path := range paths {
-		if info, err := os.Stat(path); err == nil && path != own {
-			others = append(others, info)
-		}
-	}
-	slices.SortFunc(others, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	var total int64
-	for newer, info := range others {
-		dir := filepath.Join(parent, info.Name())
-		total += sizeOf(dir)
-		if newer+1 >= keptRuns || total > keptBytes-largestRun || time.Since(info.ModTime()) > keptAge {
-			_ = os.RemoveAll(dir) // the next run tries again
-		}
-	}
-}
-
 // reserve reports whether there is room for contents of that size, and takes it.
 func (s *store) reserve(size int64) bool {
 	s.mu.Lock()
@@ -144,6 +124,7 @@ func (s *store) reserve(size int64) bool {
 
 // create starts a request's file.
 func (s *store) create(task, name string) (*os.File, error) {
+	_ = os.Mkdir(s.dir, 0o700) // it is there, unless another run has pruned it
 	file, err := os.CreateTemp(s.dir, fmt.Sprintf("%019d-", time.Now().UnixNano()))
 	if err != nil {
 		return nil, err
