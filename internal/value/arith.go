@@ -250,7 +250,7 @@ func concatenate(a, b Value) (Value, error) {
 			if err := CheckListSize(1, len(x.Items)+len(y.Items)); err != nil {
 				return nil, err
 			}
-			return x.concat(y), nil
+			return x.Concat(y), nil
 		}
 	case Tuple:
 		if y, ok := b.(Tuple); ok {

@@ -15,7 +15,8 @@ type spare struct {
 	plain atomic.Pointer[plainStart]
 }
 
-func (l *List) concat(more *List) *List {
+// Concat returns the sum of two lists.
+func (l *List) Concat(more *List) *List {
 	before, total := len(l.Items), len(l.Items)+len(more.Items)
 	if before < shortestShared {
 		return NewList(slices.Concat(l.Items, more.Items)...)

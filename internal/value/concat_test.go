@@ -5,13 +5,13 @@ import "testing"
 func TestSumsOfLongListsStayApart(t *testing.T) {
 	stages := []*List{{}}
 	for i := range 3 * shortestShared {
-		stages = append(stages, stages[i].concat(NewList(int64(i))))
+		stages = append(stages, stages[i].Concat(NewList(int64(i))))
 	}
 	last := len(stages) - 1
 	if &stages[last].Items[0] != &stages[last-1].Items[0] {
 		t.Error("the stages do not share their memory")
 	}
-	branch, grown, edited := stages[last-2].concat(NewList("branch")), stages[last-3], stages[last-4]
+	branch, grown, edited := stages[last-2].Concat(NewList("branch")), stages[last-3], stages[last-4]
 	grown.Append("grown")
 	edited.Own()
 	edited.Items[0] = "edited"

@@ -10,7 +10,7 @@ func TestPlainItemsAreCountedOnce(t *testing.T) {
 		if i == special {
 			item.Set("other", NewList(1.5))
 		}
-		list, dict = list.concat(NewList(item)), dict.CopyToExtend()
+		list, dict = list.Concat(NewList(item)), dict.CopyToExtend()
 		dict.Set(Str(int64(i)), item)
 		for _, stage := range []Value{list, dict} {
 			isPlain := NotePlain(stage, func(leaf Value) bool { return leaf == "text" })

@@ -23,19 +23,33 @@ func (s *Store) groupsAt(moment *inventory.Moment) value.Value {
 	if s.groups.moment == moment {
 		return s.groups.variable
 	}
-	isSame := func(name value.Value, host *inventory.Host) bool { return name == host.Name }
 	lists := value.NewDict(len(moment.Groups()))
 	for _, group := range moment.Groups() {
-		members := moment.Members(group)
-		// Each host's result holds on to what it has read, so a list that has not changed must not be made again.
-		if old, _ := s.groups.lists.Get(group.Name).(*value.List); old != nil && slices.EqualFunc(old.Items, members, isSame) {
-			lists.Set(group.Name, old)
-		} else {
-			lists.Set(group.Name, inventory.Names(members))
-		}
+		old, _ := s.groups.lists.Get(group.Name).(*value.List)
+		lists.Set(group.Name, namesOf(moment.Members(group), old))
 	}
 	s.groups = groupListing{moment, lists, templar.Naming(lists, inventory.Names(moment.Hosts()), lists.Names())}
 	return s.groups.variable
+}
+
+// namesOf shares the memory of an older list, which may be nil, if hosts have only joined its end or left its start.
+// Each host's result holds on to what it has read, so a whole new list for each would be quadratic.
+func namesOf(hosts []*inventory.Host, old *value.List) *value.List {
+	isSame := func(name value.Value, host *inventory.Host) bool { return name == host.Name }
+	if old == nil {
+		old = &value.List{}
+	}
+	left := len(old.Items) - len(hosts)
+	switch {
+	case left >= 0 && slices.EqualFunc(old.Items[left:], hosts, isSame):
+		if left == 0 {
+			return old
+		}
+		return &value.List{Items: slices.Clip(old.Items[left:])}
+	case left < 0 && slices.EqualFunc(old.Items, hosts[:len(old.Items)], isSame):
+		return old.Concat(value.StringList(inventory.Names(hosts[len(old.Items):])))
+	}
+	return value.StringList(inventory.Names(hosts))
 }
 
 // hostNames needs the lock.

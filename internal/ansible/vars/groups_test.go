@@ -1,6 +1,7 @@
 package vars
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/slipway-project/slipway/internal/ansible/templar"
@@ -30,6 +31,20 @@ func TestAViewKeepsTheGroupsThatItStartedWith(t *testing.T) {
 		groups, _, _ := views[i].Raw("groups")
 		if got := value.Repr(templar.Unwrap(groups).(*value.Dict).Get("web")); got != want {
 			t.Errorf("groups.web is %s, not %s", got, want)
+		}
+	}
+}
+
+func TestNamesFollowAnyChangeOfMembers(t *testing.T) {
+	var list *value.List
+	for _, want := range []string{"", "a b", "a b", "a b c d", "c d", "c d e", "c e", "e c", "x e c", ""} {
+		var hosts []*inventory.Host
+		for name := range strings.FieldsSeq(want) {
+			hosts = append(hosts, &inventory.Host{Name: name})
+		}
+		list = namesOf(hosts, list)
+		if got := strings.Join(value.Strings(list), " "); got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }
